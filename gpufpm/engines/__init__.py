@@ -1,0 +1,1 @@
+"""The miners. They see integer codes and counts, never labels or files."""

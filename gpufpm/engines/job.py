@@ -1,0 +1,127 @@
+"""What a miner is asked, what it may use, and what it answers."""
+
+from __future__ import annotations
+
+import time
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from gpufpm.errors import TooLargeError
+from gpufpm.memory import format_bytes
+from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.result import Launch, Target
+from gpufpm.opencl.device import Device
+from gpufpm.progress import Progress
+
+NO_LIMIT = 2**31 - 1
+
+
+class Share(NamedTuple):
+    """A part of the prefix tree: the itemsets whose earliest item in `order` is a root."""
+
+    order: Array
+    """A distinct sort key for each code."""
+    roots: Array
+    """A flag for each code."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Query:
+    """Which non-empty itemsets are wanted."""
+
+    min_count: int
+    min_len: int = 1
+    max_len: int = NO_LIMIT
+    target: Target = "frequent"
+    top_k: int | None = None
+    """Only the k most frequent, with ties. `min_count` is then a floor."""
+    share: Share | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """How to mine. The answer does not depend on it."""
+
+    algorithm: str = "eclat"
+    threads: int | None = None
+    block_size: int | None = None
+    verify: str = "auto"
+
+
+@dataclass(kw_only=True)
+class Workspace:
+    """What a run may use, and where it reports."""
+
+    devices: Sequence[Device]
+    """Empty for the host."""
+    memory: int
+    """Bytes of working memory."""
+    progress: Progress = field(default_factory=Progress)
+    seconds: dict[str, float] = field(default_factory=dict)
+    launches: list[Launch] = field(default_factory=list)
+
+    @contextmanager
+    def phase(self, name: str) -> Iterator[None]:
+        """Add the time spent in the block to the phase `name`."""
+        start = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - start
+
+
+class Batch(NamedTuple):
+    """Itemsets as rows of ascending codes, with their int64 counts."""
+
+    sets: Jagged
+    counts: Array
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Batch]) -> Batch:
+        counts = np.concatenate([np.empty(0, np.int64), *(part.counts for part in parts)])
+        return cls(Jagged.concatenate([part.sets for part in parts]), counts)
+
+    @property
+    def nbytes(self) -> int:
+        return self.sets.nbytes + self.counts.nbytes
+
+    def take(self, rows: Array) -> Batch:
+        return Batch(self.sets.take(rows), self.counts[rows])
+
+
+class Miner(ABC):
+    """Answers one query on one database. Subclasses override what they can do faster."""
+
+    @abstractmethod
+    def stream(self) -> Iterator[Batch]:
+        """Every wanted itemset once, in batches of bounded size."""
+
+    def count(self) -> dict[int, int]:
+        """The number of wanted itemsets of each size that has any."""
+        sizes: Counter[int] = Counter()
+        for batch in self.stream():
+            sizes.update(dict(enumerate(np.bincount(batch.sets.lengths).tolist())))
+        return dict(sorted((+sizes).items()))
+
+    def collect(self, limit: int) -> Batch:
+        """Every wanted itemset, or `TooLargeError` if that takes more than `limit` bytes."""
+        batches, size = [], 0
+        for batch in self.stream():
+            size += batch.nbytes
+            if 2 * size > limit:  # joining the batches copies them
+                raise too_many_itemsets(limit)
+            batches.append(batch)
+        return Batch.concatenate(batches)
+
+
+def too_many_itemsets(limit: int) -> TooLargeError:
+    return TooLargeError(
+        f"the itemsets do not fit in {format_bytes(limit)} of memory: set `max_len`, choose a "
+        "higher threshold or `target='closed'`, or use `count` or `stream`, which keep none"
+    )

@@ -1,0 +1,48 @@
+"""Errors and warnings.
+
+A message is one line that names the cause and the cure. It writes options in backticks, as
+`max_len` or `layout='long'`, which the command line respells as flags.
+"""
+
+from importlib import import_module
+from typing import Any
+
+
+class Error(Exception):
+    """The base of every error that gpufpm raises on purpose."""
+
+
+class OptionError(Error, ValueError):
+    """An option, or a combination of options, is wrong."""
+
+
+class InputError(Error, ValueError):
+    """The data is missing, malformed, ambiguous or past a limit."""
+
+
+class OutputError(Error):
+    """A result cannot be written, or cannot take the form that was asked for."""
+
+
+class TooLargeError(Error):
+    """A result, or the work to find it, does not fit in memory."""
+
+
+class DeviceError(Error, RuntimeError):
+    """An OpenCL device is missing, broken or misused."""
+
+
+class AllocationError(DeviceError):
+    """A device has no room for a buffer. A smaller one may still fit."""
+
+
+class GpufpmWarning(UserWarning):
+    """The answer is exact, but something deserves a look."""
+
+
+def optional_module(name: str, requirement: str) -> Any:
+    """Import a module that gpufpm does not install by default, or say how to get it."""
+    try:
+        return import_module(name)
+    except ImportError as error:
+        raise Error(f"this needs {name}: pip install '{requirement}'") from error

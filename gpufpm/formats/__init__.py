@@ -1,0 +1,1 @@
+"""Files, frames and baskets in memory, read as `Transactions`."""

@@ -1,0 +1,56 @@
+"""How much memory a run may use."""
+
+import re
+from pathlib import Path
+
+import psutil
+
+from gpufpm.errors import OptionError
+
+_POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
+_SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*([kmgt]?)(i?)b?\s*", re.IGNORECASE)
+# The limit, the use and the statistic of reclaimable file cache, in cgroup versions 2 and 1.
+_CGROUP_FILES = (
+    ("memory.max", "memory.current", "inactive_file"),
+    ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+)
+_CGROUP_ROOT = Path("/sys/fs/cgroup")
+
+
+def available_bytes() -> int:
+    """Memory that can be taken without swapping or passing a container's limit."""
+    room = [int(psutil.virtual_memory().available)]
+    for folder, names in zip((_CGROUP_ROOT, _CGROUP_ROOT / "memory"), _CGROUP_FILES, strict=True):
+        limit_file, usage_file, cache_key = names
+        try:
+            limit = int((folder / limit_file).read_text())
+            if limit >= 1 << 60:  # how version 1 spells "max"
+                continue
+            usage = int((folder / usage_file).read_text())
+            lines = (folder / "memory.stat").read_text().splitlines()
+        except (OSError, ValueError):
+            continue
+        room.append(limit - usage + int(dict(map(str.split, lines)).get(cache_key, 0)))
+    return max(min(room), 0)
+
+
+def budget_bytes(memory: int | str | None) -> int:
+    """The `memory` option in bytes; by default half of what is available."""
+    if memory is None:
+        return available_bytes() // 2
+    match = _SIZE.fullmatch(str(memory))
+    size = 0
+    if match:
+        number, prefix, binary = match.groups()
+        size = int(float(number) * (1024 if binary else 1000) ** _POWERS[prefix.lower()])
+    if size <= 0:
+        raise OptionError(f"`memory` is a number of bytes or a size such as '2GB', not {memory!r}")
+    return size
+
+
+def format_bytes(size: int) -> str:
+    """A size as `memory` accepts it, rounded up."""
+    for power, unit in ((4, "TB"), (3, "GB"), (2, "MB"), (1, "kB")):
+        if size >= 10 * 1000**power:
+            return f"{-(-size // 1000**power)}{unit}"
+    return f"{size}B"

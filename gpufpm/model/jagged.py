@@ -1,0 +1,147 @@
+"""Rows of unequal length in two flat arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Array = NDArray[Any]
+
+
+def offsets_of(lengths: ArrayLike) -> Array:
+    """Where each row starts, followed by where the last one ends."""
+    lengths = np.asarray(lengths)
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, dtype=np.int64, out=offsets[1:])
+    return offsets
+
+
+def ranges(starts: Array, lengths: Array) -> Array:
+    """`arange(start, start + length)` for every pair, joined."""
+    offsets = offsets_of(lengths)
+    positions: Array = np.repeat(starts - offsets[:-1], lengths)
+    positions += np.arange(offsets[-1])
+    return positions
+
+
+def spans(offsets: Array, most: int) -> Iterator[tuple[int, int]]:
+    """Cut rows into runs `(start, stop)` of at most `most` values, or of one longer row."""
+    start = 0
+    while start < len(offsets) - 1:
+        fitting = int(np.searchsorted(offsets, offsets[start] + most, side="right")) - 1
+        stop = max(fitting, start + 1)
+        yield start, stop
+        start = stop
+
+
+@dataclass(frozen=True, eq=False)
+class Jagged:
+    """Row i is `values[offsets[i]:offsets[i + 1]]`. Offsets are int64 and start at zero."""
+
+    values: Array
+    offsets: Array
+
+    @classmethod
+    def empty(cls, dtype: DTypeLike = np.int32) -> Jagged:
+        return cls(np.empty(0, dtype), np.zeros(1, np.int64))
+
+    @classmethod
+    def from_lengths(cls, values: Array, lengths: ArrayLike) -> Jagged:
+        return cls(values, offsets_of(lengths))
+
+    @classmethod
+    def from_lists(cls, rows: Sequence[Sequence[int]], dtype: DTypeLike = np.int32) -> Jagged:
+        values = np.array([value for row in rows for value in row], dtype)
+        return cls.from_lengths(values, [len(row) for row in rows])
+
+    @classmethod
+    def from_matrix(cls, matrix: Array) -> Jagged:
+        rows, width = matrix.shape
+        return cls(matrix.reshape(-1), np.arange(rows + 1, dtype=np.int64) * width)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Jagged]) -> Jagged:
+        if len(parts) <= 1:
+            return parts[0] if parts else cls.empty()
+        values = np.concatenate([part.values for part in parts])
+        return cls.from_lengths(values, np.concatenate([part.lengths for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, row: int) -> Array:
+        return self.values[self.offsets[row] : self.offsets[row + 1]]
+
+    @property
+    def lengths(self) -> Array:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    @property
+    def nbytes(self) -> int:
+        return self.values.nbytes + self.offsets.nbytes
+
+    def row_ids(self, dtype: DTypeLike = np.int64) -> Array:
+        """The row of each value."""
+        return np.repeat(np.arange(len(self), dtype=dtype), self.lengths)
+
+    def slice(self, start: int, stop: int) -> Jagged:
+        offsets = self.offsets[start : stop + 1]
+        return Jagged(self.values[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+    def take(self, rows: Array) -> Jagged:
+        """The rows at these indices, or where this mask is true."""
+        starts = self.offsets[:-1][rows]
+        lengths = self.offsets[1:][rows] - starts
+        return Jagged.from_lengths(self.values[ranges(starts, lengths)], lengths)
+
+    def keep(self, mask: Array) -> Jagged:
+        """Every row, with only the values where `mask` is true."""
+        return Jagged(self.values[mask], offsets_of(mask)[self.offsets])
+
+    def map(self, table: Array) -> Jagged:
+        """Each value replaced by `table[value]`."""
+        return Jagged(table[self.values], self.offsets)
+
+    def row_sums(self, addends: Array) -> Array:
+        """Per row, the sum of `addends`, which holds an integer or a flag for each value."""
+        return np.diff(offsets_of(addends)[self.offsets])
+
+    def sort_rows(self) -> Jagged:
+        """Each row in ascending order. Values lie in [0, 2**32)."""
+        keys = self.row_ids()
+        keys <<= 32
+        keys |= self.values
+        keys.sort()
+        keys &= 0xFFFFFFFF
+        return Jagged(keys.astype(self.values.dtype), self.offsets)
+
+    def transpose(self, columns: int) -> Jagged:
+        """For each value below `columns`, the rows that hold it, ascending, as uint32."""
+        narrow = self.values.astype(np.min_scalar_type(columns))  # NumPy radix-sorts 16 bits
+        order = np.argsort(narrow, kind="stable")
+        lengths = np.bincount(self.values, minlength=columns)
+        return Jagged.from_lengths(self.row_ids(np.uint32)[order], lengths)
+
+    def by_length(self) -> Iterator[tuple[Array, Array]]:
+        """For each length that occurs, shortest first: the indices of its rows, and the rows."""
+        lengths = self.lengths
+        for length in np.flatnonzero(np.bincount(lengths)):
+            rows = np.flatnonzero(lengths == length)
+            yield rows, self.values[self.offsets[rows, None] + np.arange(length)]
+
+    def shortlex_order(self) -> Array:
+        """The indices that sort the rows by length, then value by value."""
+        parts = [
+            rows[np.lexsort(matrix.T[::-1])] if matrix.size else rows
+            for rows, matrix in self.by_length()
+        ]
+        return np.concatenate(parts) if parts else np.empty(0, np.int64)
+
+    def tuples(self) -> list[tuple[Any, ...]]:
+        values = tuple(self.values.tolist())
+        return [values[start:stop] for start, stop in pairwise(self.offsets.tolist())]

@@ -1,0 +1,147 @@
+"""The names of items.
+
+A *label* is an item as the user wrote it. Its *code* is its position among the sorted labels.
+A *rank* is its position among the frequent items, rarest first; only engines see ranks.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+from unicodedata import normalize
+
+import numpy as np
+
+from gpufpm.errors import OptionError, OutputError
+from gpufpm.model.arrow import from_numpy, from_strings
+from gpufpm.model.jagged import Array, Jagged, spans
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_MOST_LIST_VALUES = 2**31 - 1
+
+
+def _sort_key(label: Hashable) -> tuple[int, Any]:
+    if isinstance(label, str):
+        return 1, label
+    return (0, label) if isinstance(label, Real) else (2, repr(label))
+
+
+class Labels:
+    """Distinct labels in canonical order: numbers, then text, then the rest by `repr`."""
+
+    def __init__(self, ordered: Iterable[Hashable]) -> None:
+        self._labels = tuple(ordered)
+
+    @classmethod
+    def sort(cls, distinct: Sequence[Hashable]) -> tuple[Labels, Array]:
+        """Put distinct labels in order. Also returns the code of each, as int32."""
+        keys: Sequence[Any] = distinct
+        if set(map(type, distinct)) not in ({int}, {str}):
+            keys = [_sort_key(label) for label in distinct]
+        order = sorted(range(len(distinct)), key=keys.__getitem__)
+        codes = np.empty(len(order), np.int32)
+        codes[order] = np.arange(len(order))
+        return cls(map(distinct.__getitem__, order)), codes
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._labels)
+
+    def __getitem__(self, code: int) -> Hashable:
+        return self._labels[code]
+
+    def __repr__(self) -> str:
+        return f"<Labels: {len(self):,}>"
+
+    def __reduce__(self) -> tuple[type[Labels], tuple[tuple[Hashable, ...]]]:
+        return Labels, (self._labels,)
+
+    @property
+    def code_dtype(self) -> np.dtype[Any]:
+        """The narrowest signed integer that holds every code."""
+        return np.min_scalar_type(-max(len(self), 1))
+
+    @cached_property
+    def objects(self) -> Array:
+        return np.fromiter(self._labels, object, len(self))
+
+    @cached_property
+    def _codes(self) -> dict[Hashable, int]:
+        return {label: code for code, label in enumerate(self._labels)}
+
+    @cached_property
+    def _codes_by_text(self) -> dict[str, int]:
+        return {str(label): code for code, label in enumerate(self._labels)}
+
+    def find(self, labels: Iterable[Hashable]) -> Array:
+        """The code of each label, or -1. Failing an exact match, 7 and ' 7' find each other."""
+        return np.array([self._find_one(label) for label in labels], np.int32)
+
+    def _find_one(self, label: Hashable) -> int:
+        if label in self._codes:
+            return self._codes[label]
+        return self._codes_by_text.get(normalize("NFC", str(label).strip()), -1)
+
+    def require(self, labels: Iterable[Hashable], option: str) -> Array:
+        """The sorted codes of the labels given for `option`; an unknown label is an error."""
+        wanted = list(labels)
+        codes = self.find(wanted)
+        for label, code in zip(wanted, codes, strict=True):
+            if code < 0:
+                raise OptionError(f"`{option}`: no item is named {label!r}{self._suggest(label)}")
+        return np.unique(codes)
+
+    def _suggest(self, label: Hashable) -> str:
+        from difflib import get_close_matches
+
+        known = {str(known).casefold(): known for known in self._labels}
+        nearest = get_close_matches(str(label).casefold(), known, n=1, cutoff=0.3)
+        return f"; the nearest is {known[nearest[0]]!r}" if nearest else ""
+
+    def decode(self, sets: Jagged) -> list[tuple[Hashable, ...]]:
+        return sets.map(self.objects).tuples()
+
+    @cached_property
+    def text_array(self) -> pa.Array:
+        """Every label as Arrow text."""
+        return from_strings([str(label) for label in self._labels])
+
+    @cached_property
+    def array(self) -> pa.Array:
+        """Every label in its own Arrow type."""
+        import pyarrow as pa
+
+        types = set(map(type, self._labels))
+        if types <= {str}:
+            return self.text_array
+        names = " and ".join(sorted(kind.__name__ for kind in types))
+        problem = f"Arrow has no one type for these {names} labels; give them as text"
+        if len(types) > 1:
+            raise OutputError(problem)
+        try:
+            if types == {int}:
+                dtype = np.uint64 if self.objects[-1] >= 2**63 else np.int64
+                return from_numpy(np.array(self._labels, dtype))
+            return pa.array(self._labels)
+        except (OverflowError, pa.ArrowException) as error:
+            raise OutputError(problem) from error
+
+    def list_column(self, sets: Jagged) -> pa.ChunkedArray:
+        """Rows of codes as Arrow lists of dictionary-encoded labels."""
+        import pyarrow as pa
+
+        chunks = []
+        for start, stop in list(spans(sets.offsets, _MOST_LIST_VALUES)) or [(0, 0)]:
+            part = sets if stop - start == len(sets) else sets.slice(start, stop)
+            codes = from_numpy(part.values.astype(self.code_dtype, copy=False))
+            items = pa.DictionaryArray.from_arrays(codes, self.array, safe=False)
+            offsets = pa.py_buffer(part.offsets.astype(np.int32))
+            kind = pa.list_(items.type)
+            chunks.append(pa.Array.from_buffers(kind, len(part), [None, offsets], children=[items]))
+        return pa.chunked_array(chunks)

@@ -1,0 +1,128 @@
+"""The OpenCL devices of this machine. Nothing is opened until it is used."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import pyopencl as cl
+
+from gpufpm.errors import AllocationError, DeviceError, OptionError
+
+_OUT_OF_MEMORY = (
+    cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE,
+    cl.status_code.OUT_OF_RESOURCES,
+    cl.status_code.OUT_OF_HOST_MEMORY,
+    cl.status_code.INVALID_BUFFER_SIZE,
+)
+_lock = threading.RLock()
+_opened_by: int | None = None
+
+
+def _refuse_after_fork() -> None:
+    """The driver's threads do not survive a fork, so a call in the child would hang."""
+    global _opened_by
+    _opened_by = _opened_by or os.getpid()
+    if _opened_by != os.getpid():
+        raise DeviceError(
+            "OpenCL cannot be used in a process forked after its first use: "
+            "start workers with multiprocessing's 'spawn' method"
+        )
+
+
+class Device:
+    """An OpenCL device, as `gpufpm.devices` lists it."""
+
+    def __init__(self, handle: Any, index: int) -> None:
+        self.handle = handle
+        self.index = index
+        self.name: str = handle.name.strip()
+        self.platform: str = handle.platform.name.strip()
+        self.driver: str = handle.driver_version.strip()
+        self.kind = _kind(handle.type)
+        self.compute_units: int = handle.max_compute_units
+        self.memory: int = handle.global_mem_size
+        self.max_allocation: int = handle.max_mem_alloc_size
+        self._context: Any = None
+        self._per_thread = threading.local()
+
+    def __repr__(self) -> str:
+        return f"<Device {self.index}: {self.name} ({self.kind}, {self.platform} {self.driver})>"
+
+    @property
+    def shape(self) -> str:
+        """'cpu' for one work-item a task, 'gpu' for one work-group."""
+        forced = os.environ.get("GPUFPM_SHAPE", "").strip().lower()
+        if forced not in ("", "cpu", "gpu"):
+            raise OptionError(f"GPUFPM_SHAPE is 'cpu' or 'gpu', not {forced!r}")
+        return forced or ("cpu" if self.kind == "cpu" else "gpu")
+
+    @property
+    def context(self) -> Any:
+        _refuse_after_fork()
+        with _lock:
+            if self._context is None:
+                with self.reporting("open"):
+                    self._context = cl.Context([self.handle])
+        return self._context
+
+    @property
+    def queue(self) -> Any:
+        """The calling thread's command queue."""
+        _refuse_after_fork()
+        if not hasattr(self._per_thread, "queue"):
+            with self.reporting("open"):
+                self._per_thread.queue = cl.CommandQueue(self.context)
+        return self._per_thread.queue
+
+    @contextmanager
+    def reporting(self, action: str) -> Iterator[None]:
+        """Turn the driver's errors in the block into gpufpm's."""
+        _refuse_after_fork()
+        try:
+            yield
+        except cl.Error as error:
+            kind = AllocationError if _status(error) in _OUT_OF_MEMORY else DeviceError
+            raise kind(f"{self.name} failed to {action}: {error}") from error
+
+
+def _status(error: Any) -> int | None:
+    try:
+        return int(error.code)
+    except AttributeError:  # pyopencl raises some errors with a message alone
+        return None
+
+
+def _kind(device_type: int) -> str:
+    if device_type & cl.device_type.GPU:
+        return "gpu"
+    return "cpu" if device_type & cl.device_type.CPU else "accelerator"
+
+
+def devices() -> list[Device]:
+    """Every OpenCL device, in the drivers' order; empty where there is no driver."""
+    _refuse_after_fork()
+    with _lock:
+        return list(_discover())
+
+
+@cache
+def _discover() -> tuple[Device, ...]:
+    handles = [
+        handle
+        for platform in _or_none(cl.get_platforms)
+        for handle in _or_none(platform.get_devices)
+    ]
+    return tuple(Device(handle, index) for index, handle in enumerate(handles))
+
+
+def _or_none(listing: Any) -> list[Any]:
+    """Drivers report "nothing here" as an error."""
+    try:
+        return list(listing())
+    except cl.Error:
+        return []

@@ -1,0 +1,147 @@
+"""A typed buffer with a host side and a device side: the MemPack of GPU-FPM."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import ArrayLike, DTypeLike
+
+from gpufpm.errors import AllocationError, DeviceError, OptionError
+from gpufpm.model.jagged import Array
+from gpufpm.opencl.choice import choose_one
+
+
+class MemPack:
+    """An array on the host, and a buffer of the same bytes on a device.
+
+    Nothing moves until `host2device` or `device2host` is called. With `share=True` a CPU device
+    works on the host array itself, so both calls are free, and either side may change the other.
+    """
+
+    def __init__(self, array: ArrayLike, device: Any = None, *, share: bool = False) -> None:
+        host = np.asarray(array, order="C")
+        self._describe(host.shape, host.dtype, device, share)
+        self._host: Array | None = host
+
+    def _describe(self, shape: Any, dtype: DTypeLike, device: Any, share: bool) -> None:
+        self.dtype = np.dtype(dtype)
+        if self.dtype.hasobject:
+            raise OptionError("a MemPack cannot hold Python objects")
+        self.shape = tuple(shape)
+        self.nbytes = self.dtype.itemsize
+        for extent in self.shape:
+            self.nbytes *= int(extent)
+        self.device = choose_one(device)
+        self._shared = share and self.device.kind == "cpu"
+        self._buffer: Any = None
+
+    @classmethod
+    def empty(
+        cls,
+        shape: int | tuple[int, ...],
+        dtype: DTypeLike,
+        device: Any = None,
+        *,
+        share: bool = False,
+    ) -> Self:
+        """Room on the device for a kernel to fill."""
+        pack = cls.__new__(cls)
+        pack._describe(shape if isinstance(shape, tuple) else (shape,), dtype, device, share)
+        pack._host = None
+        pack._allocate()
+        return pack
+
+    def __len__(self) -> int:
+        return int(self.shape[0]) if self.shape else 1
+
+    def __repr__(self) -> str:
+        return f"<MemPack: {self.shape} of {self.dtype} on {self.device.name}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+    @property
+    def host(self) -> Array:
+        """The array on the host."""
+        if self._host is None:
+            raise DeviceError("this MemPack has no host side: it was released or never copied back")
+        return self._host
+
+    @property
+    def buffer(self) -> Any:
+        """The `pyopencl.Buffer` on the device."""
+        if self._buffer is None:
+            raise DeviceError(
+                "this MemPack has no device side: it was released, or host2device() was not called"
+            )
+        return self._buffer
+
+    def host2device(self) -> Self:
+        """Copy the host array to the device."""
+        host = self.host
+        if self._buffer is None:
+            self._allocate()
+            if self._shared:
+                return self
+        self._copy(self._buffer, _bytes_of(host), "take a buffer")
+        return self
+
+    def device2host(self, rows: int | None = None) -> Array:
+        """Copy the buffer, or its first `rows`, to the host array, and return that part."""
+        buffer = self.buffer
+        if self._host is None or not self._host.flags.writeable:
+            self._host = np.empty(self.shape, self.dtype)
+        part = self._host if rows is None else self._host[:rows]
+        self._copy(_bytes_of(part), buffer, "return a buffer")
+        return part
+
+    def release_host(self) -> None:
+        """Let go of the host array. `device2host` makes a new one."""
+        self._host = None
+
+    def release_device(self) -> None:
+        """Free the buffer. `host2device` makes a new one."""
+        if self._buffer is not None:
+            with self.device.reporting("free a buffer"):
+                self._buffer.release()
+            self._buffer = None
+
+    def release(self) -> None:
+        """Free both sides."""
+        self.release_device()
+        self.release_host()
+
+    def _allocate(self) -> None:
+        device = self.device
+        if self.nbytes > device.max_allocation:
+            raise AllocationError(
+                f"{device.name} allows {device.max_allocation:,} bytes in one buffer, "
+                f"not {self.nbytes:,}"
+            )
+        with device.reporting(f"allocate {self.nbytes:,} bytes"):
+            if self._shared and self.nbytes:
+                if self._host is None:
+                    self._host = np.empty(self.shape, self.dtype)
+                flags = cl.mem_flags
+                access = flags.READ_WRITE if self._host.flags.writeable else flags.READ_ONLY
+                self._buffer = cl.Buffer(
+                    device.context, access | flags.USE_HOST_PTR, hostbuf=_bytes_of(self._host)
+                )
+            else:  # OpenCL has no empty buffers
+                size = max(self.nbytes, 1)
+                self._buffer = cl.Buffer(device.context, cl.mem_flags.READ_WRITE, size)
+
+    def _copy(self, target: Any, source: Any, action: str) -> None:
+        if target.size and source.size:
+            with self.device.reporting(action):
+                cl.enqueue_copy(self.device.queue, target, source)
+
+
+def _bytes_of(array: Array) -> Array:
+    """Some dtypes, such as dates, refuse the buffer protocol; their bytes do not."""
+    return array.reshape(-1).view(np.uint8)

@@ -1,0 +1,64 @@
+"""gpufpm's own kernels, built and launched in the shape that suits the device."""
+
+from __future__ import annotations
+
+import os
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pyopencl as cl
+
+from gpufpm.errors import OptionError
+from gpufpm.model.jagged import Array
+from gpufpm.opencl.device import Device
+from gpufpm.opencl.mempack import MemPack
+from gpufpm.opencl.program import CLProgram
+
+KERNELS = Path(__file__).parent.parent / "kernels"
+LAUNCH_SECONDS = 0.07
+"""What a launch aims at: Ctrl-C waits for it, and drivers reset a GPU after about 2 seconds."""
+_RESIDENT_GROUPS_PER_UNIT = 32
+
+
+class ShapedProgram(CLProgram):
+    """A program written over kernels/lanes.cl, where one group of lanes does one task."""
+
+    def lanes(self, name: str) -> int:
+        """Work-items in a group: one in the CPU shape, two hardware waves in the GPU shape."""
+        if self.device.shape == "cpu":
+            return 1
+        forced = os.environ.get("GPUFPM_GROUP_SIZE", "").strip()
+        if forced and not (forced.isdecimal() and int(forced) > 0):
+            raise OptionError(f"GPUFPM_GROUP_SIZE is a positive integer, not {forced!r}")
+        wave = self._kernel_fact(name, cl.kernel_work_group_info.PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
+        return min(int(forced or 2 * wave), self.group_limit(name))
+
+    def launch_groups(self, name: str, groups: int, *arguments: Any) -> None:
+        lanes = self.lanes(name)
+        self.launch(name, groups * lanes, *arguments, group_size=lanes)
+
+
+def shaped_program(file: str, device: Device, **defines: int) -> ShapedProgram:
+    """The program kernels/`file` in the device's shape."""
+    return _load(file, device, GPU_SHAPE=int(device.shape == "gpu"), **defines)
+
+
+@cache
+def _load(file: str, device: Device, **defines: int) -> ShapedProgram:
+    return ShapedProgram(KERNELS / file, device, defines)
+
+
+def busy_groups(device: Device) -> int:
+    """How many groups keep the whole device at work."""
+    return device.compute_units * (_RESIDENT_GROUPS_PER_UNIT if device.shape == "gpu" else 1)
+
+
+def upload(array: Array, device: Device) -> MemPack:
+    """The array on the device, without a copy where the two share memory."""
+    return MemPack(array, device, share=True).host2device()
+
+
+def paced(amount: int, seconds: float) -> int:
+    """The work for the next launch, given that `amount` took `seconds`."""
+    return max(int(amount * min(LAUNCH_SECONDS / max(seconds, 1e-6), 4.0)), 1)

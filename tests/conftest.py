@@ -1,0 +1,34 @@
+import os
+from pathlib import Path
+
+import pytest
+
+DATA = Path(os.environ.get("GPUFPM_DATA") or Path(__file__).parents[2] / "shared" / "data")
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    """The public data sets, in fimi/ and wild/. CI must have them."""
+    if not DATA.is_dir():
+        assert not os.environ.get("GPUFPM_DATA"), f"GPUFPM_DATA names no folder: {DATA}"
+        pytest.skip("needs the public data sets; set GPUFPM_DATA")
+    return DATA
+
+
+def _force_shape(name, monkeypatch):
+    shape, _, group_size = name.partition("-")
+    monkeypatch.setenv("GPUFPM_SHAPE", shape)
+    monkeypatch.setenv("GPUFPM_GROUP_SIZE", group_size)
+    return shape
+
+
+@pytest.fixture(params=["cpu", "gpu-32"])
+def shape(request, monkeypatch):
+    """Runs a test in both kernel shapes."""
+    return _force_shape(request.param, monkeypatch)
+
+
+@pytest.fixture(params=["cpu", "gpu-1", "gpu-32", "gpu-64", "gpu-256"])
+def every_shape(request, monkeypatch):
+    """Runs a test in both kernel shapes and at every group size."""
+    return _force_shape(request.param, monkeypatch)
