@@ -41,6 +41,8 @@ class Query:
     target: Target = "frequent"
     top_k: int | None = None
     """Only the k most frequent, with ties. `min_count` is then a floor."""
+    include: tuple[int, ...] = ()
+    """Ascending codes that every itemset holds. Never given together with `share`."""
     share: Share | None = None
 
 
@@ -65,6 +67,8 @@ class Workspace:
     progress: Progress = field(default_factory=Progress)
     seconds: dict[str, float] = field(default_factory=dict)
     launches: list[Launch] = field(default_factory=list)
+    kth_count: int = 0
+    """Where a top-k search made its cut. A miner sets it before its first batch."""
 
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:

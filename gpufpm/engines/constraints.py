@@ -1,0 +1,70 @@
+"""Itemsets that must hold given items: mine only the baskets that hold them all."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from gpufpm.engines.job import NO_LIMIT, Batch, Miner, Query
+from gpufpm.model.jagged import Jagged
+
+# Among those baskets, every closed or maximal set holds the items already.
+_IMPLY_THE_ITEMS = ("closed", "maximal")
+
+
+def project(baskets: Jagged, query: Query) -> Jagged:
+    """The rows to mine for `query.include`."""
+    included = np.isin(baskets.values, query.include)
+    holders = baskets.row_sums(included) == len(query.include)
+    return (baskets if query.target in _IMPLY_THE_ITEMS else baskets.keep(~included)).take(holders)
+
+
+def including(query: Query, rows: int, mine_projection: Callable[[Query], Miner]) -> Miner:
+    """Answer `query`, given the number of rows that `project` leaves and a way to mine them."""
+    if query.target in _IMPLY_THE_ITEMS:
+        return mine_projection(replace(query, include=()))
+    return _Extensions(query, rows, mine_projection)
+
+
+class _Extensions(Miner):
+    """The included items alone, and joined to each itemset of the projection."""
+
+    def __init__(self, query: Query, rows: int, mine_projection: Callable[[Query], Miner]) -> None:
+        self._items = query.include
+        size = len(self._items)
+        alone = rows >= query.min_count and query.min_len <= size <= query.max_len
+        self._alone = Batch(Jagged.from_lists([self._items] * alone), np.full(int(alone), rows))
+        rest = replace(
+            query,
+            include=(),
+            min_len=max(query.min_len - size, 1),
+            max_len=query.max_len if query.max_len == NO_LIMIT else query.max_len - size,
+        )
+        if alone and query.top_k == 1:
+            rest = replace(rest, top_k=1, min_count=rows)
+        elif alone and query.top_k:
+            rest = replace(rest, top_k=query.top_k - 1)
+        self._rest = mine_projection(rest) if rest.max_len >= rest.min_len else None
+
+    def stream(self) -> Iterator[Batch]:
+        if self._rest:
+            yield from map(self._joined, self._rest.stream())
+        yield self._alone
+
+    def count(self) -> dict[int, int]:
+        sizes = {0: 1} if len(self._alone.counts) else {}
+        sizes |= self._rest.count() if self._rest else {}
+        return {size + len(self._items): number for size, number in sizes.items()}
+
+    def collect(self, limit: int) -> Batch:
+        # Sorting the joined rows takes several times their size.
+        rest = [self._joined(self._rest.collect(limit // 8))] if self._rest else []
+        return Batch.concatenate([*rest, self._alone])
+
+    def _joined(self, batch: Batch) -> Batch:
+        sets, size = batch.sets, len(self._items)
+        ends = np.repeat(sets.offsets[1:], size)
+        values = np.insert(sets.values.astype(np.int32), ends, np.tile(self._items, len(sets)))
+        return Batch(Jagged.from_lengths(values, sets.lengths + size).sort_rows(), batch.counts)

@@ -1,0 +1,63 @@
+"""Which miner answers a query. Engines load on first use, which keeps short runs short."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cache, partial
+
+from gpufpm.engines.job import Method, Miner, Query, Workspace
+from gpufpm.model.itemsets import CountSets
+from gpufpm.model.jagged import Jagged
+from gpufpm.opencl.choice import choose
+from gpufpm.progress import Progress
+
+
+def miner_for(
+    baskets: Jagged, codes: int, query: Query, method: Method, workspace: Workspace
+) -> Miner:
+    """A miner of `baskets`, whose rows hold distinct codes below `codes` in any order."""
+    search = partial(_search, baskets, codes, method, workspace)
+    if query.target == "generators" and (query.include or _runs_eclat(method, workspace)):
+        from gpufpm.engines.generators import Generators
+
+        return Generators(query, search, lazy_set_counter(baskets, codes, workspace), workspace)
+    return search(query)
+
+
+def lazy_set_counter(baskets: Jagged, codes: int, workspace: Workspace) -> CountSets:
+    """Counts any sets in `baskets`, and prepares nothing before the first call."""
+
+    @cache
+    def counter() -> CountSets:
+        from gpufpm.engines.verify import set_counter
+
+        devices = choose(list(workspace.devices), "verify") if workspace.devices else []
+        return set_counter(baskets, codes, replace(workspace, devices=devices, progress=Progress()))
+
+    return lambda sets: counter()(sets)
+
+
+def _runs_eclat(method: Method, workspace: Workspace) -> bool:
+    return method.algorithm == "eclat" and bool(workspace.devices)
+
+
+def _search(
+    baskets: Jagged, codes: int, method: Method, workspace: Workspace, query: Query
+) -> Miner:
+    """For generators, this may find more than them."""
+    if query.include:
+        from gpufpm.engines.constraints import including, project
+
+        rows = project(baskets, query)
+        return including(query, len(rows), partial(_search, rows, codes, method, workspace))
+    if _runs_eclat(method, workspace):
+        from gpufpm.engines.eclat.miner import Eclat
+
+        return Eclat(baskets, codes, query, workspace)
+    if method.algorithm == "gnvdf":
+        from gpufpm.engines.gnvdf import Gnvdf
+
+        return Gnvdf(baskets, codes, query, method, workspace)
+    from gpufpm.engines.apriori import Apriori
+
+    return Apriori(baskets, codes, query, method, workspace)

@@ -1,0 +1,1 @@
+"""The depth-first search, run on the device."""

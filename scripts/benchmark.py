@@ -1,0 +1,62 @@
+"""Time gpufpm beside its peers, check that the results are equal, and print Markdown tables."""
+
+from __future__ import annotations
+
+import json
+import os
+from importlib import import_module
+from pathlib import Path
+
+import click
+from benchmarks.harness import Bench
+from platformdirs import user_cache_path
+
+from gpufpm.opencl.choice import choose
+
+GROUPS = (
+    *("counting", "large", "listing", "condensed", "top", "levelwise"),
+    *("rules", "reading", "startup", "scaling"),
+)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+@click.command(help=__doc__)
+@click.argument("groups", nargs=-1, type=click.Choice(GROUPS))
+@click.option(
+    "--data",
+    type=FOLDER,
+    envvar="GPUFPM_DATA",
+    default=Path(__file__).parents[2] / "shared" / "data",
+    help="The folder of the public data sets, with fimi/ inside.",
+)
+@click.option(
+    "--cache",
+    type=FOLDER,
+    default=user_cache_path("gpufpm-benchmark"),
+    help="Where generated data is kept.",
+)
+@click.option("--device", envvar="GPUFPM_DEVICE", help="As in `gpufpm mine`.")
+@click.option("--only", default="", help="Run only the cases whose name holds this text.")
+@click.option("--json", "json_path", type=Path, help="Also save the tables here.")
+def main(
+    groups: tuple[str, ...],
+    data: Path,
+    cache: Path,
+    device: str | None,
+    only: str,
+    json_path: Path | None,
+) -> None:
+    if device:
+        os.environ["GPUFPM_DEVICE"] = device
+    cache.mkdir(parents=True, exist_ok=True)
+    for chosen in choose(None, "search"):
+        print(f"{chosen.name}, {chosen.compute_units} units, {chosen.platform} {chosen.driver}")
+    bench = Bench(data, cache, only)
+    for group in groups or GROUPS:
+        import_module(f"benchmarks.{group}").run(bench)
+    if json_path:
+        json_path.write_text(json.dumps(bench.tables, indent=1))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,91 @@
+"""What every benchmark group shares: data, timing and tables."""
+
+from __future__ import annotations
+
+import gc
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+Answer = TypeVar("Answer")
+_ENOUGH_SECONDS = 2.0
+_MEASURE_CHILD = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+class Usage(NamedTuple):
+    seconds: float
+    peak_bytes: int
+
+
+@dataclass
+class Bench:
+    """One benchmark run. The device is in GPUFPM_DEVICE, so child processes use it too."""
+
+    data: Path
+    """The public data sets, in fimi/ and wild/."""
+    cache: Path
+    """For generated files, kept between runs."""
+    only: str = ""
+    tables: list[dict[str, Any]] = field(default_factory=list)
+
+    def wants(self, case: str) -> bool:
+        return self.only.lower() in case.lower()
+
+    def table(self, title: str, rows: Sequence[dict[str, Any]], note: str = "") -> None:
+        """Print rows as Markdown. A column named "Ratio" is summed up under the table."""
+        if not rows:
+            return
+        self.tables.append({"title": title, "rows": list(rows)})
+        names = list(rows[0])
+        lines = [names, ["---"] * len(names)]
+        lines += [[_text(row[name]) for name in names] for row in rows]
+        print(f"\n### {title}\n\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines))
+        if "Ratio" in names and len(rows) > 1:
+            ratios = [row["Ratio"] for row in rows]
+            mean = statistics.geometric_mean(ratios)
+            note = f"Geometric mean {mean:.1f}, lowest {min(ratios):.1f}. {note}"
+        print(f"\n{note}".rstrip(), flush=True)
+
+
+def best_of(job: Callable[[], Answer], most: int = 7) -> tuple[float, Answer]:
+    """The shortest time of several runs, fewer if they are slow, and the last answer."""
+    times: list[float] = []
+    while True:
+        gc.collect()
+        start = time.perf_counter()
+        answer = job()
+        times.append(time.perf_counter() - start)
+        if len(times) == most or sum(times) > _ENOUGH_SECONDS * (1 + (len(times) < 2)):
+            return min(times), answer
+        del answer
+
+
+def whole_process(*command: str | Path, env: dict[str, str] | None = None) -> Usage:
+    """Time and peak memory of a command. A small go-between starts it: a child inherits a peak."""
+    starter = [sys.executable, "-S", "-c", _MEASURE_CHILD, *map(str, command)]
+    done = subprocess.run(starter, capture_output=True, text=True, env=env)
+    if done.returncode:
+        raise SystemExit(f"{command} failed:\n{done.stderr}")
+    seconds, peak = done.stdout.split()
+    return Usage(float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024))
+
+
+def require_equal(case: str, ours: object, theirs: object) -> None:
+    if ours != theirs:
+        raise SystemExit(f"{case}: the results differ: {ours} against {theirs}")
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, float):
+        return f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}"
+    return f"{cell:,}" if isinstance(cell, int) else str(cell)
