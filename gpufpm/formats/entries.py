@@ -1,0 +1,104 @@
+"""Rows of items on their way to becoming Transactions."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, count
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+
+from gpufpm.errors import InputError
+from gpufpm.model.jagged import Array, Jagged
+
+MAX_ITEMS = 50_000_000
+MAX_LABEL_LENGTH = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Entries:
+    """Rows of int32 indices into `labels`. A row may repeat an item."""
+
+    rows: Jagged
+    labels: Sequence[Any]
+
+    @classmethod
+    def from_lists(cls, rows: Sequence[Collection[Any]]) -> Entries:
+        lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+        index = new_index()
+        values = indices_in(index, chain.from_iterable(rows), int(lengths.sum()))
+        return cls(Jagged.from_lengths(values, lengths), list(index))
+
+    def relabel(self, labels: Iterable[Hashable]) -> Entries:
+        """Replace each label. Equal ones merge; None, and those that no row holds, go."""
+        used = np.zeros(len(self.labels), bool)
+        used[self.rows.values] = True
+        kept = [
+            label if is_used else None for label, is_used in zip(labels, used.tolist(), strict=True)
+        ]
+        index = new_index()
+        index[None] = -1
+        codes = indices_in(index, kept, len(kept))
+        del index[None]
+        if len(index) == len(kept):
+            return Entries(self.rows, kept)
+        rows = self.rows.map(codes)
+        present = rows.values >= 0
+        return Entries(rows if present.all() else rows.keep(present), list(index))
+
+    def cleaned(self, missing: Collection[Hashable] = ()) -> Entries:
+        """With labels trimmed and normalised, and without blank or `missing` ones."""
+        return self.relabel(clean_labels(self.labels, missing))
+
+    def without_columns(self, columns: Collection[int]) -> Entries:
+        """Without the values at these positions in each row."""
+        if not columns:
+            return self
+        keep = np.ones(len(self.rows.values), bool)
+        for column in columns:
+            keep[self.rows.offsets[:-1][self.rows.lengths > column] + column] = False
+        return Entries(self.rows.keep(keep), self.labels)
+
+
+def new_index() -> defaultdict[Any, int]:
+    """A mapping that numbers each new key."""
+    return defaultdict(count().__next__)
+
+
+def indices_in(index: defaultdict[Any, int], labels: Iterable[Any], size: int) -> Array:
+    return np.fromiter(map(index.__getitem__, labels), np.int32, size)
+
+
+def clean_label(label: Any) -> Any:
+    """Text trimmed and in NFC, a NumPy scalar as a Python one, and None for a blank or a NaN."""
+    if isinstance(label, str):
+        return normalize("NFC", label.strip()) or None
+    if isinstance(label, np.generic) and label.dtype.kind in "biuf":
+        label = label.item()
+    try:
+        return label if label == label else None
+    except TypeError:  # pandas.NA
+        return None
+
+
+def clean_labels(labels: Iterable[Any], missing: Collection[Hashable] = ()) -> list[Any]:
+    cleaned = list(map(clean_label, labels))
+    if not missing:
+        return cleaned
+    # The command line gives every value as text.
+    absent = {*missing, *(clean_label(str(value)) for value in missing)}
+    return [None if label in absent or str(label) in absent else label for label in cleaned]
+
+
+def check_limits(labels: Collection[Any]) -> None:
+    if len(labels) > MAX_ITEMS:
+        raise InputError(f"more than {MAX_ITEMS:,} distinct items, which is the limit")
+    longest = max((label for label in labels if isinstance(label, str)), key=len, default="")
+    if len(longest) > MAX_LABEL_LENGTH:
+        raise InputError(
+            f"the item {longest[:30]!r}... is longer than the limit of {MAX_LABEL_LENGTH:,} "
+            "characters; is `separator` or `item_separator` right?"
+        )
