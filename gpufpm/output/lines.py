@@ -1,0 +1,92 @@
+"""Batches of results as the lines of a text format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+
+import numpy as np
+
+from gpufpm.errors import OutputError
+from gpufpm.model.itemsets import Itemsets
+from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.labels import Labels
+from gpufpm.model.result import Result, Run
+from gpufpm.model.transactions import Transactions
+from gpufpm.output.syntax import Syntax
+from gpufpm.output.texts import LabelTexts, Texts, join_lines
+
+_ENDINGS_AT_ONCE = 1 << 12
+_HOST_VALUES = 1 << 21  # the host writes this many in about the time that a kernel takes to load
+
+
+class Lines:
+    """Spells batches that share their labels."""
+
+    def __init__(self, syntax: Syntax, labels: Labels) -> None:
+        self.labels = labels
+        self._syntax = syntax
+        spelled = [syntax.label(label) for label in labels]
+        self._unfit = np.array([text is None for text in spelled], bool)
+        self._spelled = [text or b"?" for text in spelled]
+        self._by_opening: dict[bytes, LabelTexts] = {}
+        self._values_seen = 0
+
+    def of(self, batch: Result | Transactions) -> Iterator[bytes | memoryview]:
+        if not len(batch):
+            return iter(())
+        if isinstance(batch, Transactions):
+            column = self._column("items", batch.baskets)
+            return join_lines([column], Texts.from_list([b"\n"]), np.zeros(len(batch), np.intp))
+        return self._of_itemsets(batch) if isinstance(batch, Itemsets) else self._of_rows(batch)
+
+    def _of_itemsets(self, batch: Itemsets) -> Iterator[bytes | memoryview]:
+        labels, sets = self._column("items", batch.sets)
+        counts, picks = _distinct(batch.counts)  # the count settles the rest of a line
+        support = counts / max(batch.run.transactions, 1)
+        endings = self._endings({"count": counts, "support": support}, batch.run)
+        self._values_seen += len(sets.values)
+        if self._values_seen > _HOST_VALUES:
+            from gpufpm.output.device_lines import device_named, join_lines_on
+
+            if device := device_named(batch.run.device):
+                return join_lines_on(device, labels, sets, endings, picks)
+        return join_lines([(labels, sets)], endings, picks)
+
+    def _of_rows(self, batch: Result) -> Iterator[bytes]:
+        for start in range(0, len(batch), _ENDINGS_AT_ONCE):
+            part = batch.take(np.arange(start, min(start + _ENDINGS_AT_ONCE, len(batch))))
+            columns: list[tuple[LabelTexts, Jagged]] = []
+            numbers = {}
+            for name, column in part._columns().items():
+                if isinstance(column, Jagged):
+                    columns.append(self._column(name, column, first=not columns))
+                else:
+                    numbers[name] = column
+            yield from join_lines(columns, self._endings(numbers, batch.run), np.arange(len(part)))
+
+    def _column(self, name: str, sets: Jagged, first: bool = True) -> tuple[LabelTexts, Jagged]:
+        syntax = self._syntax
+        if self._unfit.any():
+            for code in sets.values[self._unfit[sets.values]][:1]:
+                label = self.labels[code]
+                raise OutputError(f"{syntax.name} cannot hold the label {label!r}: {syntax.holds}")
+        opening = syntax.opening(name, first)
+        if opening not in self._by_opening:
+            self._by_opening[opening] = LabelTexts(self._spelled, opening, syntax.separator)
+        return self._by_opening[opening], sets
+
+    def _endings(self, numbers: dict[str, Array], run: Run) -> Texts:
+        return Texts.from_array(_joined(self._syntax.ending(numbers, run)))
+
+
+def _joined(parts: Sequence[bytes | Array]) -> Array:
+    return np.asarray(reduce(np.strings.add, parts))  # type: ignore[arg-type]
+
+
+def _distinct(counts: Array) -> tuple[Array, Array]:
+    """Values that include every count, and the position of each count among them."""
+    low, high = int(counts.min()), int(counts.max())
+    if high - low < len(counts) // 16:  # spelling unused counts is then cheaper than sorting
+        return np.arange(low, high + 1), counts - low
+    return np.unique(counts, return_inverse=True)

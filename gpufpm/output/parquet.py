@@ -1,0 +1,46 @@
+"""Results as Parquet, with the facts of their run in the file's metadata."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from gpufpm.errors import OutputError
+from gpufpm.model.result import Result, Run
+from gpufpm.output.syntax import VERSION
+
+METADATA_KEY = b"gpufpm"
+RUN_FACTS = ("transactions", "min_count", "target", "min_len", "max_len", "top_k", "algorithm")
+LABEL_FACTS = ("include", "exclude")
+_ROWS_A_GROUP = 1 << 18
+
+
+def write_parquet(first: Result, batches: Iterable[Result], file: BinaryIO) -> None:
+    """Write `batches`, of which `first` is one."""
+    kind = first.labels.array.type
+    if pa.types.is_nested(kind):
+        raise OutputError(f"parquet cannot hold the label {first.labels[0]!r}: give it as text")
+    # Parquet makes its own dictionaries; Arrow's would put every label in every row group.
+    fields = [
+        field.with_type(pa.list_(kind)) if pa.types.is_list(field.type) else field
+        for field in first.head(0).to_arrow().schema
+    ]
+    schema = pa.schema(fields, {METADATA_KEY: _facts(first.run)})
+    with pq.ParquetWriter(file, schema, write_statistics=False) as writer:
+        for batch in batches:
+            for rows in batch.to_arrow().to_batches(_ROWS_A_GROUP):
+                compact = pa.concat_batches([rows])  # a cast would decode the whole of a slice
+                writer.write_batch(compact.cast(schema))
+
+
+def _facts(run: Run) -> str:
+    facts = {name: getattr(run, name) for name in RUN_FACTS + LABEL_FACTS}
+    return json.dumps({"version": VERSION, **facts}, default=_plain)
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if hasattr(value, "item") else str(value)

@@ -1,0 +1,154 @@
+"""How each text format spells labels, sets and numbers."""
+
+from __future__ import annotations
+
+import json
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from numbers import Integral
+
+import numpy as np
+
+from gpufpm.model.jagged import Array
+from gpufpm.model.result import Run
+
+VERSION = 1
+"""Of what csv, jsonl and parquet store. Raise it only if this release would misread the new."""
+
+Parts = list[bytes | Array]
+"""Texts to be joined: each the same for every line, or an array with one for each."""
+
+
+class Syntax(ABC):
+    """A line is one or two sets, each opened and never closed, and then an ending."""
+
+    name: str
+    separator: bytes
+    holds: str
+    """Which labels the format can hold, and what to do about others."""
+
+    @abstractmethod
+    def label(self, label: Hashable) -> bytes | None:
+        """None if the format cannot hold the label."""
+
+    @abstractmethod
+    def opening(self, column: str, first: bool) -> bytes:
+        """What stands before the first label of a set, closing any set before it."""
+
+    @abstractmethod
+    def ending(self, numbers: dict[str, Array], run: Run) -> Parts:
+        """What follows the last label of a line."""
+
+    def header(self, columns: Sequence[str]) -> bytes:
+        return b""
+
+
+class JsonLines(Syntax):
+    name = "jsonl"
+    separator = b","
+    holds = "its labels are text, finite numbers or booleans; give them as text"
+
+    def label(self, label: Hashable) -> bytes | None:
+        if isinstance(label, str):  # escaped, a label cannot break a line or command a terminal
+            return json.dumps(label, ensure_ascii=not label.isprintable()).encode()
+        if isinstance(label, bool | np.bool_):
+            return b"true" if label else b"false"
+        if isinstance(label, Integral):
+            return b"%d" % int(label)
+        if isinstance(label, float | np.floating) and math.isfinite(label):
+            return repr(float(label)).encode()
+        return None
+
+    def opening(self, column: str, first: bool) -> bytes:
+        return (b"{" if first else b"],") + b'"%s":[' % column.encode()
+
+    def ending(self, numbers: dict[str, Array], run: Run) -> Parts:
+        parts: Parts = [b"]"]
+        for name, column in numbers.items():
+            parts += b',"%s":' % name.encode(), _json_numbers(column)
+        facts = json.dumps(_facts(run), separators=(",", ":"))
+        return [*parts, b",%s\n" % facts[1:].encode()]
+
+
+class Csv(JsonLines):
+    """A set is a JSON array in one cell. Its bracket keeps a spreadsheet from evaluating it."""
+
+    name = "csv"
+
+    def label(self, label: Hashable) -> bytes | None:
+        text = super().label(label)
+        return text and text.replace(b'"', b'""')
+
+    def opening(self, column: str, first: bool) -> bytes:
+        return b'"[' if first else b']","['
+
+    def ending(self, numbers: dict[str, Array], run: Run) -> Parts:
+        parts: Parts = [b']"']
+        for column in numbers.values():
+            parts += b",", _numbers(column)
+        return [*parts, f",{','.join(map(str, _facts(run).values()))}\n".encode()]
+
+    def header(self, columns: Sequence[str]) -> bytes:
+        return f"{','.join([*columns, *FACTS])}\n".encode()
+
+
+class Fimi(Syntax):
+    name = "fimi"
+    separator = b" "
+    holds = "its labels are single words; use csv, jsonl or parquet"
+
+    def label(self, label: Hashable) -> bytes | None:
+        text = str(label)
+        return text.encode() if text.isprintable() and text and " " not in text else None
+
+    def opening(self, column: str, first: bool) -> bytes:
+        return b""
+
+    def ending(self, numbers: dict[str, Array], run: Run) -> Parts:
+        return [b" (", _numbers(numbers["count"]), b")\n"]
+
+
+class Spmf(Fimi):
+    name = "spmf"
+    holds = "its labels are single words, and # and ==> are its own; use csv, jsonl or parquet"
+    _TAGS = (("count", b" #SUP: "), ("confidence", b" #CONF: "), ("lift", b" #LIFT: "))
+
+    def label(self, label: Hashable) -> bytes | None:
+        return None if "#" in str(label) or "==>" in str(label) else super().label(label)
+
+    def opening(self, column: str, first: bool) -> bytes:
+        return b"" if first else b" ==> "
+
+    def ending(self, numbers: dict[str, Array], run: Run) -> Parts:
+        parts: Parts = []
+        for name, tag in self._TAGS:
+            if name in numbers:
+                parts += tag, _numbers(numbers[name])
+        return [*parts, b"\n"]
+
+
+SYNTAXES = {syntax.name: syntax for syntax in (Csv(), JsonLines(), Fimi(), Spmf())}
+
+# Every row repeats these, so that any rows of a file, in any order, still load.
+FACTS = ("transactions", "target", "version")
+
+
+def _facts(run: Run) -> dict[str, int | str]:
+    return dict(zip(FACTS, (int(run.transactions), run.target, VERSION), strict=True))
+
+
+def _json_numbers(column: Array) -> Array:
+    """The shortest text that gives each number back; null for one that is not finite."""
+    import orjson
+
+    text = orjson.dumps(np.ascontiguousarray(column), option=orjson.OPT_SERIALIZE_NUMPY)
+    return np.array(text[1:-1].split(b","), np.bytes_)
+
+
+def _numbers(column: Array) -> Array:
+    """As in JSON, but with `inf`, and nothing for an undefined measure."""
+    texts = _json_numbers(column)
+    odd = ~np.isfinite(column)
+    texts[odd] = np.where(column[odd] > 0, b"inf", b"")
+    return texts

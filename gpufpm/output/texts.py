@@ -1,0 +1,96 @@
+"""Lines of text put together from tables of short texts, with no Python object per line."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gpufpm.model.jagged import Array, Jagged, spans
+
+WORD = 8
+_BYTES_AT_ONCE = 1 << 20  # the temporary arrays of a piece stay in the cache
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Non-empty texts without a NUL, each padded with NULs to whole 64-bit words."""
+
+    words: Jagged
+    lengths: Array
+    """In bytes, without the padding."""
+
+    @classmethod
+    def from_list(cls, texts: Sequence[bytes]) -> Texts:
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        padded = b"".join([text + bytes(-len(text) % WORD) for text in texts])
+        words = np.frombuffer(padded, np.uint64)
+        return cls(Jagged.from_lengths(words, -(-lengths // WORD)), lengths)
+
+    @classmethod
+    def from_array(cls, texts: Array) -> Texts:
+        """From NumPy's fixed-width bytes."""
+        lengths = np.strings.str_len(texts).astype(np.int64)
+        width = -(-int(lengths.max(initial=1)) // WORD)
+        words = texts.astype(f"S{width * WORD}").view(np.uint64).reshape(-1, width)
+        return cls(Jagged.from_matrix(words), lengths)
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+
+class Field(NamedTuple):
+    """A stretch of each line: the texts that a row of `picks` names, one after another."""
+
+    texts: Texts
+    picks: Jagged
+
+
+class LabelTexts:
+    """Writes rows of codes as `opening label separator label ...`."""
+
+    def __init__(self, labels: Sequence[bytes], opening: bytes, separator: bytes) -> None:
+        self.codes = len(labels)
+        self.texts = Texts.from_list(
+            [separator + label for label in labels] + [opening + label for label in labels]
+        )
+        """At `code`, a label that follows another; at `codes + code`, one that opens its row."""
+        self.widest = int(self.texts.lengths.max(initial=1))
+
+    def field(self, sets: Jagged) -> Field:
+        picks = sets.values.astype(np.intp)
+        picks[sets.offsets[:-1][sets.lengths > 0]] += self.codes
+        return Field(self.texts, Jagged(picks, sets.offsets))
+
+
+def join_lines(
+    columns: Sequence[tuple[LabelTexts, Jagged]], endings: Texts, picks: Array
+) -> Iterator[bytes]:
+    """Each line is a row of every column, and then the ending that `picks` names."""
+    widest_ending = int(endings.lengths.max(initial=1))
+    bounds = np.arange(len(picks) + 1) * widest_ending
+    for labels, sets in columns:
+        bounds += sets.offsets * labels.widest
+    for start, stop in spans(bounds, _BYTES_AT_ONCE):
+        fields = [labels.field(sets.slice(start, stop)) for labels, sets in columns]
+        yield _interleave([*fields, Field(endings, Jagged.from_matrix(picks[start:stop, None]))])
+
+
+def _interleave(fields: Sequence[Field]) -> bytes:
+    parts = [_words_of(field) for field in fields]
+    lengths = np.stack([part.lengths for part in parts], axis=1)
+    sources = np.tile(np.arange(len(parts), dtype=np.uint8), len(lengths)).repeat(lengths.ravel())
+    words = np.empty(len(sources), np.uint64)
+    for source, part in enumerate(parts):
+        words[sources == source] = part.values
+    return words.tobytes().translate(None, b"\0")
+
+
+def _words_of(field: Field) -> Jagged:
+    table, picks = field.texts.words, field.picks
+    if len(table.values) == len(table):  # one word each
+        return Jagged(table.values.take(picks.values), picks.offsets)
+    picked = table.take(picks.values)
+    return Jagged(picked.values, picked.offsets[picks.offsets])

@@ -1,0 +1,109 @@
+"""`write`: results to a file."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from gpufpm.errors import OptionError
+from gpufpm.model.itemsets import Itemsets
+from gpufpm.model.result import Result
+from gpufpm.model.transactions import Transactions
+from gpufpm.output.files import FilePath, replacing, reporting
+from gpufpm.output.lines import Lines
+from gpufpm.output.syntax import SYNTAXES, Syntax
+
+FORMATS = ("csv", "jsonl", "parquet", "fimi", "spmf")
+_OTHER_EXTENSIONS = {"": "csv", "ndjson": "jsonl", "pq": "parquet", "dat": "fimi", "txt": "fimi"}
+
+Batch = Result | Transactions
+
+
+def write(
+    result: Batch | Iterable[Batch], path: FilePath | BinaryIO, format: str | None = None
+) -> int:
+    """Write itemsets or rules, or an iterator of their batches. Returns the number of rows.
+
+    `path` is a path, whose file is replaced only once the new one is whole, or a binary file.
+    `format` is csv, jsonl, parquet, fimi or spmf; by default it follows the extension.
+    """
+    format = format_of(path, format)
+    if isinstance(path, str | os.PathLike):
+        with replacing(path) as file:
+            return _write(_Batches(result), file, format)
+    if isinstance(path, io.TextIOBase) or not hasattr(path, "write"):
+        raise OptionError(f"write needs a path or a binary file, not a {type(path).__name__}")
+    with reporting(getattr(path, "name", "the result")):
+        rows = _write(_Batches(result), path, format)
+        path.flush()
+    return rows
+
+
+def format_of(path: object, format: str | None = None) -> str:
+    """The format that was asked for, or else the one that the extension names."""
+    choices = f"{', '.join(FORMATS[:-1])} or {FORMATS[-1]}"
+    if format is not None:
+        if str(format).lower() not in FORMATS:
+            raise OptionError(f"`format` is {choices}, not {format!r}")
+        return format.lower()
+    extension = Path(path).suffix[1:].lower() if isinstance(path, str | os.PathLike) else ""
+    format = _OTHER_EXTENSIONS.get(extension, extension)
+    if format not in FORMATS:
+        raise OptionError(f"the extension of {path} names no format: set `format` to {choices}")
+    return format
+
+
+class _Batches:
+    """Batches of one kind, counted as they pass."""
+
+    def __init__(self, result: Any) -> None:
+        whole = isinstance(result, Batch) or not isinstance(result, Iterable)
+        self._rest = iter([result] if whole else result)
+        self.first: Any = next(self._rest, None)
+        if not isinstance(self.first, Batch):
+            raise OptionError(
+                "write takes Itemsets, Rules or an unused iterator of them, "
+                f"not this {type(result).__name__}"
+            )
+        self.rows = 0
+
+    def __iter__(self) -> Iterator[Any]:
+        for batch in chain([self.first], self._rest):
+            if type(batch) is not type(self.first):
+                kinds = f"{type(self.first).__name__} and {type(batch).__name__}"
+                raise OptionError(f"one file cannot hold both {kinds}")
+            self.rows += len(batch)
+            yield batch
+
+
+def _write(batches: _Batches, file: BinaryIO, format: str) -> int:
+    if isinstance(batches.first, Transactions):
+        if format != "fimi":
+            raise OptionError(f"transactions are written with `format='fimi'`, not as {format}")
+    elif format == "fimi" and not isinstance(batches.first, Itemsets):
+        raise OptionError("fimi has no form for rules: set `format` to csv, jsonl, parquet or spmf")
+    if format == "parquet":
+        from gpufpm.output.parquet import write_parquet
+
+        write_parquet(batches.first, batches, file)
+    else:
+        for text in _texts(batches, SYNTAXES[format]):
+            rest = memoryview(text)
+            while rest:  # an unbuffered file may take only a part
+                rest = rest[file.write(rest) :]
+    return batches.rows
+
+
+def _texts(batches: _Batches, syntax: Syntax) -> Iterator[bytes | memoryview]:
+    first = batches.first
+    lines = Lines(syntax, first.labels)
+    if isinstance(first, Result):
+        yield syntax.header(list(first.head(0)._columns()))
+    for batch in batches:
+        if batch.labels is not lines.labels:
+            lines = Lines(syntax, batch.labels)
+        yield from lines.of(batch)
