@@ -7,12 +7,17 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import pyopencl as cl
 
 from gpufpm.errors import AllocationError, DeviceError, OptionError
 
+KERNELS = Path(__file__).parent.parent / "kernels"
+# Software that claims to be a GPU. It is very slow, and llvmpipe cuts long loops short.
+_SIMULATORS = ("oclgrind", "llvmpipe", "basic render driver")
+_EMBEDDED_DRIVER = "3.0-rc2"
 _OUT_OF_MEMORY = (
     cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE,
     cl.status_code.OUT_OF_RESOURCES,
@@ -52,6 +57,23 @@ class Device:
 
     def __repr__(self) -> str:
         return f"<Device {self.index}: {self.name} ({self.kind}, {self.platform} {self.driver})>"
+
+    @property
+    def is_simulator(self) -> bool:
+        return any(name in self.name.lower() for name in _SIMULATORS)
+
+    @property
+    def is_open(self) -> bool:
+        return self._context is not None
+
+    @property
+    def is_pocl(self) -> bool:
+        return self.platform == "Portable Computing Language"
+
+    @property
+    def is_embedded(self) -> bool:
+        """Whether this is the PoCL that pip installs with gpufpm."""
+        return self.is_pocl and self.driver == _EMBEDDED_DRIVER
 
     @property
     def shape(self) -> str:
@@ -108,6 +130,15 @@ def devices() -> list[Device]:
     _refuse_after_fork()
     with _lock:
         return list(_discover())
+
+
+@cache
+def device_of(handle: Any) -> Device:
+    """The device for a `pyopencl.Device`. A sub-device has the index of its parent."""
+    for device in devices():
+        if device.handle == handle:
+            return device
+    return Device(handle, device_of(handle.parent_device).index)
 
 
 @cache

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -29,13 +31,16 @@ class MemPack:
         self.dtype = np.dtype(dtype)
         if self.dtype.hasobject:
             raise OptionError("a MemPack cannot hold Python objects")
-        self.shape = tuple(shape)
-        self.nbytes = self.dtype.itemsize
-        for extent in self.shape:
-            self.nbytes *= int(extent)
+        if not self.dtype.isnative:
+            raise OptionError(f"a MemPack needs this machine's byte order, not {self.dtype.str}")
+        if not all(isinstance(extent, Integral) and int(extent) >= 0 for extent in shape):
+            raise OptionError(f"`shape` holds whole numbers of 0 or more, not {shape!r}")
+        self.shape = tuple(map(int, shape))
+        self.nbytes = self.dtype.itemsize * math.prod(self.shape)
         self.device = choose_one(device)
         self._shared = share and self.device.kind == "cpu"
         self._buffer: Any = None
+        self._backing: Array | None = None  # the array that a shared buffer works on
 
     @classmethod
     def empty(
@@ -48,7 +53,7 @@ class MemPack:
     ) -> Self:
         """Room on the device for a kernel to fill."""
         pack = cls.__new__(cls)
-        pack._describe(shape if isinstance(shape, tuple) else (shape,), dtype, device, share)
+        pack._describe(shape if np.iterable(shape) else (shape,), dtype, device, share)
         pack._host = None
         pack._allocate()
         return pack
@@ -84,16 +89,21 @@ class MemPack:
     def host2device(self) -> Self:
         """Copy the host array to the device."""
         host = self.host
+        if self._backing is not None and self._backing is not host:
+            self.release_device()  # that array is the caller's again, and may be read-only
         if self._buffer is None:
             self._allocate()
             if self._shared:
                 return self
-        self._copy(self._buffer, _bytes_of(host), "take a buffer")
+        if self._backing is None or host.flags.writeable:
+            self._copy(self._buffer, _bytes_of(host), "take a buffer")
         return self
 
     def device2host(self, rows: int | None = None) -> Array:
         """Copy the buffer, or its first `rows`, to the host array, and return that part."""
         buffer = self.buffer
+        if rows is not None and not (self.shape and 0 <= rows <= len(self)):
+            raise OptionError(f"cannot copy {rows} rows of a MemPack of shape {self.shape}")
         if self._host is None or not self._host.flags.writeable:
             self._host = np.empty(self.shape, self.dtype)
         part = self._host if rows is None else self._host[:rows]
@@ -109,7 +119,7 @@ class MemPack:
         if self._buffer is not None:
             with self.device.reporting("free a buffer"):
                 self._buffer.release()
-            self._buffer = None
+            self._buffer = self._backing = None
 
     def release(self) -> None:
         """Free both sides."""
@@ -132,6 +142,7 @@ class MemPack:
                 self._buffer = cl.Buffer(
                     device.context, access | flags.USE_HOST_PTR, hostbuf=_bytes_of(self._host)
                 )
+                self._backing = self._host
             else:  # OpenCL has no empty buffers
                 size = max(self.nbytes, 1)
                 self._buffer = cl.Buffer(device.context, cl.mem_flags.READ_WRITE, size)

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import os
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import pyopencl as cl
 
 from gpufpm.errors import OptionError
 from gpufpm.model.jagged import Array
-from gpufpm.opencl.device import Device
+from gpufpm.opencl.device import KERNELS, Device
 from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.program import CLProgram
 
-KERNELS = Path(__file__).parent.parent / "kernels"
 LAUNCH_SECONDS = 0.07
 """What a launch aims at: Ctrl-C waits for it, and drivers reset a GPU after about 2 seconds."""
 _RESIDENT_GROUPS_PER_UNIT = 32

@@ -1,0 +1,64 @@
+"""What to install or set when a device is missing or broken."""
+
+from __future__ import annotations
+
+import os
+import sys
+from pathlib import Path
+
+from gpufpm.opencl.cache import cache_folder
+from gpufpm.opencl.device import Device
+
+_ROOT = Path("/")
+_NVIDIA = 0x10DE
+_GPU_DRIVERS = {
+    _NVIDIA: (
+        "an NVIDIA GPU has no OpenCL driver: install NVIDIA's, or in a container "
+        "set OCL_ICD_FILENAMES=libnvidia-opencl.so.1"
+    ),
+    0x1002: "an AMD GPU has no OpenCL driver: install ROCm's (rocm-opencl-icd) or Mesa's",
+    0x8086: "an Intel GPU has no OpenCL driver: install intel-opencl-icd",
+}
+_SYSTEM_POCL = "install a system PoCL (apt install pocl-opencl-icd, or conda-forge's pocl)"
+_WRITABLE_CACHE = "set XDG_CACHE_HOME to a folder that is writable and not mounted noexec"
+_LINKER = "PoCL needs a linker and the C library (apt install gcc libc6-dev)"
+
+
+def missing_drivers(found: list[Device]) -> list[str]:
+    """A line for each GPU that the system sees and OpenCL does not, or for no device at all."""
+    served = {device.handle.vendor_id for device in found if device.kind == "gpu"}
+    unserved = _gpu_vendors() - served
+    lines = [advice for vendor, advice in _GPU_DRIVERS.items() if vendor in unserved]
+    if any(not device.is_simulator for device in found):
+        return lines
+    if not _cache_is_usable():
+        return [*lines, _WRITABLE_CACHE]
+    return lines or [f"install your GPU's OpenCL driver or, for the CPU, {_SYSTEM_POCL}"]
+
+
+def cure_for(device: Device, output: str) -> str:
+    """The likeliest cure for a self-test that failed with this output."""
+    from shutil import which
+
+    if not _cache_is_usable():
+        return _WRITABLE_CACHE
+    if device.is_pocl and "unknown target CPU" in output:
+        return f"this PoCL is older than the processor; {_SYSTEM_POCL}"
+    link_failed = any(sign in output for sign in ("ld: ", "linking of kernel", "linker command"))
+    if device.is_pocl and sys.platform == "linux" and (link_failed or not which("ld")):
+        return _LINKER
+    return _SYSTEM_POCL if device.is_embedded else "update its driver"
+
+
+def _gpu_vendors() -> set[int]:
+    """The PCI vendors of the GPUs that Linux shows."""
+    files = _ROOT.glob("sys/class/drm/renderD*/device/vendor")
+    vendors = {int(file.read_text(), 16) for file in files}
+    return vendors | {_NVIDIA} if (_ROOT / "dev/nvidiactl").exists() else vendors
+
+
+def _cache_is_usable() -> bool:
+    """PoCL and pyopencl keep their caches beside ours, and PoCL loads code from there."""
+    folder = next(path for path in cache_folder().parents if os.access(path, os.F_OK))
+    noexec = sys.platform == "linux" and os.statvfs(folder).f_flag & os.ST_NOEXEC
+    return folder.is_dir() and os.access(folder, os.W_OK) and not noexec

@@ -1,0 +1,110 @@
+"""From a `.cl` file to a built program."""
+
+from __future__ import annotations
+
+import json
+import re
+import threading
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+from zlib import crc32
+
+import pyopencl as cl
+
+from gpufpm.errors import InputError
+from gpufpm.opencl.arguments import Parameter, parameters_of
+from gpufpm.opencl.cache import cache_entry, store
+from gpufpm.opencl.device import Device
+
+_INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]+)"')
+_OPTIONS = ["-cl-std=CL1.2", "-cl-kernel-arg-info"]
+_lock = threading.Lock()
+
+
+class Built(NamedTuple):
+    program: Any
+    signatures: dict[str, list[Parameter]]
+
+
+def read_source(path: Path, defines: Mapping[str, object]) -> str:
+    """One text that needs no build option: the defines, and the file with its includes in place.
+
+    Drivers disagree on options with spaces, and their caches miss an edited header.
+    """
+    lines = [
+        f"#define {name} {int(value) if isinstance(value, bool) else value}"
+        for name, value in sorted(defines.items())
+    ]
+    return "\n".join([*lines, *_expanded(path, set()), ""])
+
+
+def _expanded(path: Path, seen: set[Path]) -> list[str]:
+    if (real := path.resolve()) in seen:
+        return []
+    seen.add(real)
+    try:
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"cannot read the kernel file {path}: {error}") from error
+    parts = [f'#line 1 "{path.name}"']
+    for number, line in enumerate(lines, 1):
+        if include := _INCLUDE.match(line):
+            parts += _expanded(path.parent / include[1], seen)
+            parts.append(f'#line {number + 1} "{path.name}"')
+        else:
+            parts.append(line)
+    return parts
+
+
+def build(device: Device, name: str, source: str) -> Built:
+    """Build a source once per device, whichever threads ask for it."""
+    # `reporting` comes first: it raises after a fork, when the lock may be held for good.
+    with device.reporting(f"build {name}"), _lock:
+        return _build(device, source)
+
+
+@cache
+def _build(device: Device, source: str) -> Built:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", cl.CompilerWarning)  # some drivers log on success
+        warnings.filterwarnings("ignore", "Pre-build attribute access")
+        if not _keeps_binaries(device):
+            return _from_source(device, source)
+        entry = cache_entry("program", device, source)
+        with suppress(OSError, ValueError, cl.Error):
+            return _unpacked(device, entry.read_bytes())
+        built = _from_source(device, source)
+        store(entry, _packed(built))
+        return built
+
+
+def _keeps_binaries(device: Device) -> bool:
+    """PoCL has its own cache, and asking it for a binary compiles every kernel a second time."""
+    return not device.is_pocl and not device.is_simulator
+
+
+def _from_source(device: Device, source: str) -> Built:
+    program = cl.Program(device.context, source)
+    # This turns off pyopencl's cache, whose binaries come back without the kernels' parameters.
+    program.get_info(cl.program_info.NUM_DEVICES)
+    kernels = program.build(_OPTIONS).all_kernels()
+    return Built(program, {kernel.function_name: parameters_of(kernel) for kernel in kernels})
+
+
+def _packed(built: Built) -> bytes:
+    binary = bytes(built.program.binaries[0])
+    return json.dumps([crc32(binary), built.signatures]).encode() + b"\n" + binary
+
+
+def _unpacked(device: Device, content: bytes) -> Built:
+    header, binary = content.split(b"\n", 1)
+    checksum, kernels = json.loads(header)
+    if checksum != crc32(binary):
+        raise ValueError("a damaged binary could crash the driver")
+    program = cl.Program(device.context, [device.handle], [binary]).build(_OPTIONS)
+    signatures = {name: [Parameter(*each) for each in kernels[name]] for name in kernels}
+    return Built(program, signatures)

@@ -1,0 +1,33 @@
+"""What one run leaves for the next. Losing it costs time and nothing else."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+from gpufpm.opencl.device import Device
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("gpufpm", appauthor=False)
+
+
+def cache_entry(kind: str, device: Device, *facts: str) -> Path:
+    """The file for something that depends on the device, its driver and these facts."""
+    identity = (device.name, device.driver, device.handle.version, device.handle.platform.version)
+    digest = hashlib.sha256("\0".join((*identity, *facts)).encode()).hexdigest()
+    return cache_folder() / f"{kind}-{digest[:32]}"
+
+
+def store(entry: Path, content: bytes) -> None:
+    """Write an entry whole or not at all, whoever else is writing it."""
+    draft = entry.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
+    with suppress(OSError):
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(content)
+        draft.replace(entry)

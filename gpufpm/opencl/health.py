@@ -1,0 +1,95 @@
+"""Whether a device gives right answers.
+
+A broken driver can abort the process, hang or miscount, so gpufpm/selftest.py runs in a process
+of its own.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from gpufpm import __version__
+from gpufpm.opencl.advice import cure_for
+from gpufpm.opencl.cache import cache_entry, store
+from gpufpm.opencl.device import KERNELS, Device
+
+Suite = Literal["search", "verify"]
+"""The kernels that a run needs: eclat's, or those that verify candidates."""
+
+_PATIENCE_SECONDS = 180
+_LONGEST_CAUSE = 200
+_lock = threading.Lock()
+_verdicts: dict[tuple[Device, Path], str | None] = {}
+
+
+def fault_of(device: Device, suite: Suite) -> str | None:
+    """What is wrong with the device, or None. A pass is kept on disk, a failure in memory."""
+    if os.environ.get("GPUFPM_SKIP_SELFTEST") == "1":
+        return None
+    record = _pass_record(device, suite)
+    with _lock:
+        if (device, record) not in _verdicts:
+            passed = os.access(record, os.F_OK)
+            if not passed:
+                notice = f"first use of {device.name}: compiling and testing the kernels, once"
+                print(f"gpufpm: {notice}", file=sys.stderr, flush=True)
+            _verdicts[device, record] = None if passed else self_test(device, suite)
+        return _verdicts[device, record]
+
+
+def self_test(device: Device, suite: Suite) -> str | None:
+    """Test the device now. Returns its fault and the cure in one line, or None."""
+    record = _pass_record(device, suite)
+    outcome, output = _run_apart(device, suite)
+    if outcome is None:
+        store(record, b"")
+        return None
+    with suppress(OSError):
+        record.unlink()
+    cure = cure_for(device, output)
+    return f"device {device.index} ({device.name}) failed its self-test ({outcome}): {cure}"
+
+
+def _run_apart(device: Device, suite: Suite) -> tuple[str | None, str]:
+    """How the self-test went wrong, if it did, and all that it printed."""
+    import subprocess
+
+    # -P and this path make the child import what this process imports, and nothing else.
+    command = [sys.executable, "-P", "-m", "gpufpm.selftest", str(device.index), suite]
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+    try:
+        child = subprocess.run(
+            command,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            timeout=_PATIENCE_SECONDS,
+            errors="replace",
+        )
+    except subprocess.TimeoutExpired:
+        return f"no answer in {_PATIENCE_SECONDS} seconds", ""
+    except OSError as error:
+        return f"cannot start Python: {error}", ""
+    if child.returncode == 0:
+        return None, child.stdout
+    lines = child.stdout.strip().splitlines()
+    causes = [f"crashed with signal {-child.returncode}"] if child.returncode < 0 else []
+    causes += [line for line in lines if "error:" in line][:1] or lines[-1:]
+    return ", ".join(causes)[:_LONGEST_CAUSE] or f"status {child.returncode}", child.stdout
+
+
+def _pass_record(device: Device, suite: Suite) -> Path:
+    group_size = os.environ.get("GPUFPM_GROUP_SIZE", "").strip()
+    return cache_entry("passed", device, suite, device.shape, group_size, __version__, _sources())
+
+
+@cache
+def _sources() -> str:
+    return "".join(path.read_text(encoding="utf-8") for path in sorted(KERNELS.glob("*.cl")))
