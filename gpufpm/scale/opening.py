@@ -8,6 +8,7 @@ from gpufpm.engines.job import Method, Workspace
 from gpufpm.formats.reading import read
 from gpufpm.opencl.choice import choose
 from gpufpm.scale.database import Database, InMemory
+from gpufpm.scale.scanning import Scan
 
 
 def open_database(
@@ -17,4 +18,5 @@ def open_database(
     with workspace.phase("device"):
         workspace.devices = choose(device, "search" if method.algorithm == "eclat" else "verify")
     with workspace.phase("read"):
-        return InMemory(read(data))
+        scan = data if isinstance(data, Scan) else Scan(data, {})
+        return InMemory(read(scan.source, **scan.options))

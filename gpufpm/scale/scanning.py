@@ -1,0 +1,20 @@
+"""Data that is named now and read while it is mined."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """A source with its reading options, as `gpufpm.scan` returns it."""
+
+    source: Any
+    options: Mapping[str, Any]
+
+
+def scan(source: Any, **options: Any) -> Scan:
+    """Like `read`, but leaves the reading to the run, in pieces or on a cluster's workers."""
+    return Scan(source, options)
