@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from gpufpm.model.jagged import Array, Jagged, offsets_of
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result, Run
+from gpufpm.options import positive_integer
 from gpufpm.rules.measures import MEASURES, Counts, measure, measure_name
+
+if TYPE_CHECKING:
+    from gpufpm.rules.recommending import Offers, Recommendations
 
 _ROWS_AT_ONCE = 1 << 14
 
@@ -87,8 +92,16 @@ class Rules(Result):
 
     def measure(self, name: str) -> Array:
         """One measure of every rule, such as "lift"."""
-        counts = Counts(self.counts, self.antecedent_counts, self.consequent_counts)
-        return measure(measure_name(name, "name"), counts, self.run.transactions)
+        return measure(measure_name(name, "name"), self._tallies, self.run.transactions)
+
+    def recommend(self, baskets: Any, *, top: int = 10, by: str = "confidence") -> Recommendations:
+        """For each basket, up to `top` items that it lacks, ranked by their best rule's `by`."""
+        from gpufpm.rules.recommending import Offers
+
+        top, by = positive_integer("top", top), measure_name(by, "by")
+        if by not in self._offers:
+            self._offers[by] = Offers(self, by)
+        return self._offers[by].recommend(self, baskets, top)
 
     def take(self, rows: Array) -> Rules:
         taken = {
@@ -100,6 +113,15 @@ class Rules(Result):
     def sorted(self, by: str = "confidence") -> Rules:
         """Highest `by` first, then by confidence, lift and count, then the shortest sides."""
         return self.take(self._order(measure_name(by, "by")))
+
+    @property
+    def _tallies(self) -> Counts:
+        return Counts(self.counts, self.antecedent_counts, self.consequent_counts)
+
+    @cached_property
+    def _offers(self) -> dict[str, Offers]:
+        """Kept by measure, since a service asks about one basket after another."""
+        return {}
 
     def _order(self, by: str) -> Array:
         keys = [-self.measure(name) for name in dict.fromkeys([by, "confidence", "lift"])]

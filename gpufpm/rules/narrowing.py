@@ -1,0 +1,65 @@
+"""Mine only the itemsets that can give a rule with the wanted sides."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from gpufpm.engines.job import Batch, Miner
+from gpufpm.mining import Mining
+from gpufpm.model.jagged import Array
+from gpufpm.rules.splits import Sides
+
+_MOST_PIVOTS = 8  # each is a search of its own
+
+
+class _Chain(Miner):
+    """Miners of disjoint answers, each made when its turn comes."""
+
+    def __init__(self, makers: Sequence[Callable[[], Miner]]) -> None:
+        self._makers = makers
+
+    def stream(self) -> Iterator[Batch]:
+        for make in self._makers:
+            yield from make().stream()
+
+    def collect(self, limit: int) -> Batch:
+        # Each miner's own `collect` may know early that its answer is too large.
+        parts: list[Batch] = []
+        for make in self._makers:
+            parts.append(make().collect(limit - 2 * sum(part.nbytes for part in parts)))
+        return Batch.concatenate(parts)
+
+
+def narrow(mining: Mining, sides: Sides) -> None:
+    """Leave out of `mining` what no rule can come from. Its other itemsets stay the same."""
+    query = mining.query
+    if not sides.limited or query.top_k is not None:  # the top k depend on every itemset
+        return
+    left, right = np.flatnonzero(sides.in_antecedent), np.flatnonzero(sides.in_consequent)
+    longest = len(left) + min(len(right), sides.max_consequent_len)
+    query = replace(query, max_len=max(min(query.max_len, longest), query.min_len))
+
+    # Whether a set is closed or maximal depends on the items that it lacks, so those must stay.
+    may_remove = query.target in ("frequent", "generators")
+    useless = np.flatnonzero(~(sides.in_antecedent | sides.in_consequent) & may_remove)
+
+    def miner(without: Array, holding: Array) -> Miner:
+        database = mining.database.without(without) if len(without) else mining.database
+        include = tuple(np.union1d(holding, query.include).astype(int).tolist())
+        return database.miner(replace(query, include=include), mining.method, mining.workspace)
+
+    # A rule holds an item of the smaller side: search for those with the first, then the second...
+    pivots = min(left, right, key=len)
+    if len(pivots) > (_MOST_PIVOTS if may_remove else 1):
+        mining.miner = miner(useless, pivots[:0])
+        return
+    mining.miner = _Chain(
+        [
+            partial(miner, np.union1d(useless, pivots[:turn]), pivots[turn : turn + 1])
+            for turn in range(len(pivots))
+        ]
+    )

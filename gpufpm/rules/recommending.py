@@ -1,0 +1,195 @@
+"""Items for baskets, from the rules whose antecedents they hold.
+
+An *offer* is a rule with one item of its consequent. Offers are numbered from the best down. For
+some thousands of baskets at a time, each item's offers are matched in that order against bitmaps
+of the baskets, and a basket takes the first that fits it.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
+
+import numpy as np
+
+from gpufpm.errors import InputError, optional_module
+from gpufpm.formats.reading import read
+from gpufpm.model.arrow import from_numpy
+from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
+from gpufpm.model.transactions import Transactions
+from gpufpm.rules.bitmaps import ItemBitmaps, set_bits
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+    import pyarrow as pa
+
+    from gpufpm.rules.table import Rule, Rules
+
+_MOST_BASKETS_AT_ONCE = 1 << 15
+_MOST_BITS = 1 << 28  # in the bitmaps of the items
+_TILE_WORDS = 1 << 15
+_MATCHES_BETWEEN_CUTS = 1 << 19
+_LISTS_AT_ONCE = 1 << 14
+
+
+class Recommendation(NamedTuple):
+    item: Hashable
+    score: float
+    rule: Rule
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recommendations(Sequence[list[Recommendation]]):
+    """For each basket, a list of `(item, score, rule)`, the best first."""
+
+    _items: Jagged
+    _reasons: Array
+    """For each item, its row in `_rules`."""
+    _rules: Rules
+    _by: str
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __repr__(self) -> str:
+        return f"<Recommendations: {len(self._reasons):,} items for {len(self):,} baskets>"
+
+    def __iter__(self) -> Iterator[list[Recommendation]]:
+        for start, stop in spans(self._items.offsets, _LISTS_AT_ONCE):
+            yield from self._lists(np.arange(start, stop))
+
+    @overload
+    def __getitem__(self, index: int) -> list[Recommendation]: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[list[Recommendation]]: ...
+    def __getitem__(self, index: int | slice) -> Any:
+        baskets = range(len(self))[index]
+        if isinstance(baskets, range):
+            return self._lists(np.array(baskets, np.int64))
+        return self._lists(np.array([baskets]))[0]
+
+    def to_arrow(self) -> pa.Table:
+        """A row for each item: `basket` from 0, `rank` from 1, `item`, `score`, and the rule."""
+        import pyarrow as pa
+
+        rules, items = self._rules.take(self._reasons), self._items
+        labels = pa.DictionaryArray.from_arrays(from_numpy(items.values), rules.labels.array)
+        table = rules.to_arrow()
+        for place, (name, column) in enumerate(self._leading(rules).items()):
+            table = table.add_column(place, name, labels if name == "item" else from_numpy(column))
+        return table
+
+    def to_pandas(self) -> pd.DataFrame:
+        """The same table, in which the sides of a rule are tuples of labels."""
+        rules = self._rules.take(self._reasons)
+        frame = rules.to_pandas()
+        for place, (name, column) in enumerate(self._leading(rules).items()):
+            frame.insert(place, name, rules.labels.objects[column] if name == "item" else column)
+        return frame
+
+    def to_polars(self) -> pl.DataFrame:
+        """The same table, in which the sides of a rule are lists of labels."""
+        frame: pl.DataFrame = optional_module("polars", "polars").from_arrow(self.to_arrow())
+        return frame
+
+    def _leading(self, rules: Rules) -> dict[str, Array]:
+        baskets = self._items.row_ids()
+        return {
+            "basket": baskets,
+            "rank": np.arange(len(baskets)) - self._items.offsets[baskets] + 1,
+            "item": self._items.values,
+            "score": rules.measure(self._by),
+        }
+
+    def _lists(self, baskets: Array) -> list[list[Recommendation]]:
+        items = self._items.take(baskets)
+        rules = self._rules.take(Jagged(self._reasons, self._items.offsets).take(baskets).values)
+        labels = rules.labels.objects[items.values]
+        flat = list(map(Recommendation, labels, rules.measure(self._by).tolist(), rules))
+        return [flat[start:stop] for start, stop in pairwise(items.offsets.tolist())]
+
+
+class Offers:
+    """The offers of some rules, ranked by the measure `by`."""
+
+    def __init__(self, rules: Rules, by: str) -> None:
+        self._by = by
+        order = rules._order(by)
+        order = order[~np.isnan(rules.measure(by)[order]) & (rules.counts[order] > 0)]
+        consequents = rules.consequents.take(order)
+        self._reasons = order[consequents.row_ids()]
+        self._items = consequents.values.astype(np.int32)
+        self._by_item = np.argsort(self._items, kind="stable")
+        self._antecedents = rules.antecedents.take(self._reasons[self._by_item])
+        self._in_rules = np.zeros(len(rules.labels), bool)
+        self._in_rules[self._items] = self._in_rules[self._antecedents.values] = True
+
+    def recommend(self, rules: Rules, data: Any, top: int) -> Recommendations:
+        baskets = self._coded(rules, _read_baskets(data))
+        items = max(int(self._in_rules.sum()), 1)
+        step = min(max(_MOST_BITS // items, 64), _MOST_BASKETS_AT_ONCE)
+        starts = range(0, len(baskets), step)
+        best = Jagged.concatenate([self._best(baskets.slice(at, at + step), top) for at in starts])
+        return Recommendations(best.map(self._items), self._reasons[best.values], rules, self._by)
+
+    def _coded(self, rules: Rules, given: Transactions) -> Jagged:
+        """The baskets in the rules' codes, without the items that no rule holds."""
+        codes = rules.labels.find(given.labels)
+        baskets = given.baskets.map(codes)
+        return baskets.keep(np.append(self._in_rules, False)[baskets.values])
+
+    def _best(self, baskets: Jagged, top: int) -> Jagged:
+        """For each basket, the best offer of each of its `top` items."""
+        found, waiting = [np.empty(0, np.int64)], 0
+        # Only offers before this one can still enter a basket's list.
+        cutoffs = np.full(len(baskets), len(self._items))
+        for rows, offers in self._first_matches(baskets):
+            wanted = offers < cutoffs[rows]
+            found.append(rows[wanted] << 32 | offers[wanted])
+            waiting += len(found[-1])
+            if waiting > max(_MATCHES_BETWEEN_CUTS, len(found[0])):
+                best = _lowest(found, len(baskets), top)
+                found, waiting = [best.row_ids() << 32 | best.values], 0
+                full = best.lengths == top
+                cutoffs[full] = best.values[best.offsets[1:][full] - 1]
+        return _lowest(found, len(baskets), top)
+
+    def _first_matches(self, baskets: Jagged) -> Iterator[tuple[Array, Array]]:
+        """Baskets and offers: for each item that a basket lacks, the first offer that fits."""
+        bitmaps = ItemBitmaps(baskets, len(self._in_rules))
+        possible = self._antecedents.row_sums(~bitmaps.occurs[self._antecedents.values]) == 0
+        offers, antecedents = self._by_item[possible], self._antecedents.take(possible)
+        items = self._items[offers]
+        edges = np.flatnonzero(np.diff(items, prepend=-1, append=-1)).tolist()
+        tile = max(_TILE_WORDS // bitmaps.words, 1)
+        for first, last in pairwise(edges):
+            served = bitmaps.of_item(items[first]).copy()
+            for start in range(first, last, tile):
+                fits = bitmaps.holding(antecedents.slice(start, min(start + tile, last)))
+                words = np.flatnonzero(np.bitwise_or.reduce(fits) & ~served)
+                if not len(words):
+                    continue
+                so_far = np.bitwise_or.accumulate(np.vstack([served[words], fits[:, words]]))
+                served[words] = so_far[-1]
+                lines, bits = set_bits(so_far[1:] ^ so_far[:-1])
+                yield 64 * words[bits >> 6] + (bits & 63), offers[start + lines]
+
+
+def _read_baskets(data: Any) -> Transactions:
+    """`read` takes a list of text for files, but here it is more likely one basket."""
+    is_text = isinstance(data, list | tuple | set) and all(isinstance(one, str) for one in data)
+    if is_text and data and not any(map(os.path.exists, data)):
+        raise InputError(f"`recommend` takes a list of baskets; for one, give {[list(data)]}")
+    return read(data)
+
+
+def _lowest(found: list[Array], baskets: int, top: int) -> Jagged:
+    """From keys of a basket and an offer, the `top` lowest offers of each basket."""
+    keys = np.sort(np.concatenate(found))
+    lengths = np.bincount(keys >> 32, minlength=baskets)
+    kept = np.minimum(lengths, min(top, len(keys)))
+    return Jagged.from_lengths(keys[ranges(offsets_of(lengths)[:-1], kept)] & 0xFFFFFFFF, kept)

@@ -1,0 +1,151 @@
+"""The search for the rules of some itemsets.
+
+Each itemset starts with all its items in the antecedent, and they cross to the consequent one at
+a time. That can only raise the antecedent's count, so a branch ends once no consequent could
+bring it to the thresholds: Agrawal and Srikant's pruning by confidence, for every measure.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gpufpm.errors import InputError
+from gpufpm.model.itemsets import CountSets, Itemsets
+from gpufpm.model.jagged import Array, Jagged
+from gpufpm.progress import Progress
+from gpufpm.rules.measures import Counts, measure
+from gpufpm.rules.options import RuleOptions
+from gpufpm.rules.pruning import without_redundant
+from gpufpm.rules.splits import Family, Sides, Splits
+from gpufpm.rules.subsets import Sets, SubsetCounts
+from gpufpm.rules.table import Rules
+from gpufpm.rules.walking import walk
+
+_STEP_WORDS = range(1 << 10, 1 << 20)
+_BYTES_PER_WORD_AND_LEVEL = 200
+_DRAWS = 2048
+_LONGEST_DRAWN = 32
+
+
+class RuleSearch:
+    """The splits of itemsets that meet `floors`, and that pruning leaves."""
+
+    def __init__(
+        self,
+        itemsets: Itemsets,
+        recount: CountSets,
+        options: RuleOptions,
+        min_count: int,
+        memory: int,
+    ) -> None:
+        self._labels, self._run = itemsets.labels, itemsets.run
+        self._prune = options.prune
+        self.floors = dict(options.floors)
+        """May be raised while the search runs."""
+        self._sides = Sides(self._labels, options)
+        self._subsets = SubsetCounts(self._labels, recount, memory // 2)
+        self._subsets.give(itemsets)
+        self._packing = self._subsets.packing
+        wanted = (
+            (Sets(sets.length, sets.words[:, counts >= min_count]), counts[counts >= min_count])
+            for sets, counts in self._subsets.given()
+        )
+        self.family = Family(wanted, self._sides, self._packing)
+        levels = max((root.length for root in self.family.roots), default=1)
+        fitting = memory // (_BYTES_PER_WORD_AND_LEVEL * levels)
+        self._step_words = min(max(fitting, _STEP_WORDS.start), _STEP_WORDS.stop)
+
+    def steps(self, progress: Progress, note: str) -> Iterator[list[Splits]]:
+        """Every rule once, a bounded number at a time."""
+        for blocks, done in walk(self.family.roots, self._step, self._step_words):
+            progress.update(done, note)
+            if accepted := [block for block in self._accepted(blocks) if len(block)]:
+                yield accepted
+
+    def surely_more_than(self, rules: int) -> bool:
+        """Whether a sample shows that many rules. It errs less than once in 10**7 runs."""
+        if self.family.size() <= rules:
+            return False
+        sizes = {length: self.family.size(length) for length in range(1, _LONGEST_DRAWN + 1)}
+        sizes = {length: size for length, size in sizes.items() if size}
+        drawn = [block for length in sizes for block in self.family.draw(length, _DRAWS)]
+        hits = dict.fromkeys(sizes, 0)
+        for block in self._accepted(self._counted(drawn)):
+            hits[block.consequent_length] += len(block)
+        # The root of a number of hits has a standard deviation of at most a half: allow six.
+        fewest = {length: int(max(math.sqrt(hits[length]) - 3, 0) ** 2) for length in sizes}
+        return sum(sizes[length] * fewest[length] for length in sizes) > rules * _DRAWS
+
+    def rules(self, splits: Splits) -> Rules:
+        antecedents = self._packing.unpack(splits.antecedents, splits.length)
+        consequents = self._packing.unpack(splits.consequents, splits.consequent_length)
+        sides = Jagged.from_matrix(antecedents), Jagged.from_matrix(consequents)
+        return Rules(*sides, *splits.tallies, self._labels, self._run)
+
+    def _step(self, group: list[Splits]) -> list[Splits]:
+        most = self._sides.max_consequent_len
+        blocks = self._counted([self._cross(one) for one in group if one.consequent_length < most])
+        # The best case: a consequent that occurs only with the antecedent.
+        best = [block.tallies._replace(consequent=block.tallies.both) for block in blocks]
+        return [
+            block.where(self._meets(counts)) for block, counts in zip(blocks, best, strict=True)
+        ]
+
+    def _cross(self, splits: Splits) -> Splits:
+        """The splits with one more item in the consequent, their sides still to be counted."""
+        packing, sides = self._packing, self._sides
+        columns, positions = splits.departures()
+        items = packing.items(splits.antecedents, columns, positions)
+        if sides.limited:
+            # An item stays for good once a later one has crossed.
+            may_stay = sides.in_antecedent[packing.unpack(splits.antecedents, splits.length)]
+            staying = np.logical_and.accumulate(may_stay, axis=1).sum(axis=1)
+            allowed = sides.in_consequent[items] & (positions <= staying[columns])
+            columns, positions, items = columns[allowed], positions[allowed], items[allowed]
+        antecedents = splits.antecedents.take(columns, axis=1)
+        consequents = splits.consequents.take(columns, axis=1)
+        return Splits(
+            length=splits.length - 1,
+            antecedents=packing.without(antecedents, splits.length, positions),
+            first_free=positions,
+            consequent_length=splits.consequent_length + 1,
+            consequents=packing.appended(consequents, splits.consequent_length, items),
+            counts=np.broadcast_to(splits.tallies.both.take(columns), (3, len(columns))),
+        )
+
+    def _counted(self, blocks: Sequence[Splits]) -> list[Splits]:
+        wanted = [Sets(block.length, block.antecedents) for block in blocks]
+        wanted += [Sets(block.consequent_length, block.consequents) for block in blocks]
+        found = self._subsets.of(wanted)
+        counted = []
+        for block, left, right in zip(blocks, found, found[len(blocks) :], strict=False):
+            counts = np.stack([block.tallies.both, left, right])
+            if (counts[1:] < counts[0]).any() or counts.max(initial=0) > self._run.transactions:
+                raise InputError(
+                    "these counts cannot come from one database: an itemset is more frequent "
+                    "than a part of it, or than the number of transactions"
+                )
+            counted.append(replace(block, counts=counts))
+        return counted
+
+    def _accepted(self, blocks: Sequence[Splits]) -> list[Splits]:
+        accepted = []
+        for block in blocks:
+            wanted = self._meets(block.tallies)
+            if self._sides.limited:
+                items = self._packing.unpack(block.antecedents, block.length)
+                wanted &= self._sides.in_antecedent[items].all(axis=1)
+            accepted.append(block.where(wanted))
+        if self._prune:
+            return without_redundant(accepted, self._subsets, self._step_words)
+        return accepted
+
+    def _meets(self, counts: Counts) -> Array:
+        meets = np.ones(len(counts.both), bool)
+        for name, floor in self.floors.items():
+            meets &= measure(name, counts, self._run.transactions) >= floor
+        return meets

@@ -1,0 +1,146 @@
+"""The counts of any sets: looked up where they are known, and asked for where they are not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gpufpm.errors import InputError
+from gpufpm.model.itemsets import CountSets, Itemsets
+from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.labels import Labels
+from gpufpm.rules.bitmaps import ItemBitmaps, lowest_bit
+from gpufpm.rules.packed import KeyTable, Packing
+
+_TABLE_BYTES_PER_SET = 64  # its count, its slots, and room to grow
+_CLOSED_SETS_AT_ONCE = 1 << 12
+_QUERIES_AT_ONCE = 1 << 12
+
+
+class Sets(NamedTuple):
+    """Packed sets of one length."""
+
+    length: int
+    words: Array
+
+
+class _Shelf:
+    """The sets of one length whose counts are known. The given ones come first."""
+
+    def __init__(self, width: int) -> None:
+        self.table = KeyTable(width)
+        self.counts: Array = np.empty(0, np.int64)
+        self.given = 0
+
+
+class SubsetCounts:
+    """Remembers what `recount` answers, in about `memory` bytes."""
+
+    def __init__(self, labels: Labels, recount: CountSets, memory: int) -> None:
+        self.packing = Packing(labels.code_dtype)
+        self._recount = recount
+        self._memory = memory
+        self._learned_bytes = 0
+        self._shelves: dict[int, _Shelf] = {}
+
+    def give(self, itemsets: Itemsets) -> None:
+        """Start from these counts."""
+        for rows, matrix in itemsets.sets.by_length():
+            shelf = self._shelf(matrix.shape[1])
+            numbers = shelf.table.number(self.packing.pack(matrix))
+            shelf.given = len(shelf.table)
+            shelf.counts = np.empty(shelf.given, np.int64)
+            shelf.counts[numbers] = itemsets.counts[rows]
+            if (shelf.counts[numbers] != itemsets.counts[rows]).any():
+                raise InputError("an itemset is listed twice, with different counts")
+
+    def given(self) -> Iterator[tuple[Sets, Array]]:
+        """The given itemsets, each once, with their counts."""
+        for length, shelf in self._shelves.items():
+            yield Sets(length, shelf.table.keys[:, : shelf.given]), shelf.counts[: shelf.given]
+
+    def of(self, wanted: Sequence[Sets]) -> list[Array]:
+        """The count of each set, with at most one call of `recount`."""
+        if self._learned_bytes > self._memory:
+            self._forget()
+        numbers = [self._shelf(length).table.number(words) for length, words in wanted]
+        self._learn()
+        return [
+            self._shelves[sets.length].counts.take(found)
+            for sets, found in zip(wanted, numbers, strict=True)
+        ]
+
+    def of_rows(self, sets: Jagged) -> Array:
+        """The same for rows of ascending codes."""
+        groups = list(sets.by_length())
+        found = self.of([Sets(matrix.shape[1], self.packing.pack(matrix)) for _, matrix in groups])
+        counts = np.empty(len(sets), np.int64)
+        for (rows, _), part in zip(groups, found, strict=True):
+            counts[rows] = part
+        return counts
+
+    def _shelf(self, length: int) -> _Shelf:
+        if length not in self._shelves:
+            self._shelves[length] = _Shelf(self.packing.width(length))
+        return self._shelves[length]
+
+    def _learn(self) -> None:
+        uncounted = {
+            shelf: self.packing.unpack(shelf.table.keys[:, len(shelf.counts) :], length)
+            for length, shelf in self._shelves.items()
+            if len(shelf.table) > len(shelf.counts)
+        }
+        if not uncounted:
+            return
+        rows = [Jagged.from_matrix(matrix.astype(np.int32)) for matrix in uncounted.values()]
+        counts = self._recount(Jagged.concatenate(rows))
+        for shelf, matrix in uncounted.items():
+            shelf.counts = np.concatenate([shelf.counts, counts[: len(matrix)]])
+            counts = counts[len(matrix) :]
+            self._learned_bytes += 2 * matrix.nbytes + len(matrix) * _TABLE_BYTES_PER_SET
+
+    def _forget(self) -> None:
+        for shelf in self._shelves.values():
+            if len(shelf.table) > shelf.given:
+                shelf.table.truncate(shelf.given)
+                shelf.counts = shelf.counts[: shelf.given].copy()
+        self._learned_bytes = 0
+
+
+def counter_without_data(itemsets: Itemsets) -> CountSets:
+    """Derives the counts that `itemsets` determine, and refuses the others."""
+    run = itemsets.run
+    # A set has the count of its closure, which must not have been filtered out.
+    has_closures = run.target == "closed" and run.found == len(itemsets) and not run.include
+
+    def count(sets: Jagged) -> Array:
+        if has_closures and sets.lengths.min() >= run.min_len:
+            return _counts_of_closures(itemsets, sets)
+        shortest = sets.take(sets.lengths.argmin(keepdims=True))
+        raise InputError(
+            f"the rules need the count of {list(itemsets.labels.decode(shortest)[0])}, which "
+            "these itemsets do not give: pass the baskets that they came from as `data`"
+        )
+
+    return count
+
+
+def _counts_of_closures(closed: Itemsets, sets: Jagged) -> Array:
+    """For each set, the count of the most frequent closed set that holds it."""
+    order = np.argsort(-closed.counts)
+    counts = np.zeros(len(sets), np.int64)
+    for start in range(0, len(order), _CLOSED_SETS_AT_ONCE):
+        open_rows = np.flatnonzero(counts == 0)
+        if not len(open_rows):
+            break
+        block = order[start : start + _CLOSED_SETS_AT_ONCE]
+        holders = ItemBitmaps(closed.sets.take(block), len(closed.labels))
+        for first in range(0, len(open_rows), _QUERIES_AT_ONCE):
+            rows = open_rows[first : first + _QUERIES_AT_ONCE]
+            bitmaps = holders.holding(sets.take(rows))
+            held = np.flatnonzero(bitmaps.any(axis=1))
+            word = (bitmaps != 0).argmax(axis=1)[held]
+            counts[rows[held]] = closed.counts[block[64 * word + lowest_bit(bitmaps[held, word])]]
+    return counts
