@@ -1,0 +1,93 @@
+"""Items that are in every basket change no count, so they are added only on output."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, combinations, islice
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+
+from gpufpm.engines.job import Batch, Share
+from gpufpm.model.jagged import Array, Jagged
+
+
+class Cores(NamedTuple):
+    """Itemsets of one size, each of which stands for its unions with some of the peeled items."""
+
+    sets: Array
+    """A matrix of codes."""
+    counts: Array
+    peeled: Array
+    added: range
+    """How many of the peeled items a union may have."""
+
+    def take(self, rows: Array) -> Cores:
+        return self._replace(sets=self.sets[rows], counts=self.counts[rows])
+
+    def batches(self, share: Share | None, most_items: int) -> Iterator[Batch]:
+        """The unions that lie in the share."""
+        for added in self.added if len(self.sets) else ():
+            most = max(most_items // (self.sets.shape[1] + added), 1)
+            choices = combinations(self.peeled.tolist(), added)
+            while chosen := list(islice(choices, most)):
+                extras = np.fromiter(chain.from_iterable(chosen), np.int32)
+                step = most // len(chosen)
+                for start in range(0, len(self.sets), step):
+                    rows = slice(start, start + step)
+                    sets = _unions(self.sets[rows], extras.reshape(len(chosen), added))
+                    counts = np.repeat(self.counts[rows], len(chosen))
+                    if share is not None:
+                        inside = share.roots[_earliest(sets, share)].astype(bool)
+                        sets, counts = sets[inside], counts[inside]
+                    if len(sets):
+                        yield Batch(Jagged.from_matrix(sets), counts)
+
+    def tally(self, share: Share | None) -> Counter[tuple[int, int]]:
+        """How many unions in the share have each size and count. Lists none of them."""
+        tally: Counter[tuple[int, int]] = Counter()
+        for counts, ways in self._kinds(share):
+            distinct, cores = np.unique(counts, return_counts=True)
+            for added, unions in zip(self.added, ways, strict=True):
+                for count, number in zip(distinct.tolist(), cores.tolist(), strict=True):
+                    tally[self.sets.shape[1] + added, count] += number * unions
+        return +tally
+
+    def _kinds(self, share: Share | None) -> Iterator[tuple[Array, list[int]]]:
+        """Counts of cores that have equally many unions in the share, and how many by size."""
+        total = len(self.peeled)
+        if share is None:
+            yield self.counts, [comb(total, added) for added in self.added]
+            return
+        peeled = self.peeled[np.argsort(share.order[self.peeled])]
+        kinds = np.full(len(self.sets), 2 * total)  # all peeled items precede the empty core
+        if self.sets.shape[1]:
+            earliest = _earliest(self.sets, share)
+            kinds = 2 * np.searchsorted(share.order[peeled], share.order[earliest])
+            kinds += share.roots[earliest]
+        for kind in np.unique(kinds).tolist():
+            before, core_is_root = divmod(kind, 2)
+            roots = np.flatnonzero(share.roots[peeled[:before]]).tolist()
+            # A union starts with its core, or with one of the peeled items before that.
+            ways = [
+                core_is_root * comb(total - before, added)
+                + sum(comb(total - 1 - root, added - 1) for root in roots if added)
+                for added in self.added
+            ]
+            yield self.counts[kinds == kind], ways
+
+
+def _unions(cores: Array, extras: Array) -> Array:
+    size = cores.shape[1] + extras.shape[1]
+    sets = np.empty((len(cores), len(extras), size), np.int32)
+    sets[:, :, : cores.shape[1]] = cores[:, None]
+    sets[:, :, cores.shape[1] :] = extras
+    sets.sort()
+    return sets.reshape(-1, size)
+
+
+def _earliest(sets: Array, share: Share) -> Array:
+    earliest: Array = sets[np.arange(len(sets)), share.order[sets].argmin(axis=1)]
+    return earliest

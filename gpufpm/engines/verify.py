@@ -1,0 +1,151 @@
+"""Counts given itemsets: the verification step of GPU-FPM."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from gpufpm.engines.job import Method, Workspace
+from gpufpm.engines.pacing import Crew, Tasks, Worker
+from gpufpm.engines.vertical import HIT, ROUND, Vertical, gather_hits, kernels_on, split_rows
+from gpufpm.model.itemsets import CountSets
+from gpufpm.model.jagged import Array, Jagged, spans
+from gpufpm.model.transactions import count_codes
+from gpufpm.opencl.device import Device
+from gpufpm.opencl.mempack import MemPack
+from gpufpm.opencl.shaped import busy_groups, upload
+
+_ROWS_A_DENSE_ENTRY = 256
+"""An item in one row of so many gets a bitmap, which then takes at most 32 bytes an entry."""
+_STEPS_A_PROBE = 32
+"""A search in a list, against one step for a word of a bitmap."""
+_ITEMS_AT_ONCE = 1 << 21
+
+
+def set_counter(baskets: Jagged, codes: int, workspace: Workspace) -> CountSets:
+    """A function that counts, for each row of codes, the baskets that hold all of it."""
+    counts = count_codes(baskets, codes)
+    order = np.argsort(counts, kind="stable")
+    ranks = np.empty(codes, np.int32)
+    ranks[order] = np.arange(codes)
+    verifier = Verifier(baskets.map(ranks), counts[order], Method(), Crew(workspace))
+
+    def count_sets(sets: Jagged) -> Array:
+        lengths = sets.lengths
+        found = np.full(len(sets), len(baskets), np.int64)
+        single = lengths == 1
+        found[single] = counts[sets.values[sets.offsets[:-1][single]]]
+        for start, stop in spans(sets.offsets, _ITEMS_AT_ONCE):
+            longer = lengths[start:stop] > 1
+            piece = sets.slice(start, stop)
+            piece = piece if longer.all() else piece.take(longer)
+            found[start:stop][longer] = verifier.count(piece.map(ranks))
+        return found
+
+    return count_sets
+
+
+class Verifier:
+    """Counts sets in rows of ranks, whose `item_counts` ascend."""
+
+    def __init__(self, rows: Jagged, item_counts: Array, method: Method, crew: Crew) -> None:
+        self._method = method
+        self._crew = crew
+        self._item_shares = item_counts / max(len(rows), 1)
+        items = len(item_counts)
+        suitable = int(np.searchsorted(self._item_shares, 1 / _ROWS_A_DENSE_ENTRY))
+        first_dense = {"auto": suitable, "tidlists": items, "bitmaps": 0}[method.verify]
+        self.parts = split_rows(rows, items, first_dense, crew.workspace)
+
+    def count(self, sets: Jagged, min_count: int = 1) -> Array:
+        """The count of each non-empty set of ranks. One below `min_count` may be given as zero."""
+        counts = np.zeros(len(sets), np.int64)
+        if len(sets):
+            rarest = np.minimum.reduceat(sets.values, sets.offsets[:-1])
+            for part in self.parts:
+                self._add(counts, part, sets, rarest, min_count if len(self.parts) == 1 else 1)
+        return counts
+
+    def _add(self, counts: Array, part: Vertical, sets: Jagged, rarest: Array, least: int) -> None:
+        """Add the counts in one part of the rows."""
+        listed = (self._item_shares[rarest] * len(part.rows)).astype(np.int64)
+        dense = rarest >= part.first_dense
+        lengths = sets.lengths
+        steps = (np.where(dense, part.words, _STEPS_A_PROBE * listed) + _STEPS_A_PROBE) * lengths
+        sizes = 4 * lengths + 2 * HIT.itemsize
+        if not self._crew.workspace.devices:
+            sizes += np.where(dense, 64 * part.words, 64 * listed)
+        tasks = Tasks(steps, sizes, len(self._crew.workers))
+
+        def launch(device: Device | None, taken: slice) -> None:
+            block = sets.slice(taken.start, taken.stop)
+            if device is None:
+                counts[taken] += _count_on_host(part, block, rarest[taken])
+            else:
+                hits = self._launch(device, part, block, rarest[taken], least)
+                counts[taken][hits["item"]] += hits["count"]
+
+        def work(worker: Worker) -> None:
+            worker.run("count", tasks, partial(launch, worker.device))
+            part.make_room(worker.device)
+
+        self._crew.each(work)
+
+    def _launch(
+        self, device: Device, part: Vertical, sets: Jagged, rarest: Array, min_count: int
+    ) -> Array:
+        """GPU-FPM's steps 7 to 13. A *thread* is a group of lanes, given `block_size` sets."""
+        threads, block_size = self._method.threads, self._method.block_size
+        block_size = block_size or -(-len(sets) // (threads or 8 * busy_groups(device)))
+        threads = threads or len(sets)
+        # Where every item has a bitmap the lists are never read, so they are not built.
+        lists = ("tid_value", "tid_index") if part.first_dense else ("bitmaps", "bitmaps")
+        database = part.on(device, *lists, "bitmaps")
+        arrays = sets.values, sets.offsets, rarest
+        block = [upload(array.astype(np.int32, copy=False), device) for array in arrays]
+        arguments = (*database, part.first_dense, part.words, *block)
+
+        def launch(*output: MemPack) -> None:
+            for first in range(0, len(sets), threads * block_size):
+                stop = min(first + threads * block_size, len(sets))
+                groups = -(-(stop - first) // block_size)
+                share = first, stop, min(block_size, ROUND), min_count
+                kernels_on(device).launch_groups("count_sets", groups, *arguments, *share, *output)
+
+        return gather_hits(device, len(sets), launch)
+
+
+def _count_on_host(part: Vertical, sets: Jagged, rarest: Array) -> Array:
+    counts = np.zeros(len(sets), np.int64)
+    for rows, matrix in sets.by_length():
+        dense = rarest[rows] >= part.first_dense
+        if dense.any():
+            counts[rows[dense]] = _count_on_bitmaps(part.bitmaps, matrix[dense] - part.first_dense)
+        if not dense.all():
+            counts[rows[~dense]] = _count_on_lists(part, np.sort(matrix[~dense]))
+    return counts
+
+
+def _count_on_bitmaps(bitmaps: Array, sets: Array) -> Array:
+    """Neighbours share the intersection of the items that they start with."""
+    fresh = np.arange(len(sets)) == 0
+    prefixes = np.zeros(len(sets), np.intp)
+    common = np.full((1, bitmaps.shape[1]), ~np.uint64(0))
+    for items in sets.T:
+        fresh[1:] |= items[1:] != items[:-1]
+        common = common[prefixes[fresh]]
+        common &= bitmaps[items[fresh]]
+        prefixes = np.cumsum(fresh) - 1
+    counts: Array = np.bitwise_count(common).sum(axis=1, dtype=np.uint32)[prefixes]
+    return counts
+
+
+def _count_on_lists(part: Vertical, sets: Array) -> Array:
+    """The rows of each set's first item are sifted by the others."""
+    lists = part.tids.take(sets[:, 0])
+    owners, rows = lists.row_ids(), lists.values
+    for items in sets.T[1:]:
+        present = part.holds(rows, items[owners])
+        owners, rows = owners[present], rows[present]
+    return np.bincount(owners, minlength=len(sets))

@@ -1,0 +1,128 @@
+"""The database as the level-wise kernels read it, in parts that each fit one allocation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from gpufpm.engines.job import Workspace
+from gpufpm.errors import TooLargeError
+from gpufpm.memory import format_bytes
+from gpufpm.model.jagged import Array, Jagged, spans
+from gpufpm.opencl.device import Device
+from gpufpm.opencl.mempack import MemPack
+from gpufpm.opencl.shaped import ShapedProgram, shaped_program, upload
+
+PART_BYTES = 1 << 27
+"""No task reads more than one part, so this also bounds the time of the longest task."""
+HIT = np.dtype([("parent", np.uint32), ("item", np.uint32), ("count", np.uint32)])
+ROUND = 64
+"""Candidates that a group counts against one load of a tile."""
+_ENTRIES_AT_ONCE = 1 << 18
+
+
+class Vertical:
+    """A run of rows of ranks, with the transactions of each item in the forms that are asked for.
+
+    Only the items from `first_dense` on have a bitmap.
+    """
+
+    def __init__(self, rows: Jagged, items: int, first_dense: int, database_bytes: int) -> None:
+        self.rows = rows
+        self.items = items
+        self.first_dense = first_dense
+        self.words = -(-len(rows) // 64)
+        self._database_bytes = database_bytes
+        self._uploaded: dict[tuple[Device, str], MemPack] = {}
+
+    @cached_property
+    def tids(self) -> Jagged:
+        """For each item, the rows that hold it."""
+        return self.rows.transpose(self.items)
+
+    @cached_property
+    def sorted_rows(self) -> Jagged:
+        return self.rows.sort_rows()
+
+    @cached_property
+    def bitmaps(self) -> Array:
+        bitmaps = np.zeros((self.items - self.first_dense, self.words), np.uint64)
+        for start, stop in spans(self.rows.offsets, _ENTRIES_AT_ONCE) if bitmaps.size else ():
+            piece = self.rows.slice(start, stop)
+            dense = piece.values >= self.first_dense
+            rows = piece.row_ids()[dense] + start
+            words = (piece.values[dense] - self.first_dense) * np.int64(self.words) + (rows >> 6)
+            np.add.at(bitmaps.reshape(-1), words, (1 << (rows & 63)).view(np.uint64))
+        return bitmaps
+
+    @cached_property
+    def _entries(self) -> Array:
+        return self.tids.row_ids() * len(self.rows) + self.tids.values
+
+    def holds(self, rows: Array, items: Array) -> Array:
+        """Whether each row holds the item beside it."""
+        wanted = items * np.int64(len(self.rows)) + rows
+        places = np.searchsorted(self._entries, wanted)
+        present: Array = self._entries.take(places, mode="clip") == wanted
+        return present
+
+    @property
+    def tid_value(self) -> Array:
+        """GPU-FPM's TidValue."""
+        return self.tids.values
+
+    @property
+    def tid_index(self) -> Array:
+        """GPU-FPM's TidIndex, in which a list ends where the next one starts."""
+        return self.tids.offsets.astype(np.uint32)
+
+    @property
+    def row_items(self) -> Array:
+        return self.sorted_rows.values.astype(np.int32, copy=False)
+
+    @property
+    def row_offsets(self) -> Array:
+        return self.rows.offsets.astype(np.uint32)
+
+    def on(self, device: Device, *names: str) -> list[MemPack]:
+        """The arrays of these names on the device, uploaded once."""
+        for name in names:
+            if (device, name) not in self._uploaded:
+                self._uploaded[device, name] = upload(getattr(self, name), device)
+        return [self._uploaded[device, name] for name in names]
+
+    def make_room(self, device: Device | None) -> None:
+        """Leave the device to the next part, if it cannot hold all parts at once."""
+        if device is not None and self._database_bytes > device.memory // 2:
+            for key in [key for key in list(self._uploaded) if key[0] is device]:
+                self._uploaded.pop(key).release()
+
+
+def split_rows(rows: Jagged, items: int, first_dense: int, workspace: Workspace) -> list[Vertical]:
+    """The rows in parts of which every array fits one allocation on every device."""
+    bitmap_bytes_a_row = -(-(items - first_dense) // 8)
+    if first_dense == 0 and bitmap_bytes_a_row * len(rows) > max(workspace.memory, 8 * rows.nbytes):
+        raise TooLargeError(
+            f"bitmaps of {items:,} items do not fit in {format_bytes(workspace.memory)} of "
+            "memory: use `verify='auto'` or choose a higher threshold"
+        )
+    most = min([PART_BYTES, *(device.max_allocation // 2 for device in workspace.devices)])
+    sizes = 4 * rows.offsets + (4 + bitmap_bytes_a_row) * np.arange(len(rows) + 1)
+    total = int(sizes[-1])
+    return [Vertical(rows.slice(*run), items, first_dense, total) for run in spans(sizes, most)]
+
+
+def kernels_on(device: Device) -> ShapedProgram:
+    return shaped_program("levelwise.cl", device, ROUND=ROUND)
+
+
+def gather_hits(device: Device, room: int, launch: Callable[[MemPack, MemPack], None]) -> Array:
+    """The hits that kernels append to a buffer with this much room, given it and its length."""
+    with (
+        MemPack.empty(room, HIT, device, share=True) as hits,
+        upload(np.zeros(1, np.uint32), device) as length,
+    ):
+        launch(hits, length)
+        return hits.device2host(int(length.device2host()[0])).copy()
