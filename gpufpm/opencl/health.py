@@ -9,12 +9,14 @@ from __future__ import annotations
 import os
 import sys
 import threading
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Literal
 
 from gpufpm import __version__
+from gpufpm.errors import DeviceError
 from gpufpm.opencl.advice import cure_for
 from gpufpm.opencl.cache import cache_entry, store
 from gpufpm.opencl.device import KERNELS, Device
@@ -39,11 +41,23 @@ def fault_of(device: Device, suite: Suite) -> str | None:
             if not passed:
                 notice = f"first use of {device.name}: compiling and testing the kernels, once"
                 print(f"gpufpm: {notice}", file=sys.stderr, flush=True)
-            _verdicts[device, record] = None if passed else self_test(device, suite)
+            _verdicts[device, record] = None if passed else _self_test(device, suite)
         return _verdicts[device, record]
 
 
-def self_test(device: Device, suite: Suite) -> str | None:
+def check_devices(tested: Sequence[Device]) -> Iterator[Device]:
+    """Test each device afresh, and yield those that pass. Then raise the faults of the rest."""
+    faults = [] if tested else ["there is no OpenCL device to test"]
+    for device in tested:
+        if fault := _self_test(device, "search") or _self_test(device, "verify"):
+            faults.append(fault)
+        else:
+            yield device
+    if faults:
+        raise DeviceError("\n".join(faults))
+
+
+def _self_test(device: Device, suite: Suite) -> str | None:
     """Test the device now. Returns its fault and the cure in one line, or None."""
     record = _pass_record(device, suite)
     outcome, output = _run_apart(device, suite)
@@ -62,7 +76,8 @@ def _run_apart(device: Device, suite: Suite) -> tuple[str | None, str]:
 
     # -P and this path make the child import what this process imports, and nothing else.
     command = [sys.executable, "-P", "-m", "gpufpm.selftest", str(device.index), suite]
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+    path = os.pathsep.join(map(str, sys.path))
+    environment = {**os.environ, "PYTHONPATH": path, "GPUFPM_SKIP_SELFTEST": "1"}
     try:
         child = subprocess.run(
             command,

@@ -1,0 +1,166 @@
+"""The commands. Each imports what it needs when it runs, and passes its flags to the library."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+import gpufpm
+from gpufpm.cli.flags import (
+    DEVICE,
+    FILES,
+    MINING,
+    PATH,
+    PLOT,
+    QUIET,
+    READING,
+    RULES,
+    RUNNING,
+    WRITING,
+    flag,
+)
+from gpufpm.cli.messages import Program, say
+from gpufpm.cli.printing import Printer, plural, protect, show
+from gpufpm.formats.settings import ReadOptions
+from gpufpm.options import check_options
+from gpufpm.rules.options import check_rule_options
+
+_COUNT = flag("--count", "", "Only count the itemsets of each size, which is much faster.")
+_SEED = flag("--seed", "N", "The same seed gives the same baskets.", default=0, show_default=True)
+_CHECK = flag("--check", "", "Run the self-test on each device, and say how to mend a fault.")
+
+
+@click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(gpufpm.__version__, message="gpufpm %(version)s")
+def program() -> None:
+    """Exact frequent itemsets and association rules on any OpenCL device."""
+
+
+@program.command(params=[FILES, *MINING, _COUNT, *WRITING, *READING, *RUNNING])
+def mine(files: tuple[str, ...], count: bool, sort: bool, **flags: Any) -> None:
+    """Find frequent itemsets. The files are one database; - is standard input.
+
+    \b
+    gpufpm mine baskets.csv --min-support 0.01 -o itemsets.csv
+    """
+    from gpufpm.mining import Mining
+
+    printer = Printer(flags, files)
+    job = _Job(files, flags)
+    options = check_options(job.keywords)
+    noun = f"{options.target} itemset".replace("generators itemset", "generator")
+
+    def batches() -> Generator[Any]:
+        with job.opened() as (data, keywords), Mining(data, keywords) as mining:
+            yield from [mining.collect().sorted()] if sort else mining.stream()
+
+    if not count:
+        return printer.results(batches(), noun, options.top_k)
+    printer.check_for_sizes()
+    with job.opened() as (data, keywords), Mining(data, keywords) as mining:
+        sizes = mining.count()
+        printer.sizes(sizes)
+        return printer.sum_up(plural(sum(sizes.values()), noun), mining.run, len(mining.labels))
+
+
+@program.command(params=[FILES, *MINING, *RULES, *WRITING, PLOT, *READING, *RUNNING])
+def rules(files: tuple[str, ...], sort: bool, plot: str | None, **flags: Any) -> None:
+    """Find association rules. The files are one database; - is standard input.
+
+    \b
+    gpufpm rules baskets.csv --min-support 0.01 --min-confidence 0.5
+    """
+    printer = Printer(flags, files)
+    job = _Job(files, flags)
+    options, mining = check_rule_options(job.keywords)
+    check_options(mining)
+    draw = _plotter(files, plot)
+
+    def batches() -> Generator[Any]:
+        with job.opened() as (data, keywords):
+            if not sort and not draw:
+                yield from gpufpm.stream_rules(data, **keywords)
+                return
+            found = gpufpm.find_rules(data, **keywords)
+        if draw:
+            draw(found)
+        yield found.sorted(options.by) if sort else found
+
+    printer.results(batches(), "rule", options.top, options.by)
+
+
+@program.command(params=[FILES, PLOT, *READING, DEVICE])
+def info(files: tuple[str, ...], plot: str | None, device: Any, **reading: Any) -> None:
+    """Show what was read, and how many itemsets each support would give."""
+    draw = _plotter(files, plot)
+    overview = gpufpm.info(gpufpm.read(list(files), **reading), device=device)
+    show(str(overview))
+    if draw:
+        draw(overview)
+
+
+@program.command(params=[click.Argument(["name"]), _SEED, PATH, QUIET])
+def generate(name: str, seed: int, **flags: Any) -> None:
+    """Write baskets from the IBM Quest model, as a FIMI file.
+
+    \b
+    gpufpm generate T10I4D100K --seed 1 -o baskets.dat
+    """
+    Printer(flags).baskets(gpufpm.generate(name, seed=seed))
+
+
+@program.command(params=[_CHECK, DEVICE])
+def devices(check: bool, device: Any) -> None:
+    """List the OpenCL devices, and say what to install for one that is missing."""
+    from gpufpm.cli.device_list import device_table
+    from gpufpm.opencl.advice import missing_drivers
+    from gpufpm.opencl.choice import candidates
+    from gpufpm.opencl.health import check_devices
+
+    listed = candidates(device) if device else gpufpm.devices()
+    if listed:
+        show(device_table(listed))
+    for advice in missing_drivers(gpufpm.devices()):
+        say(advice)
+    if check:
+        tested = [each for each in listed if device or not each.is_simulator]
+        for passed in check_devices(tested):
+            show(f"device {passed.index} passed its self-test")
+
+
+class _Job:
+    """The files and flags of `mine` or `rules` as the library's data and keywords."""
+
+    def __init__(self, files: tuple[str, ...], flags: dict[str, Any]) -> None:
+        self._files = list(files)
+        self._reading = {name: flags.pop(name) for name in ReadOptions.__annotations__}
+        self._scheduler = flags.pop("scheduler")
+        if flags["progress"] is None:
+            flags["progress"] = sys.stderr.isatty()
+        self.keywords = flags
+
+    @contextmanager
+    def opened(self) -> Iterator[tuple[Any, dict[str, Any]]]:
+        from gpufpm.scale.scanning import scan
+
+        data = scan(self._files, **self._reading)
+        if self._scheduler is None:
+            yield data, self.keywords
+            return
+        from gpufpm.scale.cluster import connect
+
+        with connect(self._scheduler) as client:
+            yield data, {**self.keywords, "client": client}
+
+
+def _plotter(files: tuple[str, ...], path: str | None) -> Callable[[Any], None] | None:
+    """What draws a result for --plot. Whatever would stop it stops the run before it starts."""
+    if path is None:
+        return None
+    protect(files, path)
+    gpufpm.plots.picture_kind(path)
+    return lambda result: gpufpm.plots.save(result, path)

@@ -1,0 +1,36 @@
+"""The table of `gpufpm devices`."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from gpufpm.errors import Error
+from gpufpm.memory import format_bytes
+from gpufpm.opencl.choice import candidates
+from gpufpm.opencl.device import Device
+from gpufpm.output.terminal import aligned
+
+
+def device_table(listed: list[Device]) -> str:
+    default = []
+    with suppress(Error):  # this table is how to mend a wrong GPUFPM_DEVICE
+        default = candidates(None)[:1]
+
+    def notes(device: Device) -> str:
+        facts = {
+            "default": device in default,
+            "installed with gpufpm": device.is_embedded,
+            "simulator, used only if named": device.is_simulator,
+        }
+        return ", ".join(note for note, holds in facts.items() if holds)
+
+    columns = {
+        "index": [str(device.index) for device in listed],
+        "name": [device.name for device in listed],
+        "kind": [device.kind for device in listed],
+        "units": [str(device.compute_units) for device in listed],
+        "memory": [format_bytes(device.memory) for device in listed],
+        "driver": [f"{'PoCL' if d.is_pocl else d.platform} {d.driver}" for d in listed],
+        "": [notes(device) for device in listed],
+    }
+    return "\n".join(aligned(columns, left=("name", "kind", "driver", "")))

@@ -1,0 +1,111 @@
+"""Where a command's result goes, and in what form."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gpufpm.cli.messages import say
+from gpufpm.errors import OptionError
+from gpufpm.model.result import Run
+from gpufpm.output import terminal
+from gpufpm.output.files import replacing, reporting
+from gpufpm.output.writing import format_of, write
+
+_TABLE_ROWS = 20
+
+
+class Printer:
+    """Takes the output flags out of a command's flags, and follows them."""
+
+    def __init__(self, flags: dict[str, Any], inputs: Sequence[str] = ()) -> None:
+        path = flags.pop("output")
+        self._path: str | None = None if path == "-" else path
+        self._format: str | None = flags.pop("format", None)
+        self._quiet = flags.pop("quiet")
+        self._start = time.perf_counter()
+        to_terminal = self._path is None and sys.stdout.isatty()
+        self._as_table = to_terminal and path is None and self._format is None
+        if to_terminal and format_of(None, self._format) == "parquet":
+            raise OptionError("parquet is not for a terminal: give `output`, or use a pipe")
+        protect(inputs, self._path)
+
+    def results(
+        self, batches: Generator[Any], noun: str, top: int | None, by: str = "confidence"
+    ) -> None:
+        """Write batches as they come. The path is tried before the first one is asked for."""
+        rows, last = 0, None
+
+        def counted() -> Iterator[Any]:
+            nonlocal rows, last
+            for batch in batches:
+                rows, last = rows + len(batch), batch.head(0)
+                yield batch
+
+        with closing(batches):
+            if self._as_table:
+                show(terminal.table(counted(), max(top or 0, _TABLE_ROWS), by))
+            else:
+                write(counted(), self._path or sys.stdout.buffer, self._format)
+        assert last is not None, "there is at least one batch"
+        self.sum_up(plural(rows, noun), last.run, len(last.labels))
+
+    def baskets(self, batches: Any) -> None:
+        rows = write(batches, self._path or sys.stdout.buffer, "fimi")
+        self._say_with_time(plural(rows, "transaction"))
+
+    def check_for_sizes(self) -> None:
+        """Settle the format of `sizes`, before the run that finds them."""
+        is_text = self._format is None and Path(self._path or "").suffix.lower() == ".txt"
+        self._format = "csv" if is_text else format_of(self._path, self._format)
+        if self._format not in ("csv", "jsonl"):
+            raise OptionError(f"`count` writes csv or jsonl, not {self._format}")
+
+    def sizes(self, sizes: dict[int, int]) -> None:
+        """Write the number of itemsets of each size."""
+        text = _sizes_text(sizes, None if self._as_table else self._format)
+        if self._path is None:
+            show(text)
+        else:
+            with replacing(self._path) as file:
+                file.write(text.encode())
+
+    def sum_up(self, found: str, run: Run, items: int) -> None:
+        data = f"{plural(run.transactions, 'transaction')} and {plural(items, 'item')}"
+        self._say_with_time(f"{found} from {data}, count >= {run.min_count:,}, on {run.device}")
+
+    def _say_with_time(self, summary: str) -> None:
+        if not self._quiet:
+            say(f"{summary}, in {time.perf_counter() - self._start:.2f} s")
+
+
+def show(text: str) -> None:
+    """Print whole lines on standard output."""
+    with reporting("standard output"):
+        click.echo(text, nl=bool(text) and not text.endswith("\n"))
+
+
+def protect(inputs: Sequence[str], output: str | None) -> None:
+    """Refuse to write over the data."""
+    if output and Path(output).expanduser().resolve() in (Path(each).resolve() for each in inputs):
+        raise OptionError(f"{output} is an input: write the result to another file")
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _sizes_text(sizes: dict[int, int], format: str | None) -> str:
+    if format == "jsonl":
+        return "".join(f'{{"size":{size},"itemsets":{found}}}\n' for size, found in sizes.items())
+    rows = {**{str(size): found for size, found in sizes.items()}, "total": sum(sizes.values())}
+    if format == "csv":
+        return "size,itemsets\n" + "".join(f"{size},{found}\n" for size, found in rows.items())
+    columns = {"size": list(rows), "itemsets": [f"{found:,}" for found in rows.values()]}
+    return "\n".join(terminal.aligned(columns))

@@ -1,0 +1,181 @@
+"""The choice among stand-in devices, whose self-tests pass unless a test says otherwise."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pyopencl as cl
+import pytest
+
+import gpufpm
+from gpufpm.opencl import advice, choice
+from gpufpm.opencl.choice import choose, choose_one
+
+POCL = "Portable Computing Language"
+GPU, CPU = cl.device_type.GPU, cl.device_type.CPU
+MACHINE = [
+    ("Oclgrind Simulator", GPU | CPU, "Oclgrind", "21.10", 1, False),
+    ("pthread-Xeon", CPU, POCL, "3.0-rc2", 64, True),
+    ("llvmpipe (LLVM 15.0.6, 256 bits)", GPU, "rusticl", "22.3", 2, True),
+    ("cpu-skylake-Xeon", CPU, POCL, "6.0", 64, True),
+    ("Intel(R) UHD Graphics 770", GPU, "Intel(R) OpenCL", "23.1", 50, True),
+    ("NVIDIA GeForce RTX 4090", GPU, "NVIDIA CUDA", "550.1", 24, False),
+]
+
+
+def stand_in(index, name, kind, platform, driver, gigabytes, unified):
+    handle = SimpleNamespace(
+        name=name,
+        type=kind,
+        platform=SimpleNamespace(name=platform, version=driver),
+        driver_version=driver,
+        vendor_id=0x10DE if "NVIDIA" in name else 0,
+        max_compute_units=4,
+        global_mem_size=gigabytes << 30,
+        max_mem_alloc_size=1 << 28,
+        host_unified_memory=unified,
+    )
+    return gpufpm.Device(handle, index)
+
+
+@pytest.fixture
+def machine(monkeypatch, tmp_path):
+    state = SimpleNamespace(broken=set(), tested=[], root=tmp_path)
+    state.devices = [stand_in(index, *facts) for index, facts in enumerate(MACHINE)]
+
+    def fault_of(device, suite):
+        state.tested.append(device.index)
+        return f"device {device.index} miscounts" if device.index in state.broken else None
+
+    monkeypatch.delenv("GPUFPM_DEVICE", raising=False)
+    monkeypatch.setattr(choice, "devices", lambda: state.devices)
+    monkeypatch.setattr(choice, "fault_of", fault_of)
+    monkeypatch.setattr(advice, "_ROOT", tmp_path)
+    return state
+
+
+def chosen(wanted):
+    return [device.index for device in choose(wanted, "search")]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "indices"),
+    [
+        (None, [5]),
+        ("gpu", [5]),
+        (" CPU ", [3]),
+        ("host", []),
+        (["host"], []),
+        (1, [1]),
+        (np.int64(0), [0]),
+        ("4", [4]),
+        ("4090", [5]),
+        ("xeon", [3]),
+        ("Oclgrind", [0]),
+        ("3.0-rc2", [1]),
+        ("15.0.6, 256", [2]),
+        ("4, cpu", [4, 3]),
+        (["gpu", 5, "uhd"], [5, 4]),
+        ("all", [5, 4, 3]),
+    ],
+)
+def test_every_form(machine, wanted, indices):
+    assert chosen(wanted) == indices
+    assert set(machine.tested) == set(indices)
+
+
+def test_the_variable_is_only_a_default(machine, monkeypatch):
+    monkeypatch.setenv("GPUFPM_DEVICE", "1,4")
+    assert (chosen(None), chosen("gpu")) == ([1, 4], [5])
+    monkeypatch.setenv("GPUFPM_DEVICE", "")
+    assert chosen(None) == [5]
+
+
+@pytest.mark.parametrize("wanted", [6, -1, "radeon", "", [], [None], True, 1.0, "0,"])
+def test_an_unknown_device_is_one_line(machine, wanted):
+    with pytest.raises(gpufpm.OptionError, match=r"\A`device`.*'host'.*\Z"):
+        chosen(wanted)
+
+
+def test_a_broken_device_gives_way_to_the_next_with_a_warning(machine):
+    machine.broken = {5, 4, 3}
+    with pytest.warns(gpufpm.GpufpmWarning, match="miscounts; going on without it") as caught:
+        assert chosen(None) == chosen("all") == [1]
+    assert len(caught) == 6
+
+
+def test_with_every_device_broken_only_the_default_goes_to_the_host(machine):
+    machine.broken = {1, 3, 4, 5}
+    with pytest.warns(gpufpm.GpufpmWarning, match="device 5 miscounts.*`device='host'`"):
+        assert chosen(None) == []
+    for wanted in ("gpu", 3, "all", [0, 3]):
+        with pytest.raises(gpufpm.DeviceError, match="miscounts"):
+            chosen(wanted)
+
+
+def test_simulators_alone_are_no_device(machine):
+    machine.devices = [machine.devices[0], machine.devices[2]]
+    with pytest.warns(gpufpm.GpufpmWarning, match="apt install pocl-opencl-icd"):
+        assert chosen(None) == []
+    with pytest.raises(gpufpm.DeviceError, match="no OpenCL gpu was found"):
+        chosen("gpu")
+
+
+def test_the_host_beside_a_device_is_not_dropped_in_silence(machine):
+    with pytest.warns(gpufpm.GpufpmWarning, match="host takes no share"):
+        assert chosen(["host", 3]) == [3]
+
+
+def test_own_kernels_get_one_device_and_no_self_test(machine):
+    assert (choose_one(None).index, choose_one("cpu").index, machine.tested) == (5, 3, [])
+    for wanted in ("all", "host", [1, 3]):
+        with pytest.raises(gpufpm.OptionError, match="one OpenCL device"):
+            choose_one(wanted)
+
+
+def test_a_card_without_its_driver_is_named(machine):
+    (machine.root / "dev").mkdir()
+    (machine.root / "dev/nvidiactl").touch()
+    assert advice.missing_drivers(machine.devices) == []
+    del machine.devices[4:]
+    with pytest.raises(gpufpm.DeviceError, match=r"OCL_ICD_FILENAMES=libnvidia-opencl\.so\.1"):
+        chosen("gpu")
+    card = machine.root / "sys/class/drm/renderD128/device"
+    card.mkdir(parents=True)
+    (card / "vendor").write_text("0x1002\n")
+    assert "AMD GPU" in advice.missing_drivers(machine.devices)[1]
+
+
+@pytest.mark.parametrize(
+    ("index", "output", "cure"),
+    [
+        (1, "error: unknown target CPU 'generic'", "older than the processor"),
+        (3, "/usr/bin/ld: cannot find -lgcc", "libc6-dev"),
+        (1, "eclat counted wrong itemsets", "pocl-opencl-icd"),
+        (5, "eclat counted wrong itemsets", "update its driver"),
+    ],
+)
+def test_cures(machine, monkeypatch, index, output, cure):
+    monkeypatch.setattr("shutil.which", lambda _: "/usr/bin/ld")
+    assert cure in advice.cure_for(machine.devices[index], output)
+
+
+def test_an_unusable_cache_folder_is_named(machine, monkeypatch):
+    (machine.root / "file").touch()
+    monkeypatch.setattr(advice, "cache_folder", lambda: machine.root / "file" / "cache" / "gpufpm")
+    assert "XDG_CACHE_HOME" in advice.missing_drivers([])[0]
+    assert "XDG_CACHE_HOME" in advice.cure_for(machine.devices[3], "")
+
+
+def test_a_pyopencl_device_is_the_listed_one():
+    for device in gpufpm.devices():
+        platform = device.handle.platform
+        assert device in [choose_one(handle) for handle in platform.get_devices()]
+
+
+def test_a_sub_device_works():
+    whole = choose_one(None)
+    if not whole.is_pocl or whole.compute_units < 2:
+        pytest.skip("needs a device that can be divided")
+    handle = whole.handle.create_sub_devices([cl.device_partition_property.EQUALLY, 1])[0]
+    part = choose_one(handle)
+    assert (part.index, part.compute_units, choose_one(handle)) == (whole.index, 1, part)

@@ -1,0 +1,165 @@
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import gpufpm
+from gpufpm import selftest
+from gpufpm.engines.job import Batch, Miner
+from gpufpm.opencl import cache, health
+from gpufpm.opencl.choice import choose_one
+
+MINE = "import gpufpm; r = gpufpm.mine([[1, 2], [1]], min_count=1); print(len(r), r.run.device)"
+
+
+@pytest.fixture
+def device(monkeypatch, tmp_path):
+    """The default device, as on its first use."""
+    monkeypatch.delenv("GPUFPM_SKIP_SELFTEST", raising=False)
+    monkeypatch.delenv("GPUFPM_SHAPE", raising=False)
+    monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path / "gpufpm")
+    monkeypatch.setattr(health, "_verdicts", {})
+    return choose_one(None)
+
+
+@pytest.fixture
+def child(monkeypatch):
+    """Runs `child.script` in place of the self-test, and counts the runs."""
+    real = subprocess.run
+
+    def run(_, **options):
+        run.runs += 1
+        return real([sys.executable, "-S", "-c", run.script], **options)
+
+    run.script, run.runs = "", 0
+    monkeypatch.setattr(subprocess, "run", run)
+    return run
+
+
+@pytest.mark.parametrize("suite", ["search", "verify"])
+def test_this_machine_has_a_device_that_passes(device, suite, tmp_path, monkeypatch, capsys):
+    (tmp_path / "random.py").write_text("raise SystemExit('the user has a file of this name')")
+    monkeypatch.chdir(tmp_path)
+    assert health.fault_of(device, suite) is None
+    assert "compiling and testing" in capsys.readouterr().err
+
+
+def test_a_pass_holds_until_something_changes(device, child, monkeypatch, capsys):
+    def runs_after_a_new_start(suite="search"):
+        health._verdicts.clear()
+        assert health.fault_of(device, suite) is None
+        return child.runs
+
+    assert [runs_after_a_new_start(), runs_after_a_new_start()] == [1, 1]
+    assert capsys.readouterr().err.count("\n") == 1
+    assert runs_after_a_new_start("verify") == 2
+    monkeypatch.setenv("GPUFPM_SHAPE", "gpu" if device.shape == "cpu" else "cpu")
+    assert runs_after_a_new_start() == 3
+    monkeypatch.setattr(device, "driver", "a newer one")
+    assert runs_after_a_new_start() == 4
+    monkeypatch.setattr(health, "_sources", lambda: "an edited kernel")
+    assert runs_after_a_new_start() == 5
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        ("raise SystemExit('eclat counted wrong itemsets')", "eclat counted wrong"),
+        ("import os; os.kill(os.getpid(), 9)", "crashed with signal 9"),
+        ("print('a\\nerror: no such CPU\\nb'); raise SystemExit(1)", "error: no such CPU"),
+        ("import time; time.sleep(60)", "no answer in 1 seconds"),
+    ],
+)
+def test_a_failure_is_one_line_and_is_not_kept(device, child, monkeypatch, script, cause):
+    child.script = script
+    if "sleep" in script:
+        monkeypatch.setattr(health, "_PATIENCE_SECONDS", 1)
+    fault = health.fault_of(device, "search")
+    assert cause in fault and device.name in fault and "\n" not in fault
+    assert (health.fault_of(device, "search"), child.runs) == (fault, 1)
+    assert not cache.cache_folder().exists()
+
+
+def test_a_failed_check_withdraws_the_pass(device, child):
+    assert list(health.check_devices([device])) == [device]
+    child.script = "raise SystemExit('wrong')"
+    with pytest.raises(gpufpm.DeviceError, match="failed its self-test"):
+        list(health.check_devices([device]))
+    assert "wrong" in health.fault_of(device, "search")
+
+
+def test_threads_share_one_self_test(device, child):
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(health.fault_of, [device] * 4, ["search"] * 4)) == [None] * 4
+    assert child.runs == 1
+
+
+def test_a_pass_that_cannot_be_kept_still_counts(device, child):
+    cache.cache_folder().touch()
+    assert health.fault_of(device, "search") is None
+
+
+def test_the_self_test_can_be_skipped(device, child, monkeypatch):
+    monkeypatch.setenv("GPUFPM_SKIP_SELFTEST", "1")
+    assert (health.fault_of(device, "search"), child.runs) == (None, 0)
+
+
+def test_the_self_test_notices_one_wrong_count(device, monkeypatch):
+    real = selftest.miner_for
+
+    class OffByOne(Miner):
+        def __init__(self, *arguments):
+            self.found = Batch.concatenate(list(real(*arguments).stream()))
+            self.found.counts[-1] += 1
+
+        def stream(self):
+            yield self.found
+
+    monkeypatch.setattr(selftest, "miner_for", OffByOne)
+    with pytest.raises(gpufpm.DeviceError, match="wrong itemsets"):
+        selftest.check(device, "search")
+
+
+def first_use(tmp_path, **variables):
+    unset = ("GPUFPM_DEVICE", "GPUFPM_SKIP_SELFTEST", "GPUFPM_SHAPE", "POCL_CACHE_DIR")
+    environment = {name: value for name, value in os.environ.items() if name not in unset}
+    environment |= {"XDG_CACHE_HOME": str(tmp_path), **variables}
+    command = [sys.executable, "-c", MINE]
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
+
+
+@pytest.fixture
+def only_pocl():
+    if sys.platform != "linux" or not all(device.is_pocl for device in gpufpm.devices()):
+        pytest.skip("needs a Linux machine whose only driver is PoCL")
+
+
+def test_two_first_uses_at_once(tmp_path, only_pocl):
+    with ThreadPoolExecutor(2) as pool:
+        for done in pool.map(first_use, [tmp_path] * 2):
+            assert done.stdout.startswith("3 ") and "host" not in done.stdout, done.stderr
+    assert len(list((tmp_path / "gpufpm").iterdir())) == 1
+
+
+def test_without_a_device_the_host_mines(tmp_path, only_pocl):
+    done = first_use(tmp_path, POCL_DEVICES="none")
+    assert done.stdout == "3 host\n"
+    assert "no OpenCL device was found" in done.stderr and "install" in done.stderr
+
+
+def test_without_a_cache_folder_the_host_mines(tmp_path, only_pocl):
+    (tmp_path / "file").touch()
+    done = first_use(tmp_path / "file")
+    assert (done.stdout, "XDG_CACHE_HOME" in done.stderr) == ("3 host\n", True), done.stderr
+
+
+def test_importing_opens_nothing():
+    script = (
+        "import pyopencl; del pyopencl.get_platforms; "
+        "from gpufpm import *; import gpufpm.cli.commands; "
+        "print(len(mine([[1]], min_count=1, device='host')))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "1\n", done.stderr
