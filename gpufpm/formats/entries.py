@@ -102,3 +102,10 @@ def check_limits(labels: Collection[Any]) -> None:
             f"the item {longest[:30]!r}... is longer than the limit of {MAX_LABEL_LENGTH:,} "
             "characters; is `separator` or `item_separator` right?"
         )
+
+
+def cell_text(value: Any) -> str:
+    """A typed cell as a spreadsheet shows it. Missing values turn integers into floats."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value)

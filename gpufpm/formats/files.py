@@ -8,10 +8,11 @@ import io
 import os
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
 
@@ -50,6 +51,8 @@ class File:
     path: Path
     name: str
     encoding: str | None = None
+    span: range | None = None  # the bytes to read, if not all
+    first_line: int = 1
 
     @property
     def suffix(self) -> str:
@@ -59,6 +62,8 @@ class File:
     @property
     def size(self) -> int:
         """About how many bytes it holds once decompressed."""
+        if self.span is not None:
+            return len(self.span)
         return self.path.stat().st_size * (_USUAL_COMPRESSION_RATIO if self._compression() else 1)
 
     def magic(self) -> bytes:
@@ -69,6 +74,32 @@ class File:
         magic = self.magic()
         return next((name for mark, name in _COMPRESSIONS.items() if magic.startswith(mark)), None)
 
+    def split(self, size: int, ends_row: Callable[[bytes], bool]) -> list[File]:
+        """Parts of about `size` bytes. Cutting stops once `ends_row` rejects some whole lines."""
+        if (
+            self._compression()
+            or self.span
+            or self.encoding not in (None, "utf-8")
+            or self.size <= size
+        ):
+            return [self]
+        cuts = [(0, 1)]
+        line = 1
+        with self.path.open("rb") as stream:
+            while text := stream.read(min(size, _COPY_BYTES)) + stream.readline(MAX_LINE_BYTES):
+                if not text.endswith(b"\n") or not ends_row(text.removeprefix(codecs.BOM_UTF8)):
+                    break
+                line += _count_lines(text) + (
+                    b"\r" in text and text.count(b"\r") - text.count(b"\r\n")
+                )
+                if stream.tell() - cuts[-1][0] >= size:
+                    cuts.append((stream.tell(), line))
+        return [
+            replace(self, span=range(start, stop), first_line=line)
+            for (start, line), (stop, _) in pairwise([*cuts, (self.size, 0)])
+            if start < stop
+        ]
+
     def blocks(self, size: int, start: int = 1) -> Iterator[Block]:
         """The text from line `start` on, about `size` bytes at a time."""
         for block in self._all_blocks(min(size, MAX_LINE_BYTES)):
@@ -78,10 +109,12 @@ class File:
     def _all_blocks(self, size: int) -> Iterator[Block]:
         encoding = "utf-8-sig" if self.encoding in (None, "utf-8") else str(self.encoding)
         decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), True)
-        line, rest, ended = 1, b"", False
+        line, rest, ended = self.first_line, b"", False
+        span = self.span or range(sys.maxsize)
         with import_module(self._compression() or "io").open(self.path, "rb") as stream:
+            stream.seek(span.start)
             while not ended:
-                raw = _read(stream, max(size, len(rest)))
+                raw = _read(stream, min(max(size, len(rest)), span.stop - stream.tell()))
                 ended = not raw
                 try:
                     text = rest + decoder.decode(raw, ended).encode()
@@ -99,7 +132,7 @@ class File:
                 text, rest = text[:end], text[end:]
                 if text:
                     yield Block(text, line)
-                    line += int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
+                    line += _count_lines(text)
 
     def _undecodable(self, raw: bytes, line: int, error: UnicodeError) -> InputError:
         if b"\0" in raw and self.encoding is None:
@@ -110,6 +143,10 @@ class File:
             f"line {line} is not {(self.encoding or 'utf-8').upper()} text; give the file's "
             "encoding, such as `encoding='cp1252'` or `encoding='latin-1'`"
         )
+
+
+def _count_lines(text: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
 
 
 def _binary() -> InputError:

@@ -1,0 +1,230 @@
+"""From the first rows and the options to a plan. Whatever stays in doubt is an error."""
+
+from __future__ import annotations
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gpufpm.errors import GpufpmWarning, InputError
+from gpufpm.formats import clues
+from gpufpm.formats.advice import long_options, reference, stray_row, unclear_layout
+from gpufpm.formats.flags import is_plain_flag, presence
+from gpufpm.formats.headers import Table, basket_table, column_table
+from gpufpm.formats.plan import Head, Plan, Row, column_of, find_column, show, trim_row
+from gpufpm.formats.separators import find_item_separator, holds_baskets
+from gpufpm.formats.settings import Settings
+
+_MISSING_IN_TABLES = ("?",)
+
+
+def resolve(head: Head, settings: Settings) -> Plan:
+    layout = settings.layout or _implied_layout(head, settings)
+    if layout != "table":
+        settings.forbid("any layout but `layout='table'`", "bins", "max_values")
+    if not head.rows and not head.names:
+        return Plan(layout or "baskets", start=1 + (settings.skip_rows or 0))
+    if layout == "long" or settings.item_column is not None or head.list_columns:
+        return _plan_item_column(column_table(head, settings, layout), layout, head, settings)
+    settings.forbid("a table without `item_column`", "item_separator", "transaction_column")
+    if layout in ("onehot", "table"):
+        table = column_table(head, settings, layout)
+        return (_plan_onehot if layout == "onehot" else _plan_table)(table, settings)
+    return _plan_rows(head, settings)
+
+
+def _implied_layout(head: Head, settings: Settings) -> str | None:
+    if settings.transaction_column:
+        return "long"
+    return "table" if settings.bins or settings.max_values is not None else None
+
+
+def _new_plan(layout: str, table: Table, settings: Settings) -> Plan:
+    dropped = {find_column(each, table.names, "drop_columns") for each in settings.drop_columns}
+    if table.named and table.names and clues.is_index_name(table.names[0]):
+        dropped.add(0)
+    items = tuple(column for column in range(len(table.names)) if column not in dropped)
+    return Plan(
+        layout,
+        table.names,
+        table.header,
+        table.start,
+        items=items,
+        dropped=tuple(sorted(dropped)),
+        missing=settings.missing or (),
+    )
+
+
+def _plan_item_column(table: Table, layout: str | None, head: Head, settings: Settings) -> Plan:
+    if layout in ("onehot", "table"):
+        settings.forbid(f"`layout={layout!r}`", "item_column", "transaction_column")
+        plan = (_plan_onehot if layout == "onehot" else _plan_table)(table, settings)
+        for column in set(plan.items) & set(head.list_columns):
+            raise InputError(
+                f"column {table.names[column]!r} holds lists; {_drop(table, plan, [column])}"
+            )
+        return plan
+    plan = _new_plan(layout or "baskets", table, settings)
+    names = table.names
+    keys = tuple(
+        find_column(key, names, "transaction_column") for key in settings.transaction_column
+    )
+    others = [column for column in plan.items if column not in keys]
+    candidates = [column for column in others if column in head.list_columns] or others
+    if settings.item_column is not None:
+        candidates = [find_column(settings.item_column, names, "item_column")]
+    if len(candidates) != 1 or (layout == "long" and not keys):
+        raise _needs_columns(table, "name the columns to read")
+    (item,) = candidates
+    if item in keys:
+        raise InputError(f"column {names[item]!r} is both `item_column` and `transaction_column`")
+
+    separator = settings.item_separator
+    if separator is None and item not in head.list_columns and table.rows:
+        cells = column_of(table.rows, item)
+        if layout != "long":
+            separator = (
+                find_item_separator(cells)
+                if layout or len(names) == 1 or holds_baskets(cells) or clues.all_numbers(cells)
+                else None
+            )
+            if layout is None and separator is None:
+                raise _needs_columns(table, f"column {names[item]!r} seems to hold single items")
+            separator = separator or ","
+        elif settings.layout is None and holds_baskets(cells) and _all_differ(table.rows, keys):
+            raise InputError(
+                f"column {names[item]!r} seems to hold whole baskets; give `layout='baskets'` to "
+                "split its cells, or `layout='long'` if each is one item"
+            )
+    return replace(plan, keys=keys, items=(item,), item_separator=separator)
+
+
+def _all_differ(rows: Sequence[Row], columns: Sequence[int]) -> bool:
+    return len(set(zip(*(column_of(rows, column) for column in columns), strict=True))) == len(rows)
+
+
+def _needs_columns(table: Table, problem: str) -> InputError:
+    columns = [column_of(table.rows, column) for column in range(len(table.names))]
+    return InputError(
+        f"{problem}: the columns are {show(table.names)}. For one item a row, give "
+        f"{long_options(table.names, columns)}; for a whole basket in a cell, `layout='baskets'` "
+        "and `item_column`"
+    )
+
+
+def _drop(table: Table, plan: Plan, columns: Sequence[int]) -> str:
+    wanted = [reference(table.names, column) for column in sorted({*plan.dropped, *columns})]
+    return f"give `drop_columns={wanted[0] if len(wanted) == 1 else wanted!r}`"
+
+
+def _plan_onehot(table: Table, settings: Settings) -> Plan:
+    plan = _new_plan("onehot", table, settings)
+    for column in {*plan.items[:2], *plan.items[-1:]}:
+        cells = column_of(table.rows, column)
+        numbers = clues.whole_numbers(cells)
+        if max(numbers, default=0) < 2:
+            continue
+        rest = [
+            [row[at] for at in plan.items if at != column and at < len(row)] for row in table.rows
+        ]
+        sizes = [sum(bool(presence(cell, True)) for cell in row) for row in rest]
+        counts_rows = len(cells) > 2 and clues.counts_rows(cells)
+        if counts_rows or numbers == sizes or clues.is_id_name(table.names[column]):
+            held = "the number of items in each row" if numbers == sizes else "ids"
+            name = table.names[column]
+            raise InputError(f"column {name!r} holds {held}; {_drop(table, plan, [column])}")
+    return replace(plan, quantities=settings.layout == "onehot")
+
+
+def _plan_table(table: Table, settings: Settings) -> Plan:
+    plan = _new_plan("table", table, settings)
+    binned = {find_column(column, table.names, "bins") for column in settings.bins}
+    for name, count in Counter(table.names[column] for column in plan.items).items():
+        if count > 1 and name != "":
+            raise InputError(f"{count} columns are named {name!r}; give `drop_columns` a number")
+    for column in set(plan.items[:1]) - binned:
+        cells = column_of(table.rows, column)
+        named_id = clues.is_id_name(table.names[column]) and len(set(cells)) == len(cells) > 1
+        if named_id or (len(cells) > 3 and clues.counts_rows(cells)):
+            _warn(f"column {table.names[column]!r} seems to hold ids", _drop(table, plan, [column]))
+    missing = _MISSING_IN_TABLES if settings.missing is None else settings.missing
+    return replace(plan, missing=missing)
+
+
+def _plan_rows(head: Head, settings: Settings) -> Plan:
+    """A basket a row, or a one-hot table where no layout was given."""
+    if settings.layout is None and (onehot := _plain_onehot(head, settings)):
+        return onehot
+    table = basket_table(head, settings)
+    plan = _new_plan("baskets", table, settings)
+    kept = set(plan.items)
+    rows = [trim_row(cell for at, cell in enumerate(row) if at in kept) for row in table.rows]
+    stray = (
+        0 if table.named or settings.header is False else clues.stray_top_rows(rows, table.lines)
+    )
+
+    foreign = clues.foreign_column(rows[stray:])
+    if table.named and plan.items and clues.is_id_name(table.names[plan.items[0]]):
+        foreign = 0, "ids"
+    if settings.layout is None and _may_be_table(table, rows, stray, foreign is not None):
+        raise _unclear(head, settings)
+    if stray:
+        raise stray_row(table.lines[stray - 1], table.rows[stray - 1])
+    if foreign:
+        column, held = plan.items[foreign[0]], foreign[1]
+        problem, cure = (
+            f"column {table.names[column]!r} seems to hold {held}",
+            _drop(table, plan, [column]),
+        )
+        if settings.layout is None:
+            raise InputError(f"{problem}; {cure}, or `layout='baskets'` if they are items")
+        _warn(problem, cure)
+    return plan if head.names is not None else replace(plan, items=())
+
+
+def _may_be_table(table: Table, rows: list[Row], stray: int, has_ids: bool) -> bool:
+    if table.named and clues.numbered_stem(table.names) is None and table.header is None:
+        return len(table.names) > 1
+    body = rows[stray:]
+    even = len(set(map(len, body))) == 1 and len(body[0]) > 1
+    if has_ids and not even and not clues.mostly_flags(body):
+        return False
+    if even and not table.named and len(body) > 1:
+        unshared = set(body[0]).isdisjoint(cell for row in body[1:] for cell in row)
+        if unshared or has_ids or (stray and len(rows[stray - 1]) == len(body[0])):
+            return True
+    return clues.mostly_flags(body) or clues.looks_like_table(body)
+
+
+def _unclear(head: Head, settings: Settings) -> InputError:
+    table = column_table(head, replace(settings, header=True), None)
+    named = head.names is not None or settings.header
+    if named is None:
+        named = clues.header_vote(list(map(str, table.names)), table.rows) is not False
+    return unclear_layout(table.names, table.rows, bool(named))
+
+
+def _plain_onehot(head: Head, settings: Settings) -> Plan | None:
+    if settings.header is False:
+        return None
+    table = column_table(head, replace(settings, header=True), None)
+    if head.names is None and (not table.rows or all(map(is_plain_flag, table.header or ()))):
+        return None
+    if any(len(row) > len(table.names) for row in table.rows):
+        return None
+    plan = _new_plan("onehot", table, settings)
+    dropped, missing = set(plan.dropped), set(map(str, plan.missing))
+    for row in table.rows:
+        cells = (
+            set(row) if not dropped else {cell for at, cell in enumerate(row) if at not in dropped}
+        )
+        if not all(map(is_plain_flag, cells - missing)):
+            return None
+    if plan.items and clues.is_id_name(table.names[plan.items[0]]):
+        return None
+    return plan
+
+
+def _warn(problem: str, cure: str) -> None:
+    warnings.warn(f"{problem}, which are read as items; to leave it out, {cure}", GpufpmWarning, 2)
