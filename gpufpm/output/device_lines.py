@@ -23,7 +23,7 @@ def device_named(name: str) -> Device | None:
     """The device that mined a result, and so has passed its self-test, if it is at hand."""
     if name in ("", "host"):
         return None
-    return next((device for device in devices() if device.name == name), None)
+    return next((device for device in devices() if device.is_open and device.name == name), None)
 
 
 def join_lines_on(

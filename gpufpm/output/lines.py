@@ -11,7 +11,7 @@ from gpufpm.errors import OutputError
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
-from gpufpm.model.result import Result, Run
+from gpufpm.model.result import Result
 from gpufpm.model.transactions import Transactions
 from gpufpm.output.syntax import Syntax
 from gpufpm.output.texts import LabelTexts, Texts, join_lines
@@ -44,7 +44,7 @@ class Lines:
         labels, sets = self._column("items", batch.sets)
         counts, picks = _distinct(batch.counts)  # the count settles the rest of a line
         support = counts / max(batch.run.transactions, 1)
-        endings = self._endings({"count": counts, "support": support}, batch.run)
+        endings = self._endings({"count": counts, "support": support}, batch)
         self._values_seen += len(sets.values)
         if self._values_seen > _HOST_VALUES:
             from gpufpm.output.device_lines import device_named, join_lines_on
@@ -63,7 +63,7 @@ class Lines:
                     columns.append(self._column(name, column, first=not columns))
                 else:
                     numbers[name] = column
-            yield from join_lines(columns, self._endings(numbers, batch.run), np.arange(len(part)))
+            yield from join_lines(columns, self._endings(numbers, batch), np.arange(len(part)))
 
     def _column(self, name: str, sets: Jagged, first: bool = True) -> tuple[LabelTexts, Jagged]:
         syntax = self._syntax
@@ -76,8 +76,8 @@ class Lines:
             self._by_opening[opening] = LabelTexts(self._spelled, opening, syntax.separator)
         return self._by_opening[opening], sets
 
-    def _endings(self, numbers: dict[str, Array], run: Run) -> Texts:
-        return Texts.from_array(_joined(self._syntax.ending(numbers, run)))
+    def _endings(self, numbers: dict[str, Array], batch: Result) -> Texts:
+        return Texts.from_array(_joined(self._syntax.ending(numbers, batch)))
 
 
 def _joined(parts: Sequence[bytes | Array]) -> Array:

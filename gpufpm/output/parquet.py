@@ -14,6 +14,7 @@ from gpufpm.model.result import Result, Run
 from gpufpm.output.syntax import VERSION
 
 METADATA_KEY = b"gpufpm"
+FOUND_KEY = b"gpufpm.found"  # apart, since a stream knows it only at its end
 RUN_FACTS = ("transactions", "min_count", "target", "min_len", "max_len", "top_k", "algorithm")
 LABEL_FACTS = ("include", "exclude")
 _ROWS_A_GROUP = 1 << 18
@@ -35,6 +36,8 @@ def write_parquet(first: Result, batches: Iterable[Result], file: BinaryIO) -> N
             for rows in batch.to_arrow().to_batches(_ROWS_A_GROUP):
                 compact = pa.concat_batches([rows])  # a cast would decode the whole of a slice
                 writer.write_batch(compact.cast(schema))
+            if batch.run.found is not None:
+                writer.add_key_value_metadata({FOUND_KEY: str(batch.run.found)})
 
 
 def _facts(run: Run) -> str:

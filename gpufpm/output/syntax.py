@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from numbers import Integral
 
 import numpy as np
 
+from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array
-from gpufpm.model.result import Run
+from gpufpm.model.result import Result
 
 VERSION = 1
 """Of what csv, jsonl and parquet store. Raise it only if this release would misread the new."""
@@ -37,10 +38,10 @@ class Syntax(ABC):
         """What stands before the first label of a set, closing any set before it."""
 
     @abstractmethod
-    def ending(self, numbers: dict[str, Array], run: Run) -> Parts:
+    def ending(self, numbers: dict[str, Array], batch: Result) -> Parts:
         """What follows the last label of a line."""
 
-    def header(self, columns: Sequence[str]) -> bytes:
+    def header(self, batch: Result) -> bytes:
         return b""
 
 
@@ -63,11 +64,11 @@ class JsonLines(Syntax):
     def opening(self, column: str, first: bool) -> bytes:
         return (b"{" if first else b"],") + b'"%s":[' % column.encode()
 
-    def ending(self, numbers: dict[str, Array], run: Run) -> Parts:
+    def ending(self, numbers: dict[str, Array], batch: Result) -> Parts:
         parts: Parts = [b"]"]
         for name, column in numbers.items():
             parts += b',"%s":' % name.encode(), _json_numbers(column)
-        facts = json.dumps(_facts(run), separators=(",", ":"))
+        facts = json.dumps(_facts(batch), separators=(",", ":"))
         return [*parts, b",%s\n" % facts[1:].encode()]
 
 
@@ -83,14 +84,15 @@ class Csv(JsonLines):
     def opening(self, column: str, first: bool) -> bytes:
         return b'"[' if first else b']","['
 
-    def ending(self, numbers: dict[str, Array], run: Run) -> Parts:
+    def ending(self, numbers: dict[str, Array], batch: Result) -> Parts:
         parts: Parts = [b']"']
         for column in numbers.values():
             parts += b",", _numbers(column)
-        return [*parts, f",{','.join(map(str, _facts(run).values()))}\n".encode()]
+        facts = ["" if fact is None else str(fact) for fact in _facts(batch).values()]
+        return [*parts, f",{','.join(facts)}\n".encode()]
 
-    def header(self, columns: Sequence[str]) -> bytes:
-        return f"{','.join([*columns, *FACTS])}\n".encode()
+    def header(self, batch: Result) -> bytes:
+        return f"{','.join([*batch.head(0)._columns(), *_facts(batch)])}\n".encode()
 
 
 class Fimi(Syntax):
@@ -105,7 +107,7 @@ class Fimi(Syntax):
     def opening(self, column: str, first: bool) -> bytes:
         return b""
 
-    def ending(self, numbers: dict[str, Array], run: Run) -> Parts:
+    def ending(self, numbers: dict[str, Array], batch: Result) -> Parts:
         return [b" (", _numbers(numbers["count"]), b")\n"]
 
 
@@ -120,7 +122,7 @@ class Spmf(Fimi):
     def opening(self, column: str, first: bool) -> bytes:
         return b"" if first else b" ==> "
 
-    def ending(self, numbers: dict[str, Array], run: Run) -> Parts:
+    def ending(self, numbers: dict[str, Array], batch: Result) -> Parts:
         parts: Parts = []
         for name, tag in self._TAGS:
             if name in numbers:
@@ -130,12 +132,17 @@ class Spmf(Fimi):
 
 SYNTAXES = {syntax.name: syntax for syntax in (Csv(), JsonLines(), Fimi(), Spmf())}
 
-# Every row repeats these, so that any rows of a file, in any order, still load.
-FACTS = ("transactions", "target", "version")
 
-
-def _facts(run: Run) -> dict[str, int | str]:
-    return dict(zip(FACTS, (int(run.transactions), run.target, VERSION), strict=True))
+def _facts(batch: Result) -> dict[str, int | str | None]:
+    """Every row repeats these, so that any rows of a file, in any order, still load."""
+    run = batch.run
+    facts: dict[str, int | str | None] = {"transactions": int(run.transactions)}
+    if isinstance(batch, Itemsets):
+        facts["target"] = run.target
+        # All the closed sets give the count of any subset; `found` shows that none is missing.
+        if run.target == "closed" and run.min_len == 1 and not (run.max_len or run.include):
+            facts["found"] = run.found
+    return facts | {"version": VERSION}
 
 
 def _json_numbers(column: Array) -> Array:

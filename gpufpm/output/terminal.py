@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from gpufpm.model.itemsets import Itemsets
-from gpufpm.model.jagged import Jagged
+from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.result import Result
+from gpufpm.rules.measures import MEASURES
+from gpufpm.rules.table import Rules
 
-_RULE_COLUMNS = ("antecedent", "consequent", "count", "support", "confidence", "lift")
 _WIDEST_PADDING = 60  # a longer cell is shown whole, but does not widen the other rows
 
 
@@ -20,17 +22,19 @@ def harmless(text: str) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
-def table(result: Result | Iterable[Result], rows: int = 20) -> str:
-    """The first rows in canonical order, and a line that says how many more there are."""
+def table(result: Result | Iterable[Result], rows: int = 20, by: str = "confidence") -> str:
+    """The commonest itemsets or the rules highest in `by`, and how many more there are."""
     total, top = 0, None
     for batch in [result] if isinstance(result, Result) else result:
         total += len(batch)
-        best = _top(batch, rows)
-        top = best if top is None else _top(_joined(top, best), rows)
+        best = _top(batch, rows, by)
+        top = best if top is None else _top(_joined(top, best), rows, by)
     assert top is not None, "there is at least one batch"
     cells = top._cell_texts()
-    if not isinstance(top, Itemsets):
-        cells = {name: cells[name] for name in _RULE_COLUMNS}
+    if isinstance(top, Rules):  # every measure would not fit across a terminal
+        hidden = set(MEASURES) - {"support", "confidence", "lift", by}
+        hidden |= {"antecedent_count", "consequent_count"}
+        cells = {name: column for name, column in cells.items() if name not in hidden}
     lines = aligned(cells, left=("items", "antecedent", "consequent"))
     if total > len(top):
         lines.append(f"... and {total - len(top):,} more")
@@ -55,18 +59,24 @@ def _width(text: str) -> int:
     return len(text) + wide - sum(unicodedata.category(each) == "Mn" for each in text)
 
 
-def _top(batch: Result, rows: int) -> Result:
-    if isinstance(batch, Itemsets) and len(batch) > rows > 0:  # sort only the contenders
-        batch = batch.take(batch.counts >= np.partition(batch.counts, -rows)[-rows])
-    return batch.sorted().head(rows)
+def _top(batch: Result, rows: int, by: str) -> Result:
+    if isinstance(batch, Rules):
+        return batch.take(_contenders(batch.measure(by), rows)).sorted(by).head(rows)
+    assert isinstance(batch, Itemsets)
+    return batch.take(_contenders(batch.counts, rows)).sorted().head(rows)
+
+
+def _contenders(scores: Array, rows: int) -> Array:
+    """Which scores may be among the highest `rows`. Only those need sorting."""
+    if len(scores) <= rows:
+        return np.ones(len(scores), bool)
+    beaten: Array = -scores > np.partition(-scores, rows)[rows]
+    return ~beaten
 
 
 def _joined(first: Result, second: Result) -> Result:
-    from dataclasses import replace
-
-    assert isinstance(first, Itemsets) and isinstance(second, Itemsets)
-    return replace(
-        first,
-        sets=Jagged.concatenate([first.sets, second.sets]),
-        counts=np.concatenate([first.counts, second.counts]),
-    )
+    if isinstance(first, Itemsets) and isinstance(second, Itemsets):
+        sets = Jagged.concatenate([first.sets, second.sets])
+        return replace(first, sets=sets, counts=np.concatenate([first.counts, second.counts]))
+    assert isinstance(first, Rules) and isinstance(second, Rules), "batches are of one kind"
+    return Rules.concatenate([first, second])

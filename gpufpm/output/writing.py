@@ -102,7 +102,7 @@ def _texts(batches: _Batches, syntax: Syntax) -> Iterator[bytes | memoryview]:
     first = batches.first
     lines = Lines(syntax, first.labels)
     if isinstance(first, Result):
-        yield syntax.header(list(first.head(0)._columns()))
+        yield syntax.header(first)
     for batch in batches:
         if batch.labels is not lines.labels:
             lines = Lines(syntax, batch.labels)

@@ -1,0 +1,163 @@
+"""A saved file as batches of named columns, whichever format it has."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import json
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+from gpufpm.errors import InputError
+from gpufpm.output.parquet import FOUND_KEY, METADATA_KEY
+from gpufpm.output.syntax import VERSION
+
+SET_COLUMNS = ("items", "antecedent", "consequent")
+COUNT_COLUMNS = ("count", "antecedent_count", "consequent_count")
+TEST_COLUMNS = ("p_value", "adjusted_p_value")
+FACT_COLUMNS = ("transactions", "target", "found")
+_ROWS_AT_ONCE = 1 << 16
+_CSV_BLOCK_BYTES = 1 << 24  # also the longest row
+_HEAD_BYTES = 1 << 16
+
+Columns = dict[str, Any]
+"""Each is a list of Python values or an Arrow array."""
+
+
+class Saved(NamedTuple):
+    facts: dict[str, Any]
+    """What the file says outside its rows."""
+    batches: Iterator[Columns]
+    """There is at least one, except in an empty jsonl file."""
+
+
+def open_saved(path: Path) -> Saved:
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    if head.startswith(b"PAR1"):
+        return _open_parquet(path)
+    # The head may end inside a character.
+    text = codecs.getincrementaldecoder("utf-8-sig")().decode(head)
+    if text.lstrip().startswith("{"):
+        return Saved({}, _jsonl_batches(path))
+    if not text.strip() and path.suffix.lower() not in (".csv", ".parquet", ".pq"):
+        return Saved({}, iter(()))
+    return Saved({}, _csv_batches(path, text))
+
+
+def _check_version(version: object) -> None:
+    if str(version).strip().removesuffix(".0") not in map(str, range(1, VERSION + 1)):
+        raise InputError(
+            f"it has format version {version}, and this release reads up to {VERSION}: "
+            "upgrade gpufpm"
+        )
+
+
+def _open_parquet(path: Path) -> Saved:
+    file = pq.ParquetFile(path)
+    metadata = file.metadata.metadata or {}
+    facts = json.loads(metadata.get(METADATA_KEY, b"{}"))
+    _check_version(facts.get("version", VERSION))
+    if FOUND_KEY in metadata:
+        facts["found"] = int(metadata[FOUND_KEY])
+
+    def batches() -> Iterator[Columns]:
+        with file:
+            yield {name: [] for name in file.schema_arrow.names}
+            for batch in file.iter_batches(_ROWS_AT_ONCE):
+                yield dict(zip(batch.schema.names, batch.columns, strict=True))
+
+    return Saved(facts, batches())
+
+
+def _jsonl_batches(path: Path) -> Iterator[Columns]:
+    with path.open(encoding="utf-8-sig") as file:
+        lines = ((number, line) for number, line in enumerate(file, 1) if not line.isspace())
+        while rows := [_json_row(*line) for line in islice(lines, _ROWS_AT_ONCE)]:
+            names = set().union(*rows)
+            for version in {str(row["version"]) for row in rows if "version" in row}:
+                _check_version(version)
+            yield {name: [row.get(name) for row in rows] for name in names}
+
+
+def _json_row(number: int, line: str) -> dict[str, Any]:
+    try:
+        if isinstance(row := json.loads(line), dict):
+            return row
+    except ValueError:
+        pass
+    raise InputError(f"line {number} is not a JSON object")
+
+
+def _csv_batches(path: Path, head: str) -> Iterator[Columns]:
+    skipped, separator, names = _find_header(head)
+    known = (*SET_COLUMNS, *COUNT_COLUMNS, *TEST_COLUMNS, *FACT_COLUMNS, "version")
+    wanted = [name for name in known if name in names]
+    for name in wanted:
+        if names.count(name) > 1:
+            raise InputError(f"two columns are named {name}")
+    yield {name: [] for name in wanted}
+    reader = pyarrow.csv.open_csv(
+        path,
+        pyarrow.csv.ReadOptions(block_size=_CSV_BLOCK_BYTES, skip_rows=skipped, column_names=names),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            invalid_row_handler=lambda row: "error" if row.text.strip(" ,;|\t") else "skip",
+        ),
+        pyarrow.csv.ConvertOptions(
+            include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())
+        ),
+    )
+    for batch in reader:
+        cells = {name: pc.utf8_trim_whitespace(batch[name]) for name in wanted}
+        # The header is read as a row, since Arrow refuses a file that has none. It goes here,
+        # with the headers of appended files.
+        kept = pc.not_equal(pc.utf8_lower(cells["count"]), "count")
+        kept = pc.and_(kept, pc.not_equal(pc.binary_join_element_wise(*cells.values(), ""), ""))
+        cells = {name: column.filter(kept) for name, column in cells.items()}
+        for version in cells["version"].unique().to_pylist() if "version" in cells else ():
+            _check_version(version or VERSION)
+        yield {name: _parse_cells(name, column) for name, column in cells.items()}
+
+
+def _find_header(head: str) -> tuple[int, str, list[str]]:
+    """The number of lines above the header, the separator and the column names."""
+    for number, line in enumerate(head.replace("\r\n", "\n").replace("\r", "\n").split("\n")):
+        for separator in ",;\t|":
+            cells = next(csv.reader([line], delimiter=separator), [])
+            names = [cell.strip().lower() for cell in cells]
+            if "count" in names and any(name in names for name in SET_COLUMNS):
+                return number, separator, names
+    raise InputError(
+        "no header names the columns count and items (or antecedent); "
+        "only csv, jsonl and parquet from gpufpm can be loaded"
+    )
+
+
+def _parse_cells(name: str, cells: pa.Array) -> Any:
+    if name == "target":
+        return pc.utf8_lower(cells)
+    if name in SET_COLUMNS:
+        return [_json_cell(name, cell) for cell in cells.to_pylist()]
+    if name in TEST_COLUMNS:  # a spreadsheet may have written a decimal comma
+        return [float(cell.replace(",", ".") or "nan") for cell in cells.to_pylist()]
+    # In 1.000 or 1,000 the mark may be a decimal point or group thousands, so it is refused.
+    for cell in cells.filter(pc.invert(pc.match_substring_regex(cells, r"^(\d+(\.0)?)?$")))[:1]:
+        raise InputError(f"{name} holds {cell.as_py()!r}, which is not a plain whole number")
+    digits = pc.replace_substring(cells, ".0", "")
+    return pc.if_else(pc.equal(digits, ""), None, digits).cast(pa.int64())
+
+
+def _json_cell(name: str, cell: str) -> Any:
+    try:
+        return json.loads(cell)
+    except ValueError:
+        raise InputError(f'{name} holds {cell!r}, not a list such as ["tea","milk"]') from None

@@ -1,0 +1,99 @@
+import os
+import stat
+import subprocess
+import sys
+
+import pytest
+
+import gpufpm
+from gpufpm.output.files import replacing
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses links, pipes and rlimits")
+
+
+@pytest.fixture
+def earlier(tmp_path):
+    path = tmp_path / "out"
+    path.write_text("earlier")
+    return path
+
+
+def put(path):
+    with replacing(path) as file:
+        file.write(b"new")
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet"])
+def test_an_interrupt_leaves_the_earlier_file(format, earlier):
+    def batches():
+        yield gpufpm.mine([[1, 2]], min_count=1, device="host")
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        gpufpm.write(batches(), earlier, format)
+    assert [path.read_text() for path in earlier.parent.iterdir()] == ["earlier"]
+
+
+@pytest.mark.parametrize("format", ["fimi", "parquet"])
+@pytest.mark.parametrize("items", [4, 12])  # the failure comes on closing, or on writing
+def test_a_full_disk_leaves_the_earlier_file(format, items, earlier):
+    import resource
+
+    itemsets = gpufpm.mine([range(items)], min_count=1, device="host")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (50, limits[1]))
+    try:
+        with pytest.raises(gpufpm.OutputError, match=r"cannot write .*out: File too large"):
+            gpufpm.write(itemsets, earlier, format)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [path.read_text() for path in earlier.parent.iterdir()] == ["earlier"]
+
+
+def test_a_link_is_followed_and_permissions_are_kept(earlier, tmp_path):
+    earlier.chmod(0o640)
+    (tmp_path / "link").symlink_to(earlier)
+    put(tmp_path / "link")
+    assert (tmp_path / "link").is_symlink()
+    assert earlier.read_text() == "new"
+    assert stat.S_IMODE(earlier.stat().st_mode) == 0o640
+
+
+def test_a_new_file_has_the_usual_permissions(earlier, tmp_path):
+    put(tmp_path / "new")
+    assert (tmp_path / "new").stat().st_mode == earlier.stat().st_mode
+
+
+def test_a_read_only_file_is_kept(earlier, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda *_: False)  # root may write any file
+    with pytest.raises(gpufpm.OutputError, match="read-only"):
+        put(earlier)
+    assert earlier.read_text() == "earlier"
+
+
+def test_a_folder_is_refused(tmp_path):
+    with pytest.raises(gpufpm.OutputError, match="Is a directory"):
+        put(tmp_path)
+
+
+def test_a_named_pipe_is_written_in_place(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        put(pipe)
+        assert reader.read() == "new"
+    assert pipe.is_fifo()
+
+
+def test_redirected_standard_output_is_appended_to(earlier):
+    script = "from gpufpm.output.files import *\nwith replacing('/dev/stdout') as f: f.write(b'!')"
+    with earlier.open("ab") as file:
+        subprocess.run([sys.executable, "-c", script], stdout=file, check=True)
+    assert earlier.read_text() == "earlier!"
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet"])
+def test_a_closed_pipe_is_left_to_the_caller(format):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "wb", buffering=0) as file, pytest.raises(BrokenPipeError):
+        gpufpm.write(gpufpm.mine([[1]], min_count=1, device="host"), file, format)

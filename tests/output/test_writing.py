@@ -1,0 +1,183 @@
+import csv
+import io
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import oracle
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+
+import gpufpm
+from gpufpm.model.jagged import Jagged
+from gpufpm.model.labels import Labels
+from gpufpm.output import device_lines, lines, texts
+
+D = oracle.letters("abc", "abc", "ab", "ac", "bd", "d")
+
+
+def mine(baskets=D, **options):
+    return gpufpm.mine(baskets, **{"min_count": 2, "device": "host", **options}).sorted()
+
+
+def written(result, format):
+    file = io.BytesIO()
+    gpufpm.write(result, file, format)
+    return file.getvalue().decode()
+
+
+@pytest.mark.parametrize(
+    ("format", "text"),
+    [
+        ("fimi", "4 9 17 (2)\n"),
+        ("spmf", "4 9 17 #SUP: 2\n"),
+        ("csv", 'items,count,support,transactions,target,version\n"[4,9,17]",2,0.5,4,maximal,1\n'),
+        (
+            "jsonl",
+            '{"items":[4,9,17],"count":2,"support":0.5,'
+            '"transactions":4,"target":"maximal","version":1}\n',
+        ),
+    ],
+)
+def test_each_text_format_has_its_form(format, text):
+    assert written(mine([[17, 4, 9], [4, 9, 17], [1], []], target="maximal"), format) == text
+
+
+def test_rules_in_spmf():
+    rules = gpufpm.find_rules(mine(target="maximal"), min_confidence=0.7)
+    assert written(rules, "spmf") == "b c ==> a #SUP: 2 #CONF: 1.0 #LIFT: 1.5\n"
+
+
+def test_fimi_has_no_rules():
+    with pytest.raises(gpufpm.OptionError, match="no form for rules"):
+        written(gpufpm.find_rules(mine(), min_confidence=0.7), "fimi")
+
+
+def test_other_programs_read_every_measure(tmp_path, monkeypatch):
+    monkeypatch.setattr(lines, "_ENDINGS_AT_ONCE", 5)
+    rules = gpufpm.find_rules(mine(), min_confidence=0.1, p_values=True)
+    expected = rules.to_pandas()
+    assert np.isinf(expected["conviction"]).any()
+    for name in ("r.csv", "r.jsonl", "r.parquet"):
+        assert gpufpm.write(rules, tmp_path / name) == len(rules)
+    sides = dict.fromkeys(["antecedent", "consequent"], json.loads)
+    rows = (tmp_path / "r.jsonl").read_text().splitlines()
+    frames = [
+        pd.read_csv(tmp_path / "r.csv", converters=sides, float_precision="round_trip"),
+        pd.DataFrame([json.loads(row, parse_constant=pytest.fail) for row in rows]).fillna(np.inf),
+        pd.read_parquet(tmp_path / "r.parquet"),
+    ]
+    for frame in frames:
+        frame = frame.assign(**{side: frame[side].map(tuple) for side in sides})
+        pd.testing.assert_frame_equal(frame[expected.columns], expected, check_exact=True)
+
+
+def test_no_cell_is_a_formula():
+    labels = ["=1+1", "+2", "-3", "@SUM(A1)", "\t=4", 'a","=5', "b\n=6", "c\r=7"]
+    itemsets = mine(max_len=2, baskets=[range(8)] * 2)
+    itemsets = replace(itemsets, labels=Labels(sorted(labels)))
+    for result in (itemsets, gpufpm.find_rules(itemsets, min_confidence=1)):
+        text = written(result, "csv")
+        rows = list(csv.reader(io.StringIO(text)))
+        assert len(rows) == len(text.splitlines()) == len(result) + 1
+        assert not [cell for row in rows for cell in row if cell[0] in "=+-@\t\r"]
+
+
+@pytest.mark.parametrize(
+    ("format", "label"),
+    [
+        ("fimi", "whole milk"),
+        ("fimi", "bell\a"),
+        ("spmf", "#SUP:"),
+        ("spmf", "==>"),
+        ("csv", ("a", 1)),
+        ("jsonl", b"bytes"),
+        ("jsonl", float("inf")),
+        ("parquet", (1, 2)),
+    ],
+)
+def test_a_format_names_the_label_that_it_cannot_hold(format, label, tmp_path):
+    with pytest.raises(gpufpm.OutputError, match=f"{format} cannot hold the label") as caught:
+        gpufpm.write(mine([[label]] * 2), tmp_path / "out", format)
+    assert repr(label) in str(caught.value)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_label_outside_the_result_does_not_matter():
+    assert written(mine([["tea", "whole milk"], ["tea"]]), "fimi") == "tea (2)\n"
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "fimi", "spmf"])
+def test_batches_give_the_same_text_as_the_whole(format, monkeypatch):
+    itemsets = mine(oracle.random_baskets(1, 200, 20))
+    whole = written(itemsets, format)
+    monkeypatch.setattr(texts, "_BYTES_AT_ONCE", 300)
+    parts = np.split(np.arange(len(itemsets)), [0, 7, 7, 100])
+    assert written(map(itemsets.take, parts), format) == whole
+
+
+@pytest.mark.parametrize(("items", "longest"), [(20, 1), (200, 6), (200, 30), (40_000, 9)])
+@pytest.mark.parametrize("rows", [1, 63, 64, 65, 1500])
+def test_the_kernel_writes_what_python_would(items, longest, rows, monkeypatch):
+    rng = np.random.default_rng(rows)
+    labels = Labels("é" * rng.integers(longest) + str(code) for code in range(items))
+    sets = [np.sort(rng.choice(items, rng.integers(1, 9), replace=False)) for _ in range(rows)]
+    itemsets = replace(
+        gpufpm.mine(D, min_count=2),
+        sets=Jagged.from_lists(sets, labels.code_dtype),
+        counts=rng.integers(1, 10 ** min(longest, 9), rows),
+        labels=labels,
+    )
+    monkeypatch.setattr(device_lines, "_BYTES_AT_ONCE", 20_000)
+    on_host = written(itemsets, "csv")
+    monkeypatch.setattr(lines, "_HOST_VALUES", 0)
+    monkeypatch.delattr(lines, "join_lines")
+    assert written(itemsets, "fimi") == "".join(f"{' '.join(s)} ({n})\n" for s, n in itemsets)
+    assert written(itemsets, "csv") == on_host
+
+
+def test_transactions_are_written_as_fimi():
+    assert written(gpufpm.read([[3, 10], [], [3]]), "fimi") == "3 10\n\n3\n"
+    with pytest.raises(gpufpm.OptionError, match="format='fimi'"):
+        written(gpufpm.read(D), "csv")
+
+
+def test_the_extension_picks_the_format_unless_one_is_given(tmp_path):
+    gpufpm.write(mine(), tmp_path / "a.PARQUET")
+    assert pq.read_table(tmp_path / "a.PARQUET").column_names == ["items", "count", "support"]
+    gpufpm.write(mine(), tmp_path / "a.csv", "FIMI")
+    assert (tmp_path / "a.csv").read_text().startswith("a (4)\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "format", "cause"),
+    [("a.xlsx", None, "names no format"), ("a.csv", "xml", "'xml'"), ("no/a.csv", None, "No such")],
+)
+def test_a_wrong_destination_is_refused_before_mining(name, format, cause, tmp_path):
+    with pytest.raises(gpufpm.Error, match=cause):
+        gpufpm.write(iter(pytest.fail, None), tmp_path / name, format)
+
+
+def test_wrong_arguments_are_named():
+    for result in (iter(()), {1: 4}, None, mine().to_pandas()):
+        with pytest.raises(gpufpm.OptionError, match="write takes Itemsets"):
+            written(result, "csv")
+    with pytest.raises(gpufpm.OptionError, match="both Itemsets and Rules"):
+        written([mine(), gpufpm.find_rules(mine(), min_confidence=1)], "csv")
+    with pytest.raises(gpufpm.OptionError, match="binary file"):
+        gpufpm.write(mine(), io.StringIO())
+
+
+def test_small_text_output_loads_neither_pandas_nor_arrow():
+    script = """
+import io, sys, gpufpm
+itemsets = gpufpm.mine([["a", "b"]], min_count=1, device="host")
+for format in ("csv", "jsonl", "fimi"):
+    gpufpm.write(itemsets, io.BytesIO(), format)
+gpufpm.write(gpufpm.find_rules(itemsets, min_confidence=1), io.BytesIO())
+assert not {"pandas", "pyarrow"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
