@@ -1,0 +1,6 @@
+"""The functions of `mlxtend.frequent_patterns` (0.25), run on gpufpm."""
+
+from gpufpm.compat.itemsets import apriori, fpgrowth, fpmax
+from gpufpm.compat.rules import association_rules
+
+__all__ = ["apriori", "association_rules", "fpgrowth", "fpmax"]

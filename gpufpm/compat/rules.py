@@ -1,0 +1,176 @@
+"""mlxtend's `association_rules`, which works from a frame of supports, not from counts."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Sequence
+from fractions import Fraction
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from gpufpm.compat.frames import OneHot, pd
+from gpufpm.compat.subsets import Splits, splits_of
+from gpufpm.errors import Error, InputError, OptionError
+from gpufpm.model.jagged import Array, Jagged
+from gpufpm.rules.measures import Counts, measure
+
+_METRICS = [
+    "antecedent support",
+    "consequent support",
+    "support",
+    "confidence",
+    "lift",
+    "representativity",
+    "leverage",
+    "conviction",
+    "zhangs_metric",
+    "jaccard",
+    "certainty",
+    "kulczynski",
+]
+_SIDES = ["antecedents", "consequents"]
+_LARGEST_DENOMINATOR = 1 << 26  # up to here, a float64 support gives its fraction back
+
+Itemset = frozenset[Hashable]
+
+
+class MissingArgumentError(Error, TypeError):
+    """An option needs another argument."""
+
+
+class UnknownMetricError(Error, KeyError):
+    """`return_metrics` names no metric."""
+
+
+def association_rules(
+    df: Any,
+    num_itemsets: int | None = 1,
+    df_orig: Any = None,
+    null_values: bool = False,
+    metric: str = "confidence",
+    min_threshold: float = 0.8,
+    support_only: bool = False,
+    return_metrics: list[str] = _METRICS,
+) -> Any:
+    """A frame of the rules whose `metric` reaches `min_threshold`, from a frame of itemsets.
+
+    `null_values` needs the mined frame as `df_orig` and its number of rows as `num_itemsets`.
+    `support_only` needs no subsets in `df`, and fills in no other metric.
+    """
+    if null_values and (df_orig is None or num_itemsets in (1, None)):
+        raise MissingArgumentError("`null_values=True` needs `df_orig` and `num_itemsets`")
+    table = None if df_orig is None else OneHot(df_orig, null_values)
+    if not len(df):
+        raise InputError("the frame of itemsets is empty: mine at a lower support")
+    if "support" not in df.columns or "itemsets" not in df.columns:
+        raise InputError("the frame of itemsets needs the columns support and itemsets")
+    support_of = dict(zip(map(frozenset, df["itemsets"]), df["support"], strict=True))
+    if support_only:
+        return _by_support_alone(support_of, min_threshold, return_metrics)
+    if metric not in _METRICS:
+        raise OptionError(f"`metric` is one of {', '.join(_METRICS)}, not {metric!r}")
+    for name in set(return_metrics) - set(_METRICS):
+        raise UnknownMetricError(f"`return_metrics`: no metric is named {name!r}")
+
+    itemsets = list(support_of)
+    supports = np.array(list(support_of.values()), np.float64)
+    if table and null_values and num_itemsets:
+        sets = _column_positions(itemsets, df_orig.columns)
+        metrics: _Metrics = _MetricsWithNulls(supports, sets, table, num_itemsets)
+    else:
+        metrics = _Metrics(supports)
+    kept = [
+        splits.take(metrics.of(metric, splits) >= min_threshold) for splits in splits_of(itemsets)
+    ]
+    if not any(len(splits.both) for splits in kept):
+        return pd.DataFrame(columns=[*_SIDES, *return_metrics])
+    rules = Splits(*map(np.concatenate, zip(*kept, strict=True)))
+    rules = rules.take(np.argsort(rules.both, kind="stable"))
+    objects = np.fromiter(itemsets, object, len(itemsets))
+    sides = dict(zip(_SIDES, (objects[rules.antecedent], objects[rules.consequent]), strict=True))
+    return pd.DataFrame(sides | {name: metrics.of(name, rules) for name in return_metrics})
+
+
+class _Metrics:
+    """Supports turned back into counts, so that a rule on a threshold meets it exactly."""
+
+    def __init__(self, supports: Array) -> None:
+        self._supports = supports
+        self._rows = _common_denominator(supports)
+        self._counts = np.rint(supports * self._rows) if self._rows > 1 else supports
+
+    def of(self, name: str, rules: Splits) -> Array:
+        if name.endswith("support"):
+            return self._supports[getattr(rules, name.removesuffix("support").strip() or "both")]
+        if name == "representativity":
+            return np.ones(len(rules.both))
+        return measure(name, Counts(*(self._counts[rows] for rows in rules)), self._rows)
+
+
+class _MetricsWithNulls(_Metrics):
+    """Confidence, and what rests on it, leaves out the rows that miss part of the consequent."""
+
+    def __init__(self, supports: Array, sets: Jagged, table: OneHot, rows: int) -> None:
+        super().__init__(supports)
+        self._sets = sets
+        self._counter = table.counter()
+        self._known = self._counter.known(sets) + (rows - table.rows)
+        self._given_rows = rows
+        self._present = self._counter.present(sets)
+
+    def of(self, name: str, rules: Splits) -> Array:
+        if name == "representativity":
+            return np.asarray(self._known[rules.both] / self._given_rows)
+        if name == "kulczynski":
+            mirrored = Splits(rules.both, rules.consequent, rules.antecedent)
+            return np.asarray((self.of("confidence", rules) + self.of("confidence", mirrored)) / 2)
+        if name not in ("confidence", "lift", "conviction", "certainty"):
+            return super().of(name, rules)
+        sides = self._sets.take(rules.antecedent), self._sets.take(rules.consequent)
+        judged = self._counter.present_and_known(*sides)
+        counts = Counts(self._present[rules.both], judged, self._supports[rules.consequent])
+        return measure(name, counts, 1)
+
+
+def _common_denominator(supports: Array) -> int:
+    """The least n for which every support is a count over n, or 1 if they have none."""
+    rows = 1
+    while len(odd := supports[np.rint(supports * rows) / rows != supports]):
+        if not math.isfinite(odd[0]):
+            return 1
+        denominator = Fraction(odd[0]).limit_denominator(_LARGEST_DENOMINATOR).denominator
+        if rows % denominator == 0 or (rows := math.lcm(rows, denominator)) > _LARGEST_DENOMINATOR:
+            return 1
+    return rows
+
+
+def _column_positions(itemsets: Sequence[Itemset], columns: Any) -> Jagged:
+    """Itemsets hold positions or names, as `use_colnames` was false or true."""
+    items = frozenset().union(*itemsets)
+    numbered = all(
+        isinstance(item, int | np.integer) and 0 <= item < len(columns) for item in items
+    )
+    position = {
+        name: code for code, name in enumerate(range(len(columns)) if numbered else columns)
+    }
+    for item in items - position.keys():
+        raise InputError(f"`df_orig` has no column {item!r}")
+    return Jagged.from_lists([sorted(map(position.__getitem__, items)) for items in itemsets])
+
+
+def _by_support_alone(
+    support_of: dict[Itemset, float], min_support: float, metrics: list[str]
+) -> Any:
+    rules = [
+        (antecedent, items - antecedent, support)
+        for items, support in support_of.items()
+        if support >= min_support
+        for size in range(len(items) - 1, 0, -1)
+        for antecedent in map(frozenset, combinations(items, size))
+    ]
+    if not rules:
+        return pd.DataFrame(columns=[*_SIDES, *metrics])
+    frame = pd.DataFrame(rules, columns=[*_SIDES, "support"]).astype({"support": float})
+    return frame.reindex(columns=list(dict.fromkeys([*_SIDES, *metrics, "support"])))
