@@ -1,0 +1,160 @@
+"""`info`: what a database holds, and which support to try on it."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Hashable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpufpm.errors import OptionError, TooLargeError
+from gpufpm.formats.reading import read
+from gpufpm.mining import Mining
+from gpufpm.model.threshold import count_for_support
+from gpufpm.model.transactions import Transactions
+from gpufpm.output.terminal import aligned
+from gpufpm.progress import Progress
+
+_SUPPORTS = (
+    *(1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1),
+    *(0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.0005, 0.0002, 0.0001),
+)
+_PLENTY = 10_000_000  # itemsets; nobody who is choosing a support wants more
+_COMMONEST = 20
+
+
+class Rung(NamedTuple):
+    """How many itemsets are frequent at one support."""
+
+    min_support: float
+    min_count: int
+    itemsets: int
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Overview:
+    """What `info` found. It prints as a report."""
+
+    transactions: int
+    items: int
+    entries: int
+    """Items in baskets, summed over the baskets."""
+    longest_basket: int
+    commonest: tuple[tuple[Hashable, int], ...]
+    """The 20 commonest labels with their counts."""
+    ladder: tuple[Rung, ...]
+    """From the highest support that an item reaches, downwards."""
+    stopped: str
+    """Where and why the ladder ends."""
+
+    @property
+    def density(self) -> float:
+        """The share of a one-hot table that would be true."""
+        return self.entries / max(self.transactions * self.items, 1)
+
+    def __repr__(self) -> str:
+        baskets = max(self.transactions, 1)
+        facts = [
+            f"{self.transactions:,} transactions, {self.items:,} items, {self.entries:,} entries",
+            f"density {self.density:.3g}; {self.entries / baskets:.1f} items a transaction on "
+            f"average, {self.longest_basket:,} at most",
+        ]
+        items = {
+            "commonest items": [str(label) for label, _ in self.commonest[:10]],
+            "count": [f"{count:,}" for _, count in self.commonest[:10]],
+            "support": [f"{count / baskets:.4f}" for _, count in self.commonest[:10]],
+        }
+        ladder = {
+            "support": [f"{rung.min_support:g}" for rung in self.ladder],
+            "count": [f"{rung.min_count:,}" for rung in self.ladder],
+            "itemsets": [f"{rung.itemsets:,}" for rung in self.ladder],
+        }
+        sections = [
+            facts,
+            aligned(items, left=["commonest items"]) if self.commonest else [],
+            [*(aligned(ladder) if self.ladder else []), f"The ladder {self.stopped}."],
+        ]
+        return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def info(data: Any, *, seconds: float = 2.0, device: Any = None) -> Overview:
+    """The size of `data`, its commonest items, and the itemsets at each of a ladder of supports.
+
+    The ladder stops once it has taken `seconds`. Every count on it is exact.
+    """
+    if not isinstance(seconds, Real) or not float(seconds) > 0:
+        raise OptionError(f"`seconds` is a number above 0, not {seconds!r}")
+    transactions = read(data)
+    counts = transactions.item_counts()
+    ladder, stopped = _descend(transactions, int(counts.max(initial=0)), float(seconds), device)
+    return Overview(
+        transactions=len(transactions),
+        items=len(transactions.labels),
+        entries=len(transactions.baskets.values),
+        longest_basket=int(transactions.baskets.lengths.max(initial=0)),
+        commonest=commonest(transactions, _COMMONEST),
+        ladder=tuple(ladder),
+        stopped=stopped,
+    )
+
+
+def commonest(transactions: Transactions, top: int) -> tuple[tuple[Hashable, int], ...]:
+    counts = transactions.item_counts()
+    codes = np.argsort(-counts, kind="stable")[:top]
+    return tuple((transactions.labels[code], int(counts[code])) for code in codes)
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+class _Deadline(Progress):
+    """Abandons a count at its first report after `end`."""
+
+    end = math.inf
+
+    def update(self, done: float, note: str = "") -> None:
+        if done < 1 and time.monotonic() > self.end:
+            raise _OutOfTime
+
+
+def _descend(
+    transactions: Transactions, top_count: int, seconds: float, device: Any
+) -> tuple[list[Rung], str]:
+    ladder: list[Rung] = []
+    deadline = _Deadline()
+    if top_count:  # build the kernels before the clock starts
+        _count(read([[0, 1], [0, 2], [1, 2]]), 1, device, deadline)
+    deadline.end = time.monotonic() + seconds
+    for support in _SUPPORTS:
+        min_count = count_for_support(support, len(transactions))
+        if min_count > top_count or (ladder and min_count == ladder[-1].min_count):
+            continue
+        try:
+            deadline.update(0)
+            ladder.append(
+                Rung(support, min_count, _count(transactions, min_count, device, deadline))
+            )
+        except _OutOfTime:
+            return (
+                ladder,
+                f"stops before support {support:g}, which was not counted in {seconds:g} s",
+            )
+        except TooLargeError:
+            return ladder, f"stops before support {support:g}, which does not fit in memory"
+        if ladder[-1].itemsets > _PLENTY:
+            return ladder, f"stops at support {support:g}, past {_PLENTY:,} itemsets"
+        if min_count == 1:
+            return ladder, f"ends at support {support:g}, which takes in every itemset"
+    if not ladder:
+        return ladder, f"is empty: no item reaches support {_SUPPORTS[-1]:g}"
+    return ladder, f"ends at support {ladder[-1].min_support:g}, its lowest"
+
+
+def _count(transactions: Transactions, min_count: int, device: Any, deadline: _Deadline) -> int:
+    with Mining(transactions, {"min_count": min_count, "device": device}, deadline) as mining:
+        return sum(mining.count().values())
