@@ -2,58 +2,104 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import numpy as np
 
-from gpufpm.engines.levelwise import LevelwiseMiner, Ranked
+from gpufpm.engines.growth import Growth, RowGrowth
+from gpufpm.engines.job import Query, Workspace
+from gpufpm.engines.levelwise import BasketMiner, LevelwiseMiner, items_at_once
 from gpufpm.engines.prefix_tree import Children, Level
+from gpufpm.engines.ranking import Ranking
 from gpufpm.engines.stores import Stores
-from gpufpm.engines.verify import Verifier
-from gpufpm.model.jagged import Jagged
+from gpufpm.model.itemsets import CountSets
+from gpufpm.model.jagged import Array, Jagged, offsets_of, spans
 
 _WORDS_AN_INCREMENT = 8
 """Counting one pair in one row takes about as long as intersecting so many words."""
+_BYTES_A_CANDIDATE_ITEM = 96
 
 
-class Apriori(LevelwiseMiner):
-    def levels(self, data: Ranked, first: Level) -> Iterator[Level]:
-        with self.workspace.phase("prepare"):
-            verifier = Verifier(data.rows, data.counts, self.method, self.crew)
-        level = first
-        if self._pairs_suit_rows(data):
-            stores = Stores(verifier.parts, self.crew, bitmaps=False)
-            level = first.below(self.extend(first, stores, first.last_items + 1, data.min_count))
-            level.subsets = first.subsets_of(level.parents, level.last_items)
-            yield level
-        while len(level):
-            level = self._next_level(level, verifier, data.min_count)
-            yield level
+def generate_and_verify(
+    growth: Growth, level: Level, count: Callable[[Array], Array], block_items: int
+) -> Level:
+    """Join siblings, prune by subsets and `count` the rest, in blocks of so many items."""
+    size, min_count = level.size + 1, growth.ranking.min_count
+    found, links, itemsets = [], [np.empty((size, 0), np.int32)], 0
+    later = level.later_siblings()
+    joins = offsets_of(later)
+    for start, stop in spans(joins, block_items // size) if joins[-1] else ():
+        with growth.workspace.phase("generate"):
+            parents, items = level.join(np.arange(start, stop), later[start:stop])
+            subsets = level.subsets_of(parents, items)
+            unpruned = np.flatnonzero(subsets.min(axis=0) >= 0)
+            parents, items = parents[unpruned], items[unpruned]
+            candidates = level.extended(parents, items)
+        if len(candidates):
+            counts = count(candidates)
+            frequent = np.flatnonzero(counts >= min_count)
+            itemsets += len(frequent)
+            growth.claim(size, itemsets)
+            found.append(Children(parents, items, counts).take(frequent))
+            links.append(subsets.take(unpruned[frequent], axis=1))
+        growth.report(size, joins[stop] / joins[-1])
+    return level.below(Children.concatenate(found), np.concatenate(links, axis=1))
 
-    def _pairs_suit_rows(self, data: Ranked) -> bool:
+
+class AprioriGrowth(RowGrowth):
+    def below(self, level: Level) -> Level:
+        min_count = self.ranking.min_count
+        if level.size == 1 and self._pairs_suit_rows():
+            stores = Stores(self.verifier.parts, self.crew, bitmaps=False)
+            pairs = self.extend(level, stores, level.last_items + 1, min_count)
+            return level.below(pairs, level.subsets_of(pairs.parents, pairs.items))
+
+        def count(candidates: Array) -> Array:
+            return self.verifier.count(Jagged.from_matrix(candidates), min_count)
+
+        return generate_and_verify(self, level, count, items_at_once(self.workspace))
+
+    def _pairs_suit_rows(self) -> bool:
         """Whether to count the pairs that occur, in place of verifying every pair there is."""
         method = self.method
         if method.verify != "auto" or method.threads or method.block_size:
             return False
-        occurring = np.square(data.rows.lengths, dtype=float).sum()
-        return bool(_WORDS_AN_INCREMENT * occurring < len(data.codes) ** 2 * len(data.rows) / 64)
+        occurring = np.square(self.rows.lengths, dtype=float).sum()
+        words = len(self.ranking.codes) ** 2 * len(self.rows) / 64
+        return bool(_WORDS_AN_INCREMENT * occurring < words)
 
-    def _next_level(self, level: Level, verifier: Verifier, min_count: int) -> Level:
-        size = level.size + 1
-        found, links = [], [np.empty((size, 0), np.int32)]
-        joined, total, nodes = 0, int(level.later_siblings().sum()), 0
-        for parents, items in level.join(self.items_at_once // size):
-            joined += len(parents)
-            with self.workspace.phase("generate"):
-                subsets = level.subsets_of(parents, items)
-                unpruned = np.flatnonzero(subsets.min(axis=0) >= 0)
-                parents, items = parents[unpruned], items[unpruned]
-                candidates = Jagged.from_matrix(level.extended(parents, items))
-            counts = verifier.count(candidates, min_count)
-            frequent = np.flatnonzero(counts >= min_count)
-            nodes += len(frequent)
-            self.claim(size, nodes)
-            found.append(Children(parents, items, counts).take(frequent))
-            links.append(subsets.take(unpruned[frequent], axis=1))
-            self.workspace.progress.update(joined / max(total, 1), f"itemsets of {size} items")
-        return level.below(Children.concatenate(found), np.concatenate(links, axis=1))
+
+class Apriori(BasketMiner):
+    growth_type = AprioriGrowth
+
+
+class _CountedGrowth(Growth):
+    def __init__(self, ranking: Ranking, workspace: Workspace, count_sets: CountSets) -> None:
+        super().__init__(ranking, workspace)
+        self._count_sets = count_sets
+
+    def below(self, level: Level) -> Level:
+        block_items = self.workspace.memory // _BYTES_A_CANDIDATE_ITEM
+        return generate_and_verify(self, level, self._count, block_items)
+
+    def _count(self, candidates: Array) -> Array:
+        return self._count_sets(Jagged.from_matrix(np.sort(self.ranking.codes[candidates])))
+
+
+class CountedApriori(LevelwiseMiner):
+    """Apriori on a database that it sees only through `count_sets`, which it calls seldom."""
+
+    def __init__(
+        self,
+        count_sets: CountSets,
+        item_counts: Array,
+        transactions: int,
+        query: Query,
+        workspace: Workspace,
+    ) -> None:
+        super().__init__(item_counts, transactions, query, workspace)
+        self._count_sets = count_sets
+
+    def growth(self, min_count: int) -> Growth:
+        ranking = Ranking.of(self.item_counts, min_count, self.transactions)
+        return _CountedGrowth(ranking, self.workspace, self._count_sets)

@@ -1,67 +1,57 @@
-"""What Apriori and GNVDF share: ranking the items, and answering a query level by level."""
+"""Answers any query from the levels of frequent itemsets, as Apriori and GNVDF find them."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
+from typing import ClassVar
 
 import numpy as np
 
+from gpufpm.engines.growth import Growth, RowGrowth
 from gpufpm.engines.job import Batch, Method, Miner, Query, Workspace, too_many_itemsets
 from gpufpm.engines.pacing import Crew
 from gpufpm.engines.peeling import Cores
-from gpufpm.engines.prefix_tree import Children, Level
-from gpufpm.engines.stores import Stores
-from gpufpm.errors import TooLargeError
-from gpufpm.memory import format_bytes
+from gpufpm.engines.prefix_tree import Level
+from gpufpm.engines.ranking import rank_baskets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.transactions import count_codes
 
-_MOST_ITEMS_AT_ONCE = 1 << 20
-_LEAST_ITEMS_AT_ONCE = 1 << 10
+_JOINS_WORTH_A_FORECAST = 1 << 20
+_FORECAST_MARGIN = 2
+"""A forecast refuses a run only if it passes the limit by this factor."""
 
 
-@dataclass(frozen=True)
-class Ranked:
-    """The baskets that hold a frequent item, less the items that all of them hold."""
+def items_at_once(workspace: Workspace) -> int:
+    """How many items a block of itemsets may have."""
+    return min(max(workspace.memory // 256, 1 << 10), 1 << 20)
 
-    rows: Jagged
-    """Ranks, in any order."""
-    codes: Array
-    """The code of each rank, rarest first."""
-    counts: Array
-    peeled: Array
-    """The codes that are in every row."""
-    min_count: int
+
+def _listed_bytes(size: int, itemsets: int) -> int:
+    """What `collect` needs for them: joining the batches copies them."""
+    return 2 * (4 * size + 16) * itemsets
 
 
 class LevelwiseMiner(Miner):
-    """Filters the levels of frequent itemsets that a subclass finds."""
+    """Filters the levels that a `Growth` finds."""
 
     def __init__(
-        self, baskets: Jagged, codes: int, query: Query, method: Method, workspace: Workspace
+        self, item_counts: Array, transactions: int, query: Query, workspace: Workspace
     ) -> None:
-        self.baskets = baskets
+        self.item_counts = item_counts
+        self.transactions = transactions
         self.query = query
-        self.method = method
         self.workspace = workspace
-        self.crew = Crew(workspace)
-        self.items_at_once = min(
-            max(workspace.memory // 256, _LEAST_ITEMS_AT_ONCE), _MOST_ITEMS_AT_ONCE
-        )
-        self._item_counts = count_codes(baskets, codes)
 
     @abstractmethod
-    def levels(self, data: Ranked, first: Level) -> Iterator[Level]:
-        """The levels below the first, each found when it is asked for, to an empty one."""
+    def growth(self, min_count: int) -> Growth: ...
 
     def stream(self) -> Iterator[Batch]:
         for cores in self._answer():
-            yield from cores.batches(self.query.share, self.items_at_once)
+            yield from cores.batches(self.query.share, items_at_once(self.workspace))
 
     def count(self) -> dict[int, int]:
         sizes: Counter[int] = Counter()
@@ -72,55 +62,24 @@ class LevelwiseMiner(Miner):
 
     def collect(self, limit: int) -> Batch:
         found, nbytes = [], 0
-        for cores in self._answer():  # measured before any is expanded
+        lists_all = self.query.target == "frequent" and self.query.share is None
+        for cores in self._answer(limit if lists_all else None):  # measured before any is listed
             tally = cores.tally(self.query.share)
-            nbytes += sum((4 * size + 16) * number for (size, _), number in tally.items())
-            if 2 * nbytes > limit:  # joining the batches copies them
+            nbytes += sum(_listed_bytes(size, number) for (size, _), number in tally.items())
+            if nbytes > limit:
                 raise too_many_itemsets(limit)
             found.append(cores)
         batches: list[Batch] = []
         with self.workspace.phase("list"):
             while found:
-                batches += found.pop(0).batches(self.query.share, self.items_at_once)
+                batches += found.pop(0).batches(self.query.share, items_at_once(self.workspace))
             return Batch.concatenate(batches)
 
-    def rank(self, min_count: int) -> Ranked:
-        counts = self._item_counts
-        codes = np.flatnonzero(counts >= min_count).astype(np.int32)
-        codes = codes[np.argsort(counts[codes], kind="stable")]
-        ranks = np.full(len(counts), -1, np.int32)
-        ranks[codes] = np.arange(len(codes))
-        rows = self.baskets.map(ranks)
-        rows = rows.keep(rows.values >= 0)
-        rows = Jagged(rows.values, rows.offsets[np.append(True, rows.lengths > 0)])
-        items = int(np.searchsorted(counts[codes], len(rows)))
-        if items < len(codes):
-            rows = rows.keep(rows.values < items)
-        return Ranked(rows, codes[:items], counts[codes[:items]], codes[items:], min_count)
-
-    def claim(self, size: int, nodes: int, other_bytes: int = 0) -> None:
-        """Refuse a level of so many itemsets of this size unless it fits in memory."""
-        if nodes * (12 * size + 80) + other_bytes > self.workspace.memory or nodes >= 2**31:
-            raise TooLargeError(
-                f"{self.method.algorithm} holds all frequent itemsets of one size, and those of "
-                f"{size} items do not fit in {format_bytes(self.workspace.memory)} of memory: "
-                "set `max_len`, choose a higher threshold, or use `count` or `stream` with "
-                "`algorithm='eclat'`"
-            )
-
-    def extend(self, level: Level, stores: Stores, firsts: Array, min_count: int) -> Children:
-        """The frequent children of each node, among the items from its entry in `firsts` on."""
-
-        def watch(nodes: int, done: float) -> None:
-            self.claim(level.size + 1, nodes, stores.nbytes)
-            self.workspace.progress.update(done, f"itemsets of {level.size + 1} items")
-
-        return stores.extend(firsts, min_count, watch)
-
-    def _answer(self) -> Iterator[Cores]:
+    def _answer(self, limit: int | None = None) -> Iterator[Cores]:
+        """The wanted itemsets. A `limit` in bytes says that every frequent one will be kept."""
         cutoff = self._cutoff
         # Which sets are maximal depends on the threshold, so that one cannot rise.
-        for cores in self._wanted(self.query.min_count if self._is_maximal else cutoff):
+        for cores in self._wanted(self.query.min_count if self._is_maximal else cutoff, limit):
             yield cores.take(cores.counts >= cutoff) if self._is_maximal else cores
 
     @property
@@ -133,7 +92,7 @@ class LevelwiseMiner(Miner):
         floor, top_k = self.query.min_count, self.query.top_k
         if top_k is None:
             return floor
-        highest = int(self._item_counts.max(initial=floor))
+        highest = int(self.item_counts.max(initial=floor))
         threshold = floor if self._is_maximal else highest
         while True:
             kth = self._kth_count(threshold, top_k)
@@ -142,6 +101,7 @@ class LevelwiseMiner(Miner):
                 step = min(max((highest - threshold) // 2, highest // 64), threshold // 2)
                 threshold = max(threshold - max(step, 1), floor)
             elif kth is None or kth == threshold or self._is_maximal:
+                self.workspace.kth_count = kth or 0
                 return kth or floor
             else:
                 threshold = kth
@@ -160,11 +120,12 @@ class LevelwiseMiner(Miner):
                 break
         return kth
 
-    def _wanted(self, min_count: int) -> Iterator[Cores]:
+    def _wanted(self, min_count: int, limit: int | None = None) -> Iterator[Cores]:
         """The itemsets of the query's target and lengths, by the size of their cores."""
         with self.workspace.phase("prepare"):
-            data = self.rank(min_count)
-        query, peeled = self.query, len(data.peeled)
+            growth = self.growth(min_count)
+        query, ranking = self.query, growth.ranking
+        peeled = len(ranking.peeled)
         condensed = query.target in ("closed", "maximal")
         least_added = peeled if condensed else 0
         most_added = 0 if query.target == "generators" else peeled
@@ -173,35 +134,70 @@ class LevelwiseMiner(Miner):
             size = sets.shape[1]
             least = max(least_added, query.min_len - size, 1 - size)
             added = range(least, min(most_added, query.max_len - size) + 1)
-            return Cores(data.codes[sets], counts, data.peeled, added)
+            return Cores(ranking.codes[sets], counts, ranking.peeled, added)
 
-        if peeled and not (self._is_maximal and len(data.codes)):
+        if peeled and not (self._is_maximal and len(ranking.codes)):
             # One peeled item is a generator if some basket lacks it.
-            alone = max(most_added, int(len(data.rows) < len(self.baskets)))
-            yield cores(np.empty((1, 0), np.int32), np.array([len(data.rows)]), alone)
-        for level, wanted in self._filtered(data, query.max_len - least_added):
+            alone = max(most_added, int(ranking.occupied < self.transactions))
+            yield cores(np.empty((1, 0), np.int32), np.array([ranking.occupied]), alone)
+        for level, wanted in self._filtered(growth, query.max_len - least_added, limit):
             yield cores(level.sets[wanted], level.counts[wanted], most_added)
 
-    def _filtered(self, data: Ranked, deepest: int) -> Iterator[tuple[Level, Array | slice]]:
+    def _filtered(
+        self, growth: Growth, deepest: int, limit: int | None
+    ) -> Iterator[tuple[Level, Array | slice]]:
         """Each level down to `deepest`, with the nodes that belong to the target."""
         target = self.query.target
-        level = Level.first(data.counts)
-        levels = self.levels(data, level)
-        counts_above = np.array([len(self.baskets)])
+        # Whether a set is closed or maximal shows in the level below it.
+        deepest_grown = deepest + (target in ("closed", "maximal"))
+        level, counts_above = Level.first(growth.ranking.counts), np.array([self.transactions])
+        foreseen_joins = _JOINS_WORTH_A_FORECAST
         while len(level) and level.size <= deepest:
             if target == "frequent":
                 yield level, slice(None)
             elif target == "generators":
                 yield level, _generators(level, counts_above)
-            if level.size == deepest and target in ("frequent", "generators"):
+            if level.size == deepest_grown:
                 return
-            self.workspace.progress.update(0, f"itemsets of {level.size + 1} items")
-            below = next(levels)
+            if (joins := int(level.later_siblings().sum())) >= foreseen_joins:
+                foreseen_joins = 8 * joins
+                self._foresee(growth, level, deepest_grown, limit)
+            below = growth.below(level)
             if target != "frequent" and below.subsets is None:
                 below.subsets = level.subsets_of(below.parents, below.last_items)
             if target in ("closed", "maximal"):
                 yield level, _unabsorbed(level, below, by_any=target == "maximal")
             level, counts_above = below, level.counts
+
+    def _foresee(self, growth: Growth, level: Level, deepest: int, limit: int | None) -> None:
+        """Refuse now what would be refused after minutes."""
+        listed = 0
+        for size, itemsets, occurrences in growth.forecast(level):
+            stored = growth.stored_bytes(itemsets, occurrences) if size < deepest else 0
+            growth.claim(size, itemsets // _FORECAST_MARGIN, stored // _FORECAST_MARGIN)
+            listed += _listed_bytes(size, itemsets) if size >= self.query.min_len else 0
+            if limit is not None and listed > _FORECAST_MARGIN * limit:
+                raise too_many_itemsets(limit)
+            if size == deepest:
+                return
+
+
+class BasketMiner(LevelwiseMiner):
+    """A level-wise miner of baskets in memory."""
+
+    growth_type: ClassVar[type[RowGrowth]]
+
+    def __init__(
+        self, baskets: Jagged, codes: int, query: Query, method: Method, workspace: Workspace
+    ) -> None:
+        super().__init__(count_codes(baskets, codes), len(baskets), query, workspace)
+        self._baskets = baskets
+        self._method = method
+        self._crew = Crew(workspace)
+
+    def growth(self, min_count: int) -> RowGrowth:
+        ranking, rows = rank_baskets(self._baskets, self.item_counts, min_count)
+        return self.growth_type(ranking, rows, self._method, self._crew)
 
 
 def _generators(level: Level, counts_above: Array) -> Array:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from gpufpm.model.jagged import Array, offsets_of, ranges, spans
+from gpufpm.model.jagged import Array, ranges
 
 _MOST_TABLE_CELLS = 1 << 23
 _TABLE_CELLS_A_NODE = 64
@@ -90,13 +90,9 @@ class Level:
         later: Array = ends[self.parents] - np.arange(1, len(self) + 1)
         return later
 
-    def join(self, most: int) -> Iterator[tuple[Array, Array]]:
-        """Apriori's join in blocks of about `most`: each node, with each later sibling's item."""
-        later = self.later_siblings()
-        for start, stop in spans(offsets_of(later), most):
-            nodes = np.arange(start, stop)
-            siblings = ranges(nodes + 1, later[start:stop])
-            yield np.repeat(nodes, later[start:stop]), self.last_items[siblings]
+    def join(self, nodes: Array, later: Array) -> tuple[Array, Array]:
+        """Apriori's join: each of the nodes with the item of each of its `later` siblings."""
+        return np.repeat(nodes, later), self.last_items[ranges(nodes + 1, later)]
 
     def subsets_of(self, parents: Array, items: Array) -> Array:
         """For each node with one more item, the nodes that lack one item of it; -1 if none."""

@@ -78,8 +78,6 @@ class Stores:
 
     def __init__(self, parts: list[Vertical], crew: Crew, *, bitmaps: bool) -> None:
         self._crew = crew
-        self._words = sum(part.words for part in parts) if bitmaps else None
-        self.nbytes = 0
         self._stores: list[dict[Worker, _Store]] = []
         for part in parts:
             stores = {}
@@ -115,14 +113,8 @@ class Stores:
         children = Children.concatenate(found)
         return children.take(children.counts >= min_count) if least < min_count else children
 
-    def bytes_for(self, children: Children) -> int:
-        if self._words is None:
-            return 4 * int(children.counts.sum())
-        return 8 * self._words * len(children.counts)
-
     def advance(self, nodes: Array, children: Children) -> None:
         """Replace the stored level by these nodes of the next one."""
-        self.nbytes = self.bytes_for(children)
         for stores in self._stores:
             self._for_each(stores, partial(_Store.advance, nodes=nodes, children=children))
 
