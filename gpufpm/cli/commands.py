@@ -30,7 +30,11 @@ from gpufpm.options import check_options
 from gpufpm.rules.options import check_rule_options
 
 _COUNT = flag("--count", "", "Only count the itemsets of each size, which is much faster.")
-_SEED = flag("--seed", "N", "The same seed gives the same baskets.", default=0, show_default=True)
+_MODEL = [
+    flag("--seed", "N", "The same seed gives the same baskets."),
+    flag("--items", "N", "How many items there are."),
+    flag("--patterns", "N", "How many patterns the baskets are made of."),
+]
 _CHECK = flag("--check", "", "Run the self-test on each device, and say how to mend a fault.")
 
 
@@ -103,14 +107,18 @@ def info(files: tuple[str, ...], plot: str | None, device: Any, **reading: Any) 
         draw(overview)
 
 
-@program.command(params=[click.Argument(["name"]), _SEED, PATH, QUIET])
-def generate(name: str, seed: int, **flags: Any) -> None:
+@program.command(params=[click.Argument(["name"]), *_MODEL, PATH, QUIET])
+def generate(name: str, **flags: Any) -> None:
     """Write baskets from the IBM Quest model, as a FIMI file.
 
     \b
     gpufpm generate T10I4D100K --seed 1 -o baskets.dat
     """
-    Printer(flags).baskets(gpufpm.generate(name, seed=seed))
+    from gpufpm.quest import generate_batches
+
+    printer = Printer(flags)
+    model = {option: value for option, value in flags.items() if value is not None}
+    printer.baskets(generate_batches(name, **model))
 
 
 @program.command(params=[_CHECK, DEVICE])

@@ -11,7 +11,7 @@ from gpufpm.formats.settings import INPUT_FORMATS, LAYOUTS
 from gpufpm.options import ALGORITHMS, TARGETS, VERIFIERS
 from gpufpm.output.writing import FORMATS
 from gpufpm.rules.measures import MEASURES
-from gpufpm.rules.options import CORRECTIONS, RuleKeywords
+from gpufpm.rules.options import CORRECTIONS
 
 
 def flag(names: str, takes: str | Iterable[str], help: str, **more: Any) -> click.Option:
@@ -90,7 +90,7 @@ RULES = [
     *(
         flag(f"--min-{name.replace('_', '-')}", "X", f"The least {name} of a rule.")
         for name in MEASURES
-        if name == "confidence" or f"min_{name}" in RuleKeywords.__annotations__
+        if name != "support"
     ),
     flag("--antecedent", "ITEM...", "An item that may stand on the left."),
     flag("--consequent", "ITEM...", "An item that may stand on the right."),

@@ -15,7 +15,7 @@ from gpufpm.errors import Error, OptionError
 from gpufpm.output.terminal import harmless
 
 _FAILED, _WRONG_USAGE = 1, 2
-_MENTION = re.compile(r"`(\w+)(?:=([^`]*))?`")
+_MENTION = re.compile(r"""`(\w+)(?:=((?:'[^']*'|"[^"]*"|[^`'"])*))?`""")  # a column may hold a `
 _STREAMED = "streamed output (no --sort or --plot)"
 _COUNTERPARTS = {"client": "--scheduler", "stream": _STREAMED, "stream_rules": _STREAMED}
 

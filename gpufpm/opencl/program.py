@@ -33,8 +33,8 @@ class CLProgram:
     ) -> None:
         self.path = Path(path)
         self.device = choose_one(device)
-        source = read_source(self.path, defines or {})
-        self._program, self._signatures = build(self.device, self.path.name, source)
+        self.source = read_source(self.path, defines or {})
+        self._program, self._signatures = build(self.device, self.path.name, self.source)
         # Arguments are set on the kernel object, so threads must not share one.
         self._per_thread = threading.local()
 

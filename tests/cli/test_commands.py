@@ -1,0 +1,197 @@
+import inspect
+import json
+import re
+from pathlib import Path
+
+import oracle
+import pytest
+
+import gpufpm
+from gpufpm.cli.commands import program
+from gpufpm.formats.settings import ReadOptions
+from gpufpm.options import Keywords
+from gpufpm.quest import generate_batches
+from gpufpm.rules.options import RuleKeywords
+
+SHOP = oracle.letters("abc", "abc", "ab", "ac", "bd", "d")
+MINE = "mine shop.csv --min-count 2"
+RULES = "rules shop.csv --min-count 2"
+
+
+def records(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def itemsets(done):
+    return oracle.as_dict((record["items"], record["count"]) for record in records(done))
+
+
+def rules(done):
+    return ["".join([*rule["antecedent"], ">", *rule["consequent"]]) for rule in records(done)]
+
+
+def test_every_option_of_the_library_has_a_flag():
+    def flags(command):
+        return {parameter.name for parameter in program.commands[command].params}
+
+    reading = set(ReadOptions.__annotations__)
+    assert reading <= flags("mine") & flags("rules") & flags("info")
+    assert set(Keywords.__annotations__) - flags("mine") == {"client"}
+    assert set(RuleKeywords.__annotations__) - flags("rules") == {"client", "data"}
+    assert set(inspect.signature(generate_batches).parameters) <= flags("generate")
+
+
+def test_the_manual_names_every_flag():
+    page = (Path(__file__).parents[2] / "docs" / "cli.md").read_text(encoding="utf-8")
+    spelled = {
+        spelling
+        for command in (program, *program.commands.values())
+        for parameter in command.params
+        for spelling in (*parameter.opts, *parameter.secondary_opts)
+        if spelling.startswith("--")
+    }
+    assert set(re.findall(r"--[a-z][a-z-]*", page)) == spelled | {"--help"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "query"),
+    [
+        ("", {}),
+        ("--target closed --min-len 2", {"target": "closed", "min_len": 2}),
+        ("--top-k 3", {"top_k": 3}),
+        ("--include a --exclude c --exclude d", {"include": "a", "exclude": "cd"}),
+        ("--algorithm apriori --threads 2 --block-size 3 --verify tidlists", {}),
+        ("--algorithm gnvdf --max-len 2 --device host", {"max_len": 2}),
+        ("--memory 1GB --progress", {}),
+    ],
+)
+def test_mine(cli, flags, query):
+    assert itemsets(cli(f"{MINE} --format jsonl {flags}")) == oracle.itemsets(SHOP, 2, **query)
+
+
+def test_a_pipe_gets_csv_and_standard_error_one_summary_line(cli):
+    cli(MINE)  # a first use has its own line
+    done = cli("mine shop.csv --min-support 0.6 --sort")
+    assert [line.split(",")[1] for line in done.stdout.splitlines()] == ["count", "4", "4"]
+    summary = r"gpufpm: 2 frequent itemsets from 6 transactions and 4 items, count >= 4, on .+ s\n"
+    assert re.fullmatch(summary, done.stderr)
+    assert cli(f"{MINE} -q").stderr == ""
+
+
+def test_sorted_output_is_the_same_from_every_algorithm(cli):
+    lines = "a (4)\nb (4)\nc (3)\na b (3)\na c (3)\nd (2)\nb c (2)\na b c (2)\n"
+    for algorithm in ("eclat", "apriori", "gnvdf"):
+        assert cli(f"{MINE} --sort --format fimi -o - --algorithm {algorithm}").stdout == lines
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "out.parquet"])
+def test_output_files_load_again(cli, name):
+    assert cli(f"{MINE} -o {name}").stdout == ""
+    assert oracle.as_dict(gpufpm.read_itemsets(name)) == oracle.itemsets(SHOP, 2)
+    cli(f"{RULES} --min-confidence 1 -o {name}")
+    assert len(gpufpm.read_rules(name)) == 2
+
+
+def test_count(cli):
+    done = cli(f"{MINE} --count")
+    assert done.stdout == "size,itemsets\n1,4\n2,3\n3,1\ntotal,8\n"
+    assert "8 frequent itemsets" in done.stderr
+    cli(f"{MINE} --count -o sizes.txt")
+    assert Path("sizes.txt").read_text() == done.stdout
+    assert records(cli(f"{MINE} --count --format jsonl"))[1] == {"size": 2, "itemsets": 3}
+
+
+def test_count_is_exact_past_64_bits(cli):
+    basket = " ".join(map(str, range(70))) + "\n"
+    done = cli("mine - --min-count 2 --count", stdin=basket * 2)
+    assert done.stdout.endswith(f"total,{2**70 - 1}\n")
+
+
+def test_several_files_and_standard_input_are_one_database(cli):
+    done = cli("mine shop.csv - --min-count 2 --format jsonl", stdin="c,d,e\nd,e\n")
+    assert itemsets(done) == oracle.itemsets(SHOP + oracle.letters("cde", "de"), 2)
+
+
+def test_an_empty_result_has_its_columns_and_a_hint(cli):
+    for line in ("mine shop.csv", "rules shop.csv --min-confidence 0.5"):
+        done = cli(f"{line} --min-support 0.9")
+        assert len(done.stdout.splitlines()) == 1
+        assert re.search(r"^gpufpm: warning: .* 4 of 6 transactions$", done.stderr, re.MULTILINE)
+    Path("empty.dat").touch()
+    assert cli("mine empty.dat --min-support 0.5 --format fimi").stdout == ""
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("--min-confidence 0.7 --consequent a", {"b>a", "c>a", "bc>a"}),
+        ("--min-confidence 0.7 --target maximal", {"bc>a"}),
+        ("--min-confidence 0.7 --consequent a --prune", {"b>a", "c>a"}),
+        ("--min-confidence 0 --antecedent a --antecedent b --consequent b", {"a>b"}),
+        ("--min-confidence 0.8 --min-lift 1.4 --max-consequent-len 1", {"c>a", "bc>a"}),
+        ("--min-confidence 0 --top 1 --by kulczynski", {"a>c", "c>a"}),
+    ],
+)
+def test_rules(cli, flags, expected):
+    assert set(rules(cli(f"{RULES} {flags} --format jsonl"))) == expected
+
+
+def test_sorted_rules_with_significance_and_a_plot(cli):
+    flags = "--min-confidence 0.5 --correction holm --sort --plot rules.png --format jsonl"
+    found = records(cli(f"{RULES} {flags}"))
+    confidences = [rule["confidence"] for rule in found]
+    assert confidences == sorted(confidences, reverse=True) and len(set(confidences)) > 1
+    assert all(rule["adjusted_p_value"] >= rule["p_value"] for rule in found)
+    assert Path("rules.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_reading_flags(cli):
+    Path("people.csv").write_bytes("Survey\nid;age;tea\n1;20;thé\n2;70;-\n".encode("latin-1"))
+    flags = "--layout table --separator ';' --skip-rows 1 --encoding latin-1 --drop-columns id"
+    for cuts in ("2", "45.0", "45,"):
+        line = f"mine people.csv --min-count 1 {flags} --missing - --bins age={cuts}"
+        found = itemsets(cli(f"{line} --format jsonl"))
+        assert len(found) == 4 and found[frozenset(["tea=thé"])] == 1
+        assert any("45" in label for items in found for label in items)
+
+
+def test_info(cli):
+    assert "6 transactions, 4 items" in cli("info shop.csv --plot info.png").stdout
+    assert Path("info.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_generate(cli):
+    done = cli("generate T5I2D300 --seed 4 --items 50")
+    baskets = [tuple(map(int, line.split())) for line in done.stdout.splitlines()]
+    assert baskets == list(gpufpm.generate("T5I2D300", seed=4, items=50))
+    assert "300 transactions" in cli("generate T5I2D300 -o quest.dat").stderr
+    assert len(gpufpm.read("quest.dat")) == 300
+
+
+def test_devices(cli, monkeypatch):
+    listing = cli("devices").stdout
+    assert all(device.name in listing for device in gpufpm.devices())
+    assert listing.count("default") == 1
+    monkeypatch.setenv("GPUFPM_DEVICE", "no such card")
+    assert cli("devices").stdout.count("\n") == listing.count("\n")
+
+
+def test_devices_check(cli, monkeypatch):
+    from gpufpm.opencl import health
+
+    monkeypatch.setattr(health, "store", lambda *_: None)
+    monkeypatch.setattr(health, "_pass_record", lambda *_: Path("record"))
+    monkeypatch.setattr(health, "_run_apart", lambda *_: (None, ""))
+    assert "device 0 passed" in cli("devices --check --device 0").stdout
+    monkeypatch.setattr(health, "_run_apart", lambda *_: ("crashed", "unknown target CPU"))
+    assert "failed its self-test (crashed): " in cli("devices --check", status=1).stderr
+
+
+def test_a_cluster(cli):
+    from distributed import LocalCluster
+
+    options = {"n_workers": 1, "processes": False, "protocol": "tcp", "dashboard_address": None}
+    with LocalCluster(host="127.0.0.1", **options) as cluster:
+        done = cli(f"{MINE} --scheduler {cluster.scheduler_address} --format jsonl")
+        assert cluster.scheduler.n_tasks > 0
+    assert itemsets(done) == oracle.itemsets(SHOP, 2)
