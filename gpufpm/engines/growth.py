@@ -18,6 +18,10 @@ from gpufpm.memory import format_bytes
 from gpufpm.model.jagged import Array, Jagged
 
 
+class LevelTooLargeError(TooLargeError):
+    """The itemsets of one size do not fit in the working memory."""
+
+
 class Growth(ABC):
     """Finds the frequent itemsets of each size from those of the size before."""
 
@@ -42,7 +46,7 @@ class Growth(ABC):
         memory = self.workspace.memory
         # Ranks and subsets for each item, and a record, both held twice while a level is joined.
         if itemsets * (12 * size + 80) + other_bytes > memory or itemsets >= 2**31:
-            raise TooLargeError(
+            raise LevelTooLargeError(
                 f"the frequent itemsets of {size} items do not fit in {format_bytes(memory)} of "
                 "memory: set `max_len`, choose a higher threshold, or use `count` or `stream` "
                 "with `algorithm='eclat'` on an OpenCL device"
