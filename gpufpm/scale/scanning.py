@@ -14,6 +14,10 @@ class Scan:
     source: Any
     options: Mapping[str, Any]
 
+    @property
+    def is_dask_frame(self) -> bool:
+        return hasattr(self.source, "to_delayed") and hasattr(self.source, "npartitions")
+
 
 def scan(source: Any, **options: Any) -> Scan:
     """Like `read`, but leaves the reading to the run, in pieces or on a cluster's workers."""

@@ -1,0 +1,144 @@
+"""The search at one threshold, divided into groups of subtrees that are mined apart."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from gpufpm.engines.dispatch import miner_for
+from gpufpm.engines.job import Batch, Method, Miner, Query, Share, Workspace
+from gpufpm.errors import TooLargeError
+from gpufpm.memory import format_bytes
+from gpufpm.model.jagged import Jagged
+from gpufpm.scale import routing
+from gpufpm.scale.budget import memory_for
+from gpufpm.scale.loading import Counted
+from gpufpm.scale.site import Answer, Job, Site
+from gpufpm.scale.summing import later_roots
+
+Search = Callable[[Query, Workspace], Miner]
+"""Makes a miner of one share of the itemsets."""
+Ask = Callable[[Search, Workspace], Answer]
+
+
+class Division:
+    """Shuffles the rows when it is entered, and then answers in ranks.
+
+    It serves queries of `query`'s target, at its `min_count` or above.
+    """
+
+    def __init__(
+        self, data: Counted, site: Site, query: Query, method: Method, workspace: Workspace
+    ) -> None:
+        self._data = data
+        self._site = site
+        self._query = query
+        self._method = method
+        self._workspace = workspace
+        counts = data.item_counts
+        frequent = np.flatnonzero(counts >= query.min_count).astype(np.int32)
+        self.codes = frequent[np.argsort(counts[frequent], kind="stable")]
+        """The code of each rank."""
+
+    def __enter__(self) -> Self:
+        data, site, items = self._data, self._site, len(self.codes)
+        whole = self._query.target in ("closed", "maximal")
+        ranks = np.full(len(data.item_counts), -1, np.min_scalar_type(-items - 1))
+        ranks[self.codes] = np.arange(items)
+        counts = data.item_counts[self.codes]
+        with ExitStack() as cleanup, self._workspace.phase("shuffle"):
+            parts = data.parts.map(partial(routing.ranked, ranks)).stored()
+            cleanup.callback(parts.discard)
+            self._ranked = Counted(parts, data.rows, counts)
+            measure = partial(routing.entries_needed, items, whole)
+            needed = parts.total(measure, np.zeros(items, np.int64))
+            self._bounds, self._heaviest = routing.plan(
+                counts, needed, data.rows, whole, site.capacity, site.least_groups
+            )
+            if self._bounds[-1] < items and self._query.target == "closed" and self._query.top_k:
+                self._bounds = [0]  # the k best closed sets cannot be told from later ranks alone
+            deal = partial(routing.route, self._bounds, items, whole)
+            self._groups = parts.shuffle(deal, len(self._bounds) - 1) if self._bounds[1:] else None
+            if self._groups:
+                cleanup.callback(self._groups.discard)
+            if self._bounds[-1] == items:
+                parts.discard()
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def answers(self, ask: Ask[Answer]) -> Iterator[Answer]:
+        """What `ask` makes of each share."""
+        if self._bounds[-1] < len(self.codes):  # first, since it may be refused
+            with self._naming_the_least():
+                yield ask(self._summed, replace(self._workspace, kth_count=0))
+        if self._groups:
+            yield from self._groups.answers(self._jobs(ask))
+
+    def batches(self, ask: Ask[Iterator[Batch]]) -> Iterator[Batch]:
+        if self._bounds[-1] < len(self.codes):
+            with self._naming_the_least():
+                yield from ask(self._summed, replace(self._workspace, kth_count=0))
+        if self._groups:
+            yield from self._groups.batches(self._jobs(ask))
+
+    def _summed(self, query: Query, workspace: Workspace) -> Miner:
+        return later_roots(self._ranked, self._bounds[-1], query, workspace)
+
+    def _jobs(self, ask: Ask[Answer]) -> list[Job[Answer]]:
+        items, target = len(self.codes), self._query.target
+        return [
+            partial(_ask_group, ask, range(*roots), items, target == "generators", self._method)
+            for roots in pairwise(self._bounds)
+        ]
+
+    @contextmanager
+    def _naming_the_least(self) -> Iterator[None]:
+        """Summing holds a whole level of itemsets; a group of one root would not have to."""
+        try:
+            yield
+        except TooLargeError as error:
+            site = self._site
+            if self._heaviest > site.device_capacity:
+                raise
+            least = format_bytes(memory_for(self._heaviest) * site.tasks_a_budget)
+            raise TooLargeError(
+                f"neither the baskets of one item nor the itemsets of one size fit in `memory`: "
+                f"`memory='{least}'` is the least that holds the baskets; or set `max_len`, or "
+                "choose a higher threshold"
+            ) from error
+
+
+def _ask_group(
+    ask: Ask[Answer],
+    roots: range,
+    items: int,
+    generators: bool,
+    method: Method,
+    blocks: Iterable[Any],
+    workspace: Workspace,
+) -> Answer:
+    if generators:
+        # A subset without any root is also in rows that this group lacks. One more row, with
+        # every later rank, stands for those, so that no generator is ruled out here.
+        later = np.arange(roots.stop, items)
+        blocks = [*blocks, routing.Block(later, np.array([len(later)]))]
+    rows = routing.joined(blocks)
+    order = np.arange(items)
+    share = Share(order, (order >= roots.start) & (order < roots.stop))
+    workspace = replace(workspace, memory=max(workspace.memory - rows.nbytes, 1))
+    return ask(partial(_group_miner, rows, share, method), workspace)
+
+
+def _group_miner(
+    rows: Jagged, share: Share, method: Method, query: Query, workspace: Workspace
+) -> Miner:
+    return miner_for(rows, len(share.order), replace(query, share=share), method, workspace)

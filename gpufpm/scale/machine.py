@@ -1,0 +1,136 @@
+"""This machine as a site: parts and groups are spill files, and groups are mined in turn."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from gpufpm.engines.job import Batch, Workspace
+from gpufpm.model.jagged import Array, Jagged
+from gpufpm.progress import Progress
+from gpufpm.scale import budget
+from gpufpm.scale.numbering import Numbering
+from gpufpm.scale.site import Answer, Deal, Groups, Job, Mined, Parts, Reader, Site, through
+from gpufpm.scale.spill import SpillFile, SpillFolder
+
+_MEMORY_A_THREAD = 256 << 20
+
+
+class Machine(Site):
+    least_groups = 1
+    tasks_a_budget = 1
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.memory = workspace.memory
+        self.capacity = budget.capacity(workspace)
+        self.device_capacity = budget.device_capacity(workspace)
+        self.mined = []
+        self.folder = SpillFolder()
+        self.threads = max(min(os.cpu_count() or 1, self.memory // _MEMORY_A_THREAD), 1)
+        self._pool = ThreadPoolExecutor(self.threads)
+
+    def hold(self, parts: Callable[[], Iterator[Jagged]]) -> Parts:
+        return _Parts(self, parts)
+
+    def read(self, readers: Sequence[Reader]) -> tuple[Parts, list[Hashable]]:
+        numbering, file, rows = Numbering(), self.folder.file("baskets"), 0
+        for done, reader in enumerate(readers):
+            for piece in reader(budget.piece_bytes(self.memory)):
+                file.append(numbering.number(piece))
+                rows += len(piece.transactions)
+                self.workspace.progress.update(done / len(readers), f"{rows:,} rows read")
+        return _Parts(self, file.__iter__, file=file), numbering.labels
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)  # or a thread could write into the folder
+        self._pool = ThreadPoolExecutor(self.threads)
+        self.folder.remove()
+        self.closings += 1
+
+    def each(self, work: Callable[[Any], Answer], parts: Iterable[Any]) -> Iterator[Answer]:
+        """`map` on several threads, which takes a part only when one is nearly free."""
+        if self.threads == 1:
+            yield from map(work, parts)
+            return
+        running: deque[Future[Answer]] = deque()
+        for part in parts:
+            running.append(self._pool.submit(work, part))
+            if len(running) > self.threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+@dataclass(frozen=True)
+class _Parts(Parts):
+    machine: Machine
+    source: Callable[[], Iterator[Any]]
+    steps: tuple[Callable[[Any], Any], ...] = ()
+    file: SpillFile | None = None
+
+    def map(self, step: Callable[[Any], Any]) -> Parts:
+        return replace(self, steps=(*self.steps, step))
+
+    def stored(self) -> Parts:
+        file = self.machine.folder.file("baskets")
+        deque(self._each(file.append), maxlen=0)
+        return _Parts(self.machine, file.__iter__, file=file)
+
+    def total(self, tally: Callable[[Any, Workspace], Array], zeros: Array) -> Array:
+        machine = self.machine
+        share = Workspace(
+            devices=machine.workspace.devices, memory=machine.memory // machine.threads
+        )
+        return sum(self._each(lambda part: tally(part, share)), zeros)
+
+    def shuffle(self, deal: Deal, groups: int) -> Groups:
+        files = [self.machine.folder.file("group") for _ in range(groups)]
+
+        def write(part: Any) -> None:
+            for group, block in deal(part):
+                files[group].append(block)
+
+        for done, _ in enumerate(self._each(write), 1):
+            self.machine.workspace.progress.update(0, f"{done:,} parts shuffled")
+        return _Groups(self.machine, files)
+
+    def discard(self) -> None:
+        if self.file:
+            self.file.delete()
+
+    def _each(self, work: Callable[[Any], Answer]) -> Iterator[Answer]:
+        return self.machine.each(lambda part: work(through(self.steps, part)), self.source())
+
+
+@dataclass(frozen=True)
+class _Groups(Groups):
+    machine: Machine
+    files: list[SpillFile]
+
+    def answers(self, jobs: Sequence[Job[Answer]]) -> Iterator[Answer]:
+        return (job() for job in self._in_turn(jobs))
+
+    def batches(self, jobs: Sequence[Job[Iterator[Batch]]]) -> Iterator[Batch]:
+        return (batch for job in self._in_turn(jobs) for batch in job())
+
+    def parts(self, join: Callable[[Iterable[Any]], Any]) -> Parts:
+        return _Parts(self.machine, self.files.__iter__, (join,))
+
+    def discard(self) -> None:
+        for file in self.files:
+            file.delete()
+
+    def _in_turn(self, jobs: Sequence[Job[Answer]]) -> Iterator[Callable[[], Answer]]:
+        workspace = self.machine.workspace
+        for done, (job, file) in enumerate(zip(jobs, self.files, strict=True)):
+            workspace.progress.update(done / len(jobs), f"group {done + 1:,} of {len(jobs):,}")
+            start = time.perf_counter()
+            yield partial(job, file, replace(workspace, progress=Progress(), kth_count=0))
+            self.machine.mined.append(Mined(file.nbytes, time.perf_counter() - start))

@@ -1,0 +1,57 @@
+"""One numbering of the labels for pieces that each have their own."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from gpufpm.formats.pieces import Piece
+from gpufpm.model.jagged import Array, Jagged
+
+if TYPE_CHECKING:
+    from gpufpm.formats.keys import Keys
+
+
+class Numbered(NamedTuple):
+    """A piece without its labels."""
+
+    rows: Jagged
+    keys: Keys | None
+    """In the long layout, the basket to which each row belongs."""
+
+
+class Numbering:
+    """Numbers labels in the order of their first appearance."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Hashable, int] = {}
+
+    @property
+    def labels(self) -> list[Hashable]:
+        return list(self._numbers)
+
+    def numbers(self, labels: Iterable[Hashable]) -> Array:
+        """The number of each label, in the narrowest type."""
+        known = self._numbers
+        numbers = [known.setdefault(label, len(known)) for label in labels]
+        return np.array(numbers, np.min_scalar_type(len(known)))
+
+    def number(self, piece: Piece) -> Numbered:
+        found = piece.transactions
+        return Numbered(recode(self.numbers(found.labels), found.baskets), piece.row_keys)
+
+
+def recode(table: Array, rows: Jagged) -> Jagged:
+    """`rows.map(table)`; `take` is the faster for narrow indices."""
+    return Jagged(table.take(rows.values), rows.offsets)
+
+
+def recode_kept(table: Array, rows: Jagged) -> Jagged:
+    """Recode, and drop the values that the table sends to -1."""
+    rows = recode(table, rows)
+    dropped = np.flatnonzero(rows.values < 0)
+    if len(dropped) > len(rows):
+        return rows.keep(rows.values >= 0)
+    return Jagged(rows.values[rows.values >= 0], rows.offsets - dropped.searchsorted(rows.offsets))

@@ -1,0 +1,115 @@
+"""Data that is mined in parts, on this machine or on a cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import closing
+from copy import copy
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from gpufpm.engines.constraints import including, project
+from gpufpm.engines.generators import Generators
+from gpufpm.engines.job import Batch, Method, Miner, Query, Workspace
+from gpufpm.errors import InputError
+from gpufpm.model.itemsets import CountSets
+from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.transactions import Transactions
+from gpufpm.scale.database import Database
+from gpufpm.scale.grouped import Grouped
+from gpufpm.scale.loading import Counted, Input, load
+from gpufpm.scale.numbering import recode_kept
+from gpufpm.scale.site import Site
+from gpufpm.scale.summing import count_sets
+
+_CANDIDATES_SHARE = 64
+"""Of the budget, for the candidate generators of one pass; their subsets take far more."""
+
+
+class Partitioned(Database):
+    """Reads `data` into the site. Once closed, it reads the data again to count sets in it."""
+
+    def __init__(self, data: Input | Transactions, site: Site) -> None:
+        self.site = site
+        self._source = data
+        try:
+            self._whole, self.labels = load(data, site)
+        except BaseException:
+            site.close()
+            raise
+        self._excluded = np.zeros(len(self.labels), bool)
+        self._closings = site.closings
+
+    def __len__(self) -> int:
+        return self._whole.rows
+
+    def item_counts(self) -> Array:
+        return np.where(self._excluded, 0, self._whole.item_counts)
+
+    def without(self, codes: Array) -> Partitioned:
+        narrowed = copy(self)
+        narrowed._excluded = self._excluded | np.isin(np.arange(len(self.labels)), codes)
+        return narrowed
+
+    def miner(self, query: Query, method: Method, workspace: Workspace) -> Miner:
+        search = partial(self._search, self._view(self._whole), method, workspace)
+        if query.target != "generators":
+            return search(query)
+        most = workspace.memory // _CANDIDATES_SHARE
+        counter = self.set_counter(workspace)
+        return Generators(query, lambda asked: _Pooled(search(asked), most), counter, workspace)
+
+    def set_counter(self, workspace: Workspace) -> CountSets:
+        return self._count_sets
+
+    def place(self, workspace: Workspace) -> str:
+        return self.site.place or super().place(workspace)
+
+    def close(self) -> None:
+        self.site.close()
+
+    def _search(self, data: Counted, method: Method, workspace: Workspace, query: Query) -> Miner:
+        if not query.include:
+            return Grouped(data, self.site, method, workspace, query)
+        with workspace.phase("shuffle"):
+            holders = data.parts.map(partial(project, query=query))
+            data = Counted.of(holders, len(self.labels))
+        return including(query, data.rows, partial(Grouped, data, self.site, method, workspace))
+
+    def _view(self, whole: Counted) -> Counted:
+        if not self._excluded.any():
+            return whole
+        table = np.where(self._excluded, -1, np.arange(len(self.labels))).astype(np.int32)
+        parts = whole.parts.map(partial(recode_kept, table))
+        return replace(whole, parts=parts, item_counts=self.item_counts())
+
+    def _count_sets(self, sets: Jagged) -> Array:
+        codes, first = len(self.labels), self._whole
+        if self.site.closings == self._closings or not len(sets):
+            return count_sets(self._view(first).parts, codes, sets)
+        with closing(self.site):
+            again, labels = load(self._source, self.site)
+            same = again.rows == first.rows and list(labels) == list(self.labels)
+            if not same or not np.array_equal(again.item_counts, first.item_counts):
+                raise InputError("the data has changed since it was mined: mine it again")
+            return count_sets(self._view(again).parts, codes, sets)
+
+
+class _Pooled(Miner):
+    """Joins small batches, since checking a batch takes a pass over the data."""
+
+    def __init__(self, miner: Miner, nbytes: int) -> None:
+        self._miner = miner
+        self._nbytes = nbytes
+
+    def stream(self) -> Iterator[Batch]:
+        pool, nbytes = [], 0
+        for batch in self._miner.stream():
+            pool.append(batch)
+            nbytes += batch.nbytes
+            if nbytes >= self._nbytes:
+                yield Batch.concatenate(pool)
+                pool, nbytes = [], 0
+        yield Batch.concatenate(pool)

@@ -1,0 +1,82 @@
+"""Counts summed over parts: of given itemsets, and of the candidates of a level-wise search.
+
+This needs no more than one part in memory, so it serves the roots whose rows do not fit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from gpufpm.engines.apriori import CountedApriori
+from gpufpm.engines.dispatch import lazy_set_counter
+from gpufpm.engines.job import Batch, Miner, Query, Workspace
+from gpufpm.model.itemsets import CountSets
+from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
+from gpufpm.scale.loading import Counted
+from gpufpm.scale.numbering import recode_kept
+from gpufpm.scale.site import Parts
+
+_BYTES_A_CANDIDATE_ITEM = 96
+
+
+def count_sets(parts: Parts, codes: int, sets: Jagged) -> Array:
+    """The count of each set, in one pass that prepares only the items of these sets."""
+    counts = np.zeros(len(sets), np.int64)
+    if not len(sets):
+        return counts
+    used = np.unique(sets.values)
+    table = np.full(codes, -1, np.int32)
+    table[used] = np.arange(len(used))
+    return parts.total(partial(_count_in_part, table, len(used), sets.map(table)), counts)
+
+
+def _count_in_part(
+    table: Array, codes: int, sets: Jagged, rows: Jagged, workspace: Workspace
+) -> Array:
+    return lazy_set_counter(recode_kept(table, rows), codes, workspace)(sets)
+
+
+def later_roots(data: Counted, first: int, query: Query, workspace: Workspace) -> Miner:
+    """A miner of the itemsets with no rank below `first`."""
+    counter = partial(count_sets, data.parts, len(data.item_counts))
+    counts = np.where(np.arange(len(data.item_counts)) < first, 0, data.item_counts)
+    miner = CountedApriori(counter, counts, data.rows, query, workspace)
+    if first and query.target in ("closed", "maximal"):
+        assert query.top_k is None, "the k best among later ranks may all be absorbed"
+        return _Unabsorbed(miner, data.item_counts[:first], counter, query, workspace)
+    return miner
+
+
+class _Unabsorbed(Miner):
+    """The sets that stay closed or maximal once the earlier ranks may join them."""
+
+    def __init__(
+        self, later: Miner, earlier: Array, counter: CountSets, query: Query, workspace: Workspace
+    ) -> None:
+        self._later = later
+        self._earlier = earlier
+        self._counter = counter
+        self._query = query
+        self._most = workspace.memory // _BYTES_A_CANDIDATE_ITEM
+
+    def stream(self) -> Iterator[Batch]:
+        return map(self._sifted, self._later.stream())
+
+    def _sifted(self, batch: Batch) -> Batch:
+        sets, closed = batch.sets, self._query.target == "closed"
+        absorbing = batch.counts if closed else np.full(len(sets), self._query.min_count)
+        # Only the ranks that reach that count by themselves are worth trying.
+        lowest = self._earlier.searchsorted(absorbing)
+        tries = len(self._earlier) - lowest
+        kept = np.ones(len(sets), bool)
+        for start, stop in spans(offsets_of(tries * (sets.lengths + 1)), self._most):
+            owners = np.repeat(np.arange(start, stop), tries[start:stop])
+            tried = sets.take(owners)
+            added = ranges(lowest[start:stop], tries[start:stop])
+            values = np.insert(tried.values.astype(np.int32), tried.offsets[:-1], added)
+            counts = self._counter(Jagged.from_lengths(values, tried.lengths + 1))
+            kept[owners[counts >= absorbing[owners]]] = False
+        return batch.take(kept)

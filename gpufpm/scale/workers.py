@@ -1,0 +1,137 @@
+"""The tasks that Dask's workers run. A task takes a *partition*, which is a list of parts."""
+
+from __future__ import annotations
+
+import pickle
+import time
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from gpufpm.engines.job import Batch, Workspace
+from gpufpm.memory import budget_bytes
+from gpufpm.model.jagged import Array
+from gpufpm.opencl.choice import Suite, choose
+from gpufpm.scale import budget
+from gpufpm.scale.numbering import Numbered, Numbering, recode
+from gpufpm.scale.site import Answer, Deal, Job, Mined, Reader, through
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Steps = Sequence[Callable[[Any], Any]]
+
+
+@dataclass(frozen=True)
+class Means:
+    """What a task may use. Each worker resolves `device` for itself."""
+
+    device: Any
+    suite: Suite
+    memory: int
+
+    def workspace(self) -> Workspace:
+        return Workspace(devices=choose(self.device, self.suite), memory=self.memory)
+
+
+class Description(NamedTuple):
+    devices: str
+    device_capacity: int
+    memory: int
+    """Its default budget."""
+    threads: int
+
+
+def describe(means: Means) -> Description:
+    from distributed import get_worker
+
+    worker, workspace = get_worker(), means.workspace()
+    limit = worker.memory_manager.memory_limit
+    return Description(
+        devices=", ".join(device.name for device in workspace.devices) or "host",
+        device_capacity=budget.device_capacity(workspace),
+        memory=min(budget_bytes(None), limit // 2) if limit else budget_bytes(None),
+        threads=worker.state.nthreads,
+    )
+
+
+def read(reader: Reader, piece_bytes: int) -> tuple[list[Numbered], list[Hashable]]:
+    numbering = Numbering()
+    return list(map(numbering.number, reader(piece_bytes))), numbering.labels
+
+
+def renumber(numbered: tuple[list[Numbered], Any], numbers: Array) -> list[Numbered]:
+    return [Numbered(recode(numbers, part.rows), part.keys) for part in numbered[0]]
+
+
+def apply(partition: list[Any], steps: Steps) -> list[Any]:
+    return [through(steps, part) for part in partition]
+
+
+def total(
+    partition: list[Any], steps: Steps, tally: Callable[[Any, Workspace], Array], means: Means
+) -> Array | int:
+    workspace = means.workspace()
+    return sum(tally(through(steps, part), workspace) for part in partition)
+
+
+def add(*addends: Array | int) -> Array | int:
+    return sum(addends)
+
+
+def deal(partition: list[Any], steps: Steps, deal: Deal) -> pd.DataFrame:
+    """A frame with a row for each block, which is the form that Dask can shuffle."""
+    import pandas as pd
+    import pyarrow as pa
+
+    groups, blocks = [], []
+    for part in partition:
+        for group, block in deal(through(steps, part)):
+            groups.append(group)
+            blocks.append(pickle.dumps(block, pickle.HIGHEST_PROTOCOL))
+    column = pd.arrays.ArrowExtensionArray(pa.array(blocks, pa.large_binary()))
+    return pd.DataFrame({"group": np.array(groups, np.int64), "block": column})
+
+
+def join(group: pd.DataFrame, joining: Callable[[Iterable[Any]], Any]) -> list[Any]:
+    return [joining(map(pickle.loads, _buffers(group)))]
+
+
+def answer(group: pd.DataFrame, job: Job[Answer], means: Means) -> tuple[Answer, Mined]:
+    start, buffers = time.perf_counter(), _buffers(group)
+    found = job(map(pickle.loads, buffers), means.workspace())
+    return found, Mined(sum(map(len, buffers)), time.perf_counter() - start)
+
+
+def all_batches(
+    job: Job[Iterator[Batch]], blocks: Iterable[Any], workspace: Workspace
+) -> list[Batch] | None:
+    """Every batch of the job, or None if they are too many to keep."""
+    batches, nbytes = [], 0
+    for batch in job(blocks, workspace):
+        batches.append(batch)
+        nbytes += batch.nbytes
+        if nbytes > workspace.memory - budget.memory_capacity(workspace.memory):
+            return None
+    return batches
+
+
+class Streamer:
+    """An actor that finds the batches of one group as they are asked for."""
+
+    def __init__(self, group: pd.DataFrame, job: Job[Iterator[Batch]], means: Means) -> None:
+        def batches() -> Iterator[Batch]:
+            yield from job(map(pickle.loads, _buffers(group)), means.workspace())
+
+        self._batches = batches()
+
+    def next_batch(self) -> Batch | None:
+        return next(self._batches, None)
+
+
+def _buffers(group: pd.DataFrame) -> list[Any]:
+    import pyarrow as pa
+
+    return [block.as_buffer() for block in pa.array(group["block"])]
