@@ -3,6 +3,39 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+if TYPE_CHECKING:
+    from gpufpm import compat as compat
+    from gpufpm import plots as plots
+    from gpufpm.errors import DeviceError as DeviceError
+    from gpufpm.errors import Error as Error
+    from gpufpm.errors import GpufpmWarning as GpufpmWarning
+    from gpufpm.errors import InputError as InputError
+    from gpufpm.errors import OptionError as OptionError
+    from gpufpm.errors import OutputError as OutputError
+    from gpufpm.errors import TooLargeError as TooLargeError
+    from gpufpm.formats.reading import read as read
+    from gpufpm.mining import count as count
+    from gpufpm.mining import mine as mine
+    from gpufpm.mining import stream as stream
+    from gpufpm.model.itemsets import Itemsets as Itemsets
+    from gpufpm.model.transactions import Transactions as Transactions
+    from gpufpm.opencl.device import Device as Device
+    from gpufpm.opencl.device import devices as devices
+    from gpufpm.opencl.mempack import MemPack as MemPack
+    from gpufpm.opencl.program import CLProgram as CLProgram
+    from gpufpm.opencl.program import LocalMemory as LocalMemory
+    from gpufpm.output.loading import read_itemsets as read_itemsets
+    from gpufpm.output.loading import read_rules as read_rules
+    from gpufpm.output.writing import write as write
+    from gpufpm.overview import info as info
+    from gpufpm.quest import generate as generate
+    from gpufpm.rules.checking import count_itemsets as count_itemsets
+    from gpufpm.rules.checking import measure_rules as measure_rules
+    from gpufpm.rules.finding import find_rules as find_rules
+    from gpufpm.rules.finding import stream_rules as stream_rules
+    from gpufpm.rules.table import Rules as Rules
+    from gpufpm.scale.scanning import scan as scan
+
 __version__ = "1.0.0"
 
 # Names load on first use, so that a short run pays only for the modules that it needs.
@@ -32,6 +65,7 @@ _HOMES = {
     "read": "formats.reading",
     "read_itemsets": "output.loading",
     "read_rules": "output.loading",
+    "scan": "scale.scanning",
     "stream": "mining",
     "stream_rules": "rules.finding",
     "write": "output.writing",

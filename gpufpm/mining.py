@@ -6,11 +6,13 @@ import time
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self, Unpack
 
 import numpy as np
 
-from gpufpm.engines.job import NO_LIMIT, Batch, Method, Query, Workspace
+from gpufpm.engines.job import NO_LIMIT, Batch, Method, Miner, Query, Workspace
 from gpufpm.errors import GpufpmWarning, OptionError
 from gpufpm.memory import budget_bytes
 from gpufpm.model.itemsets import Itemsets
@@ -43,7 +45,7 @@ class Mining:
 
     def __init__(self, data: Any, keywords: Mapping[str, Any], progress: Progress | None = None):
         self.options = options = check_options(keywords)
-        method = Method(
+        self.method = Method(
             algorithm=options.algorithm,
             threads=options.threads,
             block_size=options.block_size,
@@ -56,7 +58,9 @@ class Mining:
         )
         with ExitStack() as cleanup:
             cleanup.callback(self.workspace.progress.close)
-            database = open_database(data, options.device, options.client, method, self.workspace)
+            database = open_database(
+                data, options.device, options.client, self.method, self.workspace, options.memory
+            )
             cleanup.callback(database.close)
             self.labels = database.labels
             self._include = self.labels.require(options.include, "include")
@@ -68,7 +72,6 @@ class Mining:
             self._recount = self.database.set_counter(self.workspace)
             self._start = time.perf_counter()
             self._phases_before = sum(self.workspace.seconds.values())
-            self.miner = self.database.miner(self.query, method, self.workspace)
             self._cleanup = cleanup.pop_all()
 
     def __enter__(self) -> Self:
@@ -77,23 +80,37 @@ class Mining:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
+    @cached_property
+    def miner(self) -> Miner:
+        return self.database.miner(self.query, self.method, self.workspace)
+
     def collect(self) -> Itemsets:
         # `memory` bounds the work, not the result, which may take what the machine can spare.
         batch = self.miner.collect(budget_bytes(None))
         if not len(batch.counts):
             self._explain_nothing()
-        return self._labelled(batch)
+        return self._labelled(batch, found=len(batch.counts))
 
     def stream(self) -> Iterator[Itemsets]:
         with self:
-            found = False
+            found, held = 0, None
             for batch in self.miner.stream():
-                if len(batch.counts):
-                    found = True
+                if not len(batch.counts):
+                    continue
+                found += len(batch.counts)
+                if self.options.target != "closed":
                     yield self._labelled(batch)
+                    continue
+                # Closed sets give every other count once they are known to be complete,
+                # so the last batch is held back to say how many there were.
+                if held is not None:
+                    yield self._labelled(held)
+                held = batch
             if not found:
                 self._explain_nothing()
-                yield self._labelled(Batch.concatenate([]))
+                held = Batch.concatenate([])
+            if held is not None:
+                yield self._labelled(held, found)
 
     def count(self) -> dict[int, int]:
         sizes = self.miner.count()
@@ -140,8 +157,9 @@ class Mining:
             include=tuple(self._include.tolist()),
         )
 
-    def _labelled(self, batch: Batch) -> Itemsets:
-        return Itemsets(batch.sets, batch.counts, self.labels, self.run, self._recount)
+    def _labelled(self, batch: Batch, found: int | None = None) -> Itemsets:
+        run = replace(self.run, found=found)
+        return Itemsets(batch.sets, batch.counts, self.labels, run, self._recount)
 
     def _explain_nothing(self) -> None:
         counts = self.database.item_counts()

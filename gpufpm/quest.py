@@ -28,12 +28,13 @@ _NAME = re.compile(rf"T{_NUMBER}\.?I{_NUMBER}\.?D{_NUMBER}([KMB]?)", re.IGNORECA
 _FACTORS = {"": 1, "K": 10**3, "M": 10**6, "B": 10**9}
 _MOST_ITEMS = 1_000_000
 _MOST_PATTERNS = 100_000
-_MOST_LENGTH = 1_000
+_MOST_LENGTH = 500
 _CORRELATION = 0.5
 """The mean share of a pattern that it takes from the one before."""
-_CORRUPTION_MEAN, _CORRUPTION_DEVIATION, _MOST_CORRUPTION = 0.5, 0.1, 0.99
+_CORRUPTION_MEAN, _CORRUPTION_DEVIATION, _LEAST_CORRUPTION = 0.5, 0.1, 0.01
 _ENTRIES_A_BATCH = 1 << 20
 _BASKETS_A_LANE = 64
+_SPARE_BASKETS = 3
 _MOST_THREADS = 8
 
 
@@ -74,15 +75,15 @@ class _Model:
     @classmethod
     def named(cls, name: str, seed: int, items: int, patterns: int) -> _Model:
         _check_integer("seed", seed, 0, 2**64 - 1)
-        _check_integer("items", items, 1, _MOST_ITEMS)
+        _check_integer("items", items, 2, _MOST_ITEMS)
         _check_integer("patterns", patterns, 1, _MOST_PATTERNS)
         basket_length, pattern_length, baskets = _parse(name, items)
         rng = np.random.default_rng([0, seed])
         drawn = _draw_patterns(rng, patterns, pattern_length, items)
         weights = rng.exponential(size=patterns)
         corruption = rng.normal(_CORRUPTION_MEAN, _CORRUPTION_DEVIATION, patterns)
-        corruption = corruption.clip(1 - _MOST_CORRUPTION, _MOST_CORRUPTION)
-        return cls(baskets, basket_length, seed, drawn, weights / weights.sum(), corruption)
+        corruption = corruption.clip(_LEAST_CORRUPTION, 1 - _LEAST_CORRUPTION)
+        return cls(baskets, basket_length, seed, drawn, weights, corruption)
 
     def batches(self) -> Iterator[Jagged]:
         """Each batch has a seed of its own, so the number of threads changes nothing."""
@@ -99,24 +100,24 @@ class _Model:
     def _batch(self, number: int, size: int) -> Jagged:
         rng = np.random.default_rng([1 + number, self.seed])
         lanes = -(-size // _BASKETS_A_LANE)
-        copies_a_basket = self.basket_length / (self.weights @ self.patterns.lengths) + 1
+        copies_a_basket = self.basket_length / self._draw_copies(rng, lanes)[1].mean() + 0.5
         parts: list[Jagged] = []
         while (missing := size - sum(map(len, parts))) > 0:
-            rounds = int((missing / lanes + 4) * copies_a_basket)
+            rounds = int((missing / lanes + _SPARE_BASKETS) * copies_a_basket)
             chosen, kept = self._draw_copies(rng, rounds * lanes)
-            whole = len(kept) - len(kept) % lanes
-            chosen, kept = chosen[:whole], kept[:whole]
             opens = self._deal(rng, kept.reshape(lanes, -1))
             parts.append(_baskets_of(self._corrupted(rng, chosen, kept), opens))
         return Jagged.concatenate(parts)
 
     def _draw_copies(self, rng: np.random.Generator, copies: int) -> tuple[Array, Array]:
-        """Patterns by weight, with how many items each copy keeps. Empty copies are left out."""
-        chosen = np.repeat(np.arange(len(self.weights)), rng.multinomial(copies, self.weights))
+        """Patterns by weight, with how many items each copy keeps, given that it keeps any."""
+        lengths = self.patterns.lengths
+        survival = 1 - self.corruption**lengths
+        chances = self.weights * survival / (self.weights @ survival)
+        chosen = np.repeat(np.arange(len(chances)), rng.multinomial(copies, chances))
         rng.shuffle(chosen)
-        geometric = rng.standard_exponential(copies) / -np.log(self.corruption)[chosen]
-        kept = self.patterns.lengths[chosen] - geometric.astype(np.int64)
-        return chosen[kept > 0], kept[kept > 0]
+        losses = np.log(1 - rng.random(copies) * survival[chosen]) / np.log(self.corruption)[chosen]
+        return chosen, np.maximum(lengths[chosen] - losses.astype(np.int64), 1)
 
     def _deal(self, rng: np.random.Generator, lengths: Array) -> Array:
         """Which copies open a basket. Each row is a lane that fills one basket after another."""
@@ -159,7 +160,7 @@ def _parse(name: str, items: int) -> tuple[float, float, int]:
             "the mean length of a pattern and the number of baskets (K, M or B)"
         )
     lengths = float(match[1]), float(match[2])
-    most = min(items, _MOST_LENGTH)
+    most = min(items // 2, _MOST_LENGTH)
     if not 1 <= min(lengths) <= max(lengths) <= most:
         raise OptionError(f"{name}: with `items={items}`, T and I lie between 1 and {most:,}")
     baskets = Fraction(match[3]) * _FACTORS[match[4].upper()]

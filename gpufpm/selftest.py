@@ -60,6 +60,7 @@ def _frequent(rows: list[list[int]]) -> Iterator[tuple[tuple[int, ...], int]]:
         sum(1 << number for number, row in enumerate(rows) if item in row)
         for item in range(len(_SHARES))
     ]
+    pending: list[tuple[tuple[int, ...], int]]
     pending = [((item,), column) for item, column in enumerate(columns)]
     while pending:
         items, holders = pending.pop()

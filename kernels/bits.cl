@@ -38,3 +38,45 @@ INLINE uint count_common(__global const ulong *left, __global const ulong *right
     for (uint word = first; word < words; word += step) total += count_bits(left[word] & right[word]);
     return (uint)total;
 }
+
+// The next three take bitmaps of one word, two, or whole blocks of four.
+
+INLINE uint count_blocks(__global const ulong *left, __global const ulong *right, uint words) {
+#if X86
+    uint total = count_bits(left[0] & right[0]);
+    if (words == 1) return total;
+    total += count_bits(left[1] & right[1]);
+    if (words == 2) return total;
+    total += count_bits(left[2] & right[2]) + count_bits(left[3] & right[3]);
+#pragma clang loop vectorize(disable) unroll(disable)
+    for (size_t word = 4; word < words; word += 4)
+        total += count_bits(left[word] & right[word]) + count_bits(left[word + 1] & right[word + 1]) +
+                 count_bits(left[word + 2] & right[word + 2]) +
+                 count_bits(left[word + 3] & right[word + 3]);
+    return total;
+#else
+    return count_common(left, right, 0, 1, words);
+#endif
+}
+
+#if X86
+typedef ulong Block __attribute__((ext_vector_type(4), aligned(8)));
+#endif
+
+// Like `count_common`, but stores the rows. It may touch a whole block of each bitmap.
+INLINE void intersect(__global ulong *common, __global const ulong *left,
+                      __global const ulong *right, uint first, uint step, uint words) {
+#if X86
+#pragma nounroll
+    for (size_t word = 0; word < words; word += 4)
+        *(__global Block *)(common + word) =
+            *(__global const Block *)(left + word) & *(__global const Block *)(right + word);
+#else
+    for (uint word = first; word < words; word += step) common[word] = left[word] & right[word];
+#endif
+}
+
+INLINE void clear_words(__global ulong *bitmap, uint words) {
+    if (words <= 2) bitmap[0] = bitmap[words - 1] = 0;
+    else for (uint word = 0; word < words; word++) bitmap[word] = 0;
+}

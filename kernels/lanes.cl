@@ -71,3 +71,12 @@ INLINE void lanes_or_global(__global ulong *word, ulong bits) {
     *word |= bits;
 #endif
 }
+
+// Compacts: where `keep` is set, adds `value` to a list of `*length` values. Lanes add in any
+// order. A CPU always stores, to save a branch, so the list needs one spare place.
+#if GPU_SHAPE
+#define LANES_APPEND(list, length, value, keep) \
+    if (keep) (list)[atomic_inc(length)] = (value)
+#else
+#define LANES_APPEND(list, length, value, keep) (list)[lanes_add(length, keep)] = (value)
+#endif

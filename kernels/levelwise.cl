@@ -251,18 +251,19 @@ __kernel void intersect_bitmaps(__global const ulong *bitmaps, __global const ul
 }
 
 // Writes each child's list, in any order, from `ends[child]` on, and moves that mark past it.
-__kernel void intersect_lists(__global const uint *row_items, __global const uint *row_offsets,
+__kernel void intersect_lists(__global const uint *tid_value, __global const uint *tid_index,
+                              __global const ulong *bitmaps, uint first_dense, uint words,
                               __global const uint *store, __global const Task *tasks,
                               uint task_count, __global uint *children, __global uint *ends) {
     SHARED uint end;
+    const Vertical data = {tid_value, tid_index, bitmaps, first_dense, words};
     for (uint child = GROUP; child < task_count; child += GROUPS) {
         const Task task = tasks[child];
         if (IS_LEADER) end = ends[child];
         lanes_sync();
         FOR_LANES(entry, task.start, task.start + task.length) {
-            const uint row = store[entry], start = row_offsets[row];
-            if (holds(row_items + start, row_offsets[row + 1] - start, task.item))
-                children[lanes_add(&end, 1)] = row;
+            const uint row = store[entry];
+            if (occurs(data, task.item, row)) children[lanes_add(&end, 1)] = row;
         }
         lanes_sync();
         if (IS_LEADER) ends[child] = end;

@@ -4,11 +4,11 @@
 // starts at word starts[i] and is padded to whole 64-bit words. A label has two texts: the one at
 // `codes + code` opens a line, and the one at `code` follows another label.
 //
-// Work-item b takes the ROWS_A_BLOCK rows from b * ROWS_A_BLOCK. `measure_blocks` gives the bytes of
-// each block, the host sums them into positions, and `write_blocks` fills them. Any group size.
+// Work-item b takes the ROWS_A_BLOCK rows from b * ROWS_A_BLOCK. `measure_blocks` gives the bytes
+// of each block, the host sums them into positions, and `write_blocks` fills them. Any group size.
 
 #ifndef CODE  // the integer type of a code
-#define CODE int
+#define CODE uint
 #endif
 
 #ifndef ROWS_A_BLOCK  // enough that the careful end of a block costs little
@@ -16,6 +16,18 @@
 #endif
 
 #define WORD 8
+
+// A CPU's gather instructions are slower than plain loads, and texts are too short for vectors.
+#ifdef __x86_64__
+#define SCALAR _Pragma("clang loop vectorize(disable)")
+#else
+#define SCALAR
+#endif
+
+// One store at any address; PoCL's vstore8 takes eight.
+typedef struct __attribute__((packed)) {
+    ulong word;
+} Unaligned;
 
 __kernel void measure_blocks(uint rows, __global const CODE *values, __global const long *offsets,
                              __global const long *picks, uint codes,
@@ -26,9 +38,9 @@ __kernel void measure_blocks(uint rows, __global const CODE *values, __global co
     uint last = min(first + ROWS_A_BLOCK, rows);
 
     long bytes = 0;
-    for (long value = offsets[first]; value < offsets[last]; value++)
+    SCALAR for (long value = offsets[first]; value < offsets[last]; value++)
         bytes += label_lengths[values[value]];
-    for (uint row = first; row < last; row++) {
+    SCALAR for (uint row = first; row < last; row++) {
         long opener = values[offsets[row]];
         bytes += label_lengths[codes + opener] - label_lengths[opener] + ending_lengths[picks[row]];
     }
@@ -40,11 +52,12 @@ __kernel void measure_blocks(uint rows, __global const CODE *values, __global co
 static inline __global uchar *append(__global uchar *cursor, __global const uchar *end,
                                      __global const ulong *text, long length) {
     if (end - cursor >= length + WORD) {
-        vstore8(as_uchar8(text[0]), 0, cursor);
-        for (long word = 1; word * WORD < length; word++)
-            vstore8(as_uchar8(text[word]), word, cursor);
+        __global Unaligned *target = (__global Unaligned *)cursor;
+        target[0].word = text[0];
+        SCALAR for (long word = 1; word * WORD < length; word++) target[word].word = text[word];
     } else {
-        for (long byte = 0; byte < length; byte++) cursor[byte] = ((__global const uchar *)text)[byte];
+        __global const uchar *bytes = (__global const uchar *)text;
+        SCALAR for (long byte = 0; byte < length; byte++) cursor[byte] = bytes[byte];
     }
     return cursor + length;
 }

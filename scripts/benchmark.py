@@ -15,7 +15,7 @@ from gpufpm.opencl.choice import choose
 
 GROUPS = (
     *("counting", "large", "listing", "condensed", "top", "levelwise"),
-    *("rules", "reading", "startup", "scaling"),
+    *("rules", "reading", "writing", "startup", "scaling"),
 )
 FOLDER = click.Path(file_okay=False, path_type=Path)
 

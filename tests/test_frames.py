@@ -51,8 +51,8 @@ def notebook(result):
 
 def test_a_notebook_shows_labels_as_text():
     label = "<script>$1 & $2</script>"
-    page = notebook(mine([[label]] * 2))
-    assert ["".join(cell.itertext()) for cell in page.iter("td")] == [label, "2", "1"]
+    page = notebook(mine([[label]] * 2 + [[]]))
+    assert ["".join(cell.itertext()) for cell in page.iter("td")] == [label, "2", "0.6667"]
     assert page.find(".//script") is None
     assert all(text.count("$") <= 1 for text in page.itertext())
 

@@ -11,7 +11,7 @@ def main() -> None:
     # Leaving by an exception removes spill folders and half-written files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     sys.set_int_max_str_digits(0)  # n items in every basket make 2**n - 1 itemsets
-    status = None
+    status: int | str | None = None
     try:
         from gpufpm.cli.commands import program
 

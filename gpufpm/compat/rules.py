@@ -14,7 +14,7 @@ from gpufpm.compat.frames import OneHot, pd
 from gpufpm.compat.subsets import Splits, splits_of
 from gpufpm.errors import Error, InputError, OptionError
 from gpufpm.model.jagged import Array, Jagged
-from gpufpm.rules.measures import Counts, measure
+from gpufpm.rules.measures import Counts, measures
 
 _METRICS = [
     "antecedent support",
@@ -30,6 +30,7 @@ _METRICS = [
     "certainty",
     "kulczynski",
 ]
+_SUPPORTS = ("support", "antecedent support", "consequent support")  # in the order of Splits
 _SIDES = ["antecedents", "consequents"]
 _LARGEST_DENOMINATOR = 1 << 26  # up to here, a float64 support gives its fraction back
 
@@ -102,11 +103,12 @@ class _Metrics:
         self._counts = np.rint(supports * self._rows) if self._rows > 1 else supports
 
     def of(self, name: str, rules: Splits) -> Array:
-        if name.endswith("support"):
-            return self._supports[getattr(rules, name.removesuffix("support").strip() or "both")]
+        if name in _SUPPORTS:
+            return np.asarray(self._supports[rules[_SUPPORTS.index(name)]])
         if name == "representativity":
             return np.ones(len(rules.both))
-        return measure(name, Counts(*(self._counts[rows] for rows in rules)), self._rows)
+        counts = Counts(*(self._counts[rows] for rows in rules))
+        return measures([name], counts, self._rows)[name]
 
 
 class _MetricsWithNulls(_Metrics):
@@ -131,7 +133,7 @@ class _MetricsWithNulls(_Metrics):
         sides = self._sets.take(rules.antecedent), self._sets.take(rules.consequent)
         judged = self._counter.present_and_known(*sides)
         counts = Counts(self._present[rules.both], judged, self._supports[rules.consequent])
-        return measure(name, counts, 1)
+        return measures([name], counts, 1)[name]
 
 
 def _common_denominator(supports: Array) -> int:

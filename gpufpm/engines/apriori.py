@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -54,9 +55,7 @@ class AprioriGrowth(RowGrowth):
             pairs = self.extend(level, stores, level.last_items + 1, min_count)
             return level.below(pairs, level.subsets_of(pairs.parents, pairs.items))
 
-        def count(candidates: Array) -> Array:
-            return self.verifier.count(Jagged.from_matrix(candidates), min_count)
-
+        count = partial(self.verifier.count_ascending, min_count=min_count)
         return generate_and_verify(self, level, count, items_at_once(self.workspace))
 
     def _pairs_suit_rows(self) -> bool:

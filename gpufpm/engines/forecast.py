@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from gpufpm.engines.prefix_tree import Children, Level
-from gpufpm.model.itemsets import CountSets
-from gpufpm.model.jagged import Jagged
+from gpufpm.model.jagged import Array
 
 _CANDIDATES_A_LEVEL = 1 << 14
 _LEAST_NODES_A_LEVEL = 32
@@ -22,7 +21,7 @@ class Estimate(NamedTuple):
     """The sum of their counts."""
 
 
-def forecast(level: Level, count_sets: CountSets, min_count: int) -> Iterator[Estimate]:
+def forecast(level: Level, count: Callable[[Array], Array], min_count: int) -> Iterator[Estimate]:
     """An unbiased estimate of each level below this one.
 
     This is Knuth's random probing with a population: a sample of each level is extended, and
@@ -37,7 +36,7 @@ def forecast(level: Level, count_sets: CountSets, min_count: int) -> Iterator[Es
         steps = np.floor(np.cumsum(chances) + rng.random())
         sample = np.flatnonzero(np.diff(steps, prepend=0))
         parents, items = level.join(sample, later[sample])
-        counts = count_sets(Jagged.from_matrix(level.extended(parents, items)))
+        counts = count(level.extended(parents, items))
         children = Children(parents, items, counts).take(counts >= min_count)
         weights = weights[children.parents] / chances[children.parents]
         level = level.below(children)

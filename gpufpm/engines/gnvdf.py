@@ -66,8 +66,8 @@ class GnvdfGrowth(RowGrowth):
 
     @cached_property
     def stores(self) -> Stores:
-        items = len(self.ranking.codes)
-        parts = split_rows(self.reduced_rows, items, 0 if self._bitmaps else items, self.workspace)
+        verify = "bitmaps" if self._bitmaps else self.method.verify
+        parts = split_rows(self.reduced_rows, self.ranking.counts, verify, self.workspace)
         return Stores(parts, self.crew, bitmaps=self._bitmaps)
 
     def stored_bytes(self, itemsets: int, occurrences: int) -> int:

@@ -70,7 +70,7 @@ class RowGrowth(Growth):
         return Verifier(self.rows, self.ranking.counts, self.method, self.crew)
 
     def forecast(self, level: Level) -> Iterator[Estimate]:
-        return forecast(level, self.verifier.count, self.ranking.min_count)
+        return forecast(level, self.verifier.count_ascending, self.ranking.min_count)
 
     def extend(
         self, level: Level, stores: Stores, firsts: Array, min_count: int, stored_bytes: int = 0

@@ -174,7 +174,8 @@ class DeviceLists(Lists):
         words = min(_MOST_SCRATCH_WORDS, self.device.max_allocation // 4)
         groups = min(len(tasks), _most_groups(self.device), max(words // items, 1))
         with MemPack.empty(groups * items, np.uint32, self.device, share=True) as scratch:
-            data = *self._rows(), scratch, items, self._store(values)
+            rows = self.part.on(self.device, "row_items", "row_offsets")
+            data = *rows, scratch, items, self._store(values)
             return _launch_extension(self, "extend_lists", groups, data, tasks, min_count)
 
     def intersect(self, values: Any, tasks: Array, counts: Array) -> Stored:
@@ -182,12 +183,9 @@ class DeviceLists(Lists):
         starts = offsets[:-1]
         children = MemPack.empty(int(offsets[-1]), np.uint32, self.device, share=True)
         with upload(starts.astype(np.uint32), self.device) as ends:
-            data = *self._rows(), self._store(values)
+            data = *self.part.lookup_on(self.device), self._store(values)
             _launch(self.device, "intersect_lists", len(tasks), data, tasks, children, ends)
             return Stored(children, starts, ends.device2host() - starts)
-
-    def _rows(self) -> list[MemPack]:
-        return self.part.on(self.device, "row_items", "row_offsets")
 
     def _store(self, values: MemPack | None) -> MemPack:
         return self.part.on(self.device, "tid_value")[0] if values is None else values

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, starmap
 from typing import ClassVar
 
 import numpy as np
@@ -56,16 +56,14 @@ class LevelwiseMiner(Miner):
     def count(self) -> dict[int, int]:
         sizes: Counter[int] = Counter()
         for cores in self._answer():
-            for (size, _), number in cores.tally(self.query.share).items():
-                sizes[size] += number
+            sizes += cores.sizes(self.query.share)
         return dict(sorted(sizes.items()))
 
     def collect(self, limit: int) -> Batch:
         found, nbytes = [], 0
         lists_all = self.query.target == "frequent" and self.query.share is None
         for cores in self._answer(limit if lists_all else None):  # measured before any is listed
-            tally = cores.tally(self.query.share)
-            nbytes += sum(_listed_bytes(size, number) for (size, _), number in tally.items())
+            nbytes += sum(starmap(_listed_bytes, cores.sizes(self.query.share).items()))
             if nbytes > limit:
                 raise too_many_itemsets(limit)
             found.append(cores)
@@ -111,8 +109,7 @@ class LevelwiseMiner(Miner):
         numbers: Counter[int] = Counter()
         kth = None
         for cores in self._wanted(threshold):
-            for (_, count), number in cores.tally(self.query.share).items():
-                numbers[count] += number
+            numbers += cores.tally(self.query.share)
             counts = sorted(numbers, reverse=True)
             reached = accumulate(numbers[count] for count in counts)
             kth = next((c for c, total in zip(counts, reached, strict=True) if total >= k), None)
@@ -134,7 +131,7 @@ class LevelwiseMiner(Miner):
             size = sets.shape[1]
             least = max(least_added, query.min_len - size, 1 - size)
             added = range(least, min(most_added, query.max_len - size) + 1)
-            return Cores(ranking.codes[sets], counts, ranking.peeled, added)
+            return Cores(sets, counts, ranking, added)
 
         if peeled and not (self._is_maximal and len(ranking.codes)):
             # One peeled item is a generator if some basket lacks it.

@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufpm.model.jagged import Array, ranges
+from gpufpm.model.jagged import Array, offsets_of, ranges
 
-_MOST_TABLE_CELLS = 1 << 23
-_TABLE_CELLS_A_NODE = 64
+_TABLE_CELLS_A_NODE = 16
 
 
 class Children(NamedTuple):
@@ -104,9 +103,11 @@ class Level:
         return subsets
 
     def _find(self, parents: Array, items: Array) -> Array:
-        keys = parents * np.int64(self.items) + items
+        """The node with this parent and a later item, or -1."""
         if self._table is not None:
-            return self._table.take(keys, mode="clip")
+            bases, table = self._table
+            return table.take(bases.take(parents, mode="clip") + items)
+        keys = parents * np.int64(self.items) + items
         nodes = np.searchsorted(self._keys, keys)
         return np.where(self._keys.take(nodes, mode="clip") == keys, nodes, -1)
 
@@ -115,11 +116,18 @@ class Level:
         return self.parents * self.items + self.last_items
 
     @cached_property
-    def _table(self) -> Array | None:
-        """The node of each key, where that is small. One more cell stands for all later keys."""
-        cells = int(self._keys[-1]) + 2
-        if cells > min(_MOST_TABLE_CELLS, _TABLE_CELLS_A_NODE * len(self)):
+    def _table(self) -> tuple[Array, Array] | None:
+        """Where that is small, a cell for each parent and later item, at its base plus the item.
+
+        Parents without children, and one that stands for all after the last, share empty cells.
+        """
+        widths = np.zeros(self.parents[-1] + 2, np.int64)
+        passed = self.sets[:, -2].astype(np.int64) if self.size > 1 else 0
+        widths[self.parents] = self.items - passed
+        ends = offsets_of(widths)[1:]
+        if ends[-1] > _TABLE_CELLS_A_NODE * len(self):
             return None
-        table = np.full(cells, -1, np.int32)
-        table[self._keys] = np.arange(len(self))
-        return table
+        bases = np.where(widths > 0, ends, 0)
+        table = np.full(ends[-1] + self.items, -1, np.int32)
+        table[bases[self.parents] + self.last_items] = np.arange(len(self))
+        return bases, table

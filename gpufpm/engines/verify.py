@@ -16,10 +16,9 @@ from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.shaped import busy_groups, upload
 
-_ROWS_A_DENSE_ENTRY = 256
-"""An item in one row of so many gets a bitmap, which then takes at most 32 bytes an entry."""
 _STEPS_A_PROBE = 32
 """A search in a list, against one step for a word of a bitmap."""
+_HOST_BYTES_A_WORD = 64
 _ITEMS_AT_ONCE = 1 << 21
 
 
@@ -53,29 +52,31 @@ class Verifier:
         self._method = method
         self._crew = crew
         self._item_shares = item_counts / max(len(rows), 1)
-        items = len(item_counts)
-        suitable = int(np.searchsorted(self._item_shares, 1 / _ROWS_A_DENSE_ENTRY))
-        first_dense = {"auto": suitable, "tidlists": items, "bitmaps": 0}[method.verify]
-        self.parts = split_rows(rows, items, first_dense, crew.workspace)
+        self.parts = split_rows(rows, item_counts, method.verify, crew.workspace)
 
-    def count(self, sets: Jagged, min_count: int = 1) -> Array:
-        """The count of each non-empty set of ranks. One below `min_count` may be given as zero."""
+    def count_ascending(self, sets: Array, min_count: int = 1) -> Array:
+        """The count of each row of a matrix. One below `min_count` may be given as zero."""
+        return self._count(Jagged.from_matrix(sets), sets[:, 0], min_count)
+
+    def count(self, sets: Jagged) -> Array:
+        """The count of each set. None is empty."""
+        return self._count(sets, np.minimum.reduceat(sets.values, sets.offsets[:-1]), 1)
+
+    def _count(self, sets: Jagged, rarest: Array, min_count: int) -> Array:
         counts = np.zeros(len(sets), np.int64)
-        if len(sets):
-            rarest = np.minimum.reduceat(sets.values, sets.offsets[:-1])
-            for part in self.parts:
-                self._add(counts, part, sets, rarest, min_count if len(self.parts) == 1 else 1)
+        for part in self.parts:
+            self._add(counts, part, sets, rarest, min_count if len(self.parts) == 1 else 1)
         return counts
 
     def _add(self, counts: Array, part: Vertical, sets: Jagged, rarest: Array, least: int) -> None:
         """Add the counts in one part of the rows."""
-        listed = (self._item_shares[rarest] * len(part.rows)).astype(np.int64)
-        dense = rarest >= part.first_dense
+        listed = (self._item_shares * len(part.rows)).astype(np.int64)
+        dense = np.arange(part.items) >= part.first_dense
         lengths = sets.lengths
-        steps = (np.where(dense, part.words, _STEPS_A_PROBE * listed) + _STEPS_A_PROBE) * lengths
+        steps = lengths * np.where(dense, part.words + 8, _STEPS_A_PROBE * (listed + 1))[rarest]
         sizes = 4 * lengths + 2 * HIT.itemsize
         if not self._crew.workspace.devices:
-            sizes += np.where(dense, 64 * part.words, 64 * listed)
+            sizes += _HOST_BYTES_A_WORD * np.where(dense, part.words, listed)[rarest]
         tasks = Tasks(steps, sizes, len(self._crew.workers))
 
         def launch(device: Device | None, taken: slice) -> None:
@@ -99,12 +100,9 @@ class Verifier:
         threads, block_size = self._method.threads, self._method.block_size
         block_size = block_size or -(-len(sets) // (threads or 8 * busy_groups(device)))
         threads = threads or len(sets)
-        # Where every item has a bitmap the lists are never read, so they are not built.
-        lists = ("tid_value", "tid_index") if part.first_dense else ("bitmaps", "bitmaps")
-        database = part.on(device, *lists, "bitmaps")
         arrays = sets.values, sets.offsets, rarest
         block = [upload(array.astype(np.int32, copy=False), device) for array in arrays]
-        arguments = (*database, part.first_dense, part.words, *block)
+        arguments = *part.lookup_on(device), *block
 
         def launch(*output: MemPack) -> None:
             for first in range(0, len(sets), threads * block_size):
@@ -121,9 +119,11 @@ def _count_on_host(part: Vertical, sets: Jagged, rarest: Array) -> Array:
     for rows, matrix in sets.by_length():
         dense = rarest[rows] >= part.first_dense
         if dense.any():
-            counts[rows[dense]] = _count_on_bitmaps(part.bitmaps, matrix[dense] - part.first_dense)
+            counts[rows[dense]] = _count_on_bitmaps(
+                part.bitmaps, matrix[dense] - np.int64(part.first_dense)
+            )
         if not dense.all():
-            counts[rows[~dense]] = _count_on_lists(part, np.sort(matrix[~dense]))
+            counts[rows[~dense]] = _count_on_lists(part, np.sort(matrix[~dense]).astype(np.int64))
     return counts
 
 

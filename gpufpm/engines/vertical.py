@@ -20,6 +20,8 @@ PART_BYTES = 1 << 27
 HIT = np.dtype([("parent", np.uint32), ("item", np.uint32), ("count", np.uint32)])
 ROUND = 64
 """Candidates that a group counts against one load of a tile."""
+_ROWS_A_DENSE_ENTRY = 256
+"""An item in one row of so many gets a bitmap, which then takes at most 32 bytes an entry."""
 _ENTRIES_AT_ONCE = 1 << 18
 
 
@@ -43,10 +45,6 @@ class Vertical:
         return self.rows.transpose(self.items)
 
     @cached_property
-    def sorted_rows(self) -> Jagged:
-        return self.rows.sort_rows()
-
-    @cached_property
     def bitmaps(self) -> Array:
         bitmaps = np.zeros((self.items - self.first_dense, self.words), np.uint64)
         for start, stop in spans(self.rows.offsets, _ENTRIES_AT_ONCE) if bitmaps.size else ():
@@ -63,9 +61,14 @@ class Vertical:
 
     def holds(self, rows: Array, items: Array) -> Array:
         """Whether each row holds the item beside it."""
-        wanted = items * np.int64(len(self.rows)) + rows
-        places = np.searchsorted(self._entries, wanted)
-        present: Array = self._entries.take(places, mode="clip") == wanted
+        present = np.empty(len(rows), bool)
+        dense = items >= self.first_dense
+        words = self.bitmaps[items[dense] - self.first_dense, rows[dense] >> 6]
+        present[dense] = words >> (rows[dense] & 63) & 1
+        if not dense.all():
+            wanted = items[~dense] * np.int64(len(self.rows)) + rows[~dense]
+            places = np.searchsorted(self._entries, wanted)
+            present[~dense] = self._entries.take(places, mode="clip") == wanted
         return present
 
     @property
@@ -80,7 +83,8 @@ class Vertical:
 
     @property
     def row_items(self) -> Array:
-        return self.sorted_rows.values.astype(np.int32, copy=False)
+        """The rows, each in ascending order."""
+        return self.rows.sort_rows().values.astype(np.int32, copy=False)
 
     @property
     def row_offsets(self) -> Array:
@@ -93,6 +97,12 @@ class Vertical:
                 self._uploaded[device, name] = upload(getattr(self, name), device)
         return [self._uploaded[device, name] for name in names]
 
+    def lookup_on(self, device: Device) -> tuple[MemPack | int, ...]:
+        """The kernel arguments that tell whether a row holds an item."""
+        # Where every item has a bitmap the lists are never read, so they are not built.
+        lists = ("tid_value", "tid_index") if self.first_dense else ("bitmaps", "bitmaps")
+        return *self.on(device, *lists, "bitmaps"), self.first_dense, self.words
+
     def make_room(self, device: Device | None) -> None:
         """Leave the device to the next part, if it cannot hold all parts at once."""
         if device is not None and self._database_bytes > device.memory // 2:
@@ -100,10 +110,18 @@ class Vertical:
                 self._uploaded.pop(key).release()
 
 
-def split_rows(rows: Jagged, items: int, first_dense: int, workspace: Workspace) -> list[Vertical]:
-    """The rows in parts of which every array fits one allocation on every device."""
+def split_rows(
+    rows: Jagged, item_counts: Array, verify: str, workspace: Workspace
+) -> list[Vertical]:
+    """The rows in parts of which every array fits one allocation on every device.
+
+    `verify` says which items get a bitmap. Their `item_counts` ascend.
+    """
+    items = len(item_counts)
+    suitable = int(np.searchsorted(item_counts, len(rows) / _ROWS_A_DENSE_ENTRY))
+    first_dense = {"auto": suitable, "tidlists": items, "bitmaps": 0}[verify]
     bitmap_bytes_a_row = -(-(items - first_dense) // 8)
-    if first_dense == 0 and bitmap_bytes_a_row * len(rows) > max(workspace.memory, 8 * rows.nbytes):
+    if first_dense < suitable and bitmap_bytes_a_row * len(rows) > workspace.memory:
         raise TooLargeError(
             f"bitmaps of {items:,} items do not fit in {format_bytes(workspace.memory)} of "
             "memory: use `verify='auto'` or choose a higher threshold"

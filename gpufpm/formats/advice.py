@@ -6,8 +6,8 @@ import re
 from collections.abc import Hashable, Sequence
 
 from gpufpm.errors import InputError
-from gpufpm.formats.clues import is_number, numbered_stem
-from gpufpm.formats.flags import is_flag
+from gpufpm.formats.clues import is_id_name, is_number, numbered_stem
+from gpufpm.formats.flags import presence
 from gpufpm.formats.plan import Row, column_of, fold, show
 from gpufpm.formats.separators import holds_baskets
 
@@ -39,7 +39,10 @@ def unclear_layout(names: Sequence[Hashable], rows: Sequence[Row], named: bool) 
         subject, header = f"the first row is {show(names)}", " `header=False`"
         names = range(1, len(names) + 1)
 
-    flags = [all(map(is_flag, set(cells))) for cells in columns]
+    flags = [
+        _holds_flags(cells) and not is_id_name(name)
+        for name, cells in zip(names, columns, strict=True)
+    ]
     others = [reference(names, column) for column, flag in enumerate(flags) if not flag]
     joined = [column for column, cells in enumerate(columns) if holds_baskets(cells)]
     if joined:
@@ -55,6 +58,12 @@ def unclear_layout(names: Sequence[Hashable], rows: Sequence[Row], named: bool) 
         f"the layout is unclear: {subject}. For {best}; for column=value items, "
         f"`layout='table'`{header}; for a basket a row, `layout='baskets'`{basket_header}"
     )
+
+
+def _holds_flags(cells: Sequence[str]) -> bool:
+    """Whether a column holds flags, or quantities of which many are zero."""
+    quantities = 4 * cells.count("0") >= len(cells)
+    return all(presence(cell, quantities) is not None for cell in set(cells))
 
 
 def long_options(names: Sequence[Hashable], columns: Sequence[Sequence[str]]) -> str:

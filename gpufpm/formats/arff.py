@@ -39,7 +39,7 @@ class Arff(RowGrid):
             sparse = _SPARSE.fullmatch(line)
             yield (
                 number,
-                self._expand(sparse[1], number) if sparse else list(map(_unquote, _cells(line))),
+                self._expand(sparse[1], number) if sparse else _dense(line),
             )
 
     def _expand(self, pairs: str, number: int) -> Row:
@@ -76,9 +76,11 @@ def _lines(file: File, start: int, size: int) -> Iterator[tuple[int, str]]:
                 yield number, line
 
 
+def _dense(line: str) -> Row:
+    return list(map(_unquote, _cells(line))) if re.search("['\"%]", line) else line.split(",")
+
+
 def _cells(line: str) -> Row:
-    if not re.search("['\"%]", line):
-        return [cell.strip() for cell in line.split(",")]
     cells = []
     for match in _CELL.finditer(line):
         cells.append(match[1].strip())

@@ -9,7 +9,6 @@ from pyarrow import csv
 
 from gpufpm.formats.columns import entries_of, is_blank, take, to_numpy
 from gpufpm.formats.entries import Entries
-from gpufpm.formats.grid import is_header
 from gpufpm.formats.layouts import Batch
 from gpufpm.formats.plan import Plan, trim_row
 from gpufpm.model.arrow import from_strings
@@ -78,5 +77,5 @@ def _repeated_headers(columns: dict[int, pa.ChunkedArray], plan: Plan) -> list[i
     return [
         row
         for row in to_numpy(pc.indices_nonzero(matches)).tolist()
-        if is_header([column[row].as_py() for column in columns.values()], trim_row(header))
+        if trim_row(column[row].as_py() for column in columns.values()) == header
     ]

@@ -96,7 +96,11 @@ def _matrix_piece(columns: Jagged, cells: Array) -> Piece:
 
 def is_onehot_array(array: Array, settings: Settings) -> bool:
     """Whether a two-dimensional array is one-hot. Numbers other than 0 and 1 leave a doubt."""
-    if array.dtype.kind not in "biuf" or settings.layout not in (None, "onehot"):
+    if (
+        array.dtype.kind not in "biuf"
+        or settings.layout not in (None, "onehot")
+        or settings.transaction_column
+    ):
         return False
     if settings.layout or array.dtype == bool or not array.size:
         return True

@@ -13,6 +13,7 @@ from gpufpm.formats.plan import Row, column_of, fold
 # From this many rows on, a regularity is no accident.
 MANY_ROWS = 20
 _FEW_ROWS = 4
+_SIZES = "the number of items in each row"
 
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?", re.ASCII)
 _WHOLE_NUMBER = re.compile(r"(\d{1,18})(\.0)?", re.ASCII)
@@ -81,29 +82,30 @@ def is_numbered_header(row: Row, below: Sequence[Row]) -> bool:
 
 
 def foreign_column(rows: Sequence[Row]) -> tuple[int, str] | None:
-    """A column of these baskets that holds no items, and what it holds instead."""
+    """A column of these baskets that holds no items, and what it holds instead. -1 is the last."""
     if len(rows) < 2 or max(map(len, rows)) < 2:
         return None
     shortest = min(map(len, rows))
-    for column in sorted({*range(min(shortest, 3)), shortest - 1} - {-1}):
-        cells = column_of(rows, column)
-        if _counts_items(cells, rows):
-            return column, "the number of items in each row"
-        if not all(map(_ID_OR_DATE.fullmatch, cells)):
-            continue
-        others = set(chain.from_iterable(row[:column] + row[column + 1 :] for row in rows)) - {""}
-        apart = others.isdisjoint(cells)
-        unlike = apart and 2 * sum(bool(_ID_OR_DATE.fullmatch(cell)) for cell in others) < len(
-            others
-        )
-        enough = unlike or len(rows) >= (_FEW_ROWS if apart else 2 * _FEW_ROWS)
-        if enough and counts_rows(cells):
-            return column, "row numbers"
-        if (unlike and len(set(cells)) > 1) or (
-            apart and len(set(cells)) == len(rows) >= MANY_ROWS
-        ):
-            return column, "ids or dates"
+    for column in sorted({*range(min(shortest, 3)), max(shortest - 1, 0)}):
+        if held := _held_instead(column_of(rows, column), rows):
+            return column, held
+    if shortest and _counts_items([row[-1] for row in rows], rows):
+        return -1, _SIZES
     return None
+
+
+def _held_instead(cells: Sequence[str], rows: Sequence[Row]) -> str | None:
+    if _counts_items(cells, rows):
+        return _SIZES
+    if not all(map(_ID_OR_DATE.fullmatch, cells)):
+        return None
+    others = set(Counter(filter(None, chain.from_iterable(rows))) - Counter(cells))
+    apart = others.isdisjoint(cells)
+    unlike = apart and 2 * sum(bool(_ID_OR_DATE.fullmatch(cell)) for cell in others) < len(others)
+    if (unlike or len(rows) >= (_FEW_ROWS if apart else 2 * _FEW_ROWS)) and counts_rows(cells):
+        return "row numbers"
+    unique = apart and len(set(cells)) == len(rows) >= MANY_ROWS
+    return "ids or dates" if unique or (unlike and len(set(cells)) > 1) else None
 
 
 def _counts_items(cells: Sequence[str], rows: Sequence[Row]) -> bool:
@@ -149,7 +151,7 @@ def looks_like_table(rows: Sequence[Row]) -> bool:
         ((usual, count),) = Counter(map(len, rows)).most_common(1)
         varied = len(set(map(tuple, rows))) >= MANY_ROWS // 2
         even = usual > 1 and count > 0.95 * len(rows)
-        return (apart and min(map(len, rows)) > 1) or (varied and (even or apart))
+        return varied and (even or apart)
     return len(set(map(len, rows))) == 1 and (apart or (looks_long(rows) and is_number(rows[0][0])))
 
 
@@ -157,6 +159,9 @@ def stray_top_rows(rows: Sequence[Row], lines: Sequence[int]) -> int:
     """How many rows at the top look like a title or a header, and share no item with the rest."""
     if len(rows) < 2:
         return 0
+    width = max(map(len, rows))
+    if width > 3 and len(rows) > _FEW_ROWS and rows[0] == list(map(str, range(width))):
+        return 1  # as pandas names columns
     seen = Counter(cell for row in rows for cell in set(row))
     lonely = [all(seen[cell] == 1 for cell in row if cell) for row in rows]
     top = [*lonely[:MANY_ROWS], False].index(False)

@@ -32,10 +32,17 @@ class Coded:
     values: Sequence[Any]
 
 
+def joined(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if not isinstance(array, pa.ChunkedArray):
+        return array
+    if array.num_chunks <= 1:  # Arrow would copy one chunk, and import pandas for none
+        return array.chunk(0) if array.num_chunks else pa.nulls(0, array.type)
+    return array.combine_chunks()
+
+
 def to_numpy(array: pa.Array | pa.ChunkedArray) -> Array:
     """Numbers or flags without nulls. Unlike Arrow's own method, this does not import pandas."""
-    if isinstance(array, pa.ChunkedArray):
-        array = array.combine_chunks()
+    array = joined(array)
     if pa.types.is_boolean(array.type):
         return to_numpy(array.cast(pa.uint8())).view(bool)
     dtype = np.dtype(str(array.type).replace("double", "float64"))
@@ -76,8 +83,7 @@ def encode(column: Column) -> Coded:
     try:
         if not pa.types.is_dictionary(column.type) or not is_text(column.type.value_type):
             column = plain(column).dictionary_encode()
-        if isinstance(column, pa.ChunkedArray):
-            column = column.combine_chunks()
+        column = joined(column)
     except pa.ArrowNotImplementedError:
         raise InputError(f"values of type {column.type} cannot be items or keys") from None
     values, indices = column.dictionary.to_pylist(), column.indices.cast(pa.int32())

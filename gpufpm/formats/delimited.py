@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -92,13 +93,17 @@ class Delimited(RowGrid):
         """The rows of a block, and of as many following ones as it takes to close a quote."""
         line = block.line
         last = line - 1
+        # The csv module takes spaces before a quoted cell, but none after it.
+        mark = re.escape(self.separator)
+        padded = re.compile(rf'((?:^|(?<={mark})) *"(?:[^"]|"")*+")(?: +(?={mark}|$))?')
 
         def lines() -> Iterator[str]:
             nonlocal last
             for each in chain([block], following):
                 texts = each.lines()
                 last += len(texts)
-                yield from (f"{text.rstrip(' ')}\n" for text in texts)
+                for text in texts:
+                    yield (padded.sub(r"\1", text) if '" ' in text else text) + "\n"
 
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
         reader = csv.reader(lines(), delimiter=self.separator, skipinitialspace=True, strict=True)

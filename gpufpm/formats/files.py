@@ -107,8 +107,9 @@ class File:
                 yield rest
 
     def _all_blocks(self, size: int) -> Iterator[Block]:
-        encoding = "utf-8-sig" if self.encoding in (None, "utf-8") else str(self.encoding)
-        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), True)
+        decoder = io.IncrementalNewlineDecoder(
+            codecs.getincrementaldecoder(self.encoding or "utf-8")(), True
+        )
         line, rest, ended = self.first_line, b"", False
         span = self.span or range(sys.maxsize)
         with import_module(self._compression() or "io").open(self.path, "rb") as stream:
@@ -117,7 +118,8 @@ class File:
                 raw = _read(stream, min(max(size, len(rest)), span.stop - stream.tell()))
                 ended = not raw
                 try:
-                    text = rest + decoder.decode(raw, ended).encode()
+                    # Where files were joined, a BOM also stands in the middle.
+                    text = rest + decoder.decode(raw, ended).replace("\ufeff", "").encode()
                 except UnicodeError as error:
                     raise self._undecodable(raw, line, error) from None
                 if b"\0" in text:

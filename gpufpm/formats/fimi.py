@@ -25,7 +25,11 @@ _INTEGER = re.compile(r"0|-?[1-9]\d{0,18}", re.ASCII)
 _DIGITS = re.compile(r"-?\d+", re.ASCII)
 _ITEM_NAME = re.compile(r"@ITEM=(-?\d{1,18})=(.*)", re.IGNORECASE)
 _COMMENT_LINE = re.compile(rb"^[ \t]*[#%@].*", re.MULTILINE)
-_RESULT_END = re.compile(r" \(\d+\)$|#SUP: \d+$")
+_OTHER_FORMS = {
+    r" -1 -2$": "SPMF sequences",
+    r"^[\d ]+:\d+:[\d ]+$": "SPMF baskets with utilities",
+    r" (\(\d+\)|#SUP: \d+)$": "itemsets with their counts",
+}
 # Marks of other separators, of SPMF's utility files and of lists of results.
 _NO_NUMBER_HAS = re.compile(r"[,;|:()]")
 
@@ -147,21 +151,20 @@ def _refuse_title(rows: Sequence[Row], lines: Sequence[int], numeric: bool) -> N
 
 def _doubt(rows: Sequence[Row], dropped: Sequence[int]) -> str | None:
     rows = [[token for at, token in enumerate(row) if at not in dropped] for row in rows]
-    if rows and all(row[-1:] == ["-2"] and "-1" in row for row in rows):
-        return "these lines are SPMF sequences, not baskets; remove their -1 and -2"
-    if rows and all(_RESULT_END.search(" ".join(row[-2:])) for row in rows):
-        return "these lines are itemsets with their counts, not baskets; give the data"
+    for form, what in _OTHER_FORMS.items():
+        if rows and all(re.search(form, " ".join(row)) for row in rows):
+            return f"these lines seem to be {what}; give a file of plain baskets"
     if clues.looks_long(rows):
         return (
             "each line seems to be a key and an item; give `transaction_column=1` `item_column=2`"
         )
     if foreign := clues.foreign_column(rows):
-        column = [at for at in range(foreign[0] + len(dropped) + 1) if at not in dropped][
-            foreign[0]
-        ]
-        numbers = sorted(at + 1 for at in (*dropped, column))
-        wanted = numbers if dropped else numbers[0]
-        return f"column {column + 1} seems to hold {foreign[1]}; give `drop_columns={wanted}`"
+        place, held = foreign
+        if place < 0:
+            return f"the last number of each line seems to be {held}; remove it"
+        number = [at + 1 for at in range(place + len(dropped) + 1) if at not in dropped][place]
+        wanted = sorted([number, *(at + 1 for at in dropped)]) if dropped else number
+        return f"column {number} seems to hold {held}; give `drop_columns={wanted}`"
     if len(rows) > 2 and clues.looks_like_matrix(rows) and len(rows[0]) > 2:
         return "the lines seem to be a table; give `layout='onehot'` or `layout='table'`"
     return None

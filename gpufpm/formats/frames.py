@@ -11,12 +11,12 @@ import pyarrow as pa
 
 from gpufpm.errors import InputError
 from gpufpm.formats.baskets import basket_entries, is_basket
-from gpufpm.formats.columns import Column, ListEntries, typed_head
+from gpufpm.formats.columns import Column, ListEntries, is_list, typed_head
 from gpufpm.formats.entries import Entries, clean_label
 from gpufpm.formats.grid import Grid
 from gpufpm.formats.layouts import Batch, are_present, onehot_entries
 from gpufpm.formats.pieces import Piece
-from gpufpm.formats.plan import Head, Plan, fold, head_rows
+from gpufpm.formats.plan import HEAD_ROWS, Head, Plan, fold, head_rows
 from gpufpm.formats.settings import Settings
 from gpufpm.model.jagged import Array, Jagged
 
@@ -35,6 +35,8 @@ class Frame(Grid):
         return _BYTES_PER_CELL * self.rows * len(self.names)
 
     def head(self) -> Head:
+        if all(_numpy_kind(cells) == "b" for cells in self.columns):
+            return Head([], names=self.names)  # nothing to look at, in what may be many columns
         stop = head_rows(len(self.names))
         return typed_head(self.names, [_column(column[:stop]) for column in self.columns])
 
@@ -46,7 +48,9 @@ class Frame(Grid):
 
     def pieces(self, plan: Plan, piece_bytes: int) -> Iterator[Piece]:
         columns = {at: self.columns[at] for at in plan.items}
-        if plan.layout == "onehot" and all(map(_is_numeric, columns.values())):
+        if plan.layout == "onehot" and all(
+            _numpy_kind(cells) in "biuf" for cells in columns.values()
+        ):
             present = [_present_rows(column, at, plan) for at, column in columns.items()]
             return iter([Piece(onehot_entries(present, plan, self.rows))])
         return super().pieces(plan, piece_bytes)
@@ -56,12 +60,16 @@ def frame_of(source: Any, settings: Settings) -> Frame:
     if isinstance(source, np.ndarray):
         return Frame(range(source.shape[1]), list(source.T), len(source))
     if hasattr(source, "iloc"):
-        return _pandas_frame(source.to_frame() if source.ndim == 1 else source, settings)
+        return _pandas_frame(source, settings)
     try:
         array = _exported(source)
     except (pa.ArrowException, TypeError) as error:
         raise InputError(f"Arrow cannot take this {type(source).__name__}: {error}") from None
     if not pa.types.is_struct(array.type):
+        if not is_list(array.type):
+            raise InputError(
+                f"its values are of type {array.type}, not lists, and a string is never a basket"
+            )
         return Frame(["items"], [array], len(array))
     return Frame([field.name for field in array.type], array.flatten(), len(array))
 
@@ -73,6 +81,10 @@ def _exported(source: Any) -> pa.ChunkedArray:
 
 
 def _pandas_frame(frame: Any, settings: Settings) -> Frame:
+    if frame.ndim == 1:
+        if any(isinstance(cell, str) for cell in frame.head(HEAD_ROWS)):
+            raise InputError("a string is never a basket; split each into a list of items")
+        frame = frame.to_frame("items")
     names = list(frame.columns)
     columns = [
         column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
@@ -106,10 +118,10 @@ def _column(cells: Any) -> Column:
     return Entries(Jagged(single.rows.values, np.arange(len(objects) + 1)), single.labels)
 
 
-def _is_numeric(cells: Any) -> bool:
-    """Whether this is a NumPy array or a sparse pandas array of flags or numbers."""
+def _numpy_kind(cells: Any) -> str:
+    """The kind of the values of a NumPy array or a sparse pandas array, or else "O"."""
     stored = getattr(cells, "sp_values", cells)
-    return isinstance(stored, np.ndarray) and stored.dtype.kind in "biuf"
+    return stored.dtype.kind if isinstance(stored, np.ndarray) else "O"
 
 
 def _present_rows(cells: Any, column: int, plan: Plan) -> Array:

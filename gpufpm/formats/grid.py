@@ -84,19 +84,18 @@ def row_batches(rows: Iterable[tuple[int, Row]], plan: Plan, piece_bytes: int) -
         yield {at: from_strings([row[at] for _, row in group]) for at in needed}
 
 
-def is_header(row: Row, header: Row) -> bool:
-    """Whether the header comes again, as it does where files were joined."""
-    return trim_row([row[0].lstrip("\ufeff"), *row[1:]]) == header
-
-
 def _groups(
     rows: Iterable[tuple[int, Row]], plan: Plan, piece_bytes: int
 ) -> Iterator[list[tuple[int, Row]]]:
-    """The rows that hold data, in groups of bounded size."""
+    """The rows with data, in groups of bounded size. Joined files repeat their header."""
     group, size, header = [], 0, plan.header
     for line, row in rows:
         text = "".join(row)
-        if not text or text.isspace() or (header and header[-1] in text and is_header(row, header)):
+        if (
+            not text
+            or text.isspace()
+            or (header and header[-1] in text and trim_row(row) == header)
+        ):
             continue
         group.append((line, row))
         size += len(text) + _BYTES_PER_CELL * len(row)

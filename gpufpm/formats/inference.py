@@ -6,6 +6,7 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import eq
 
 from gpufpm.errors import GpufpmWarning, InputError
 from gpufpm.formats import clues
@@ -20,21 +21,27 @@ _MISSING_IN_TABLES = ("?",)
 
 
 def resolve(head: Head, settings: Settings) -> Plan:
-    layout = settings.layout or _implied_layout(head, settings)
+    layout = settings.layout or _implied_layout(settings)
     if layout != "table":
-        settings.forbid("any layout but `layout='table'`", "bins", "max_values")
+        settings.forbid("any layout but 'table'", "bins", "max_values")
     if not head.rows and not head.names:
-        return Plan(layout or "baskets", start=1 + (settings.skip_rows or 0))
-    if layout == "long" or settings.item_column is not None or head.list_columns:
-        return _plan_item_column(column_table(head, settings, layout), layout, head, settings)
-    settings.forbid("a table without `item_column`", "item_separator", "transaction_column")
+        return Plan("baskets")
     if layout in ("onehot", "table"):
+        subject = f"the {layout!r} layout"
+        settings.forbid(subject, "transaction_column", "item_column", "item_separator")
         table = column_table(head, settings, layout)
-        return (_plan_onehot if layout == "onehot" else _plan_table)(table, settings)
-    return _plan_rows(head, settings)
+        plan = (_plan_onehot if layout == "onehot" else _plan_table)(table, settings)
+        if lists := sorted(set(plan.items) & set(head.list_columns)):
+            name = table.names[lists[0]]
+            raise InputError(f"column {name!r} holds lists; {_drop(table, plan, lists)}")
+        return plan
+    if layout == "long" or settings.item_column is not None or head.list_columns:
+        return _plan_item_column(head, settings, layout)
+    settings.forbid("baskets without `item_column`", "item_separator", "transaction_column")
+    return (settings.layout is None and _plain_onehot(head, settings)) or _plan_rows(head, settings)
 
 
-def _implied_layout(head: Head, settings: Settings) -> str | None:
+def _implied_layout(settings: Settings) -> str | None:
     if settings.transaction_column:
         return "long"
     return "table" if settings.bins or settings.max_values is not None else None
@@ -56,15 +63,9 @@ def _new_plan(layout: str, table: Table, settings: Settings) -> Plan:
     )
 
 
-def _plan_item_column(table: Table, layout: str | None, head: Head, settings: Settings) -> Plan:
-    if layout in ("onehot", "table"):
-        settings.forbid(f"`layout={layout!r}`", "item_column", "transaction_column")
-        plan = (_plan_onehot if layout == "onehot" else _plan_table)(table, settings)
-        for column in set(plan.items) & set(head.list_columns):
-            raise InputError(
-                f"column {table.names[column]!r} holds lists; {_drop(table, plan, [column])}"
-            )
-        return plan
+def _plan_item_column(head: Head, settings: Settings, layout: str | None) -> Plan:
+    """The long layout, or a whole basket in each cell of one column."""
+    table = column_table(head, settings, layout)
     plan = _new_plan(layout or "baskets", table, settings)
     names = table.names
     keys = tuple(
@@ -80,28 +81,28 @@ def _plan_item_column(table: Table, layout: str | None, head: Head, settings: Se
     if item in keys:
         raise InputError(f"column {names[item]!r} is both `item_column` and `transaction_column`")
 
-    separator = settings.item_separator
-    if separator is None and item not in head.list_columns and table.rows:
-        cells = column_of(table.rows, item)
-        if layout != "long":
-            separator = (
-                find_item_separator(cells)
-                if layout or len(names) == 1 or holds_baskets(cells) or clues.all_numbers(cells)
-                else None
-            )
-            if layout is None and separator is None:
-                raise _needs_columns(table, f"column {names[item]!r} seems to hold single items")
-            separator = separator or ","
-        elif settings.layout is None and holds_baskets(cells) and _all_differ(table.rows, keys):
+    plan = replace(plan, keys=keys, items=(item,), item_separator=settings.item_separator)
+    if plan.item_separator or item in head.list_columns or not table.rows:
+        return plan
+    return replace(plan, item_separator=_item_separator(table, plan, settings.layout))
+
+
+def _item_separator(table: Table, plan: Plan, stated_layout: str | None) -> str | None:
+    name, cells = table.names[plan.items[0]], column_of(table.rows, plan.items[0])
+    if plan.layout == "long":
+        keys = set(zip(*(column_of(table.rows, key) for key in plan.keys), strict=True))
+        if not stated_layout and len(keys) == len(cells) and holds_baskets(cells):
             raise InputError(
-                f"column {names[item]!r} seems to hold whole baskets; give `layout='baskets'` to "
-                "split its cells, or `layout='long'` if each is one item"
+                f"column {name!r} seems to hold whole baskets; give `layout='baskets'` to split "
+                "its cells, or `layout='long'` if each is one item"
             )
-    return replace(plan, keys=keys, items=(item,), item_separator=separator)
-
-
-def _all_differ(rows: Sequence[Row], columns: Sequence[int]) -> bool:
-    return len(set(zip(*(column_of(rows, column) for column in columns), strict=True))) == len(rows)
+        return None
+    if stated_layout or len(table.names) == 1:
+        return find_item_separator(cells) or ","
+    plausible = holds_baskets(cells) or clues.all_numbers(cells)
+    if plausible and (separator := find_item_separator(cells)):
+        return separator
+    raise _needs_columns(table, f"column {name!r} seems to hold single items")
 
 
 def _needs_columns(table: Table, problem: str) -> InputError:
@@ -120,21 +121,29 @@ def _drop(table: Table, plan: Plan, columns: Sequence[int]) -> str:
 
 def _plan_onehot(table: Table, settings: Settings) -> Plan:
     plan = _new_plan("onehot", table, settings)
-    for column in {*plan.items[:2], *plan.items[-1:]}:
-        cells = column_of(table.rows, column)
-        numbers = clues.whole_numbers(cells)
-        if max(numbers, default=0) < 2:
-            continue
-        rest = [
-            [row[at] for at in plan.items if at != column and at < len(row)] for row in table.rows
-        ]
-        sizes = [sum(bool(presence(cell, True)) for cell in row) for row in rest]
-        counts_rows = len(cells) > 2 and clues.counts_rows(cells)
-        if counts_rows or numbers == sizes or clues.is_id_name(table.names[column]):
-            held = "the number of items in each row" if numbers == sizes else "ids"
+    for column in sorted({*plan.items[:2], *plan.items[-1:]}):
+        if held := _not_flags(table, plan, column):
             name = table.names[column]
             raise InputError(f"column {name!r} holds {held}; {_drop(table, plan, [column])}")
     return replace(plan, quantities=settings.layout == "onehot")
+
+
+def _not_flags(table: Table, plan: Plan, column: int) -> str | None:
+    """What a column of numbers holds, if not quantities of an item."""
+    cells = column_of(table.rows, column)
+    numbers = clues.whole_numbers(cells)
+    if clues.is_id_name(table.names[column]) and len(set(cells)) == len(cells) > 1:
+        return "ids"
+    if max(numbers, default=0) < 2:
+        return None
+    if clues.is_id_name(table.names[column]) or (len(cells) > 2 and clues.counts_rows(cells)):
+        return "ids"
+    others = set(plan.items) - {column}
+    sizes = (
+        sum(bool(presence(cell, True)) for at, cell in enumerate(row) if at in others)
+        for row in table.rows
+    )
+    return "the number of items in each row" if all(map(eq, numbers, sizes)) else None
 
 
 def _plan_table(table: Table, settings: Settings) -> Plan:
@@ -153,16 +162,13 @@ def _plan_table(table: Table, settings: Settings) -> Plan:
 
 
 def _plan_rows(head: Head, settings: Settings) -> Plan:
-    """A basket a row, or a one-hot table where no layout was given."""
-    if settings.layout is None and (onehot := _plain_onehot(head, settings)):
-        return onehot
+    """A basket a row."""
     table = basket_table(head, settings)
     plan = _new_plan("baskets", table, settings)
     kept = set(plan.items)
     rows = [trim_row(cell for at, cell in enumerate(row) if at in kept) for row in table.rows]
-    stray = (
-        0 if table.named or settings.header is False else clues.stray_top_rows(rows, table.lines)
-    )
+    top_is_known = table.named or settings.header is False
+    stray = 0 if top_is_known else clues.stray_top_rows(rows, table.lines)
 
     foreign = clues.foreign_column(rows[stray:])
     if table.named and plan.items and clues.is_id_name(table.names[plan.items[0]]):
@@ -171,21 +177,34 @@ def _plan_rows(head: Head, settings: Settings) -> Plan:
         raise _unclear(head, settings)
     if stray:
         raise stray_row(table.lines[stray - 1], table.rows[stray - 1])
-    if foreign:
+    if foreign and foreign[0] < 0:
+        problem = f"the last cell of each row seems to be {foreign[1]}; remove it"
+        if settings.layout is None:
+            raise InputError(f"{problem}, or give `layout='baskets'` if it is an item")
+        warnings.warn(problem, GpufpmWarning, 2)
+    elif foreign:
         column, held = plan.items[foreign[0]], foreign[1]
-        problem, cure = (
-            f"column {table.names[column]!r} seems to hold {held}",
-            _drop(table, plan, [column]),
-        )
+        problem = f"column {table.names[column]!r} seems to hold {held}"
+        cure = _drop(table, plan, [column])
         if settings.layout is None:
             raise InputError(f"{problem}; {cure}, or `layout='baskets'` if they are items")
         _warn(problem, cure)
-    return plan if head.names is not None else replace(plan, items=())
+    if head.names is None:
+        return replace(plan, items=())
+    if (
+        plan.items
+        and all(any(name in row for row in rows) for name in head.names[:3])
+        and clues.numbered_stem(head.names) is None
+    ):
+        warnings.warn(
+            "the column names are items too: was a basket read as the header?", GpufpmWarning, 2
+        )
+    return plan
 
 
 def _may_be_table(table: Table, rows: list[Row], stray: int, has_ids: bool) -> bool:
     if table.named and clues.numbered_stem(table.names) is None and table.header is None:
-        return len(table.names) > 1
+        return True
     body = rows[stray:]
     even = len(set(map(len, body))) == 1 and len(body[0]) > 1
     if has_ids and not even and not clues.mostly_flags(body):
@@ -206,6 +225,7 @@ def _unclear(head: Head, settings: Settings) -> InputError:
 
 
 def _plain_onehot(head: Head, settings: Settings) -> Plan | None:
+    """The plan for a header above nothing but plain flags."""
     if settings.header is False:
         return None
     table = column_table(head, replace(settings, header=True), None)
@@ -216,14 +236,11 @@ def _plain_onehot(head: Head, settings: Settings) -> Plan | None:
     plan = _new_plan("onehot", table, settings)
     dropped, missing = set(plan.dropped), set(map(str, plan.missing))
     for row in table.rows:
-        cells = (
-            set(row) if not dropped else {cell for at, cell in enumerate(row) if at not in dropped}
-        )
+        cells = {cell for at, cell in enumerate(row) if at not in dropped}
         if not all(map(is_plain_flag, cells - missing)):
             return None
-    if plan.items and clues.is_id_name(table.names[plan.items[0]]):
-        return None
-    return plan
+    has_ids = plan.items and _not_flags(table, plan, plan.items[0])
+    return None if has_ids else plan
 
 
 def _warn(problem: str, cure: str) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpufpm.formats.columns import Column, encode, is_text, plain, take, to_numpy
+from gpufpm.formats.columns import Column, encode, is_text, joined, plain, take, to_numpy
 from gpufpm.formats.entries import Entries, cell_text, clean_label
 from gpufpm.model.arrow import from_numpy, from_strings
 from gpufpm.model.jagged import Array, offsets_of
@@ -93,8 +93,7 @@ def _cleaned_one_by_one(column: Column) -> pa.Array:
 
 
 def _cleaned(array: Any) -> pa.Array:
-    if isinstance(array, pa.ChunkedArray):
-        array = array.combine_chunks()
+    array = joined(array)
     if not is_text(array.type):
         return array
     offsets, text = _buffers(array)

@@ -62,9 +62,11 @@ class Parquet(Grid):
 
     def head(self) -> Head:
         with self._open() as parquet:
+            if not parquet.metadata.num_rows:
+                return Head([])
             names = _names(parquet)
             batches = parquet.iter_batches(head_rows(len(names)), columns=names)
-            first = next(batches, None) or pa.Table.from_batches([], parquet.schema_arrow)
+            first = next(batch for batch in batches if len(batch))
             return typed_head(names, [first.column(name) for name in names])
 
     def batches(self, plan: Plan, piece_bytes: int) -> Iterator[Batch]:

@@ -82,6 +82,8 @@ class Source:
         """The final form of each of the distinct labels of all pieces, one to one."""
         names = list(dict.fromkeys(part.name for part in self.parts))
         with naming(names[0] if len(names) == 1 else f"{len(names)} files"):
+            if len(names) > 1 and not self.rules.numerals:
+                _require_one_type(labels)
             return self.rules.settle(labels)
 
     def read(self) -> Transactions:
@@ -143,6 +145,12 @@ def source_of_frame(frame: Any, settings: Settings) -> Source:
     with naming(name):
         grid = frame_of(frame, settings)
         return _with_bins([Part(name, grid, resolve(grid.head(), settings))], settings)
+
+
+def _require_one_type(labels: Sequence[Hashable]) -> None:
+    """Otherwise 7 in one file and '7' in another would pass as two items."""
+    if len({isinstance(label, str) for label in labels}) > 1:
+        raise InputError("items are text in some and typed values in others; save them alike")
 
 
 def _kind(part: Part) -> str:

@@ -45,6 +45,8 @@ class Run:
     top_k: int | None = None
     include: tuple[Hashable, ...] = ()
     exclude: tuple[Hashable, ...] = ()
+    found: int | None = None
+    """How many itemsets the whole run found. Of a stream, only the last closed batch knows."""
     algorithm: str = ""
     device: str = ""
     seconds: dict[str, float] = field(default_factory=dict)
@@ -109,7 +111,7 @@ class Result(ABC):
         return {
             name: [", ".join(map(str, items)) for items in self.labels.decode(column)]
             if isinstance(column, Jagged)
-            else [_number_text(number) for number in column.tolist()]
+            else _number_texts(column)
             for name, column in self._columns().items()
         }
 
@@ -130,5 +132,10 @@ class Result(ABC):
         )
 
 
-def _number_text(number: float) -> str:
-    return f"{number:,}" if isinstance(number, int) else f"{number:.4g}"
+def _number_texts(column: Array) -> list[str]:
+    """One format for the whole column, so that its decimal points line up."""
+    if column.dtype.kind in "iu":
+        layout = ",d"
+    else:
+        layout = ".2e" if (np.abs(column[column != 0]) < 0.001).any() else ".4f"
+    return [format(number, layout) for number in column.tolist()]

@@ -13,7 +13,7 @@ from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack
 
 _FLOATS = {"float": np.float32, "double": np.float64}
-_INTEGERS = {
+_INTEGERS: dict[str, np.iinfo[Any]] = {
     "char": np.iinfo(np.int8),
     "uchar": np.iinfo(np.uint8),
     "short": np.iinfo(np.int16),

@@ -58,6 +58,13 @@ class MemPack:
         pack._allocate()
         return pack
 
+    @classmethod
+    def _into(cls, array: Array, device: Any) -> Self:
+        """Room for a kernel to fill, which `device2host` returns in `array`."""
+        pack = cls(array, device, share=True)
+        pack._allocate()
+        return pack
+
     def __len__(self) -> int:
         return int(self.shape[0]) if self.shape else 1
 

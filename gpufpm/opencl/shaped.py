@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
@@ -55,6 +57,16 @@ def busy_groups(device: Device) -> int:
 def upload(array: Array, device: Device) -> MemPack:
     """The array on the device, without a copy where the two share memory."""
     return MemPack(array, device, share=True).host2device()
+
+
+@contextmanager
+def download(device: Device, *arrays: Array) -> Iterator[list[MemPack]]:
+    """Buffers for kernels to fill in the block. After it, the arrays hold what they wrote."""
+    with ExitStack() as held:
+        packs = [held.enter_context(MemPack._into(array, device)) for array in arrays]
+        yield packs
+        for pack in packs:
+            pack.device2host()
 
 
 def paced(amount: int, seconds: float) -> int:

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from importlib.resources import files
 
 import numpy as np
 
-from gpufpm.model.jagged import Array, Jagged, offsets_of, spans
-from gpufpm.opencl.device import Device, devices
+from gpufpm.model.jagged import Array, Jagged, offsets_of
+from gpufpm.opencl.device import KERNELS, Device, devices
 from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.program import CLProgram
-from gpufpm.output.texts import LabelTexts, Texts
+from gpufpm.output.texts import LabelTexts, Texts, line_spans
 
-_ROWS_A_BLOCK = 64
-_GROUP_SIZE = 16
-_BYTES_AT_ONCE = 1 << 25
+_ROWS_A_BLOCK = {"cpu": 1024, "gpu": 16}
+_GROUP_SIZE = {"cpu": 1, "gpu": 64}
+_BYTES_AT_ONCE = 1 << 23
 _CODE_TYPES = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
 
 
@@ -30,9 +29,10 @@ def join_lines_on(
     device: Device, labels: LabelTexts, sets: Jagged, endings: Texts, picks: Array
 ) -> Iterator[memoryview]:
     """`join_lines` for one column of non-empty sets."""
-    defines = {"CODE": _CODE_TYPES[sets.values.itemsize], "ROWS_A_BLOCK": _ROWS_A_BLOCK}
-    program = CLProgram(str(files("gpufpm.kernels") / "text.cl"), device, defines)
-    group_size = min(_GROUP_SIZE, program.group_limit("write_blocks"))
+    block_rows = _ROWS_A_BLOCK[device.shape]
+    defines = {"CODE": _CODE_TYPES[sets.values.itemsize], "ROWS_A_BLOCK": block_rows}
+    program = CLProgram(KERNELS / "text.cl", device, defines)
+    group_size = min(_GROUP_SIZE[device.shape], program.group_limit("write_blocks"))
 
     def upload(*arrays: Array) -> list[MemPack]:
         return [MemPack(array, device, share=True).host2device() for array in arrays]
@@ -41,11 +41,9 @@ def join_lines_on(
         upload(texts.words.values, texts.words.offsets, texts.lengths)
         for texts in (labels.texts, endings)
     )
-    values_a_row = len(sets.values) / len(sets)
-    bytes_a_value = labels.widest + endings.lengths.max() / values_a_row
-    for start, stop in spans(sets.offsets, int(_BYTES_AT_ONCE / bytes_a_value)):
+    for start, stop in line_spans([(labels, sets)], endings, _BYTES_AT_ONCE):
         part = sets.slice(start, stop)
-        blocks = -(-len(part) // _ROWS_A_BLOCK)
+        blocks = -(-len(part) // block_rows)
         row_picks = picks[start:stop].astype(np.int64, copy=False)
         rows = len(part), *upload(part.values, part.offsets, row_picks), labels.codes
         with MemPack.empty(blocks, np.int64, device, share=True) as sizes:

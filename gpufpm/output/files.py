@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import os
 import stat
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -15,6 +18,7 @@ FilePath = str | os.PathLike[str]
 
 # These name a file that the shell has opened, perhaps to append to it.
 _OPEN_FILES = ("/dev/stdout", "/dev/stderr", "/dev/fd/*", "/proc/*/fd/*")
+_TEXTS_AHEAD = 3
 
 
 @contextmanager
@@ -53,6 +57,24 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
         finally:
             with suppress(OSError):
                 draft.unlink()
+
+
+def write_all(texts: Iterable[bytes | memoryview], file: BinaryIO) -> None:
+    """A file on disk takes each text on a second thread, while the next is being made."""
+    if not isinstance(file, io.BufferedWriter) or not file.seekable():
+        for text in texts:  # a thread that waits on a pipe would not hear Ctrl-C
+            rest = memoryview(text)
+            while rest:  # an unbuffered file may take only a part
+                rest = rest[file.write(rest) :]
+        return
+    with ThreadPoolExecutor(1) as thread:
+        pending: deque[Future[int]] = deque()
+        for text in texts:
+            pending.append(thread.submit(file.write, text))
+            if len(pending) > _TEXTS_AHEAD:
+                pending.popleft().result()
+        for write in pending:
+            write.result()
 
 
 def _copy_permissions(earlier: os.stat_result, draft: Path) -> None:

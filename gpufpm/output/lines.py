@@ -54,8 +54,7 @@ class Lines:
         return join_lines([(labels, sets)], endings, picks)
 
     def _of_rows(self, batch: Result) -> Iterator[bytes]:
-        for start in range(0, len(batch), _ENDINGS_AT_ONCE):
-            part = batch.take(np.arange(start, min(start + _ENDINGS_AT_ONCE, len(batch))))
+        for part in pieces(batch, _ENDINGS_AT_ONCE):
             columns: list[tuple[LabelTexts, Jagged]] = []
             numbers = {}
             for name, column in part._columns().items():
@@ -80,8 +79,13 @@ class Lines:
         return Texts.from_array(_joined(self._syntax.ending(numbers, batch)))
 
 
+def pieces(result: Result, rows: int) -> Iterator[Result]:
+    for start in range(0, len(result), rows):
+        yield result.take(np.arange(start, min(start + rows, len(result))))
+
+
 def _joined(parts: Sequence[bytes | Array]) -> Array:
-    return np.asarray(reduce(np.strings.add, parts))  # type: ignore[arg-type]
+    return np.asarray(reduce(np.strings.add, parts))
 
 
 def _distinct(counts: Array) -> tuple[Array, Array]:

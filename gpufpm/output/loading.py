@@ -46,9 +46,9 @@ def read_rules(path: FilePath) -> Rules:
         both, antecedent, consequent = map(table.counts, COUNT_COLUMNS)
         if (both > np.minimum(antecedent, consequent)).any():
             raise InputError("the count of a rule exceeds that of one of its sides")
-        sides = table.sets("antecedent"), table.sets("consequent")
+        left, right = table.sets("antecedent"), table.sets("consequent")
         tests = {name: table.numbers(name) for name in TEST_COLUMNS if name in table.parts}
-        return Rules(*sides, both, antecedent, consequent, table.labels, table.run, **tests)
+        return Rules(left, right, both, antecedent, consequent, table.labels, table.run, **tests)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from gpufpm.errors import OutputError
 from gpufpm.model.result import Result, Run
+from gpufpm.output.lines import pieces
 from gpufpm.output.syntax import VERSION
 
 METADATA_KEY = b"gpufpm"
@@ -33,9 +34,8 @@ def write_parquet(first: Result, batches: Iterable[Result], file: BinaryIO) -> N
     schema = pa.schema(fields, {METADATA_KEY: _facts(first.run)})
     with pq.ParquetWriter(file, schema, write_statistics=False) as writer:
         for batch in batches:
-            for rows in batch.to_arrow().to_batches(_ROWS_A_GROUP):
-                compact = pa.concat_batches([rows])  # a cast would decode the whole of a slice
-                writer.write_batch(compact.cast(schema))
+            for part in pieces(batch, _ROWS_A_GROUP):
+                writer.write_table(part.to_arrow().cast(schema))
             if batch.run.found is not None:
                 writer.add_key_value_metadata({FOUND_KEY: str(batch.run.found)})
 

@@ -9,6 +9,7 @@ from collections.abc import Hashable
 from numbers import Integral
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array
@@ -16,6 +17,8 @@ from gpufpm.model.result import Result
 
 VERSION = 1
 """Of what csv, jsonl and parquet store. Raise it only if this release would misread the new."""
+
+_LONGEST_NUMBER = 32
 
 Parts = list[bytes | Array]
 """Texts to be joined: each the same for every line, or an array with one for each."""
@@ -150,7 +153,13 @@ def _json_numbers(column: Array) -> Array:
     import orjson
 
     text = orjson.dumps(np.ascontiguousarray(column), option=orjson.OPT_SERIALIZE_NUMPY)
-    return np.array(text[1:-1].split(b","), np.bytes_)
+    characters = np.frombuffer(text + bytes(_LONGEST_NUMBER), np.uint8)
+    marks = np.concatenate([[0], np.flatnonzero(characters == ord(",")), [len(text) - 1]])
+    lengths = (np.diff(marks) - 1).astype(np.uint8)
+    width = lengths.max()
+    texts = sliding_window_view(characters, int(width))[marks[:-1] + 1]
+    texts *= np.arange(width, dtype=np.uint8) < lengths[:, None]
+    return np.frombuffer(texts, f"S{width}")
 
 
 def _numbers(column: Array) -> Array:

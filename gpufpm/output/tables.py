@@ -5,7 +5,8 @@ from __future__ import annotations
 import codecs
 import csv
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,6 +27,7 @@ FACT_COLUMNS = ("transactions", "target", "found")
 _ROWS_AT_ONCE = 1 << 16
 _CSV_BLOCK_BYTES = 1 << 24  # also the longest row
 _HEAD_BYTES = 1 << 16
+_QUOTED_CHARACTERS = 80
 
 Columns = dict[str, Any]
 """Each is a list of Python values or an Arrow array."""
@@ -79,21 +81,13 @@ def _open_parquet(path: Path) -> Saved:
 
 def _jsonl_batches(path: Path) -> Iterator[Columns]:
     with path.open(encoding="utf-8-sig") as file:
-        lines = ((number, line) for number, line in enumerate(file, 1) if not line.isspace())
-        while rows := [_json_row(*line) for line in islice(lines, _ROWS_AT_ONCE)]:
+        lines = filter(None, map(str.strip, file))
+        while texts := list(islice(lines, _ROWS_AT_ONCE)):
+            rows = _json_values(texts, dict, lambda line: f"the line {line!r} is no JSON object")
             names = set().union(*rows)
             for version in {str(row["version"]) for row in rows if "version" in row}:
                 _check_version(version)
             yield {name: [row.get(name) for row in rows] for name in names}
-
-
-def _json_row(number: int, line: str) -> dict[str, Any]:
-    try:
-        if isinstance(row := json.loads(line), dict):
-            return row
-    except ValueError:
-        pass
-    raise InputError(f"line {number} is not a JSON object")
 
 
 def _csv_batches(path: Path, head: str) -> Iterator[Columns]:
@@ -146,7 +140,11 @@ def _parse_cells(name: str, cells: pa.Array) -> Any:
     if name == "target":
         return pc.utf8_lower(cells)
     if name in SET_COLUMNS:
-        return [_json_cell(name, cell) for cell in cells.to_pylist()]
+        return _json_values(
+            cells.to_pylist(),
+            list,
+            lambda cell: f'{name} holds {cell!r}, not a list such as ["tea"]',
+        )
     if name in TEST_COLUMNS:  # a spreadsheet may have written a decimal comma
         return [float(cell.replace(",", ".") or "nan") for cell in cells.to_pylist()]
     # In 1.000 or 1,000 the mark may be a decimal point or group thousands, so it is refused.
@@ -156,8 +154,13 @@ def _parse_cells(name: str, cells: pa.Array) -> Any:
     return pc.if_else(pc.equal(digits, ""), None, digits).cast(pa.int64())
 
 
-def _json_cell(name: str, cell: str) -> Any:
-    try:
-        return json.loads(cell)
-    except ValueError:
-        raise InputError(f'{name} holds {cell!r}, not a list such as ["tea","milk"]') from None
+def _json_values(texts: list[str], kind: type, problem: Callable[[str], str]) -> list[Any]:
+    """Parse many texts in one call; on failure, halve them to find the one at fault."""
+    with suppress(ValueError, RecursionError):
+        values: list[Any] = json.loads(f"[{','.join(texts)}]")
+        if len(values) == len(texts) and set(map(type, values)) <= {kind}:
+            return values
+    if len(texts) == 1:
+        raise InputError(problem(texts[0][:_QUOTED_CHARACTERS]))
+    half = len(texts) // 2
+    return _json_values(texts[:half], kind, problem) + _json_values(texts[half:], kind, problem)

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufpm.model.jagged import Array, Jagged, spans
+from gpufpm.model.jagged import Array, Jagged, offsets_of, spans
 
 WORD = 8
+_SHORT_LABEL = 64
 _BYTES_AT_ONCE = 1 << 20  # the temporary arrays of a piece stay in the cache
 
 
@@ -57,7 +58,13 @@ class LabelTexts:
             [separator + label for label in labels] + [opening + label for label in labels]
         )
         """At `code`, a label that follows another; at `codes + code`, one that opens its row."""
-        self.widest = int(self.texts.lengths.max(initial=1))
+        self._widest = int(self.texts.lengths.max(initial=1))
+
+    def bounds(self, sets: Jagged) -> Array:
+        """About the most bytes that the rows before each row can take."""
+        if self._widest <= _SHORT_LABEL:
+            return sets.offsets * self._widest
+        return np.asarray(offsets_of(self.texts.lengths[sets.values])[sets.offsets])
 
     def field(self, sets: Jagged) -> Field:
         picks = sets.values.astype(np.intp)
@@ -69,13 +76,19 @@ def join_lines(
     columns: Sequence[tuple[LabelTexts, Jagged]], endings: Texts, picks: Array
 ) -> Iterator[bytes]:
     """Each line is a row of every column, and then the ending that `picks` names."""
-    widest_ending = int(endings.lengths.max(initial=1))
-    bounds = np.arange(len(picks) + 1) * widest_ending
-    for labels, sets in columns:
-        bounds += sets.offsets * labels.widest
-    for start, stop in spans(bounds, _BYTES_AT_ONCE):
+    for start, stop in line_spans(columns, endings, _BYTES_AT_ONCE):
         fields = [labels.field(sets.slice(start, stop)) for labels, sets in columns]
         yield _interleave([*fields, Field(endings, Jagged.from_matrix(picks[start:stop, None]))])
+
+
+def line_spans(
+    columns: Sequence[tuple[LabelTexts, Jagged]], endings: Texts, most: int
+) -> Iterator[tuple[int, int]]:
+    """Runs of lines that take up to about `most` bytes."""
+    bounds = np.arange(len(columns[0][1]) + 1) * endings.lengths.max()
+    for labels, sets in columns:
+        bounds += labels.bounds(sets)
+    return spans(bounds, most)
 
 
 def _interleave(fields: Sequence[Field]) -> bytes:

@@ -13,7 +13,7 @@ from gpufpm.errors import OptionError
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.result import Result
 from gpufpm.model.transactions import Transactions
-from gpufpm.output.files import FilePath, replacing, reporting
+from gpufpm.output.files import FilePath, replacing, reporting, write_all
 from gpufpm.output.lines import Lines
 from gpufpm.output.syntax import SYNTAXES, Syntax
 
@@ -91,10 +91,7 @@ def _write(batches: _Batches, file: BinaryIO, format: str) -> int:
 
         write_parquet(batches.first, batches, file)
     else:
-        for text in _texts(batches, SYNTAXES[format]):
-            rest = memoryview(text)
-            while rest:  # an unbuffered file may take only a part
-                rest = rest[file.write(rest) :]
+        write_all(_texts(batches, SYNTAXES[format]), file)
     return batches.rows
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 import warnings
 from collections.abc import Iterator, Mapping
@@ -20,10 +21,11 @@ from gpufpm.model.threshold import count_for_support
 from gpufpm.options import check_options
 from gpufpm.progress import Progress
 from gpufpm.rules.checking import counter_of_source
+from gpufpm.rules.measures import Counts
 from gpufpm.rules.narrowing import narrow
 from gpufpm.rules.options import RuleKeywords, check_rule_options
 from gpufpm.rules.search import RuleSearch
-from gpufpm.rules.significance import Correction, fisher
+from gpufpm.rules.significance import Correction, bonferroni, fisher
 from gpufpm.rules.splits import Sides
 from gpufpm.rules.subsets import counter_without_data
 from gpufpm.rules.table import Rules
@@ -77,11 +79,12 @@ class _Finding:
         limit = budget_bytes(None)
         room = limit // 2  # joining the batches copies them
         with closing(self._progress):
-            self._prepare()
-            if self._options.max_p_value is None and self._search.surely_more_than(
-                room // _FEWEST_BYTES_PER_RULE
-            ):
+            if self._options.top is not None:
+                self._correct()
+                self._raise_floor(self._options.top)
+            if self._search.surely_more_than(room // _FEWEST_BYTES_PER_RULE, self._surely_kept):
                 raise self._too_many(limit)
+            self._correct()
             parts = []
             for step in self._steps("rules"):
                 parts += step
@@ -96,7 +99,7 @@ class _Finding:
             yield self.collect()
             return
         with closing(self._progress):
-            self._prepare()
+            self._correct()
             found = False
             for step in self._steps("rules"):
                 if len(batch := self._joined(step)):
@@ -111,21 +114,37 @@ class _Finding:
         place = {name: mining.get(name) for name in (*_FOR_COUNTING, "memory")}
         return counter_of_source(self._itemsets, self._options.data, **place)
 
-    def _prepare(self) -> None:
-        """A correction and the top k depend on all rules: each takes a search that keeps none."""
-        options, search = self._options, self._search
-        if options.correction:
+    def _correct(self) -> None:
+        """A correction depends on every p-value, so it takes a search that keeps no rules."""
+        method, search = self._options.correction, self._search
+        if method and not self._correction:
             n = self._itemsets.run.transactions
             steps = search.steps(self._progress, "tests")
             p_values = (fisher(block.tallies, n) for step in steps for block in step)
-            self._correction = Correction(options.correction, p_values, search.family.size())
-        if options.top is not None:
-            best = np.empty(0)
-            for step in self._steps("top rules"):
-                best = np.concatenate([best, *(part.measure(options.by) for part in step)])
-                if len(best) >= options.top:
-                    best = np.partition(best, -options.top)[-options.top :]
-                    search.floors[options.by] = float(best[0])
+            self._correction = Correction(method, p_values, search.family.size())
+
+    def _raise_floor(self, top: int) -> None:
+        """Find the value at place `top`, with another such search, and make it a threshold."""
+        by, floors = self._options.by, self._search.floors
+        best = np.empty(0)
+        for step in self._steps("top rules"):
+            best = np.concatenate([best, *(part.measure(by) for part in step)])
+            if len(best) >= top:
+                best = np.partition(best, -top)[-top:]
+                if best[0] == math.inf:
+                    break
+                floors[by] = math.nextafter(best[0], math.inf)  # ties cannot change the value
+        if len(best) == top:
+            floors[by] = float(best[0])
+
+    def _surely_kept(self, counts: Counts) -> int:
+        """How many of these rules meet `max_p_value`, whatever the other p-values are."""
+        if self._options.max_p_value is None:
+            return len(counts.both)
+        p_values = fisher(counts, self._itemsets.run.transactions)
+        if self._options.correction:
+            p_values = bonferroni(p_values, self._search.family.size())
+        return int((p_values <= self._options.max_p_value).sum())
 
     def _steps(self, note: str) -> Iterator[list[Rules]]:
         for step in self._search.steps(self._progress, note):

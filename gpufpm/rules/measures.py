@@ -6,7 +6,8 @@ None falls when the count of either side falls; the search bounds them by that.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ import numpy as np
 from gpufpm.errors import OptionError
 from gpufpm.model.jagged import Array
 
-_ROWS_AT_ONCE = 1 << 14  # so that the terms of a measure stay in the cache
+_ROWS_AT_ONCE = 1 << 13  # so that the terms of a measure stay in the cache
 
 
 class Counts(NamedTuple):
@@ -24,30 +25,50 @@ class Counts(NamedTuple):
     antecedent: Array
     consequent: Array
 
-    def take(self, rows: Array | slice) -> Counts:
-        return Counts(*(column[rows] for column in self))
+
+class _Terms:
+    """x is the count of the rule, a and c are those of its sides, and n that of all baskets."""
+
+    def __init__(self, counts: Counts, transactions: int) -> None:
+        self.x, self.a, self.c = (column.astype(np.float64) for column in counts)
+        self.n = float(transactions)
+
+    @cached_property
+    def ac(self) -> Array:
+        return self.a * self.c
+
+    @cached_property
+    def excess(self) -> Array:
+        """How far the count lies above that of independent sides, times n."""
+        return self.x * self.n - self.ac
+
+    @cached_property
+    def misses(self) -> Array:
+        """How often the rule would fail if its sides were independent, times n."""
+        return self.a * self.n - self.ac
+
+    def ratio(self, above: Array, below: Array, where_zero: float) -> Array:
+        """A quotient with the conventional value for 0/0, as long as the antecedent occurs."""
+        values: Array = above / below
+        undefined = np.flatnonzero(np.isnan(values))
+        values[undefined[self.a[undefined] > 0]] = where_zero
+        return values
 
 
-def _ratio(above: Array, below: Array, where_zero: float) -> Array:
-    return np.where(below == 0, where_zero, above / below)
-
-
-# With x for the count of the rule, a and c for those of its sides, and n for the baskets.
-_FORMULAS: dict[str, Callable[[Array, Array, Array, float], Array]] = {
-    "support": lambda x, a, c, n: x / max(n, 1),
-    "confidence": lambda x, a, c, n: x / a,
-    "lift": lambda x, a, c, n: x * n / (a * c),
-    "leverage": lambda x, a, c, n: (x * n - a * c) / (n * n),
-    "conviction": lambda x, a, c, n: _ratio(a * (n - c), n * (a - x), np.inf),
-    "zhangs_metric": lambda x, a, c, n: _ratio(
-        x * n - a * c, np.maximum(x * (n - a), a * (c - x)), 0.0
+_FORMULAS: dict[str, Callable[[_Terms], Array]] = {
+    "support": lambda t: t.x / max(t.n, 1),
+    "confidence": lambda t: t.x / t.a,
+    "lift": lambda t: t.x * t.n / t.ac,
+    "leverage": lambda t: t.excess / (t.n * t.n),
+    "conviction": lambda t: t.ratio(t.misses, t.n * (t.a - t.x), np.inf),
+    "zhangs_metric": lambda t: t.ratio(
+        t.excess, np.maximum(t.x * (t.n - t.a), t.a * (t.c - t.x)), 0.0
     ),
-    "jaccard": lambda x, a, c, n: x / (a + c - x),
-    "certainty": lambda x, a, c, n: _ratio(x * n - a * c, a * (n - c), 0.0),
-    "kulczynski": lambda x, a, c, n: x * (a + c) / (2 * a * c),
+    "jaccard": lambda t: t.x / (t.a + t.c - t.x),
+    "certainty": lambda t: t.ratio(t.excess, t.misses, 0.0),
+    "kulczynski": lambda t: t.x * (t.a + t.c) / (2 * t.ac),
 }
 MEASURES = tuple(_FORMULAS)
-_UNDEFINED_WITHOUT_ANTECEDENT = ("conviction", "certainty")
 
 
 def measure_name(given: object, option: str) -> str:
@@ -57,14 +78,13 @@ def measure_name(given: object, option: str) -> str:
     return name
 
 
-def measure(name: str, counts: Counts, transactions: int) -> Array:
-    """One measure of each rule; NaN where it rests on a side that never occurs."""
-    values = np.empty(len(counts.both))
+def measures(names: Iterable[str], counts: Counts, transactions: int) -> dict[str, Array]:
+    """These measures of each rule; NaN where one rests on a side that never occurs."""
+    columns = {name: np.empty(len(counts.both)) for name in names}
     with np.errstate(divide="ignore", invalid="ignore"):
-        for start in range(0, len(values), _ROWS_AT_ONCE):
+        for start in range(0, len(counts.both) if columns else 0, _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            x, a, c = (column.astype(np.float64) for column in counts.take(rows))
-            values[rows] = _FORMULAS[name](x, a, c, float(transactions))
-            if name in _UNDEFINED_WITHOUT_ANTECEDENT:
-                values[rows][a == 0] = np.nan
-    return values
+            terms = _Terms(Counts(*(column[rows] for column in counts)), transactions)
+            for name, column in columns.items():
+                column[rows] = _FORMULAS[name](terms)
+    return columns

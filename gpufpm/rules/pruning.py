@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpufpm.model.jagged import Array, offsets_of
-from gpufpm.rules.packed import Packing
+from gpufpm.rules.packed import Packing, gather
 from gpufpm.rules.splits import Splits
 from gpufpm.rules.subsets import Sets, SubsetCounts
 from gpufpm.rules.walking import Block, walk
@@ -74,8 +74,8 @@ def _itself(splits: Splits, first: int, packing: Packing) -> _Rivals:
 def _shortened(rivals: _Rivals, packing: Packing) -> _Rivals:
     columns, positions = rivals.departures()
     items = packing.items(rivals.antecedents, columns, positions)
-    antecedents = rivals.antecedents.take(columns, axis=1)
-    wholes = rivals.wholes.take(columns, axis=1)
+    antecedents = gather(rivals.antecedents, columns)
+    wholes = gather(rivals.wholes, columns)
     in_whole = (packing.unpack(wholes, rivals.whole_length) == items[:, None]).argmax(axis=1)
     return _Rivals(
         length=rivals.length - 1,

@@ -8,7 +8,7 @@ bring it to the thresholds: Agrawal and Srikant's pruning by confidence, for eve
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,15 +17,16 @@ from gpufpm.errors import InputError
 from gpufpm.model.itemsets import CountSets, Itemsets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.progress import Progress
-from gpufpm.rules.measures import Counts, measure
+from gpufpm.rules.measures import Counts, measures
 from gpufpm.rules.options import RuleOptions
+from gpufpm.rules.packed import gather
 from gpufpm.rules.pruning import without_redundant
 from gpufpm.rules.splits import Family, Sides, Splits
 from gpufpm.rules.subsets import Sets, SubsetCounts
 from gpufpm.rules.table import Rules
 from gpufpm.rules.walking import walk
 
-_STEP_WORDS = range(1 << 10, 1 << 20)
+_STEP_WORDS = range(1 << 10, 1 << 19)
 _BYTES_PER_WORD_AND_LEVEL = 200
 _DRAWS = 2048
 _LONGEST_DRAWN = 32
@@ -46,6 +47,11 @@ class RuleSearch:
         self._prune = options.prune
         self.floors = dict(options.floors)
         """May be raised while the search runs."""
+        if itemsets.counts.max(initial=0) > self._run.transactions:
+            raise InputError(
+                f"an itemset has a count of {itemsets.counts.max():,}, "
+                f"but there are only {self._run.transactions:,} transactions"
+            )
         self._sides = Sides(self._labels, options)
         self._subsets = SubsetCounts(self._labels, recount, memory // 2)
         self._subsets.give(itemsets)
@@ -66,8 +72,8 @@ class RuleSearch:
             if accepted := [block for block in self._accepted(blocks) if len(block)]:
                 yield accepted
 
-    def surely_more_than(self, rules: int) -> bool:
-        """Whether a sample shows that many rules. It errs less than once in 10**7 runs."""
+    def surely_more_than(self, rules: int, kept: Callable[[Counts], int]) -> bool:
+        """Whether a sample shows that many rules to be `kept`. It errs once in 10**7, at most."""
         if self.family.size() <= rules:
             return False
         sizes = {length: self.family.size(length) for length in range(1, _LONGEST_DRAWN + 1)}
@@ -75,7 +81,7 @@ class RuleSearch:
         drawn = [block for length in sizes for block in self.family.draw(length, _DRAWS)]
         hits = dict.fromkeys(sizes, 0)
         for block in self._accepted(self._counted(drawn)):
-            hits[block.consequent_length] += len(block)
+            hits[block.consequent_length] += kept(block.tallies)
         # The root of a number of hits has a standard deviation of at most a half: allow six.
         fewest = {length: int(max(math.sqrt(hits[length]) - 3, 0) ** 2) for length in sizes}
         return sum(sizes[length] * fewest[length] for length in sizes) > rules * _DRAWS
@@ -106,15 +112,15 @@ class RuleSearch:
             staying = np.logical_and.accumulate(may_stay, axis=1).sum(axis=1)
             allowed = sides.in_consequent[items] & (positions <= staying[columns])
             columns, positions, items = columns[allowed], positions[allowed], items[allowed]
-        antecedents = splits.antecedents.take(columns, axis=1)
-        consequents = splits.consequents.take(columns, axis=1)
+        antecedents = gather(splits.antecedents, columns)
+        consequents = gather(splits.consequents, columns)
         return Splits(
             length=splits.length - 1,
             antecedents=packing.without(antecedents, splits.length, positions),
             first_free=positions,
             consequent_length=splits.consequent_length + 1,
             consequents=packing.appended(consequents, splits.consequent_length, items),
-            counts=np.broadcast_to(splits.tallies.both.take(columns), (3, len(columns))),
+            counts=np.broadcast_to(gather(splits.tallies.both, columns), (3, len(columns))),
         )
 
     def _counted(self, blocks: Sequence[Splits]) -> list[Splits]:
@@ -124,10 +130,10 @@ class RuleSearch:
         counted = []
         for block, left, right in zip(blocks, found, found[len(blocks) :], strict=False):
             counts = np.stack([block.tallies.both, left, right])
-            if (counts[1:] < counts[0]).any() or counts.max(initial=0) > self._run.transactions:
+            if (counts[1:] < counts[0]).any():
                 raise InputError(
-                    "these counts cannot come from one database: an itemset is more frequent "
-                    "than a part of it, or than the number of transactions"
+                    "these counts cannot come from one database: "
+                    "an itemset is more frequent than a part of it"
                 )
             counted.append(replace(block, counts=counts))
         return counted
@@ -146,6 +152,6 @@ class RuleSearch:
 
     def _meets(self, counts: Counts) -> Array:
         meets = np.ones(len(counts.both), bool)
-        for name, floor in self.floors.items():
-            meets &= measure(name, counts, self._run.transactions) >= floor
+        for name, values in measures(self.floors, counts, self._run.transactions).items():
+            meets &= values >= self.floors[name]
         return meets

@@ -66,6 +66,11 @@ def _tail(cells: Array) -> Array:
     return sums
 
 
+def bonferroni(p_values: Array, tests: int) -> Array:
+    """No adjusted p-value of `Correction` is higher than this."""
+    return p_values * float(min(tests, _MOST_TESTS))
+
+
 class Correction:
     """Adjusts p-values by Holm's or by Benjamini and Hochberg's method.
 

@@ -16,7 +16,7 @@ from gpufpm.model.labels import Labels
 from gpufpm.options import Options
 from gpufpm.rules.measures import Counts
 from gpufpm.rules.options import RuleOptions
-from gpufpm.rules.packed import Packing
+from gpufpm.rules.packed import Packing, gather
 from gpufpm.rules.subsets import Sets
 from gpufpm.rules.walking import Block
 
@@ -142,7 +142,7 @@ class Family:
         for kind in np.unique(kinds[kinds >= 0]).tolist():
             if ways := self._ways(length, *divmod(kind, length + 1)):
                 columns = np.flatnonzero(kinds == kind)
-                yield _Kind(Sets(length, sets.words.take(columns, axis=1)), counts[columns], ways)
+                yield _Kind(Sets(length, gather(sets.words, columns)), counts[columns], ways)
 
     def _ways(self, length: int, bound: int, free: int) -> dict[int, int]:
         """`bound` items must be in the consequent, and `free` ones may be."""

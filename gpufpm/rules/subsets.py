@@ -12,7 +12,7 @@ from gpufpm.model.itemsets import CountSets, Itemsets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.rules.bitmaps import ItemBitmaps, lowest_bit
-from gpufpm.rules.packed import KeyTable, Packing
+from gpufpm.rules.packed import KeyTable, Packing, gather
 
 _TABLE_BYTES_PER_SET = 64  # its count, its slots, and room to grow
 _CLOSED_SETS_AT_ONCE = 1 << 12
@@ -68,7 +68,7 @@ class SubsetCounts:
         numbers = [self._shelf(length).table.number(words) for length, words in wanted]
         self._learn()
         return [
-            self._shelves[sets.length].counts.take(found)
+            gather(self._shelves[sets.length].counts, found)
             for sets, found in zip(wanted, numbers, strict=True)
         ]
 

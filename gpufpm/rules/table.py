@@ -13,7 +13,7 @@ from gpufpm.model.jagged import Array, Jagged, offsets_of
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result, Run
 from gpufpm.options import positive_integer
-from gpufpm.rules.measures import MEASURES, Counts, measure, measure_name
+from gpufpm.rules.measures import MEASURES, Counts, measure_name, measures
 
 if TYPE_CHECKING:
     from gpufpm.rules.recommending import Offers, Recommendations
@@ -92,7 +92,8 @@ class Rules(Result):
 
     def measure(self, name: str) -> Array:
         """One measure of every rule, such as "lift"."""
-        return measure(measure_name(name, "name"), self._tallies, self.run.transactions)
+        name = measure_name(name, "name")
+        return measures([name], self._tallies, self.run.transactions)[name]
 
     def recommend(self, baskets: Any, *, top: int = 10, by: str = "confidence") -> Recommendations:
         """For each basket, up to `top` items that it lacks, ranked by their best rule's `by`."""
@@ -144,7 +145,7 @@ class Rules(Result):
             "count": self.counts,
             "antecedent_count": self.antecedent_counts,
             "consequent_count": self.consequent_counts,
-            **{name: self.measure(name) for name in MEASURES},
+            **measures(MEASURES, self._tallies, self.run.transactions),
             **self._tests(),
         }
 

@@ -14,6 +14,7 @@ from typing import Self, TypeVar
 import numpy as np
 
 from gpufpm.model.jagged import Array, offsets_of, ranges, spans
+from gpufpm.rules.packed import gather
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +33,7 @@ class Block:
         if mask.all():
             return self
         columns = np.flatnonzero(mask)
-        return self._mapped(lambda array: array.take(columns, axis=-1))
+        return self._mapped(lambda array: gather(array, columns))
 
     def slice(self, start: int, stop: int) -> Self:
         return self._mapped(lambda array: array[..., start:stop])

@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from gpufpm.engines.dispatch import miner_for
+from gpufpm.engines.growth import LevelTooLargeError
 from gpufpm.engines.job import Batch, Method, Miner, Query, Share, Workspace
 from gpufpm.errors import TooLargeError
 from gpufpm.memory import format_bytes
@@ -105,7 +106,7 @@ class Division:
         """Summing holds a whole level of itemsets; a group of one root would not have to."""
         try:
             yield
-        except TooLargeError as error:
+        except LevelTooLargeError as error:
             site = self._site
             if self._heaviest > site.device_capacity:
                 raise

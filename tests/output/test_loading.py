@@ -76,7 +76,11 @@ def test_parquet_keeps_dates_and_every_option_of_the_run(save):
 def test_loaded_rules_recommend(format, save):
     rules = gpufpm.read_rules(save(gpufpm.find_rules(mine(), min_confidence=0.7), format))
     carts = oracle.letters("bc", "a", "abc")
-    assert [[offer.item for offer in offers] for offers in rules.recommend(carts)] == [["a"], ["c", "b"], []]
+    assert [[offer.item for offer in offers] for offers in rules.recommend(carts)] == [
+        ["a"],
+        ["c", "b"],
+        [],
+    ]
 
 
 @stored_formats
@@ -155,7 +159,7 @@ def test_a_resaved_csv_loads_the_same(how, save):
         ({"change": with_cell("count", "")}, "count of row 2"),
         ({"change": with_cell("count", "7")}, "from 0 to 6"),
         ({"change": with_cell("items", "a, b")}, "not a list such as"),
-        ({"change": with_cell("items", '"ab"')}, "list of one or more labels"),
+        ({"change": with_cell("items", '"ab"')}, "not a list such as"),
         ({"change": with_cell("items", "[]")}, "list of one or more labels"),
         ({"change": with_cell("items", "[null]")}, "list of one or more labels"),
         ({"change": with_cell("items", "[[1]]")}, "list of one or more labels"),
@@ -181,7 +185,9 @@ def test_parquet_that_lost_its_metadata_loads(save):
         gpufpm.read_itemsets(path)
 
 
-@pytest.mark.parametrize(("format", "cause"), [("jsonl", "line 8"), ("parquet", "Parquet")])
+@pytest.mark.parametrize(
+    ("format", "cause"), [("jsonl", "line .*b.*c.* is no JSON object"), ("parquet", "Parquet")]
+)
 def test_a_file_cut_short_is_refused(format, cause, save):
     path = save(mine(), format)
     path.write_bytes(path.read_bytes()[:-20])

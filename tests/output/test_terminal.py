@@ -11,10 +11,10 @@ def mine(baskets):
 
 
 def test_columns_line_up_whatever_the_script():
-    assert table(mine([["緑茶", "tea"]] * 2 + [["tea"], []]), rows=2).splitlines() == [
+    assert table(mine([["緑茶", "tea"]] * 2 + [["tea"]] * 2 + [[]] * 3), rows=2).splitlines() == [
         "items  count  support",
-        "tea        3     0.75",
-        "緑茶       2      0.5",
+        "tea        4   0.5714",
+        "緑茶       2   0.2857",
         "... and 1 more",
     ]
 

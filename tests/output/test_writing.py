@@ -119,9 +119,9 @@ def test_batches_give_the_same_text_as_the_whole(format, monkeypatch):
     assert written(map(itemsets.take, parts), format) == whole
 
 
-@pytest.mark.parametrize(("items", "longest"), [(20, 1), (200, 6), (200, 30), (40_000, 9)])
-@pytest.mark.parametrize("rows", [1, 63, 64, 65, 1500])
-def test_the_kernel_writes_what_python_would(items, longest, rows, monkeypatch):
+@pytest.mark.parametrize(("items", "longest"), [(20, 1), (200, 6), (200, 50), (40_000, 9)])
+@pytest.mark.parametrize("rows", [1, 16, 1025])
+def test_the_kernel_writes_what_python_would(items, longest, rows, shape, monkeypatch):
     rng = np.random.default_rng(rows)
     labels = Labels("é" * rng.integers(longest) + str(code) for code in range(items))
     sets = [np.sort(rng.choice(items, rng.integers(1, 9), replace=False)) for _ in range(rows)]
@@ -131,7 +131,7 @@ def test_the_kernel_writes_what_python_would(items, longest, rows, monkeypatch):
         counts=rng.integers(1, 10 ** min(longest, 9), rows),
         labels=labels,
     )
-    monkeypatch.setattr(device_lines, "_BYTES_AT_ONCE", 20_000)
+    monkeypatch.setattr(device_lines, "_BYTES_AT_ONCE", 100_000)
     on_host = written(itemsets, "csv")
     monkeypatch.setattr(lines, "_HOST_VALUES", 0)
     monkeypatch.delattr(lines, "join_lines")

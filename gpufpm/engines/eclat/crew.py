@@ -1,0 +1,221 @@
+"""The workers of one device: their memory, their launches, and the work that they give back."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from gpufpm.engines.eclat import layout
+from gpufpm.engines.eclat.layout import Report, Status
+from gpufpm.engines.eclat.records import Records
+from gpufpm.engines.eclat.root import Root
+from gpufpm.engines.job import Query
+from gpufpm.errors import AllocationError, TooLargeError
+from gpufpm.memory import format_bytes
+from gpufpm.model.jagged import Array, Jagged, ranges
+from gpufpm.model.result import Launch
+from gpufpm.opencl.mempack import MemPack
+from gpufpm.opencl.shaped import LAUNCH_SECONDS, busy_groups, paced, upload
+
+# Work is counted roughly in CPU cycles. A work-group is taken to be slow until it has been timed.
+FIRST_BUDGET = {"cpu": 100_000_000, "gpu": 500_000}
+PATIENCE = {"cpu": 400_000, "gpu": 20_000}
+FIRST_LEVELS = 32
+FIRST_ARENA = 1 << 16
+_BATCH_VALUES = 1 << 23
+_VALUES_PER_RECORD = 16
+_LEAST_MEMORY = 1 << 20
+_GROWTH = 4
+
+
+class Round(NamedTuple):
+    """The outcome of one launch."""
+
+    untaken: Jagged
+    records: Records | None
+    launch: Launch
+
+
+class Crew:
+    """Workers that keep their place in the tree from one launch to the next."""
+
+    def __init__(self, root: Root, query: Query, report: Report, memory: int) -> None:
+        self._root, self._report, self._device = root, report, root.device
+        self._memory = min(max(memory, _LEAST_MEMORY), self._device.memory // 2)
+        self._most_workers = busy_groups(self._device)
+        self._levels = min(FIRST_LEVELS, root.width)
+        self._node_bytes = FIRST_ARENA + _GROWTH * root.largest_node
+        self._needed_bytes = 0  # what is known to be too little
+        self._batch_values = min(_BATCH_VALUES, self._memory // 64)
+        self._tallied: Counter[tuple[int, int]] = Counter()
+        self._arenas: MemPack | None = None
+        self._states = np.zeros(0, layout.worker_dtype(0))
+        self._job = job = np.zeros((), layout.JOB)
+        job["root"], job["longest_row"] = root.frame, root.longest_row + 1
+        job["target"], job["report"] = layout.TARGETS.index(query.target), report
+        job["min_count"], job["min_len"] = query.min_count, query.min_len
+        job["max_len"] = query.max_len
+        job["budget"] = FIRST_BUDGET[self._device.shape]
+        job["patience"] = PATIENCE[self._device.shape]
+
+    @property
+    def size(self) -> int:
+        return len(self._states) or self._most_workers
+
+    def busy_roots(self) -> Array:
+        """For each worker with work in hand, the child of the root that it is under."""
+        return self._states["trail"]["taken"][self._states["status"] > Status.IDLE, :1].ravel()
+
+    def launch(self, tasks: Jagged, least_wanted: int, most_values: int) -> Round:
+        """Let the workers go on, and take `tasks` in order, for about LAUNCH_SECONDS."""
+        returned = []
+        if len(tasks) and tasks.lengths.max() > self._levels:  # from a crew that went deeper
+            returned.append(self._disband())
+            self._levels = int(tasks.lengths.max())
+        self._job["least_wanted"] = least_wanted
+        start = time.perf_counter()
+        headers, members = self._run(tasks, most_values)
+        seconds = time.perf_counter() - start
+        states = self._workers.device2host()
+
+        work = int(states["work"].max())
+        if seconds > LAUNCH_SECONDS or work >= self._job["budget"]:
+            self._job["budget"] = paced(work, seconds)
+        records = None
+        if states["records"].any():
+            records = Records(self._root.program, self._job.copy(), states.copy(), headers, members)
+        taken = int(states["tasks"].sum())
+        returned.append(tasks.slice(taken, len(tasks)))
+        launch = Launch(taken + self._resumed, work / max(int(states["work"].sum()), 1), seconds)
+        if (states["status"] > Status.PAUSED).any():
+            returned.append(self._outgrow())
+        return Round(Jagged.concatenate(returned), records, launch)
+
+    def give_back(self, wanted: int) -> Jagged:
+        """Take about `wanted` unvisited subtrees from the workers, those nearest the root first."""
+        states = self._states
+        left = states["trail"]["left"]
+        levels = np.arange(left.shape[1])
+        open_levels = (states["status"][:, None] > Status.IDLE) & (
+            levels <= states["depth"][:, None]
+        )
+        available = np.where(open_levels, left, 0)
+        deepest = np.searchsorted(available.sum(axis=0).cumsum(), wanted)
+        level, worker = np.nonzero(available.T[: deepest + 1])
+        children = available[worker, level].astype(np.int64)
+        left[worker, level] = 0
+        paths = self._trails(np.repeat(worker, children), np.repeat(level + 1, children))
+        paths.values[paths.offsets[1:] - 1] = ranges(np.zeros_like(children), children)
+        if len(paths):
+            self._workers.host2device()
+        return paths
+
+    def tally(self) -> Counter[tuple[int, int]]:
+        """Nodes by their numbers of required and optional members, so far."""
+        nodes = self._tallied.copy()
+        if self._arenas is not None and self._report == Report.TALLY:
+            cells = self._tallies.device2host().sum(axis=0)
+            for cell in np.flatnonzero(cells).tolist():
+                nodes[divmod(cell, layout.TALLY_SIDE)] += int(cells[cell])
+        return nodes
+
+    def _trails(self, workers: Array, lengths: Array) -> Jagged:
+        lengths = lengths.astype(np.int64)
+        levels = ranges(np.zeros_like(lengths), lengths)
+        taken = self._states["trail"]["taken"][np.repeat(workers, lengths), levels]
+        return Jagged.from_lengths(taken, lengths)
+
+    def _run(self, tasks: Jagged, most_values: int) -> tuple[MemPack, MemPack]:
+        while self._arenas is None:
+            try:
+                return self._launch(self._equip(), tasks, most_values)
+            except AllocationError:  # some drivers allocate only at the first launch
+                self._arenas = None
+                if self._memory <= _LEAST_MEMORY:
+                    raise
+                self._memory = max(min(self._memory, self._asked_bytes) // 2, _LEAST_MEMORY)
+                self._batch_values = min(self._batch_values, self._memory // 64)
+        return self._launch(self._arenas, tasks, most_values)
+
+    def _equip(self) -> MemPack:
+        """As many workers as fit in memory, with as large an arena as they are likely to need."""
+        device, job = self._device, self._job
+        fixed = layout.scratch_bytes(self._root.width, self._levels) + layout.ARENA_SLACK
+        room = min(self._memory // 2, device.max_allocation)
+        self._node_bytes = min(self._node_bytes, room - fixed) // 128 * 128
+        self._asked_bytes = self._memory
+        if self._node_bytes <= self._needed_bytes:
+            raise TooLargeError(
+                f"the search needs more than {format_bytes(self._memory)} on {device.name}: "
+                "raise `memory` or the threshold"
+            )
+        stride = -(-fixed // 128) * 128 + self._node_bytes
+        cells = layout.TALLY_SIDE**2 * (self._report == Report.TALLY)
+        workers = max(min(self._most_workers, room // (stride + 8 * cells)), 1)
+        self._asked_bytes = 2 * workers * stride
+        self._states = np.zeros(workers, layout.worker_dtype(self._levels))
+        self._workers = upload(self._states, device)
+        self._tallies = MemPack.empty((workers, cells), np.uint64, device, share=True)
+        self._arenas = MemPack.empty(workers * stride, np.uint8, device, share=True)
+        job["arena_bytes"] = stride - layout.ARENA_SLACK
+        job["levels"], job["worker_bytes"] = self._levels, self._states.itemsize
+        return self._arenas
+
+    def _launch(self, arenas: MemPack, tasks: Jagged, most_values: int) -> tuple[MemPack, MemPack]:
+        device, root = self._device, self._root
+        headers, members = self._record_buffers(most_values)
+        queue = np.concatenate(
+            [[0, 0, len(tasks)], tasks.offsets, tasks.values], dtype=np.uint32, casting="unsafe"
+        )
+        self._resumed = len(self.busy_roots())
+        root.program.launch_groups(
+            "search",
+            len(self._states),
+            *(self._job[()], root.rows, root.columns, upload(queue, device), self._workers),
+            *(arenas, self._tallies, headers, members),
+        )
+        return headers, members
+
+    def _record_buffers(self, most_values: int) -> tuple[MemPack, MemPack]:
+        job, workers = self._job, len(self._states)
+        while True:
+            values = max(min(most_values, self._batch_values) // workers, 1)
+            listing = self._report == Report.RECORDS
+            job["most_values"], job["most_members"] = values, values // 2 * listing
+            job["most_records"] = records = values // _VALUES_PER_RECORD + 1
+            places = int(job["most_members"] + job["longest_row"]) * listing
+            try:
+                return (
+                    MemPack.empty((workers, records), layout.RECORD, self._device, share=True),
+                    MemPack.empty((workers, places), np.uint32, self._device, share=True),
+                )
+            except AllocationError:
+                if values == 1:
+                    raise
+                self._batch_values = values * workers // 2
+
+    def _outgrow(self) -> Jagged:
+        statuses = self._states["status"]
+        if (statuses == Status.OUT_OF_LEVELS).any():
+            self._levels *= _GROWTH
+        if (statuses == Status.OUT_OF_ARENA).any():
+            self._needed_bytes = self._node_bytes
+            self._node_bytes *= _GROWTH
+        return self._disband()
+
+    def _disband(self) -> Jagged:
+        """Free the workers, and return all that they had left to do as tasks."""
+        if self._arenas is None:
+            return Jagged.empty(np.uint32)
+        states = self._states
+        tasks = []
+        if len(self.busy_roots()):
+            begun = np.flatnonzero((states["status"] > Status.IDLE) & (states["pending"] > 0))
+            tasks.append(self._trails(begun, (states["depth"] + states["pending"])[begun]))
+            tasks.append(self.give_back(2**62))
+        self._tallied = self.tally()
+        self._arenas, self._states = None, states[:0]
+        return Jagged.concatenate(tasks)

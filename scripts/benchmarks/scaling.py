@@ -1,0 +1,203 @@
+"""Growth with the data, mining within a budget, and a cluster against Spark.
+
+`--only growth`, `--only budget` or `--only spark` runs one row. The files take 5 GB of the cache,
+and the run within a budget spills about 15 GB to the temporary folder.
+"""
+
+from __future__ import annotations
+
+import json
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+import gpufpm
+from benchmarks.harness import Bench, Usage, require_equal, whole_process
+from gpufpm.mining import Mining
+from gpufpm.quest import generate_batches
+
+SUPPORT = 0.001
+SMALL, LARGE, HUGE = "T10I4D1M", "T10I4D10M", "T10I4D100M"
+BUDGETS = {LARGE: "200MB", HUGE: "2GB"}
+WORKERS = 2
+_PARQUET_FILES = 8
+_MINE = """
+import json, sys
+from gpufpm import write
+from gpufpm.mining import Mining
+
+data, support, memory, result, facts = sys.argv[1:]
+with Mining(data, {"min_support": float(support), "memory": memory or None}) as mining:
+    write(mining.collect(), result)
+site = getattr(mining.database, "site", None)
+with open(facts, "w") as file:
+    json.dump(site.mined if site else [], file)
+"""
+
+Found = dict[frozenset[Any], int]
+Groups = list[tuple[int, float]]
+
+
+def run(bench: Bench) -> None:
+    shuffles: list[dict[str, Any]] = []
+    if bench.wants("growth"):
+        _growth(bench)
+    if bench.wants("budget"):
+        shuffles += _budget(bench)
+    if bench.wants("spark"):
+        shuffles += _spark(bench)
+    bench.table("Shuffles", shuffles)
+
+
+def _growth(bench: Bench) -> None:
+    _file_to_result(text_file(bench, SMALL))  # builds the kernels
+    small, large = (_file_to_result(text_file(bench, name))[0] for name in (SMALL, LARGE))
+    rows = [
+        {"Data": name, "Seconds": usage.seconds, "Peak MB": usage.peak_bytes / 1e6}
+        for name, usage in ((SMALL, small), (LARGE, large))
+    ]
+    note = (
+        f"Time grows {large.seconds / small.seconds:.1f}-fold and memory "
+        f"{large.peak_bytes / small.peak_bytes:.1f}-fold; the target is at most 12."
+    )
+    bench.table(f"Growth: whole process, file to result at support {SUPPORT}", rows, note)
+
+
+def _budget(bench: Bench) -> list[dict[str, Any]]:
+    _file_to_result(text_file(bench, SMALL))
+    usage, expected, _ = _file_to_result(text_file(bench, LARGE))
+    per_row = usage.seconds / expected.run.transactions
+    rows, shuffles = [_budget_row(LARGE, "default", usage, expected, per_row)], []
+    for name, memory in BUDGETS.items():
+        usage, found, groups = _file_to_result(text_file(bench, name), memory)
+        if name == LARGE:
+            require_equal(f"{name} in {memory}", _as_dict(found) == _as_dict(expected), True)
+        rows.append(_budget_row(name, memory, usage, found, per_row))
+        shuffles.append(_shuffle_row(f"{name} in {memory}", found.run.transactions, groups))
+    note = f"The targets for {HUGE} are a peak under 2,500 MB and at most 3 times the time a row."
+    bench.table("Within a budget: whole process, file to result", rows, note)
+    return shuffles
+
+
+def _budget_row(
+    name: str, memory: str, usage: Usage, found: gpufpm.Itemsets, per_row: float
+) -> dict[str, Any]:
+    return {
+        "Data": name,
+        "Budget": memory,
+        "Itemsets": len(found),
+        "Seconds": usage.seconds,
+        "Peak MB": usage.peak_bytes / 1e6,
+        "Time a row, against in memory": usage.seconds / found.run.transactions / per_row,
+    }
+
+
+def _spark(bench: Bench) -> list[dict[str, Any]]:
+    """Each side starts its workers and mines a small file before the clock starts."""
+    warm_up, data = (parquet_folder(bench, name) for name in ("T10I4D100K", LARGE))
+    ours, found, groups = _on_dask(warm_up, data)
+    theirs, expected = _on_spark(warm_up, data)
+    require_equal("Spark", _as_dict(found) == expected, True)
+    row = {"Data": LARGE, "Itemsets": len(found), "gpufpm": ours, "Spark": theirs}
+    title = f"Seconds from Parquet to result on {WORKERS} workers, against Spark MLlib's FPGrowth"
+    bench.table(title, [row | {"Ratio": theirs / ours}], "The target is 10.")
+    return [_shuffle_row(f"{LARGE} on {WORKERS} workers", found.run.transactions, groups)]
+
+
+def _on_dask(warm_up: Path, data: Path) -> tuple[float, gpufpm.Itemsets, Groups]:
+    from distributed import Client, LocalCluster
+
+    local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=WORKERS, **local) as cluster, Client(cluster) as client:
+        options = {"min_support": SUPPORT, "client": client}
+        gpufpm.mine(warm_up, **options)
+        start = time.perf_counter()
+        with Mining(data, options) as mining:
+            found = mining.collect()
+        return time.perf_counter() - start, found, mining.database.site.mined
+
+
+def _on_spark(warm_up: Path, data: Path) -> tuple[float, Found]:
+    from pyspark.ml.fpm import FPGrowth
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "spark.master": f"local[{WORKERS}]",
+        "spark.driver.memory": "12g",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.log.level": "ERROR",
+    }
+    with SparkSession.builder.config(map=settings).getOrCreate() as spark:
+
+        def mine(folder: Path) -> list[Any]:
+            model = FPGrowth(minSupport=SUPPORT).fit(spark.read.parquet(str(folder)))
+            return model.freqItemsets.collect()
+
+        mine(warm_up)
+        start = time.perf_counter()
+        found = mine(data)
+        return time.perf_counter() - start, _as_dict(found)
+
+
+def _file_to_result(data: Path, memory: str = "") -> tuple[Usage, gpufpm.Itemsets, Groups]:
+    with tempfile.TemporaryDirectory() as folder:
+        result, facts = Path(folder, "itemsets.parquet"), Path(folder, "groups.json")
+        usage = whole_process(
+            sys.executable, "-c", _MINE, data, str(SUPPORT), memory, result, facts
+        )
+        return usage, gpufpm.read_itemsets(result), json.loads(facts.read_text())
+
+
+def _shuffle_row(case: str, rows: int, groups: Groups) -> dict[str, Any]:
+    sizes, seconds = zip(*groups, strict=True)
+    return {
+        "Run": case,
+        "Groups": len(groups),
+        "MB shuffled": sum(sizes) / 1e6,
+        "Bytes a row": sum(sizes) / rows,
+        "Largest / mean group": max(sizes) / statistics.fmean(sizes),
+        "Slowest / mean group": max(seconds) / statistics.fmean(seconds),
+        "Seconds in groups": sum(seconds),
+    }
+
+
+def _as_dict(found: Iterable[Any]) -> Found:
+    return {frozenset(items): count for items, count in found}
+
+
+def text_file(bench: Bench, name: str) -> Path:
+    path = bench.cache / f"{name}.dat"
+    return _once(path, lambda draft: gpufpm.write(generate_batches(name), draft, "fimi"))
+
+
+def parquet_folder(bench: Bench, name: str) -> Path:
+    def write(folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        lists = [batch.labels.list_column(batch.baskets) for batch in generate_batches(name)]
+        table = pa.concat_tables(
+            pa.table({"items": each.cast(pa.list_(pa.int32()))}) for each in lists
+        )
+        rows = -(-len(table) // _PARQUET_FILES)
+        for part in range(_PARQUET_FILES):
+            pq.write_table(table.slice(part * rows, rows), folder / f"part-{part}.parquet")
+
+    return _once(bench.cache / f"{name}.parquet", write)
+
+
+def _once(path: Path, write: Callable[[Path], object]) -> Path:
+    """An interrupted run leaves no half of a file under the final name."""
+    if not path.exists():
+        draft = path.with_suffix(".draft")
+        write(draft)
+        draft.rename(path)
+    return path

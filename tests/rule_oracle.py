@@ -1,0 +1,117 @@
+"""Brute-force rules in exact fractions. Shares no code with the package."""
+
+from fractions import Fraction
+from itertools import combinations
+from math import comb, inf
+
+import oracle
+
+MEASURES = [
+    "support",
+    "confidence",
+    "lift",
+    "leverage",
+    "conviction",
+    "zhangs_metric",
+    "jaccard",
+    "certainty",
+    "kulczynski",
+]
+
+
+def proper_subsets(items):
+    for size in range(1, len(items)):
+        yield from map(frozenset, combinations(items, size))
+
+
+def measures(both, left, right, n):
+    """The textbook forms, each rounded once at the end."""
+    s, sa, sc = Fraction(both, n), Fraction(left, n), Fraction(right, n)
+    confidence, leverage = s / sa, s - sa * sc
+    spread = max(s * (1 - sa), sa * (sc - s))
+    exact = {
+        "support": s,
+        "confidence": confidence,
+        "lift": confidence / sc,
+        "leverage": leverage,
+        "conviction": (1 - sc) / (1 - confidence) if confidence < 1 else inf,
+        "zhangs_metric": leverage / spread if spread else 0,
+        "jaccard": s / (sa + sc - s),
+        "certainty": (confidence - sc) / (1 - sc) if sc < 1 else 0,
+        "kulczynski": (confidence + s / sc) / 2,
+    }
+    counts = {"count": both, "antecedent_count": left, "consequent_count": right}
+    return counts | {name: float(value) for name, value in exact.items()}
+
+
+def splits(itemsets, antecedent=None, consequent=None, max_consequent_len=None):
+    return [
+        (left, items - left)
+        for items in itemsets
+        for left in proper_subsets(items)
+        if left <= set(antecedent or left)
+        and items - left <= set(consequent or items)
+        and len(items - left) <= (max_consequent_len or inf)
+    ]
+
+
+def rules(baskets, mining, *, prune=False, top=None, by="confidence", **options):
+    """`{(antecedent, consequent): {column: value}}`."""
+    floors = {name: options.pop(f"min_{name}") for name in MEASURES if f"min_{name}" in options}
+    counts = oracle.all_counts(baskets)
+
+    def confidence(left, right):
+        return Fraction(counts[left | right], counts[left])
+
+    found = {}
+    for left, right in splits(oracle.itemsets(baskets, **mining), **options):
+        row = measures(counts[left | right], counts[left], counts[right], len(baskets))
+        shorter = proper_subsets(left) if prune else ()
+        if all(row[name] >= floor for name, floor in floors.items()) and all(
+            confidence(part, right) < confidence(left, right) for part in shorter
+        ):
+            found[left, right] = row
+    if top is not None and len(found) > top:
+        least = sorted((row[by] for row in found.values()), reverse=True)[top - 1]
+        found = {rule: row for rule, row in found.items() if row[by] >= least}
+    return found
+
+
+def fisher(both, left, right, n):
+    ways = sum(comb(left, x) * comb(n - left, right - x) for x in range(both, min(left, right) + 1))
+    return ways / comb(n, right)
+
+
+def recommend(rules, basket, top, by):
+    """`[(item, score, (antecedent, consequent))]` from rules in the form above."""
+    offers = sorted(
+        (
+            (-row[by], -row["confidence"], -row["lift"], -row["count"]),
+            (len(left), sorted(left), len(right), sorted(right), item),
+            (item, row[by], (left, right)),
+        )
+        for (left, right), row in rules.items()
+        if left <= set(basket)
+        for item in right - set(basket)
+    )
+    best = {}
+    for *_, offer in offers:
+        best.setdefault(offer[0], offer)
+    return list(best.values())[:top]
+
+
+def sides(rule):
+    return frozenset(rule.antecedent), frozenset(rule.consequent)
+
+
+def as_dict(result):
+    """A result in the oracle's form. Fails if it repeats a rule."""
+    columns = ["count", "antecedent_count", "consequent_count", *MEASURES]
+    pairs = [(sides(rule), {name: getattr(rule, name) for name in columns}) for rule in result]
+    assert len(dict(pairs)) == len(pairs), "a rule is listed twice"
+    return dict(pairs)
+
+
+def arrows(result):
+    """Rules over letters, as in `{"bc>a"}`."""
+    return {"".join(rule.antecedent) + ">" + "".join(rule.consequent) for rule in result}

@@ -1,0 +1,222 @@
+"""Every rule option against brute force, and the limits of the search."""
+
+import random
+from dataclasses import replace
+
+import numpy as np
+import oracle
+import pytest
+import rule_oracle
+from rule_oracle import MEASURES, as_dict
+
+import gpufpm
+from gpufpm.rules import finding, search
+
+WIDE_BASKETS = [list(range(40))] * 2
+
+
+def random_case(seed):
+    """Baskets, mining options and rule options. The labels take 8 or 16 bits."""
+    rng = random.Random(seed)
+    baskets = oracle.random_baskets(seed, rng.randint(15, 60), rng.randint(5, 12), longest=6)
+    items = sorted({item for basket in baskets for item in basket})
+    if seed % 3 == 0:
+        baskets += [[-item] for item in range(1, 200)]
+
+    def some(chance, **options):
+        return {name: value for name, value in options.items() if rng.random() < chance}
+
+    mining = {"min_count": rng.randint(1, 4)} | some(
+        0.2, min_len=rng.randint(2, 3), max_len=rng.randint(3, 4), top_k=rng.randint(10, 40)
+    )
+    mining |= some(0.6, target=rng.choice(["closed", "maximal", "generators"]))
+    mining |= some(0.15, include=items[:1], exclude=items[-1:])
+    options = {"min_confidence": rng.choice([0, 0.25, 0.5, 2 / 3, 1])} | some(
+        0.3,
+        antecedent=[items[0], *rng.sample(items[1:], rng.randint(0, len(items) - 1))],
+        consequent=[items[1], *rng.sample(items[2:], rng.randint(0, 2))],
+        max_consequent_len=rng.randint(1, 2),
+        prune=True,
+    )
+    if rng.random() < 0.3:
+        options |= {"top": rng.randint(1, 20), "by": rng.choice(MEASURES)}
+    return baskets, mining, options
+
+
+def check(seed, **how):
+    baskets, mining, options = random_case(seed)
+    expected = rule_oracle.rules(baskets, mining, **options)
+    assert as_dict(gpufpm.find_rules(baskets, **mining, **options, **how)) == expected
+    assert as_dict(gpufpm.find_rules(gpufpm.mine(baskets, **mining, **how), **options)) == expected
+
+
+@pytest.fixture
+def tiny_steps(monkeypatch):
+    monkeypatch.setattr(search, "_STEP_WORDS", range(24, 24))
+
+
+@pytest.mark.parametrize("algorithm", ["eclat", "apriori", "gnvdf"])
+def test_random_options_on_the_device(shape, algorithm):
+    for seed in range(12):
+        check(seed + 100 * len(algorithm + shape), algorithm=algorithm)
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_random_options_on_the_host(seed):
+    check(seed, device="host")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_small_steps_and_a_forgetful_cache_stream_the_same_rules(seed, tiny_steps):
+    baskets, mining, options = random_case(seed)
+    itemsets = gpufpm.mine(baskets, **mining, device="host")
+    batches = list(gpufpm.stream_rules(itemsets, **options, memory=100))
+    found = as_dict(rule for batch in batches for rule in batch)
+    assert found == rule_oracle.rules(baskets, mining, **options)
+    assert "top" in options or max(map(len, batches)) <= 24
+
+
+@pytest.mark.parametrize("name", MEASURES[1:])
+def test_a_threshold_keeps_its_ties_and_top_puts_the_best_first(name, tiny_steps):
+    baskets = oracle.random_baskets(4, 30, 6, longest=5)
+    itemsets = gpufpm.mine(baskets, min_count=2, device="host")
+    every = rule_oracle.rules(baskets, {"min_count": 2})
+    values = sorted((row[name] for row in every.values()), reverse=True)
+    for place in (1, len(values) // 3, len(values) - 5):
+        floor = values[place - 1]
+        expected = {rule: row for rule, row in every.items() if row[name] >= floor}
+        kept = gpufpm.find_rules(itemsets, **{"min_confidence": 0, f"min_{name}": floor})
+        best = gpufpm.find_rules(itemsets, min_confidence=0, top=place, by=name)
+        assert as_dict(kept) == as_dict(best) == expected
+        assert best.measure(name).tolist() == values[: len(best)]
+
+
+@pytest.mark.parametrize("others", [0, 200, 40_000])
+def test_sets_that_span_several_words(others):
+    long = list(range(others, others + 10))
+    baskets = [long, long, long[1:], long[:-3], long[::2], *([item] for item in range(others))]
+    mining = {"min_count": 2, "target": "maximal"}
+    for options in ({"min_confidence": 0.6}, {"min_confidence": 0, "prune": True}):
+        found = gpufpm.find_rules(baskets, **mining, **options, device="host")
+        assert as_dict(found) == rule_oracle.rules(baskets, mining, **options)
+
+
+def counting_calls(itemsets):
+    calls = []
+
+    def recount(sets):
+        calls.append(sets.tuples())
+        return itemsets.recount(sets)
+
+    return replace(itemsets, recount=recount), calls
+
+
+def test_missing_counts_are_asked_for_once_in_a_call_a_level():
+    baskets = oracle.random_baskets(1, 200, 14, longest=7)
+    itemsets, calls = counting_calls(gpufpm.mine(baskets, min_count=2, target="maximal"))
+    gpufpm.find_rules(itemsets, min_confidence=0)
+    asked = [items for call in calls for items in call]
+    assert 0 < len(calls) < 7
+    assert len(asked) == len(set(asked)) > 100
+
+    itemsets, calls = counting_calls(gpufpm.mine(baskets, min_count=2))
+    gpufpm.find_rules(itemsets, min_confidence=0, prune=True)
+    assert not calls
+
+
+@pytest.mark.parametrize(
+    ("sides", "rules"),
+    [
+        ({"antecedent": [0, 1, 2], "consequent": [2, 3]}, 13),
+        ({"antecedent": 0, "max_consequent_len": 2}, 39 + 39 * 38 // 2),
+    ],
+)
+def test_sides_narrow_a_search_that_could_not_be_listed(sides, rules):
+    found = gpufpm.find_rules(WIDE_BASKETS, min_count=2, min_confidence=1, **sides)
+    assert len(found) == rules
+    assert (found.run.include, found.run.exclude, found.run.max_len) == ((), (), None)
+
+
+def test_too_many_rules_are_refused_before_the_search_and_can_be_streamed():
+    itemsets, calls = counting_calls(gpufpm.mine(WIDE_BASKETS, min_count=2, target="closed"))
+    with pytest.raises(gpufpm.TooLargeError, match=r"`max_consequent_len`.*`stream_rules`"):
+        gpufpm.find_rules(itemsets, min_confidence=0.5)
+    assert len(calls) == 1
+    assert len(next(gpufpm.stream_rules(itemsets, min_confidence=0.5))) == 40
+    assert len(gpufpm.find_rules(itemsets, min_confidence=0.5, max_consequent_len=2)) == 820
+    assert len(gpufpm.find_rules(itemsets, min_confidence=0.5, min_lift=1.1)) == 0
+    with pytest.raises(gpufpm.TooLargeError, match="tie at the last place"):
+        gpufpm.find_rules(itemsets, min_confidence=0.5, top=3)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"prune": True}, {"consequent": [0, 1, 2, 3]}, {"max_p_value": 0.5, "correction": "holm"}],
+)
+def test_rules_are_refused_only_if_they_do_not_fit(monkeypatch, options):
+    itemsets = gpufpm.mine(oracle.random_baskets(2, 300, 14), min_count=2, device="host")
+    rules = gpufpm.find_rules(itemsets, min_confidence=0.3, **options)
+
+    def find_within(share):
+        limit = int(2 * rules.nbytes * share)
+        monkeypatch.setattr(finding, "budget_bytes", lambda memory: limit)
+        return gpufpm.find_rules(itemsets, min_confidence=0.3, **options)
+
+    assert len(find_within(1.1)) == len(rules)
+    for share in (0.9, 0.1):
+        with pytest.raises(gpufpm.TooLargeError):
+            find_within(share)
+
+
+class TestItemsetsWithoutTheirData:
+    baskets = oracle.random_baskets(3, 80, 10, longest=6)
+
+    def loaded(self, **mining):
+        return replace(gpufpm.mine(self.baskets, min_count=2, **mining), recount=None)
+
+    def expected(self, **mining):
+        return rule_oracle.rules(self.baskets, {"min_count": 2, **mining}, min_confidence=0.2)
+
+    @pytest.mark.parametrize("target", ["frequent", "closed", "generators"])
+    @pytest.mark.parametrize("limit", [{}, {"max_len": 3}, {"top_k": 40}])
+    def test_some_determine_their_subsets(self, monkeypatch, target, limit):
+        monkeypatch.setattr("gpufpm.rules.subsets._CLOSED_SETS_AT_ONCE", 70)
+        monkeypatch.setattr("gpufpm.rules.subsets._QUERIES_AT_ONCE", 7)
+        rules = gpufpm.find_rules(self.loaded(target=target, **limit).sorted(), min_confidence=0.2)
+        assert as_dict(rules) == self.expected(target=target, **limit)
+
+    @pytest.mark.parametrize(
+        "mining",
+        [
+            {"target": "maximal"},
+            {"min_len": 2},
+            {"target": "closed", "min_len": 2},
+            {"target": "closed", "include": [1]},
+        ],
+    )
+    def test_others_need_the_data(self, mining):
+        with pytest.raises(gpufpm.InputError, match=r"need the count of \[.*as `data`"):
+            gpufpm.find_rules(self.loaded(**mining), min_confidence=0.2)
+        rules = gpufpm.find_rules(self.loaded(**mining), min_confidence=0.2, data=self.baskets)
+        assert as_dict(rules) == self.expected(**mining)
+
+    def test_a_selection_of_closed_sets_determines_nothing(self):
+        closed = self.loaded(target="closed")
+        with pytest.raises(gpufpm.InputError, match="as `data`"):
+            gpufpm.find_rules(closed.take(closed.sets.lengths > 2), min_confidence=0.2)
+
+    def test_other_data_is_refused(self):
+        for data, why in [(self.baskets[1:], "79 transactions"), ([[0]] * 80, "does not hold")]:
+            with pytest.raises(gpufpm.InputError, match=f"did not come from `data`.*{why}"):
+                gpufpm.find_rules(self.loaded(target="maximal"), min_confidence=0.2, data=data)
+
+    def test_repeated_rows_count_once_and_impossible_counts_are_refused(self):
+        itemsets = self.loaded()
+        twice = itemsets.take(np.tile(np.arange(len(itemsets)), 2))
+        assert as_dict(gpufpm.find_rules(twice, min_confidence=0.2)) == self.expected()
+        with pytest.raises(gpufpm.InputError, match="listed twice"):
+            gpufpm.find_rules(
+                replace(twice, counts=1 + np.arange(len(twice)) // len(itemsets)), min_confidence=0
+            )
+        with pytest.raises(gpufpm.InputError, match="cannot come from one database"):
+            gpufpm.find_rules(replace(itemsets, counts=itemsets.sets.lengths), min_confidence=0)

@@ -1,0 +1,92 @@
+"""Fisher's test and its corrections against SciPy and the definitions."""
+
+import numpy as np
+import oracle
+import pytest
+import rule_oracle
+from scipy import stats
+
+import gpufpm
+from gpufpm.rules import search
+from gpufpm.rules.measures import Counts
+from gpufpm.rules.significance import fisher
+
+BASKETS = oracle.random_baskets(5, 150, 9, longest=5)
+
+
+def holm(p_values):
+    adjusted, highest = np.empty(len(p_values)), 0
+    for rank, index in enumerate(np.argsort(p_values)):
+        adjusted[index] = highest = min(max(highest, (len(p_values) - rank) * p_values[index]), 1)
+    return adjusted
+
+
+ADJUST = {"holm": holm, "bh": stats.false_discovery_control}
+
+
+def test_every_small_table_is_exact():
+    n = 14
+    sides = [(a, c) for a in range(n + 1) for c in range(n + 1)]
+    tables = [(x, a, c) for a, c in sides for x in range(max(a + c - n, 0), min(a, c) + 1)]
+    expected = [rule_oracle.fisher(*table, n) for table in tables]
+    np.testing.assert_allclose(fisher(Counts(*np.array(tables).T), n), expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize(("n", "tolerance"), [(1_000, 1e-10), (100_000, 1e-8), (10**7, 1e-6)])
+def test_large_tables_match_scipy(n, tolerance):
+    rng = np.random.default_rng(n)
+    a, c = (n * rng.random((2, 100)) ** 3).astype(np.int64) + 1
+    law = stats.hypergeom(n, a, c)
+    mean = a * c / n
+    spread = np.sqrt(mean * (1 - a / n) * (1 - c / n))
+    x = np.clip((mean + spread * rng.uniform(-8, 25, 100)).astype(np.int64), *law.support())
+    np.testing.assert_allclose(fisher(Counts(x, a, c), n), law.sf(x - 1), rtol=tolerance)
+
+
+def test_p_values_are_those_of_scipys_one_sided_test():
+    rules = gpufpm.find_rules(BASKETS, min_count=8, min_confidence=0.3, p_values=True)
+    assert len(rules) > 20
+    assert rules.to_arrow().column_names[-1] == "p_value"
+    for rule in rules:
+        x, a, c = rule.count, rule.antecedent_count, rule.consequent_count
+        table = [[x, a - x], [c - x, len(BASKETS) - a - c + x]]
+        expected = stats.fisher_exact(table, alternative="greater").pvalue
+        assert rule.p_value == pytest.approx(expected, rel=1e-10, abs=0)
+
+
+@pytest.mark.parametrize("correction", ADJUST)
+@pytest.mark.parametrize("filters", [{}, {"min_confidence": 0.5}, {"prune": True}])
+@pytest.mark.parametrize(
+    "sides", [{}, {"max_consequent_len": 1}, {"antecedent": range(6), "consequent": range(3, 8)}]
+)
+def test_the_family_is_every_split_that_the_sides_allow(monkeypatch, correction, filters, sides):
+    monkeypatch.setattr(search, "_STEP_WORDS", range(100, 100))
+    options = {"min_count": 3, "min_confidence": 0, "device": "host", **filters, **sides}
+    rules = gpufpm.find_rules(BASKETS, correction=correction, **options)
+    family = len(rule_oracle.splits(oracle.itemsets(BASKETS, 3), **sides))
+    assert (family > len(rules)) == bool(filters)
+    expected = ADJUST[correction](np.append(rules.p_value, np.ones(family - len(rules))))
+    np.testing.assert_allclose(rules.adjusted_p_value, expected[: len(rules)], rtol=1e-12)
+
+    batches = gpufpm.stream_rules(BASKETS, correction=correction, max_p_value=0.05, **options)
+    significant = {rule for rule in rules if rule.adjusted_p_value <= 0.05}
+    assert {rule for batch in batches for rule in batch} == significant
+    assert 0 < len(significant) < len(rules)
+
+
+@pytest.mark.parametrize("correction", [None, "holm"])
+def test_top_chooses_among_the_significant_rules(correction):
+    options = {"min_count": 3, "min_confidence": 0, "correction": correction, "max_p_value": 0.001}
+    significant = list(gpufpm.find_rules(BASKETS, **options).sorted("support"))
+    best = gpufpm.find_rules(BASKETS, top=5, by="support", **options)
+    assert list(best) == [rule for rule in significant if rule.count >= significant[4].count]
+    assert max(rule.adjusted_p_value or rule.p_value for rule in significant) <= 0.001
+
+
+@pytest.mark.parametrize("correction", ADJUST)
+def test_given_rules_are_their_own_family(correction):
+    rules = gpufpm.find_rules(BASKETS[:75], min_count=4, min_confidence=0.5)
+    held_out = gpufpm.measure_rules(rules, BASKETS[75:], correction=correction)
+    raw = [rule_oracle.fisher(*rule[2:5], 75) for rule in held_out]
+    np.testing.assert_allclose(held_out.p_value, raw, rtol=1e-10)
+    np.testing.assert_allclose(held_out.adjusted_p_value, ADJUST[correction](raw), rtol=1e-10)

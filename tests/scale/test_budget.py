@@ -1,0 +1,219 @@
+"""The `memory` option on real files, and what becomes of the spill folder."""
+
+import errno
+import gzip
+import io
+import os
+import random
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import oracle
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import gpufpm
+from gpufpm.mining import Mining
+from gpufpm.scale.scanning import scan
+
+pytestmark = pytest.mark.usefixtures("spill")
+TINY = {"memory": "100kB", "min_count": 20}
+BASKETS = [basket for basket in oracle.random_baskets(3, 4000, 60, longest=6) if basket]
+WORDS = [[f"item{item}" for item in basket] for basket in BASKETS]
+
+
+def lines(rows, separator):
+    return "".join(separator.join(map(str, row)) + "\n" for row in rows)
+
+
+@pytest.fixture
+def fimi(tmp_path):
+    path = tmp_path / "baskets.dat"
+    path.write_text(lines(BASKETS, " "))
+    return path
+
+
+def mined_in_groups(data, **options):
+    with Mining(data, TINY | options) as mining:
+        found = mining.collect()
+        assert len(mining.database.site.mined) > 2
+    return found
+
+
+@pytest.mark.parametrize("target", ["frequent", "closed", "maximal", "generators"])
+def test_a_file_in_pieces(fimi, target):
+    found = mined_in_groups(fimi, target=target)
+    assert oracle.as_dict(found) == oracle.itemsets(BASKETS, 20, target=target)
+    assert found.run.transactions == len(BASKETS)
+
+
+def test_sorted_empty_and_uneven_files_are_one_database(tmp_path):
+    ordered = sorted(WORDS)
+    paths = [tmp_path / name for name in ("a.csv", "b.csv", "c.csv.gz")]
+    paths[0].write_text(lines(ordered[:50], ","))
+    paths[1].write_text("")
+    paths[2].write_bytes(gzip.compress(lines(ordered[50:], ",").encode()))
+    found = mined_in_groups(scan(paths, layout="baskets", header=False))
+    assert oracle.as_dict(found) == oracle.itemsets(WORDS, 20)
+
+
+def test_one_late_word_makes_every_label_text(fimi):
+    fimi.write_text(fimi.read_text() + "tea 1\n")
+    expected = oracle.itemsets([map(str, basket) for basket in [*BASKETS, ["tea", 1]]], 20)
+    assert oracle.as_dict(mined_in_groups(fimi)) == expected
+
+
+def test_long_rows_in_any_order_with_repeats(tmp_path):
+    pairs = [(key, item) for key, basket in enumerate(WORDS[:1500]) for item in basket]
+    pairs += [*pairs[::7], ("only blank", "")]
+    random.Random(0).shuffle(pairs)
+    path = tmp_path / "till.csv"
+    path.write_text(lines([("order", "product"), *pairs], ","))
+    found = mined_in_groups(scan(path, transaction_column="order", item_column="product"))
+    assert oracle.as_dict(found) == oracle.itemsets(WORDS[:1500], 20)
+    assert found.run.transactions == 1501
+
+
+def test_baskets_in_memory_past_the_budget():
+    assert oracle.as_dict(mined_in_groups(BASKETS)) == oracle.itemsets(BASKETS, 20)
+
+
+def test_baskets_past_one_device_buffer(monkeypatch):
+    baskets = BASKETS * 40
+    for device in gpufpm.devices():
+        monkeypatch.setattr(device, "max_allocation", 1 << 20)
+    found = mined_in_groups(baskets, memory=None, min_count=800)
+    assert oracle.as_dict(found) == oracle.itemsets(baskets, 800)
+
+
+def test_two_devices_share_each_group(fimi):
+    found = mined_in_groups(fimi, device="all", memory="200kB")
+    assert oracle.as_dict(found) == oracle.itemsets(BASKETS, 20)
+
+
+def test_dense_data_is_summed_over_parts():
+    rng = random.Random(0)
+    baskets = [[item for item in range(8) if rng.random() < 0.9] for _ in range(2000)]
+    with Mining(baskets, TINY) as mining:
+        assert oracle.as_dict(mining.collect()) == oracle.itemsets(baskets, 20)
+        assert not mining.database.site.mined
+
+
+@pytest.mark.parametrize("source", ["file", "standard input"])
+def test_rules_count_their_missing_subsets_after_the_spill_is_gone(
+    fimi, spill, monkeypatch, source
+):
+    def rules(itemsets):
+        return gpufpm.find_rules(itemsets, min_confidence=0.6).sorted().to_arrow().to_pylist()
+
+    options = {"target": "maximal", "exclude": [3]}
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(fimi.read_bytes())))
+    found = mined_in_groups(fimi if source == "file" else "-", **options)
+    assert not list(spill.glob("gpufpm-spill-*"))
+    expected = rules(gpufpm.mine(BASKETS, min_count=20, **options))
+    assert expected
+    assert rules(found) == expected
+
+
+def test_rules_refuse_a_file_that_has_changed(fimi):
+    found = mined_in_groups(fimi, target="maximal")
+    fimi.write_text(lines(BASKETS[1:], " "))
+    with pytest.raises(gpufpm.InputError, match="changed since it was mined"):
+        gpufpm.find_rules(found, min_confidence=0.6)
+
+
+def least_named(error):
+    return re.search(r"(?:least that would do is |memory=')(\d+\w+)", str(error.value))[1]
+
+
+def test_a_budget_too_small_names_the_least(fimi):
+    with pytest.raises(gpufpm.OptionError, match="too little") as error:
+        gpufpm.mine(fimi, min_count=20, memory=99_999)
+    assert len(gpufpm.mine(fimi, min_count=20, memory=least_named(error)))
+
+
+def test_dense_data_that_cannot_be_summed_names_the_least():
+    rng = random.Random(0)
+    baskets = [[item for item in range(16) if rng.random() < 0.9] for _ in range(1000)]
+    with pytest.raises(gpufpm.TooLargeError) as error:
+        gpufpm.count(baskets, **TINY)
+    sizes = gpufpm.count(baskets, min_count=20, memory=least_named(error))
+    assert sum(sizes.values()) == 2**16 - 1
+
+
+def test_a_full_disk_names_the_spill_file(fimi, spill, monkeypatch):
+    opened = Path.open
+
+    def open_on_a_full_disk(path, mode="r", *others, **options):
+        if mode == "ab" and path.name.startswith("group") and path.exists():
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return opened(path, mode, *others, **options)
+
+    monkeypatch.setattr(Path, "open", open_on_a_full_disk)
+    with pytest.raises(gpufpm.Error, match=f"{spill}.*group-.*No space left.*TMPDIR"):
+        gpufpm.mine(fimi, **TINY)
+
+
+@pytest.mark.parametrize("harm", ["flip", "cut", "header", "delete"])
+def test_a_damaged_spill_file_is_named(fimi, spill, harm):
+    with Mining(fimi, TINY) as mining:
+        (path,) = spill.glob("*/*")
+        content = bytearray(path.read_bytes())
+        content[{"header": 7}.get(harm, len(content) // 2)] ^= harm != "cut"
+        path.write_bytes(content[:-9] if harm == "cut" else content)
+        if harm == "delete":
+            path.unlink()
+        with pytest.raises(gpufpm.Error, match=f"spill file {path}"):
+            mining.collect()
+
+
+def test_a_corrupt_file_among_many_is_named(tmp_path):
+    paths = [tmp_path / f"part-{part}.parquet" for part in range(3)]
+    for path in paths:
+        pq.write_table(pa.table({"items": BASKETS}), path, row_group_size=1000)
+    content = bytearray(paths[1].read_bytes())
+    start = pq.read_metadata(paths[1]).row_group(3).column(0).dictionary_page_offset
+    content[start : start + 200] = b"\xff" * 200
+    paths[1].write_bytes(content)
+    with pytest.raises(gpufpm.InputError, match=r"part-1\.parquet"):
+        gpufpm.mine(paths, **TINY)
+
+
+def test_an_abandoned_stream_removes_the_spill(fimi, spill):
+    batches = gpufpm.stream(fimi, **TINY)
+    next(batches)
+    assert list(spill.glob("*/group-*"))
+    batches.close()
+
+
+def test_a_wrong_label_removes_the_spill(fimi):
+    with pytest.raises(gpufpm.OptionError, match="no item is named"):
+        gpufpm.mine(fimi, include="tea", **TINY)
+
+
+@pytest.mark.parametrize("stage", ["baskets", "group"])
+def test_ctrl_c_removes_the_spill(fimi, spill, monkeypatch, stage):
+    opened = Path.open
+
+    def open_and_interrupt(path, *others, **options):
+        if path.name.startswith(stage) and path.exists():
+            signal.raise_signal(signal.SIGINT)
+        return opened(path, *others, **options)
+
+    monkeypatch.setattr(Path, "open", open_and_interrupt)
+    with pytest.raises(KeyboardInterrupt) as interrupt:
+        gpufpm.mine(fimi, **TINY)
+    assert interrupt.traceback  # which keeps the run alive, so no finalizer has helped
+    assert not list(spill.iterdir())
+
+
+def test_small_data_loads_none_of_this(fimi):
+    script = "import sys, gpufpm; gpufpm.mine(sys.argv[1], min_count=20); print(*sys.modules)"
+    command = [sys.executable, "-c", script, fimi]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert "gpufpm.scale.opening" in loaded
+    assert not {"gpufpm.scale.partitioned", "gpufpm.scale.spill", "dask"} & set(loaded)

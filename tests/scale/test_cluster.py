@@ -1,0 +1,195 @@
+"""A real cluster: two worker processes on loopback."""
+
+import os
+import random
+import socket
+import time
+
+import oracle
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import gpufpm
+from gpufpm.mining import Mining
+from gpufpm.scale.scanning import scan
+
+distributed = pytest.importorskip("distributed")
+dask = pytest.importorskip("dask")
+dd = pytest.importorskip("dask.dataframe")
+pd = pytest.importorskip("pandas")
+
+BASKETS = sorted(basket for basket in oracle.random_baskets(5, 3000, 40, longest=6) if basket)
+EXPECTED = oracle.itemsets(BASKETS, 10)
+CUTS = [0, 0, 3, 3, 900, len(BASKETS)]
+LONG = {"transaction_column": "order", "item_column": "product"}
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    local["local_directory"] = str(tmp_path_factory.mktemp("dask"))
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A Parquet data set in sorted, empty and uneven files."""
+    for part in range(len(CUTS) - 1):
+        items = pa.array(BASKETS[CUTS[part] : CUTS[part + 1]], pa.list_(pa.int64()))
+        pq.write_table(pa.table({"items": items}), tmp_path / f"part-{part}.parquet", 500)
+    return tmp_path
+
+
+@pytest.fixture
+def pairs():
+    """The long layout, with each basket spread over the frame."""
+    rows = [(f"no. {key}", item) for key, basket in enumerate(BASKETS) for item in basket]
+    random.Random(0).shuffle(rows)
+    return pd.DataFrame(rows + rows[:99], columns=["order", "product"])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"target": "closed", "top_k": 30, "min_len": 2},
+        {"target": "maximal", "include": [1], "exclude": [2]},
+        {"target": "generators", "max_len": 3},
+    ],
+    ids=lambda options: options.get("target", "frequent"),
+)
+def test_a_parquet_data_set(client, folder, options):
+    with Mining(folder, {"min_count": 10, "client": client, **options}) as mining:
+        found = mining.collect()
+        assert len(mining.database.site.mined) > 2
+    assert oracle.as_dict(found) == oracle.itemsets(BASKETS, 10, **options)
+    assert found.run.transactions == len(BASKETS)
+    assert found.run.device.startswith("2 x ")
+
+
+def test_the_client_reads_no_rows_opens_no_device_and_keeps_nothing(client, folder, monkeypatch):
+    monkeypatch.setattr("gpufpm.formats.pieces.Piece.__init__", None)
+    monkeypatch.setattr("gpufpm.opencl.device.Device.context", None)
+    assert gpufpm.count(folder, min_count=10, client=client) == oracle.sizes(EXPECTED)
+    deadline = time.monotonic() + 30
+    while any(client.has_what().values()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_baskets_span_the_partitions_of_a_dataframe(client, pairs):
+    cuts = [0, 0, 5, 4000, 4000, len(pairs)]
+    frame = dd.from_map(lambda at: pairs[cuts[at] : cuts[at + 1]], range(5), meta=pairs[:0])
+    found = gpufpm.mine(scan(frame, **LONG), min_count=10, client=client)
+    assert oracle.as_dict(found) == EXPECTED
+    assert found.run.transactions == len(BASKETS)
+
+
+def test_baskets_span_files_under_a_budget(client, pairs, tmp_path):
+    paths = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    pairs[:2000].to_csv(paths[0], index=False)
+    pairs[2000:].to_csv(paths[1], index=False)
+    with Mining(scan(paths, **LONG), {"min_count": 10, "client": client, "memory": "200kB"}) as run:
+        assert run.database.site.memory == 200_000
+        found = oracle.as_dict(run.collect())
+    assert found == {frozenset(map(str, items)): count for items, count in EXPECTED.items()}
+
+
+def test_dense_baskets_from_the_client_are_summed(client):
+    rng = random.Random(0)
+    baskets = [[item for item in range(5) if rng.random() < 0.9] for _ in range(2000)]
+    with Mining(baskets, {"min_count": 10, "client": client, "memory": "100kB"}) as mining:
+        assert oracle.as_dict(mining.collect()) == oracle.itemsets(baskets, 10)
+        assert not mining.database.site.mined
+
+
+def test_a_stream_too_large_for_a_worker(client):
+    baskets = [list(range(14))] * 2 + [[20, 21]] * 3
+    batches = list(gpufpm.stream(baskets, min_count=2, client=client, memory="200kB"))
+    assert oracle.as_dict(pair for batch in batches for pair in batch) == oracle.itemsets(baskets)
+
+
+def test_nothing_to_mine(client, pairs):
+    assert not len(gpufpm.mine(dd.from_pandas(pairs[:0]), min_count=1, client=client))
+    with pytest.warns(gpufpm.GpufpmWarning, match="no item reaches"):
+        assert gpufpm.count([[1], [2]], min_count=2, client=client) == {}
+
+
+def test_rules_read_the_files_again(client, folder):
+    def rules(data, **means):
+        found = gpufpm.mine(data, min_count=60, target="maximal", max_len=3, **means)
+        return gpufpm.find_rules(found, min_confidence=0.2).sorted().to_arrow().to_pylist()
+
+    assert rules(folder, client=client) == rules(BASKETS) != []
+
+
+def test_a_corrupt_partition_is_named(client, folder):
+    path = folder / "part-4.parquet"
+    content = bytearray(path.read_bytes())
+    start = pq.read_metadata(path).row_group(3).column(0).dictionary_page_offset
+    content[start : start + 200] = b"\xff" * 200
+    path.write_bytes(content)
+    with pytest.raises(gpufpm.InputError, match=r"part-4\.parquet"):
+        gpufpm.mine(folder, min_count=10, client=client)
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        ("-", {}, "cannot read standard input"),
+        ([[1]], {"memory": 1000}, "the least that would do is 100kB"),
+        ([[1]], {"device": object()}, "each worker finds `device`"),
+        ([[1]], {"client": "tcp://127.0.0.1"}, "`client` is a"),
+    ],
+)
+def test_wrong_options(client, data, options, message):
+    with pytest.raises(gpufpm.OptionError, match=message):
+        gpufpm.mine(data, **{"min_count": 1, "client": client, **options})
+
+
+def test_a_dataframe_needs_a_client(pairs):
+    with pytest.raises(gpufpm.OptionError, match="give `client`"):
+        gpufpm.mine(dd.from_pandas(pairs), min_count=1)
+
+
+def test_connecting(client):
+    from gpufpm.scale.cluster import connect
+
+    with connect(client.scheduler.address) as second:
+        found = gpufpm.mine([[1, 2]], min_count=1, target="closed", client=second)
+    with pytest.raises(gpufpm.Error, match="client is closed"):
+        gpufpm.find_rules(found, min_confidence=0.5)
+    with socket.socket() as deaf, dask.config.set({"distributed.comm.timeouts.connect": "0.3s"}):
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        with pytest.raises(gpufpm.Error, match=f"scheduler at {address}"), connect(address):
+            pass
+
+
+@pytest.mark.parametrize("task", ["deal", "answer"])
+def test_a_killed_worker_loses_and_doubles_nothing(client, folder, tmp_path_factory, task):
+    """One worker dies as it finishes its second task of this kind: in the shuffle, or mining."""
+    death = tmp_path_factory.mktemp("death") / "once"
+
+    class Killer(distributed.WorkerPlugin):
+        finished = 0
+
+        def transition(self, key, start, finish, **_):
+            self.finished += str(key).startswith(task) and start == "executing"
+            if self.finished == 2 and not death.exists():
+                death.touch(exist_ok=False)
+                os._exit(1)
+
+    client.wait_for_workers(2)
+    client.register_plugin(Killer(), name="killer")
+    try:
+        batches = list(gpufpm.stream(folder, min_count=10, client=client))
+    finally:
+        client.unregister_worker_plugin("killer")
+    assert death.exists()
+    assert oracle.as_dict(pair for batch in batches for pair in batch) == EXPECTED
