@@ -126,9 +126,7 @@ def _check_together(options: Options) -> None:
             )
         if len(set(options.include)) > options.max_len:
             raise OptionError(f"`include` names more items than `max_len` ({options.max_len})")
-    if options.algorithm != "apriori" and options.verify != "auto":
-        raise OptionError("`verify` needs `algorithm='apriori'`")
-    if options.algorithm not in ("apriori", "gnvdf") and (options.threads or options.block_size):
-        raise OptionError(
-            "`threads` and `block_size` need `algorithm='apriori'` or `algorithm='gnvdf'`"
-        )
+    if options.algorithm not in ("apriori", "gnvdf") and options.verify != "auto":
+        raise OptionError("`verify` needs `algorithm='apriori'` or `algorithm='gnvdf'`")
+    if options.algorithm != "apriori" and (options.threads or options.block_size):
+        raise OptionError("`threads` and `block_size` need `algorithm='apriori'`")

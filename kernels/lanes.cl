@@ -10,7 +10,12 @@
 #define GPU_SHAPE 0
 #endif
 
+// A CPU's compiler must be told to inline. Those of GPUs do so anyway, and Oclgrind cannot.
+#if defined(__SPIR__)
+#define INLINE static
+#else
 #define INLINE static inline __attribute__((always_inline))
+#endif
 
 #define GROUP ((uint)get_group_id(0))
 #if GPU_SHAPE

@@ -24,11 +24,15 @@ from gpufpm.opencl.shaped import LAUNCH_SECONDS, busy_groups, paced, upload
 FIRST_BUDGET = {"cpu": 100_000_000, "gpu": 500_000}
 PATIENCE = {"cpu": 400_000, "gpu": 20_000}
 FIRST_LEVELS = 32
-FIRST_ARENA = 1 << 16
 _BATCH_VALUES = 1 << 23
 _VALUES_PER_RECORD = 16
 _LEAST_MEMORY = 1 << 20
 _GROWTH = 4
+
+
+def first_arena(root: Root) -> int:
+    """The bytes that a worker is likely to need for its nodes."""
+    return (1 << 16) + _GROWTH * root.largest_node
 
 
 class Round(NamedTuple):
@@ -47,8 +51,9 @@ class Crew:
         self._memory = min(max(memory, _LEAST_MEMORY), self._device.memory // 2)
         self._most_workers = busy_groups(self._device)
         self._levels = min(FIRST_LEVELS, root.width)
-        self._node_bytes = FIRST_ARENA + _GROWTH * root.largest_node
+        self._node_bytes = first_arena(root)
         self._needed_bytes = 0  # what is known to be too little
+        self._asked_bytes = self._resumed = 0
         self._batch_values = min(_BATCH_VALUES, self._memory // 64)
         self._tallied: Counter[tuple[int, int]] = Counter()
         self._arenas: MemPack | None = None

@@ -1,0 +1,131 @@
+"""The depth-first search against brute force, and at the limits of its launches and memory."""
+
+import random
+from math import comb
+
+import numpy as np
+import oracle
+import pytest
+
+import gpufpm
+from gpufpm.engines.eclat import crew, layout, root
+
+TARGETS = ["frequent", "closed", "maximal", "generators"]
+EDGES = [1, 2, 63, 64, 65, 127, 128, 129, 255, 256, 257, 511, 512, 513, 1023, 1025, 2049]
+
+
+def check(baskets, min_count, **options):
+    wanted = oracle.itemsets(baskets, min_count, **options)
+    data = gpufpm.read(baskets)
+    options |= {"min_count": min_count, "algorithm": "eclat"}
+    assert oracle.as_dict(gpufpm.mine(data, **options)) == wanted
+    assert gpufpm.count(data, **options) == oracle.sizes(wanted)
+    return wanted
+
+
+def dense_baskets(seed, rows, items):
+    rng = random.Random(seed)
+    shares = [rng.choice([0.3, 0.6, 0.8, 0.95, 0.99, 1]) for _ in range(items)]
+    return [[item for item in range(items) if rng.random() < shares[item]] for _ in range(rows)]
+
+
+pytestmark = pytest.mark.filterwarnings("ignore:no item reaches")
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_rows_on_both_sides_of_words_and_blocks(every_shape, target):
+    for rows in EDGES:
+        check(dense_baskets(rows, rows, 9), max(rows // 12, 1), target=target)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_sparse_baskets(every_shape, target):
+    for seed, (rows, items) in enumerate([(40, 300), (700, 500), (3000, 900), (2500, 40)]):
+        assert check(oracle.random_baskets(seed, rows, items, 7), 1 + seed % 3, target=target)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_lists_below_lists(shape, target):
+    """Two hubs over many rare items keep the nodes under them sparse."""
+    rng = random.Random(5)
+    rows = [[0, 1, *rng.sample(range(2, 900), 3)][rng.randrange(3) :] for _ in range(4000)]
+    rows += [[item] for item in range(2, 900) for _ in range(rng.randrange(4))]
+    check(rows, 2, target=target)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_random_options(shape, target):
+    rng = random.Random(target)
+    for seed in range(40):
+        items = rng.choice([5, 9, 30, 200])
+        make = dense_baskets if items < 10 else oracle.random_baskets
+        baskets = make(seed, rng.choice([12, 90, 400]), items)
+        present = sorted({item for basket in baskets for item in basket})
+        include, exclude = rng.sample(present[:6], 2)
+        options = {
+            "min_len": rng.randint(1, 4),
+            "max_len": rng.randint(4, 6),
+            "top_k": rng.choice([1, 2, 7, 60, 10_000]),
+            "include": [include],
+            "exclude": [exclude],
+        }
+        chosen = {name: value for name, value in options.items() if rng.random() < 0.4}
+        check(baskets, rng.choice([1, 2, 5]), target=target, **chosen)
+
+
+@pytest.mark.parametrize("max_len", [1, 2, 3])
+@pytest.mark.parametrize("target", TARGETS)
+def test_short_limits(shape, target, max_len):
+    check(dense_baskets(1, 300, 9), 20, target=target, max_len=max_len)
+    check(oracle.random_baskets(2, 500, 300), 2, target=target, max_len=max_len)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_search_that_is_interrupted_and_regrown_all_the_time(shape, target, monkeypatch):
+    for name in ("FIRST_BUDGET", "PATIENCE"):
+        monkeypatch.setattr(crew, name, {"cpu": 1000, "gpu": 300})
+    monkeypatch.setattr(crew, "paced", lambda *_: 1000)
+    monkeypatch.setattr(crew, "FIRST_LEVELS", 1)
+    monkeypatch.setattr(crew, "first_arena", lambda _: 128)
+    monkeypatch.setattr(root, "_WINDOW", 500)
+    for baskets in dense_baskets(3, 600, 9), oracle.random_baskets(4, 300, 150, 6):
+        check(baskets, 2, target=target)
+        assert len(gpufpm.mine(baskets, min_count=2, target=target).run.launches) > 3
+
+
+def test_more_columns_than_sixteen_bits_hold(shape):
+    pairs = layout.MOST_NARROW_COLUMNS // 2 + 9
+    baskets = [[2 * pair, 2 * pair + 1] for pair in range(pairs)] * 2 + [[0, 2 * pairs - 1]] * 2
+    assert gpufpm.count(baskets, min_count=2) == {1: 2 * pairs, 2: pairs + 1}
+    closed = gpufpm.mine(baskets, min_count=2, target="closed", min_len=2)
+    assert oracle.as_dict(closed) == dict.fromkeys(map(frozenset, baskets), 2)
+
+
+def test_patterns_hundreds_of_items_long(shape):
+    baskets = [list(range(length)) for length in range(1, 301)]
+    assert gpufpm.count(baskets, min_count=1) == {size: comb(300, size) for size in range(1, 301)}
+    closed = gpufpm.mine(baskets, min_count=1, target="closed")
+    assert dict(closed) == {tuple(range(size)): 301 - size for size in range(1, 301)}
+    assert list(gpufpm.mine(baskets, min_count=2, target="maximal")) == [(tuple(range(299)), 2)]
+    longest = gpufpm.mine(baskets, min_count=1, min_len=299)
+    assert sorted(len(items) for items, _ in longest) == [299] * 300 + [300]
+
+
+def test_a_stream_comes_in_bounded_batches(shape):
+    baskets = [list(range(18))] * 2
+    batches = list(gpufpm.stream(baskets, min_count=2, memory="16MB"))
+    masks = np.concatenate([b.sets.row_sums(1 << b.sets.values.astype(int)) for b in batches])
+    assert np.array_equal(np.sort(masks), np.arange(1, 2**18))
+    assert max(map(len, batches)) < 2**17
+
+
+def test_few_items_are_split_into_many_tasks(monkeypatch):
+    monkeypatch.setenv("GPUFPM_SHAPE", "gpu")
+    monkeypatch.setenv("GPUFPM_GROUP_SIZE", "1")
+    monkeypatch.setattr(crew, "busy_groups", lambda _: 2048)
+    monkeypatch.setattr(crew, "paced", lambda *_: crew.FIRST_BUDGET["gpu"])
+    baskets = np.random.default_rng(0).random((500, 30)) < 0.7
+    result = gpufpm.mine(baskets, min_count=50)
+    widest = max(result.run.launches, key=lambda launch: launch.tasks)
+    assert widest.tasks >= 2000
+    assert len(result) == len(gpufpm.mine(baskets, min_count=50, device="host"))
