@@ -120,12 +120,12 @@ INLINE uint count_on_tile(SHARED const ulong *tile, __global const ulong *bitmap
     return (uint)total;
 }
 
-// Counts the sets [first, stop), `round` (at most ROUND) to a task, and reports each under its
-// index. Neighbours with the same prefix share its tile. A lane touches only its own words there.
+// Counts the sets, `round` (at most ROUND) to a task, and reports each under its index.
+// Neighbours with the same prefix share its tile. A lane touches only its own words there.
 __kernel void count_sets(__global const uint *tid_value, __global const uint *tid_index,
                          __global const ulong *bitmaps, uint first_dense, uint words,
                          __global const uint *items, __global const uint *offsets,
-                         __global const uint *rarest, uint first, uint stop, uint round,
+                         __global const uint *rarest, uint set_count, uint round,
                          uint min_count, __global Hit *hits, __global uint *hit_count) {
     SHARED ulong tile[TILE_WORDS];
     SHARED uint totals[ROUND];
@@ -133,8 +133,8 @@ __kernel void count_sets(__global const uint *tid_value, __global const uint *ti
     const Output output = {hits, hit_count, min_count};
     FOR_LANES(index, 0, ROUND) totals[index] = 0;
 
-    for (uint start = first + GROUP * round; start < stop; start += GROUPS * round) {
-        const uint length = min(round, stop - start);
+    for (uint start = GROUP * round; start < set_count; start += GROUPS * round) {
+        const uint length = min(round, set_count - start);
         uint dense_sets = 0;
         lanes_sync();
         for (uint index = 0; index < length; index++) {

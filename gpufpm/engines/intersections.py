@@ -12,14 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpufpm.engines.prefix_tree import Children
-from gpufpm.engines.vertical import HIT, Vertical, gather_hits, kernels_on
+from gpufpm.engines.vertical import HIT, Vertical, gather_hits, kernels_on, most_groups
 from gpufpm.model.jagged import Array, offsets_of, ranges
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack
-from gpufpm.opencl.shaped import busy_groups, upload
+from gpufpm.opencl.shaped import upload
 
-_GROUPS_A_BUSY_GROUP = 16
-"""More groups than run at once, so that the driver can even out unequal tasks."""
 _MOST_SCRATCH_WORDS = 1 << 22
 _STEPS_A_ROW = 32
 _HOST_BYTES_A_STEP = 24
@@ -172,7 +170,7 @@ class DeviceLists(Lists):
     def extend(self, values: Any, tasks: Array, min_count: int) -> Children:
         items = self.part.items
         words = min(_MOST_SCRATCH_WORDS, self.device.max_allocation // 4)
-        groups = min(len(tasks), _most_groups(self.device), max(words // items, 1))
+        groups = min(len(tasks), most_groups(self.device), max(words // items, 1))
         with MemPack.empty(groups * items, np.uint32, self.device, share=True) as scratch:
             rows = self.part.on(self.device, "row_items", "row_offsets")
             data = *rows, scratch, items, self._store(values)
@@ -197,15 +195,11 @@ def form_for(part: Vertical, device: Device | None, *, bitmaps: bool) -> Form:
     return (DeviceBitmaps if bitmaps else DeviceLists)(part, device)
 
 
-def _most_groups(device: Device) -> int:
-    return _GROUPS_A_BUSY_GROUP * busy_groups(device)
-
-
 def _launch(
     device: Device, kernel: str, groups: int, data: tuple[Any, ...], tasks: Array, *output: Any
 ) -> None:
     with upload(tasks.astype(np.uint32), device) as block:
-        groups = min(groups, _most_groups(device))
+        groups = min(groups, most_groups(device))
         kernels_on(device).launch_groups(kernel, groups, *data, block, len(tasks), *output)
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from gpufpm.engines.job import Workspace
 from gpufpm.errors import AllocationError
 from gpufpm.model.jagged import Array, offsets_of
+from gpufpm.model.result import Launch
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.shaped import LAUNCH_SECONDS, paced
 
@@ -26,7 +27,10 @@ _LEAST_LAUNCH_BYTES = 1 << 16
 class Tasks:
     """Numbered tasks, each with a guess of its steps and of its bytes, to be taken in order."""
 
-    def __init__(self, steps: Array, sizes: Array, takers: int = 1) -> None:
+    def __init__(
+        self, steps: Array, sizes: Array, takers: int = 1, at_once: int | None = None
+    ) -> None:
+        self._at_once = at_once or len(steps)
         self._steps = offsets_of(steps)
         self._sizes = offsets_of(sizes)
         self._fair_steps = -(-int(self._steps[-1]) // takers)
@@ -34,24 +38,28 @@ class Tasks:
         self._lock = threading.Lock()
 
     def take(self, steps: int, size: int) -> range:
-        """The next tasks that fit both limits: at least one, or none when all are taken."""
+        """The next tasks that fit the limits: at least one, or none when all are taken."""
         with self._lock:
             start = self._next
             if start < len(self._steps) - 1:
                 limits = (self._steps, min(steps, self._fair_steps)), (self._sizes, size)
                 ends = (np.searchsorted(sums, sums[start] + most, "right") for sums, most in limits)
-                self._next = max(int(min(ends)) - 1, start + 1)
+                self._next = min(max(int(min(ends)) - 1, start + 1), start + self._at_once)
             return range(start, self._next)
 
-    def steps(self, taken: range) -> int:
-        return int(self._steps[taken.stop] - self._steps[taken.start])
+    def steps(self, taken: range) -> Array:
+        return np.diff(self._steps[taken.start : taken.stop + 1])
 
 
 class Worker:
     """A device, or the host where that is `None`, with the pace that it has shown."""
 
-    def __init__(self, device: Device | None, memory: int, cancelled: threading.Event) -> None:
+    def __init__(
+        self, device: Device | None, workspace: Workspace, cancelled: threading.Event
+    ) -> None:
         self.device = device
+        self._launches = workspace.launches
+        memory = workspace.memory // max(len(workspace.devices), 1)
         self.launch_bytes = min(max(memory // 8, _LEAST_LAUNCH_BYTES), _MOST_LAUNCH_BYTES)
         if device is not None:
             self.launch_bytes = min(self.launch_bytes, device.max_allocation)
@@ -70,8 +78,11 @@ class Worker:
             results += _shrinking(launch, taken.start, taken.stop)
             seconds = time.perf_counter() - start
             steps = tasks.steps(taken)
-            if 2 * steps > allowed or seconds > LAUNCH_SECONDS:  # a remnant shows only overhead
-                self._steps[kind] = paced(steps, seconds)
+            total = int(steps.sum())
+            if self.device is not None:
+                self._launches.append(Launch(len(taken), int(steps.max()) / total, seconds))
+            if 2 * total > allowed or seconds > LAUNCH_SECONDS:  # a remnant shows only overhead
+                self._steps[kind] = paced(total, seconds)
         return results
 
 
@@ -93,8 +104,7 @@ class Crew:
         self.workspace = workspace
         self._cancelled = threading.Event()
         devices: list[Device | None] = [*workspace.devices] or [None]
-        memory = workspace.memory // len(devices)
-        self.workers = [Worker(device, memory, self._cancelled) for device in devices]
+        self.workers = [Worker(device, workspace, self._cancelled) for device in devices]
         self._pool = ThreadPoolExecutor(len(devices))
 
     def each(self, job: Callable[[Worker], T]) -> list[T]:

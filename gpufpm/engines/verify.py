@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from gpufpm.engines.job import Method, Workspace
 from gpufpm.engines.pacing import Crew, Tasks, Worker
-from gpufpm.engines.vertical import HIT, ROUND, Vertical, gather_hits, kernels_on, split_rows
+from gpufpm.engines.vertical import (
+    HIT,
+    ROUND,
+    Vertical,
+    gather_hits,
+    kernels_on,
+    most_groups,
+    split_rows,
+)
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array, Jagged, spans
 from gpufpm.model.transactions import count_codes
 from gpufpm.opencl.device import Device
-from gpufpm.opencl.mempack import MemPack
-from gpufpm.opencl.shaped import busy_groups, upload
+from gpufpm.opencl.shaped import upload
 
 _STEPS_A_PROBE = 32
 """A search in a list, against one step for a word of a bitmap."""
@@ -28,7 +36,8 @@ def set_counter(baskets: Jagged, codes: int, workspace: Workspace) -> CountSets:
     order = np.argsort(counts, kind="stable")
     ranks = np.empty(codes, np.int32)
     ranks[order] = np.arange(codes)
-    verifier = Verifier(baskets.map(ranks), counts[order], Method(), Crew(workspace))
+    crew = Crew(replace(workspace, launches=[]))  # it outlives the run, whose facts must stand
+    verifier = Verifier(baskets.map(ranks), counts[order], Method(), crew)
 
     def count_sets(sets: Jagged) -> Array:
         lengths = sets.lengths
@@ -77,7 +86,9 @@ class Verifier:
         sizes = 4 * lengths + 2 * HIT.itemsize
         if not self._crew.workspace.devices:
             sizes += _HOST_BYTES_A_WORD * np.where(dense, part.words, listed)[rarest]
-        tasks = Tasks(steps, sizes, len(self._crew.workers))
+        threads, block_size = self._method.threads, self._method.block_size
+        at_once = threads * block_size if threads and block_size else None
+        tasks = Tasks(steps, sizes, len(self._crew.workers), at_once)
 
         def launch(device: Device | None, taken: slice) -> None:
             block = sets.slice(taken.start, taken.stop)
@@ -97,20 +108,13 @@ class Verifier:
         self, device: Device, part: Vertical, sets: Jagged, rarest: Array, min_count: int
     ) -> Array:
         """GPU-FPM's steps 7 to 13. A *thread* is a group of lanes, given `block_size` sets."""
-        threads, block_size = self._method.threads, self._method.block_size
-        block_size = block_size or -(-len(sets) // (threads or 8 * busy_groups(device)))
-        threads = threads or len(sets)
+        threads = self._method.threads or most_groups(device)
+        block_size = self._method.block_size or -(-len(sets) // threads)
         arrays = sets.values, sets.offsets, rarest
         block = [upload(array.astype(np.int32, copy=False), device) for array in arrays]
-        arguments = *part.lookup_on(device), *block
-
-        def launch(*output: MemPack) -> None:
-            for first in range(0, len(sets), threads * block_size):
-                stop = min(first + threads * block_size, len(sets))
-                groups = -(-(stop - first) // block_size)
-                share = first, stop, min(block_size, ROUND), min_count
-                kernels_on(device).launch_groups("count_sets", groups, *arguments, *share, *output)
-
+        arguments = *part.lookup_on(device), *block, len(sets), min(block_size, ROUND), min_count
+        groups = -(-len(sets) // block_size)
+        launch = partial(kernels_on(device).launch_groups, "count_sets", groups, *arguments)
         return gather_hits(device, len(sets), launch)
 
 

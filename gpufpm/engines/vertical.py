@@ -13,7 +13,7 @@ from gpufpm.memory import format_bytes
 from gpufpm.model.jagged import Array, Jagged, spans
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack
-from gpufpm.opencl.shaped import ShapedProgram, shaped_program, upload
+from gpufpm.opencl.shaped import ShapedProgram, busy_groups, shaped_program, upload
 
 PART_BYTES = 1 << 27
 """No task reads more than one part, so this also bounds the time of the longest task."""
@@ -134,6 +134,11 @@ def split_rows(
 
 def kernels_on(device: Device) -> ShapedProgram:
     return shaped_program("levelwise.cl", device, ROUND=ROUND)
+
+
+def most_groups(device: Device) -> int:
+    """More groups than run at once, so that the driver can even out unequal tasks."""
+    return 16 * busy_groups(device)
 
 
 def gather_hits(device: Device, room: int, launch: Callable[[MemPack, MemPack], None]) -> Array:

@@ -88,7 +88,7 @@ def test_any_query_equals_brute_force(algorithm, top_k):
         assert ours.workspace.kth_count == cut, seed
 
 
-def test_any_query_on_a_device(algorithm, device, shape):
+def test_any_query_on_a_device(algorithm, device, every_shape):
     for seed in range(40):
         baskets, query = random_case(seed)
         top_k = 5 if seed % 4 == 0 else None
@@ -225,7 +225,9 @@ def test_launches_settle_at_the_pace_of_the_device(monkeypatch):
 
     monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
     tasks = pacing.Tasks(np.full(5000, 1 << 20), np.ones(5000, int))
-    pacing.Worker(None, GB, threading.Event()).run("any", tasks, launch)
+    pacing.Worker(None, Workspace(devices=[], memory=GB), threading.Event()).run(
+        "any", tasks, launch
+    )
     assert sum(sizes) == 5000
     assert sizes[0] < 10
     assert max(sizes) <= 500
@@ -241,7 +243,7 @@ def test_one_wide_basket_twice(algorithm):
     assert listed(wide(target="closed").collect(GB)) == {frozenset(range(40)): 2}
     assert wide(target="generators").count() == {1: 40}
     assert len(next(wide(min_len=20).stream()).counts) > 0
-    with pytest.raises(TooLargeError, match="`max_len`.*`count` or `stream`"):
+    with pytest.raises(TooLargeError, match=r"`max_len`.*`count` or `stream`"):
         wide().collect(GB)
 
 
@@ -250,7 +252,7 @@ def test_a_level_too_large_is_refused_long_before_it_is_reached(algorithm, monke
     baskets = [list(range(40))] * 2 + [[40]] * 2
     batches = miner(algorithm, baskets, min_count=2, memory=100 * GB).stream()
     sizes = []
-    with pytest.raises(TooLargeError, match="100GB.*`max_len`.*higher threshold.*eclat"):
+    with pytest.raises(TooLargeError, match=r"100GB.*`max_len`.*higher threshold.*eclat"):
         sizes.extend(batch.sets.lengths[0] for batch in batches)
     assert sizes == [1, 2]
     assert miner(algorithm, baskets, min_count=2, max_len=3).count() == {1: 41, 2: 780, 3: 9880}
