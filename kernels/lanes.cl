@@ -17,12 +17,20 @@
 #define INLINE static inline __attribute__((always_inline))
 #endif
 
+// PoCL assumes that all lanes go one way at a branch that directly follows a barrier, and drops
+// the other way. An empty instruction keeps the two apart.
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define SEPARATOR __asm__ volatile("")
+#else
+#define SEPARATOR
+#endif
+
 #define GROUP ((uint)get_group_id(0))
 #if GPU_SHAPE
 #define LANE ((uint)get_local_id(0))
 #define LANES ((uint)get_local_size(0))
 #define SHARED __local  // where the lanes of a group keep what they share
-#define lanes_sync() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#define lanes_sync() do { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); SEPARATOR; } while (0)
 #else
 #define LANE 0u
 #define LANES 1u
