@@ -36,6 +36,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
     help="Where generated data is kept.",
 )
 @click.option("--device", envvar="GPUFPM_DEVICE", help="As in `gpufpm mine`.")
+@click.option("--cores", type=click.IntRange(1), help="Hold every miner to so many cores (Linux).")
 @click.option("--only", default="", help="Run only the cases whose name holds this text.")
 @click.option("--json", "json_path", type=Path, help="Also save the tables here.")
 def main(
@@ -43,11 +44,15 @@ def main(
     data: Path,
     cache: Path,
     device: str | None,
+    cores: int | None,
     only: str,
     json_path: Path | None,
 ) -> None:
     if device:
         os.environ["GPUFPM_DEVICE"] = device
+    if cores:
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
+        os.environ["POCL_MAX_PTHREAD_COUNT"] = os.environ["POCL_CPU_MAX_CU_COUNT"] = str(cores)
     cache.mkdir(parents=True, exist_ok=True)
     for chosen in choose(None, "search"):
         print(f"{chosen.name}, {chosen.compute_units} units, {chosen.platform} {chosen.driver}")

@@ -7,10 +7,12 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
+
+import gpufpm
 
 Answer = TypeVar("Answer")
 _ENOUGH_SECONDS = 2.0
@@ -40,6 +42,15 @@ class Bench:
 
     def wants(self, case: str) -> bool:
         return self.only.lower() in case.lower()
+
+    def public(self, name: str) -> gpufpm.Transactions:
+        return gpufpm.read(self.data / "fimi" / f"{name}.dat")
+
+    def public_cases(
+        self, suite: Iterable[tuple[str, int]]
+    ) -> Iterator[tuple[str, gpufpm.Transactions, int]]:
+        """The name, the freshly read data and the count of each wanted case."""
+        return ((name, self.public(name), count) for name, count in suite if self.wants(name))
 
     def table(self, title: str, rows: Sequence[dict[str, Any]], note: str = "") -> None:
         """Print rows as Markdown. A column named "Ratio" is summed up under the table."""
