@@ -7,15 +7,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpufpm.model.jagged import Array, Jagged, offsets_of
-from gpufpm.opencl.device import KERNELS, Device, devices
+from gpufpm.opencl.device import Device, devices
 from gpufpm.opencl.mempack import MemPack
-from gpufpm.opencl.program import CLProgram
+from gpufpm.opencl.shaped import download, shaped_program, upload
 from gpufpm.output.texts import LabelTexts, Texts, line_spans
 
-_ROWS_A_BLOCK = {"cpu": 1024, "gpu": 16}
-_GROUP_SIZE = {"cpu": 1, "gpu": 64}
+_ROWS_A_BLOCK = {"cpu": 1024, "gpu": 32}
 _BYTES_AT_ONCE = 1 << 23
-_CODE_TYPES = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
 
 
 def device_named(name: str) -> Device | None:
@@ -29,28 +27,30 @@ def join_lines_on(
     device: Device, labels: LabelTexts, sets: Jagged, endings: Texts, picks: Array
 ) -> Iterator[memoryview]:
     """`join_lines` for one column of non-empty sets."""
+    code_dtype = np.min_scalar_type(-labels.codes)
+    program = shaped_program("text.cl", device, CODE_BYTES=code_dtype.itemsize)
     block_rows = _ROWS_A_BLOCK[device.shape]
-    defines = {"CODE": _CODE_TYPES[sets.values.itemsize], "ROWS_A_BLOCK": block_rows}
-    program = CLProgram(KERNELS / "text.cl", device, defines)
-    group_size = min(_GROUP_SIZE[device.shape], program.group_limit("write_blocks"))
 
-    def upload(*arrays: Array) -> list[MemPack]:
-        return [MemPack(array, device, share=True).host2device() for array in arrays]
+    def uploaded(*arrays: Array) -> list[MemPack]:
+        return [upload(array, device) for array in arrays]
+
+    def fill(output: Array, kernel: str, blocks: int, *arguments: object) -> Array:
+        with download(device, output) as packs:
+            program.launch(kernel, blocks, *arguments, *packs, group_size=program.lanes(kernel))
+        return output
 
     label_table, ending_table = (
-        upload(texts.words.values, texts.words.offsets, texts.lengths)
+        uploaded(texts.words.values, texts.words.offsets, texts.lengths)
         for texts in (labels.texts, endings)
     )
     for start, stop in line_spans([(labels, sets)], endings, _BYTES_AT_ONCE):
-        part = sets.slice(start, stop)
-        blocks = -(-len(part) // block_rows)
-        row_picks = picks[start:stop].astype(np.int64, copy=False)
-        rows = len(part), *upload(part.values, part.offsets, row_picks), labels.codes
-        with MemPack.empty(blocks, np.int64, device, share=True) as sizes:
-            arguments = *rows, label_table[-1], ending_table[-1], sizes
-            program.launch("measure_blocks", blocks, *arguments, group_size=group_size)
-            positions = offsets_of(sizes.device2host())
-        with MemPack.empty(int(positions[-1]), np.uint8, device, share=True) as text:
-            arguments = *rows, *label_table, *ending_table, *upload(positions), text
-            program.launch("write_blocks", blocks, *arguments, group_size=group_size)
-            yield text.device2host().data
+        offsets = sets.offsets[start : stop + 1]
+        values = sets.values[offsets[0] : offsets[-1]].astype(code_dtype, copy=False)
+        columns = uploaded(values, offsets, picks[start:stop].astype(np.int64, copy=False))
+        rows = stop - start, block_rows, *columns, labels.codes
+        blocks = -(-(stop - start) // block_rows)
+        lengths = label_table[-1], ending_table[-1]
+        sizes = fill(np.empty(blocks, np.int64), "measure_blocks", blocks, *rows, *lengths)
+        positions = offsets_of(sizes)
+        tables = *label_table, *ending_table, *uploaded(positions)
+        yield fill(np.empty(positions[-1], np.uint8), "write_blocks", blocks, *rows, *tables).data

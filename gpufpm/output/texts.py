@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from gpufpm.model.jagged import Array, Jagged, offsets_of, spans
+from gpufpm.model.jagged import Array, Jagged, offsets_of
 
 WORD = 8
 _SHORT_LABEL = 64
@@ -60,11 +61,12 @@ class LabelTexts:
         """At `code`, a label that follows another; at `codes + code`, one that opens its row."""
         self._widest = int(self.texts.lengths.max(initial=1))
 
-    def bounds(self, sets: Jagged) -> Array:
-        """About the most bytes that the rows before each row can take."""
+    def bound(self, sets: Jagged) -> Callable[[int], int]:
+        """Gives about the most bytes that the rows before a row can take."""
         if self._widest <= _SHORT_LABEL:
-            return sets.offsets * self._widest
-        return np.asarray(offsets_of(self.texts.lengths[sets.values])[sets.offsets])
+            return lambda row: int(sets.offsets[row]) * self._widest
+        ends = offsets_of(self.texts.lengths[sets.values])
+        return lambda row: int(ends[sets.offsets[row]])
 
     def field(self, sets: Jagged) -> Field:
         picks = sets.values.astype(np.intp)
@@ -84,11 +86,19 @@ def join_lines(
 def line_spans(
     columns: Sequence[tuple[LabelTexts, Jagged]], endings: Texts, most: int
 ) -> Iterator[tuple[int, int]]:
-    """Runs of lines that take up to about `most` bytes."""
-    bounds = np.arange(len(columns[0][1]) + 1) * endings.lengths.max()
-    for labels, sets in columns:
-        bounds += labels.bounds(sets)
-    return spans(bounds, most)
+    """Runs of lines that take up to about `most` bytes, or single longer lines."""
+    bounds = [labels.bound(sets) for labels, sets in columns]
+    widest_ending = int(endings.lengths.max())
+
+    def before(row: int) -> int:
+        return row * widest_ending + sum(bound(row) for bound in bounds)
+
+    start, rows = 0, len(columns[0][1])
+    while start < rows:
+        fitting = bisect(range(rows + 1), before(start) + most, key=before) - 1
+        stop = max(fitting, start + 1)
+        yield start, stop
+        start = stop
 
 
 def _interleave(fields: Sequence[Field]) -> bytes:
