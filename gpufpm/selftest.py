@@ -1,7 +1,7 @@
 """A known-answer test of the real kernels: `python -m gpufpm.selftest INDEX search|verify`.
 
-Plain Python integers supply the answers. The data has rows enough for the widest vectors, and
-items common and rare enough for both the bitmap and the transaction-list paths.
+Plain Python integers supply the answers. The dense data has rows enough for the widest vectors,
+and the sparse data takes the paths over transaction lists.
 """
 
 from __future__ import annotations
@@ -17,9 +17,9 @@ from gpufpm.errors import DeviceError, Error
 from gpufpm.model.jagged import Jagged
 from gpufpm.opencl.device import Device, devices
 
-_ROWS = 2500
-_SHARES = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0.04, 0.03, 0.001)
-_MIN_COUNT = 25
+_ROWS = 1300
+_DENSE_SHARES = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.5, 0.4, 0.3, 0.2, 0.05, 0.03, 0.001)
+_SPARSE_ITEMS = 600
 _MEMORY = 256 << 20
 _METHODS = {
     "search": [Method(algorithm="eclat")],
@@ -33,41 +33,52 @@ _METHODS = {
 
 def check(device: Device, suite: str) -> None:
     """Raise `DeviceError` unless every kernel of the suite gives the known answer."""
-    draw = random.Random(0).random
-    rows = [[item for item, share in enumerate(_SHARES) if draw() < share] for _ in range(_ROWS)]
-    known = dict(_frequent(rows))
-    baskets = Jagged.from_lists(rows)
+    rng = random.Random(0)
+    dense = [
+        [item for item, share in enumerate(_DENSE_SHARES) if rng.random() < share]
+        for _ in range(_ROWS)
+    ]
+    patterns = [rng.sample(range(_SPARSE_ITEMS), 5) for _ in range(_ROWS // 8)]
+    sparse = [rng.sample(rng.choice(patterns), 4) for _ in range(_ROWS)]
     workspace = Workspace(devices=[device], memory=_MEMORY)
-    query = Query(min_count=_MIN_COUNT)
+    _check_on(dense, len(_DENSE_SHARES), 15, suite, workspace)
+    _check_on(sparse, _SPARSE_ITEMS, 2, suite, workspace)
+
+
+def _check_on(
+    rows: list[list[int]], items: int, min_count: int, suite: str, workspace: Workspace
+) -> None:
+    columns = [0] * items
+    for number, row in enumerate(rows):
+        for item in row:
+            columns[item] |= 1 << number
+    known = dict(_frequent((), list(enumerate(columns)), min_count))
+    baskets, query = Jagged.from_lists(rows), Query(min_count=min_count)
     for method in _METHODS[suite]:
         listed = [
             pair
-            for batch in miner_for(baskets, len(_SHARES), query, method, workspace).stream()
+            for batch in miner_for(baskets, items, query, method, workspace).stream()
             for pair in zip(batch.sets.tuples(), batch.counts.tolist(), strict=True)
         ]
         _expect(sorted(listed) == sorted(known.items()), f"{method.algorithm} listed")
-        sizes = miner_for(baskets, len(_SHARES), query, method, workspace).count()
+        sizes = miner_for(baskets, items, query, method, workspace).count()
         _expect(sizes == Counter(map(len, known)), f"{method.algorithm} counted")
     if suite == "verify":
         from gpufpm.engines.verify import set_counter
 
-        counts = set_counter(baskets, len(_SHARES), workspace)(Jagged.from_lists(list(known)))
+        counts = set_counter(baskets, items, workspace)(Jagged.from_lists(list(known)))
         _expect(counts.tolist() == list(known.values()), "verification counted")
 
 
-def _frequent(rows: list[list[int]]) -> Iterator[tuple[tuple[int, ...], int]]:
-    columns = [
-        sum(1 << number for number, row in enumerate(rows) if item in row)
-        for item in range(len(_SHARES))
-    ]
-    pending: list[tuple[tuple[int, ...], int]]
-    pending = [((item,), column) for item, column in enumerate(columns)]
-    while pending:
-        items, holders = pending.pop()
-        if holders.bit_count() >= _MIN_COUNT:
-            yield items, holders.bit_count()
-            later = range(items[-1] + 1, len(columns))
-            pending += [((*items, item), holders & columns[item]) for item in later]
+def _frequent(
+    prefix: tuple[int, ...], columns: list[tuple[int, int]], min_count: int
+) -> Iterator[tuple[tuple[int, ...], int]]:
+    """`columns` pairs each item with the rows that hold both it and the prefix, as bits."""
+    columns = [(item, rows) for item, rows in columns if rows.bit_count() >= min_count]
+    for place, (item, rows) in enumerate(columns):
+        yield (*prefix, item), rows.bit_count()
+        later = [(other, rows & its_rows) for other, its_rows in columns[place + 1 :]]
+        yield from _frequent((*prefix, item), later, min_count)
 
 
 def _expect(right: bool, what: str) -> None:

@@ -3,7 +3,19 @@ from pathlib import Path
 
 import pytest
 
+import gpufpm
+from gpufpm.opencl.choice import choose, choose_one
+
 DATA = Path(os.environ.get("GPUFPM_DATA") or Path(__file__).parents[2] / "shared" / "data")
+
+
+def pytest_sessionstart():
+    """Without a working device most tests would fail, and the rest would pass on the host."""
+    try:
+        choose(choose_one(None), "search")
+    except gpufpm.Error as error:
+        pytest.exit(f"the tests need a working OpenCL device: {error}", returncode=1)
+    os.environ["GPUFPM_SKIP_SELFTEST"] = "1"  # the tests of the self-test unset it
 
 
 @pytest.fixture(scope="session")

@@ -78,9 +78,9 @@ MINING = [
 ]
 RUNNING = [
     flag("--algorithm", ALGORITHMS, "All give the same answer; auto is the fastest."),
-    flag("--threads", "N", "Work-items in a launch of apriori or gnvdf."),
-    flag("--block-size", "N", "The size of a block of candidates in apriori or gnvdf."),
-    flag("--verify", VERIFIERS, "What apriori counts candidates on."),
+    flag("--threads", "N", "Threads in a launch of apriori."),
+    flag("--block-size", "N", "Candidates that each thread of apriori takes in a launch."),
+    flag("--verify", VERIFIERS, "What apriori and gnvdf count candidates on."),
     DEVICE,
     flag("--memory", "SIZE", "A budget for working memory, such as 2GB."),
     flag("--scheduler", "ADDRESS", "Mine on the Dask cluster with this scheduler."),

@@ -7,8 +7,10 @@ import sys
 from pathlib import Path
 
 from gpufpm.opencl.cache import cache_folder
-from gpufpm.opencl.device import Device
+from gpufpm.opencl.device import Device, devices
 
+UNKNOWN_PROCESSOR = "unknown target CPU"
+"""What a PoCL says at every build on a processor that is too new for it."""
 _ROOT = Path("/")
 _NVIDIA = 0x10DE
 _GPU_DRIVERS = {
@@ -42,12 +44,20 @@ def cure_for(device: Device, output: str) -> str:
 
     if not _cache_is_usable():
         return _WRITABLE_CACHE
-    if device.is_pocl and "unknown target CPU" in output:
-        return f"this PoCL is older than the processor; {_SYSTEM_POCL}"
+    if device.is_pocl and UNKNOWN_PROCESSOR in output:
+        return f"this PoCL is older than the processor; {_other_pocl(device)}"
     link_failed = any(sign in output for sign in ("ld: ", "linking of kernel", "linker command"))
     if device.is_pocl and sys.platform == "linux" and (link_failed or not which("ld")):
         return _LINKER
-    return _SYSTEM_POCL if device.is_embedded else "update its driver"
+    return _other_pocl(device) if device.is_embedded else "update its driver"
+
+
+def _other_pocl(device: Device) -> str:
+    if not device.is_embedded:
+        return "install a newer one, such as conda-forge's pocl"
+    if any(other.is_pocl and not other.is_embedded for other in devices()):
+        return "the system's PoCL is preferred to it"
+    return _SYSTEM_POCL
 
 
 def _gpu_vendors() -> set[int]:

@@ -6,6 +6,7 @@ import hashlib
 import os
 import threading
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import platformdirs
@@ -20,8 +21,15 @@ def cache_folder() -> Path:
 def cache_entry(kind: str, device: Device, *facts: str) -> Path:
     """The file for something that depends on the device, its driver and these facts."""
     identity = (device.name, device.driver, device.handle.version, device.handle.platform.version)
-    digest = hashlib.sha256("\0".join((*identity, *facts)).encode()).hexdigest()
+    digest = hashlib.sha256("\0".join((*identity, _processor(), *facts)).encode()).hexdigest()
     return cache_folder() / f"{kind}-{digest[:32]}"
+
+
+def _processor() -> str:
+    """Clouds give several generations one name, and a cache may travel in a container image."""
+    with suppress(OSError), Path("/proc/cpuinfo").open() as facts:
+        return "".join(islice(facts, 1, 4))  # on x86: vendor, family and model
+    return ""
 
 
 def store(entry: Path, content: bytes) -> None:

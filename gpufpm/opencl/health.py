@@ -13,11 +13,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from gpufpm import __version__
 from gpufpm.errors import DeviceError
-from gpufpm.opencl.advice import cure_for
+from gpufpm.opencl.advice import UNKNOWN_PROCESSOR, cure_for
 from gpufpm.opencl.cache import cache_entry, store
 from gpufpm.opencl.device import KERNELS, Device
 
@@ -31,17 +31,19 @@ _verdicts: dict[tuple[Device, Path], str | None] = {}
 
 
 def fault_of(device: Device, suite: Suite) -> str | None:
-    """What is wrong with the device, or None. A pass is kept on disk, a failure in memory."""
+    """What is wrong with the device, or None. Only the first call ever may have to test it."""
     if os.environ.get("GPUFPM_SKIP_SELFTEST") == "1":
         return None
-    record = _pass_record(device, suite)
+    record = _record(device, suite)
     with _lock:
         if (device, record) not in _verdicts:
-            passed = os.access(record, os.F_OK)
-            if not passed:
+            try:
+                outcome = output = record.read_text(encoding="utf-8")
+            except OSError:
                 notice = f"first use of {device.name}: compiling and testing the kernels, once"
                 print(f"gpufpm: {notice}", file=sys.stderr, flush=True)
-            _verdicts[device, record] = None if passed else _self_test(device, suite)
+                outcome, output = _self_test(device, suite)
+            _verdicts[device, record] = _fault(device, outcome, output)
         return _verdicts[device, record]
 
 
@@ -49,7 +51,8 @@ def check_devices(tested: Sequence[Device]) -> Iterator[Device]:
     """Test each device afresh, and yield those that pass. Then raise the faults of the rest."""
     faults = [] if tested else ["there is no OpenCL device to test"]
     for device in tested:
-        if fault := _self_test(device, "search") or _self_test(device, "verify"):
+        tests = (_fault(device, *_self_test(device, suite)) for suite in get_args(Suite))
+        if fault := next(filter(None, tests), None):
             faults.append(fault)
         else:
             yield device
@@ -57,21 +60,27 @@ def check_devices(tested: Sequence[Device]) -> Iterator[Device]:
         raise DeviceError("\n".join(faults))
 
 
-def _self_test(device: Device, suite: Suite) -> str | None:
-    """Test the device now. Returns its fault and the cure in one line, or None."""
-    record = _pass_record(device, suite)
-    outcome, output = _run_apart(device, suite)
-    if outcome is None:
-        store(record, b"")
+def _fault(device: Device, outcome: str, output: str) -> str | None:
+    if not outcome:
         return None
-    with suppress(OSError):
-        record.unlink()
     cure = cure_for(device, output)
     return f"device {device.index} ({device.name}) failed its self-test ({outcome}): {cure}"
 
 
-def _run_apart(device: Device, suite: Suite) -> tuple[str | None, str]:
-    """How the self-test went wrong, if it did, and all that it printed."""
+def _self_test(device: Device, suite: Suite) -> tuple[str, str]:
+    """Test the device now. Of failures, keep only the one that no later try could end."""
+    record = _record(device, suite)
+    outcome, output = _run_apart(device, suite)
+    if not outcome or UNKNOWN_PROCESSOR in outcome:
+        store(record, outcome.encode())
+    else:
+        with suppress(OSError):
+            record.unlink()
+    return outcome, output
+
+
+def _run_apart(device: Device, suite: Suite) -> tuple[str, str]:
+    """How the self-test went wrong, which is empty if it passed, and all that it printed."""
     import subprocess
 
     # -P and this path make the child import what this process imports, and nothing else.
@@ -93,16 +102,16 @@ def _run_apart(device: Device, suite: Suite) -> tuple[str | None, str]:
     except OSError as error:
         return f"cannot start Python: {error}", ""
     if child.returncode == 0:
-        return None, child.stdout
+        return "", child.stdout
     lines = child.stdout.strip().splitlines()
     causes = [f"crashed with signal {-child.returncode}"] if child.returncode < 0 else []
     causes += [line for line in lines if "error:" in line][:1] or lines[-1:]
     return ", ".join(causes)[:_LONGEST_CAUSE] or f"status {child.returncode}", child.stdout
 
 
-def _pass_record(device: Device, suite: Suite) -> Path:
+def _record(device: Device, suite: Suite) -> Path:
     group_size = os.environ.get("GPUFPM_GROUP_SIZE", "").strip()
-    return cache_entry("passed", device, suite, device.shape, group_size, __version__, _sources())
+    return cache_entry("tested", device, suite, device.shape, group_size, __version__, _sources())
 
 
 @cache

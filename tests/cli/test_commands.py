@@ -70,7 +70,6 @@ def test_mine(cli, flags, query):
 
 
 def test_a_pipe_gets_csv_and_standard_error_one_summary_line(cli):
-    cli(MINE)  # a first use has its own line
     done = cli("mine shop.csv --min-support 0.6 --sort")
     assert [line.split(",")[1] for line in done.stdout.splitlines()] == ["count", "4", "4"]
     summary = r"gpufpm: 2 frequent itemsets from 6 transactions and 4 items, count >= 4, on .+ s\n"
@@ -180,8 +179,8 @@ def test_devices_check(cli, monkeypatch):
     from gpufpm.opencl import health
 
     monkeypatch.setattr(health, "store", lambda *_: None)
-    monkeypatch.setattr(health, "_pass_record", lambda *_: Path("record"))
-    monkeypatch.setattr(health, "_run_apart", lambda *_: (None, ""))
+    monkeypatch.setattr(health, "_record", lambda *_: Path("record"))
+    monkeypatch.setattr(health, "_run_apart", lambda *_: ("", ""))
     assert "device 0 passed" in cli("devices --check --device 0").stdout
     monkeypatch.setattr(health, "_run_apart", lambda *_: ("crashed", "unknown target CPU"))
     assert "failed its self-test (crashed): " in cli("devices --check", status=1).stderr

@@ -41,7 +41,6 @@ MINE = "mine shop.csv --min-count 2"
 def test_a_mistake_is_one_line_and_changes_no_file(cli, folder, line, status, cause):
     Path("picture.png").write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(range(256)))
     Path("latin.csv").write_bytes(b"th\xe9,lait\nth\xe9\n")
-    cli(MINE)  # a first use has its own line
     before = {path: path.read_bytes() for path in folder.iterdir()}
     done = cli(line, status)
     assert re.fullmatch(r"gpufpm: error: [^`\n]+\n", done.stderr) and cause in done.stderr

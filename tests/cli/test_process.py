@@ -68,9 +68,9 @@ def test_a_terminal_gets_a_table():
         assert "give --output" in read() and process.wait() == 2
 
 
-@pytest.mark.parametrize("algorithm", ["eclat", "apriori"])
-def test_ctrl_c_ends_a_run_that_shows_progress(endless, algorithm):
-    with on_terminal(f"mine {endless} --count --algorithm {algorithm}") as (process, read):
+@pytest.mark.parametrize("flags", ["", "--algorithm apriori --max-len 5 --verify tidlists"])
+def test_ctrl_c_ends_a_run_that_shows_progress(endless, flags):
+    with on_terminal(f"mine {endless} --count {flags}") as (process, read):
         assert "%|" in read(until=rb"%\|")
         process.send_signal(signal.SIGINT)
         assert process.wait(timeout=10) == 130

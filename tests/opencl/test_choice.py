@@ -48,6 +48,7 @@ def machine(monkeypatch, tmp_path):
 
     monkeypatch.delenv("GPUFPM_DEVICE", raising=False)
     monkeypatch.setattr(choice, "devices", lambda: state.devices)
+    monkeypatch.setattr(advice, "devices", lambda: state.devices)
     monkeypatch.setattr(choice, "fault_of", fault_of)
     monkeypatch.setattr(advice, "_ROOT", tmp_path)
     return state
@@ -148,15 +149,22 @@ def test_a_card_without_its_driver_is_named(machine):
 @pytest.mark.parametrize(
     ("index", "output", "cure"),
     [
-        (1, "error: unknown target CPU 'generic'", "older than the processor"),
+        (1, "error: unknown target CPU 'generic'", "older than the processor; the system's PoCL"),
+        (3, "error: unknown target CPU 'generic'", "older than the processor; install a newer"),
         (3, "/usr/bin/ld: cannot find -lgcc", "libc6-dev"),
-        (1, "eclat counted wrong itemsets", "pocl-opencl-icd"),
         (5, "eclat counted wrong itemsets", "update its driver"),
     ],
 )
 def test_cures(machine, monkeypatch, index, output, cure):
     monkeypatch.setattr("shutil.which", lambda _: "/usr/bin/ld")
     assert cure in advice.cure_for(machine.devices[index], output)
+
+
+@pytest.mark.parametrize("output", ["error: unknown target CPU 'generic'", "wrong itemsets"])
+def test_a_broken_wheel_alone_needs_a_system_pocl(machine, monkeypatch, output):
+    monkeypatch.setattr("shutil.which", lambda _: "/usr/bin/ld")
+    del machine.devices[2:]
+    assert "apt install pocl-opencl-icd" in advice.cure_for(machine.devices[1], output)
 
 
 def test_an_unusable_cache_folder_is_named(machine, monkeypatch):

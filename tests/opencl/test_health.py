@@ -61,6 +61,20 @@ def test_a_pass_holds_until_something_changes(device, child, monkeypatch, capsys
     assert runs_after_a_new_start() == 4
     monkeypatch.setattr(health, "_sources", lambda: "an edited kernel")
     assert runs_after_a_new_start() == 5
+    monkeypatch.setattr(cache, "_processor", lambda: "the next generation")
+    assert runs_after_a_new_start() == 6
+
+
+def test_a_processor_that_the_driver_does_not_know_is_tested_once(device, child):
+    child.script = "raise SystemExit('error: unknown target CPU')"
+    fault = health.fault_of(device, "search")
+    health._verdicts.clear()
+    assert "unknown target CPU" in fault
+    assert (health.fault_of(device, "search"), child.runs) == (fault, 1)
+    child.script = ""
+    assert list(health.check_devices([device])) == [device]
+    health._verdicts.clear()
+    assert health.fault_of(device, "search") is None
 
 
 @pytest.mark.parametrize(
@@ -122,11 +136,11 @@ def test_the_self_test_notices_one_wrong_count(device, monkeypatch):
         selftest.check(device, "search")
 
 
-def first_use(tmp_path, **variables):
+def first_use(tmp_path, arguments=("-c", MINE), **variables):
     unset = ("GPUFPM_DEVICE", "GPUFPM_SKIP_SELFTEST", "GPUFPM_SHAPE", "POCL_CACHE_DIR")
     environment = {name: value for name, value in os.environ.items() if name not in unset}
     environment |= {"XDG_CACHE_HOME": str(tmp_path), **variables}
-    command = [sys.executable, "-c", MINE]
+    command = [sys.executable, *arguments]
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
 
 
@@ -147,6 +161,12 @@ def test_without_a_device_the_host_mines(tmp_path, only_pocl):
     done = first_use(tmp_path, POCL_DEVICES="none")
     assert done.stdout == "3 host\n"
     assert "no OpenCL device was found" in done.stderr and "install" in done.stderr
+
+
+def test_without_a_device_the_tests_stop_at_once(tmp_path, only_pocl):
+    done = first_use(tmp_path, ["-m", "pytest", "--collect-only", __file__], POCL_DEVICES="none")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr.count("\n") == 1 and "install" in done.stderr
 
 
 def test_without_a_cache_folder_the_host_mines(tmp_path, only_pocl):
