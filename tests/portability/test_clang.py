@@ -12,6 +12,8 @@ TARGETS = {
     "nvptx64": "-target nvptx64-nvidia-nvcl -S",
     "spir64": "-target spir64 -emit-llvm -S",
 }
+# Headers are pasted into a program, where clang would want each of their functions used.
+WARNINGS = "-Wall -Werror -Wno-unused-function"
 MOST_LOCAL_BYTES = 16 << 10
 
 
@@ -20,7 +22,7 @@ def compile_for(tool):
     clang = tool("clang")
 
     def run(target, source):
-        options = f"-x cl -cl-std=CL1.2 -O2 -Wall -Werror {TARGETS[target]} -o - -".split()
+        options = f"-x cl -cl-std=CL1.2 -O2 {WARNINGS} {TARGETS[target]} -o - -".split()
         return subprocess.run([clang, *options], input=source, capture_output=True, text=True)
 
     return run

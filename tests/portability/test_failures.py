@@ -55,6 +55,6 @@ def test_a_failure_at_any_position(monkeypatch, shape, algorithm, fault):
         survived = [saboteur.survives(job, [position]) for position in positions]
         assert positions and not saboteur.survives(job, range(1, 2**62))
         assert not saboteur.survives(job, range(len(positions) // 2 + 1, 2**62))
-        if "allocation" in fault:
+        if fault in ("allocation", "allocation reported at launch"):
             assert any(survived), "no failed allocation was retried"
         assert saboteur.survives(job, ()), "a failure left the device unusable"

@@ -11,16 +11,24 @@ from unittest.mock import patch
 import oracle
 
 import gpufpm
+from gpufpm.engines.eclat import crew, layout
 from gpufpm.opencl.device import KERNELS
 from gpufpm.output import lines
 
 ALGORITHMS = ("eclat", "apriori", "gnvdf")
+TARGETS = ("frequent", "closed", "maximal", "generators")
 DENSE = oracle.random_baskets(1, rows=140, items=10, longest=7)
-# Items so rare that they get transaction lists and no bitmaps.
-SPARSE = (
-    [[1, 2, 3, 4]] * 2 + [[1, 2, 3], [2, 3, 4, 5], [3, 5]] + [[6 + row // 2] for row in range(600)]
-)
+# Items so rare that the root keeps transaction lists. So does item 0, whose children seldom meet.
+SPARSE = [
+    *[[1, 2, 3, 4]] * 2,
+    *([1, 2, 3], [2, 3, 4, 5], [3, 5]),
+    *([100 + row // 2] for row in range(100)),
+    *([0, 10 + row // 2] for row in range(36)),
+    *[[0, 10, 11]] * 2,
+    *([10 + row % 18] for row in range(18 * 37)),
+]
 DATA = {"dense": (DENSE, 6), "sparse": (SPARSE, 2)}
+MEMORY = "2MB"  # Oclgrind keeps a record for every byte of every buffer
 
 
 @cache
@@ -30,20 +38,23 @@ def expected(data, **query):
 
 def mine(data="dense", query=None, **method):
     baskets, min_count = DATA[data]
-    found = gpufpm.mine(baskets, min_count=min_count, **(query or {}), **method)
+    found = gpufpm.mine(baskets, min_count=min_count, memory=MEMORY, **(query or {}), **method)
     assert oracle.as_dict(found) == expected(data, **(query or {}))
     assert found.run.device != "host"
     return found
 
 
-def count(data="dense", **method):
+def count(data="dense", query=None, **method):
     baskets, min_count = DATA[data]
-    assert gpufpm.count(baskets, min_count=min_count, **method) == oracle.sizes(expected(data))
+    sizes = gpufpm.count(baskets, min_count=min_count, memory=MEMORY, **(query or {}), **method)
+    assert sizes == oracle.sizes(expected(data, **(query or {})))
 
 
 def write_text(labels):
     """The type of a code, and so the kernel, depends on the number of labels."""
-    found = gpufpm.mine([*DENSE, *([label] for label in range(10, labels))], min_count=25)
+    found = gpufpm.mine(
+        [*DENSE, *([label] for label in range(10, labels))], min_count=25, memory=MEMORY
+    )
     on_host, on_device = io.BytesIO(), io.BytesIO()
     gpufpm.write(found, on_host)
     with patch.object(lines, "_HOST_VALUES", 0):
@@ -51,15 +62,42 @@ def write_text(labels):
     assert on_device.getvalue() == on_host.getvalue()
 
 
+def recount():
+    known = expected("dense")
+    assert oracle.as_dict(gpufpm.count_itemsets(known, DENSE, memory=MEMORY)) == known
+
+
+def interrupted(data, target):
+    """The search pauses after every node, outgrows its memory, and has the wide kind of entry."""
+    with (
+        patch.object(crew, "paced", lambda *_: 1000),
+        patch.dict(crew.FIRST_BUDGET, cpu=1000, gpu=1000),
+        patch.object(crew, "FIRST_LEVELS", 1),
+        patch.object(crew, "first_arena", lambda _: 256),
+        patch.object(layout, "MOST_NARROW_COLUMNS", 0),
+    ):
+        assert len(mine(data, {"target": target}).run.launches) > 1
+
+
 MINING_JOBS = [
-    *(partial(mine, data, algorithm=name) for name in ALGORITHMS for data in DATA),
+    *(partial(mine, data, {"target": target}) for target in TARGETS for data in DATA),
     *(partial(count, data) for data in DATA),
-    *(partial(mine, algorithm="apriori", verify=verify) for verify in ("tidlists", "bitmaps")),
-    *(partial(mine, data, {"target": each}) for each in ("closed", "maximal") for data in DATA),
-    partial(mine, query={"target": "generators"}),
+    partial(count, query={"target": "maximal"}),
     partial(mine, query={"top_k": 5, "min_len": 2, "max_len": 3}),
+    *(
+        partial(mine, data, algorithm=name, verify=verify)
+        for name in ("apriori", "gnvdf")
+        for data, verify in [("dense", "bitmaps"), ("sparse", "tidlists"), ("sparse", "bitmaps")]
+    ),
 ]
-JOBS = [*MINING_JOBS, partial(write_text, 10), partial(write_text, 300)]
+JOBS = [
+    *MINING_JOBS,
+    recount,
+    partial(interrupted, "dense", "frequent"),
+    partial(interrupted, "sparse", "closed"),
+    partial(write_text, 10),
+    partial(write_text, 300),
+]
 
 
 def kernel_names(source):
