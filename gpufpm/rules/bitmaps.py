@@ -16,14 +16,10 @@ class ItemBitmaps:
         self._lines = np.cumsum(self.occurs) * self.occurs  # line 0 is for the absent items
         self.words = -(-len(rows) // 64)
         self._bitmaps = np.zeros((int(self.occurs.sum()) + 1, self.words), np.uint64)
-        ids = rows.row_ids()
-        cells = self._lines[rows.values] * self.words + (ids >> 6)
-        bits = np.uint64(1) << (ids & 63).view(np.uint64)
-        np.bitwise_or.at(self._bitmaps.reshape(-1), cells, bits)
+        add_bits(self._bitmaps, self._lines[rows.values] * (64 * self.words) + rows.row_ids())
 
-    def of_item(self, code: int) -> Array:
-        bitmap: Array = self._bitmaps[self._lines[code]]
-        return bitmap
+    def of_items(self, codes: Array) -> Array:
+        return self._bitmaps.take(self._lines[codes], axis=0)
 
     def holding(self, sets: Jagged) -> Array:
         """For each of one or more sets, none of them empty, the rows that hold all of it."""
@@ -35,13 +31,23 @@ class ItemBitmaps:
         return bitmaps
 
 
+def bitmap_of(flags: Array) -> Array:
+    """A multiple of 64 flags as words."""
+    return np.packbits(flags, bitorder="little").view("<u8")
+
+
+def add_bits(bitmaps: Array, bits: Array) -> None:
+    """Set these bits, numbered through all the lines."""
+    np.bitwise_or.at(bitmaps.reshape(-1), bits >> 6, np.uint64(1) << (bits & 63).view(np.uint64))
+
+
 def lowest_bit(words: Array) -> Array:
     """The position of the lowest set bit of each word."""
     positions: Array = np.bitwise_count(~words & (words - np.uint64(1)))
     return positions
 
 
-def set_bits(bitmaps: Array) -> tuple[Array, Array]:
+def bits_of(bitmaps: Array) -> tuple[Array, Array]:
     """The line and the position of every set bit of these bitmaps."""
     cells = np.flatnonzero(bitmaps != 0)
     words = bitmaps.reshape(-1)[cells].astype("<u8", copy=False)

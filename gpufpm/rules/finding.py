@@ -33,7 +33,7 @@ from gpufpm.rules.table import Rules
 _FEWEST_BYTES_PER_RULE = 42  # three counts, two offsets and two items
 _THRESHOLDS = ("min_support", "min_count")
 _FOR_COUNTING = ("device", "client")
-_FOR_ITEMSETS = (*_THRESHOLDS, *_FOR_COUNTING, "memory", "progress")
+_FOR_ITEMSETS = (*_THRESHOLDS, "memory", "progress")
 
 
 def find_rules(itemsets: Any, *, min_confidence: float, **options: Unpack[RuleKeywords]) -> Rules:
@@ -58,6 +58,7 @@ class _Finding:
         options, mining = check_rule_options(keywords)
         self._options = options
         if isinstance(source, Itemsets):
+            _check_for_itemsets(mining, with_data=options.data is not None)
             itemsets, min_count = source, _min_count(source, mining)
         elif options.data is not None:
             raise OptionError("`data` goes with itemsets; here the first argument is the data")
@@ -183,13 +184,17 @@ class _Finding:
         )
 
 
-def _min_count(itemsets: Itemsets, mining: Mapping[str, Any]) -> int:
-    """The count that a rule needs, from the mining options that still apply to itemsets."""
-    for name in mining.keys() - _FOR_ITEMSETS:
+def _check_for_itemsets(mining: Mapping[str, Any], *, with_data: bool) -> None:
+    """Refuse the mining options that would have no effect."""
+    for name in mining.keys() - {*_FOR_ITEMSETS, *(_FOR_COUNTING if with_data else ())}:
         raise OptionError(
             f"`{name}` is for mining, and these itemsets are mined already: "
             "give it to `mine`, or pass the data in their place"
         )
+
+
+def _min_count(itemsets: Itemsets, mining: Mapping[str, Any]) -> int:
+    """The count that a rule needs."""
     if not (given := {name: mining[name] for name in _THRESHOLDS if name in mining}):
         return 1
     options, run = check_options(given), itemsets.run

@@ -1,13 +1,12 @@
 """Items for baskets, from the rules whose antecedents they hold.
 
 An *offer* is a rule with one item of its consequent. Offers are numbered from the best down. For
-some thousands of baskets at a time, each item's offers are matched in that order against bitmaps
-of the baskets, and a basket takes the first that fits it.
+some thousands of baskets at a time, they are matched in that order against bitmaps of the baskets,
+and a basket takes each item that it lacks until its list is full.
 """
 
 from __future__ import annotations
 
-import os
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -20,7 +19,7 @@ from gpufpm.formats.reading import read
 from gpufpm.model.arrow import from_numpy
 from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
 from gpufpm.model.transactions import Transactions
-from gpufpm.rules.bitmaps import ItemBitmaps, set_bits
+from gpufpm.rules.bitmaps import ItemBitmaps, add_bits, bitmap_of, bits_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,7 +31,6 @@ if TYPE_CHECKING:
 _MOST_BASKETS_AT_ONCE = 1 << 15
 _MOST_BITS = 1 << 28  # in the bitmaps of the items
 _TILE_WORDS = 1 << 15
-_MATCHES_BETWEEN_CUTS = 1 << 19
 _LISTS_AT_ONCE = 1 << 14
 
 
@@ -123,8 +121,7 @@ class Offers:
         consequents = rules.consequents.take(order)
         self._reasons = order[consequents.row_ids()]
         self._items = consequents.values.astype(np.int32)
-        self._by_item = np.argsort(self._items, kind="stable")
-        self._antecedents = rules.antecedents.take(self._reasons[self._by_item])
+        self._antecedents = rules.antecedents.take(self._reasons)
         self._in_rules = np.zeros(len(rules.labels), bool)
         self._in_rules[self._items] = self._in_rules[self._antecedents.values] = True
 
@@ -144,52 +141,46 @@ class Offers:
 
     def _best(self, baskets: Jagged, top: int) -> Jagged:
         """For each basket, the best offer of each of its `top` items."""
-        found, waiting = [np.empty(0, np.int64)], 0
-        # Only offers before this one can still enter a basket's list.
-        cutoffs = np.full(len(baskets), len(self._items))
-        for rows, offers in self._first_matches(baskets):
-            wanted = offers < cutoffs[rows]
-            found.append(rows[wanted] << 32 | offers[wanted])
-            waiting += len(found[-1])
-            if waiting > max(_MATCHES_BETWEEN_CUTS, len(found[0])):
-                best = _lowest(found, len(baskets), top)
-                found, waiting = [best.row_ids() << 32 | best.values], 0
-                full = best.lengths == top
-                cutoffs[full] = best.values[best.offsets[1:][full] - 1]
-        return _lowest(found, len(baskets), top)
-
-    def _first_matches(self, baskets: Jagged) -> Iterator[tuple[Array, Array]]:
-        """Baskets and offers: for each item that a basket lacks, the first offer that fits."""
         bitmaps = ItemBitmaps(baskets, len(self._in_rules))
-        possible = self._antecedents.row_sums(~bitmaps.occurs[self._antecedents.values]) == 0
-        offers, antecedents = self._by_item[possible], self._antecedents.take(possible)
-        items = self._items[offers]
-        edges = np.flatnonzero(np.diff(items, prepend=-1, append=-1)).tolist()
+        absent = self._antecedents.row_sums(~bitmaps.occurs[self._antecedents.values])
+        offers = np.flatnonzero(absent == 0)
+        antecedents = self._antecedents.take(offers)
+        items, lines = np.unique(self._items[offers], return_inverse=True)
+        served = bitmaps.of_items(items)  # the baskets that hold an item, or have it in their list
+        top = min(top, len(items))
+        listed = np.zeros(64 * bitmaps.words, np.int64)
+        with_room = bitmap_of(listed < top)
+
+        found = [np.empty(0, np.int64)]
         tile = max(_TILE_WORDS // bitmaps.words, 1)
-        for first, last in pairwise(edges):
-            served = bitmaps.of_item(items[first]).copy()
-            for start in range(first, last, tile):
-                fits = bitmaps.holding(antecedents.slice(start, min(start + tile, last)))
-                words = np.flatnonzero(np.bitwise_or.reduce(fits) & ~served)
-                if not len(words):
-                    continue
-                so_far = np.bitwise_or.accumulate(np.vstack([served[words], fits[:, words]]))
-                served[words] = so_far[-1]
-                lines, bits = set_bits(so_far[1:] ^ so_far[:-1])
-                yield 64 * words[bits >> 6] + (bits & 63), offers[start + lines]
+        for start in range(0, len(offers), tile):
+            fits = bitmaps.holding(antecedents.slice(start, start + tile))
+            fits &= ~served.take(lines[start : start + tile], axis=0)
+            fits &= with_room
+            if not fits.any():
+                continue
+            places, takers = bits_of(fits)
+            places += start
+            # Several offers of a tile may bring one item to one basket.
+            bits, first = np.unique(lines[places] * len(listed) + takers, return_index=True)
+            add_bits(served, bits)
+            found.append(takers[first] << 32 | offers[places[first]])
+            np.add.at(listed, takers[first], 1)
+            with_room = bitmap_of(listed < top)
+        return _lowest(np.concatenate(found), len(baskets), top)
 
 
 def _read_baskets(data: Any) -> Transactions:
     """`read` takes a list of text for files, but here it is more likely one basket."""
-    is_text = isinstance(data, list | tuple | set) and all(isinstance(one, str) for one in data)
-    if is_text and data and not any(map(os.path.exists, data)):
+    is_list = isinstance(data, list | tuple | set | frozenset)
+    if is_list and data and all(isinstance(one, str) for one in data):
         raise InputError(f"`recommend` takes a list of baskets; for one, give {[list(data)]}")
     return read(data)
 
 
-def _lowest(found: list[Array], baskets: int, top: int) -> Jagged:
+def _lowest(keys: Array, baskets: int, top: int) -> Jagged:
     """From keys of a basket and an offer, the `top` lowest offers of each basket."""
-    keys = np.sort(np.concatenate(found))
+    keys.sort()
     lengths = np.bincount(keys >> 32, minlength=baskets)
-    kept = np.minimum(lengths, min(top, len(keys)))
+    kept = np.minimum(lengths, top)
     return Jagged.from_lengths(keys[ranges(offsets_of(lengths)[:-1], kept)] & 0xFFFFFFFF, kept)

@@ -44,6 +44,12 @@ def test_no_rules_or_no_baskets_give_nothing(rules):
     assert rules.recommend([]).to_arrow().num_rows == 0
 
 
+def test_a_number_and_its_text_are_one_item():
+    rules = gpufpm.find_rules([[7, 8], [7, 8]], min_count=2, min_confidence=1, device="host")
+    found = rules.recommend([["7"], [7, "7"], [7, "8"], []])
+    assert [[offer.item for offer in offers] for offers in found] == [[8], [8], [], []]
+
+
 def test_wrong_arguments_say_why(rules):
     with pytest.raises(gpufpm.InputError, match=r"list of baskets.*\[\['a', 'b'\]\]"):
         rules.recommend(["a", "b"])
@@ -59,7 +65,6 @@ def test_random_baskets(monkeypatch, seed, by, small_pieces):
     if small_pieces:
         monkeypatch.setattr(recommending, "_MOST_BASKETS_AT_ONCE", 70)
         monkeypatch.setattr(recommending, "_TILE_WORDS", 9)
-        monkeypatch.setattr(recommending, "_MATCHES_BETWEEN_CUTS", 10)
         monkeypatch.setattr(recommending, "_LISTS_AT_ONCE", 10)
     baskets = oracle.random_baskets(seed, 60, 10, longest=5)
     carts = oracle.random_baskets(seed + 50, 150, 13, longest=6)

@@ -122,8 +122,10 @@ def test_mined_itemsets_take_a_threshold_but_no_other_mining_option():
     assert arrows(common) == {"a>b", "b>a", "a>c", "c>a"}
     with pytest.warns(gpufpm.GpufpmWarning, match="mine again to go down to 1"):
         gpufpm.find_rules(itemsets, min_confidence=0, min_count=1)
-    with pytest.raises(gpufpm.OptionError, match="`target` is for mining"):
-        gpufpm.find_rules(itemsets, min_confidence=0, target="closed")
+    for name, value in [("target", "closed"), ("device", "host")]:
+        with pytest.raises(gpufpm.OptionError, match=f"`{name}` is for mining"):
+            gpufpm.find_rules(itemsets, min_confidence=0, **{name: value})
+    assert len(gpufpm.find_rules(itemsets, min_confidence=0, data=D, device="host")) == 12
 
 
 RETAIL = {"transaction_column": "InvoiceNo", "item_column": "Description"}
