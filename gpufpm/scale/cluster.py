@@ -17,7 +17,7 @@ from gpufpm.model.jagged import Array, Jagged
 from gpufpm.progress import Progress
 from gpufpm.scale import budget, workers
 from gpufpm.scale.numbering import Numbering
-from gpufpm.scale.site import Answer, Deal, Groups, Job, Parts, Reader, Site
+from gpufpm.scale.site import Answer, Deal, Groups, Job, Join, Parts, Reader, Site
 
 distributed = optional_module("distributed", "gpufpm[dask]")
 dask = optional_module("dask", "gpufpm[dask]")
@@ -155,17 +155,17 @@ class _Parts(Parts):
         with reporting():
             return sum(self.cluster.client.gather(self.cluster.client.compute(sums)), zeros)
 
-    def shuffle(self, deal: Deal, groups: int) -> Groups:
+    def shuffle(self, deal: Deal, groups: int, join: Join) -> Groups:
         frames = optional_module("dask.dataframe", "gpufpm[dask]")
-        empty = workers.deal([], (), deal)
-        dealt = self._tasks(workers.deal, deal) or [dask.delayed(workers.deal)([], (), deal)]
+        empty = workers.deal([], (), deal, self.cluster.means)
+        dealt = self._tasks(workers.deal, deal, self.cluster.means) or [dask.delayed(empty)]
         with reporting(), self.cluster.client.as_current():
             frame = frames.from_delayed(dealt, meta=empty, verify_meta=False)
             # With divisions each group is a partition; hashing would put several in one.
             divisions = list(range(groups + 1))
             frame = frame.set_index("group", divisions=divisions, shuffle_method="p2p")
             futures = self.cluster.client.compute(frame.to_delayed())
-        return _Groups(self.cluster, self.cluster.keep(futures))
+        return _Groups(self.cluster, self.cluster.keep(futures), join)
 
     def discard(self) -> None:
         self.partitions.clear()
@@ -179,6 +179,7 @@ class _Parts(Parts):
 class _Groups(Groups):
     cluster: Cluster
     groups: list[Any]
+    join: Join
 
     def answers(self, jobs: Sequence[Job[Answer]]) -> Iterator[Answer]:
         return (found for _, found in self._numbered_answers(jobs))
@@ -188,8 +189,8 @@ class _Groups(Groups):
         for index, batches in self._numbered_answers(whole):
             yield from self._one_by_one(index, jobs[index]) if batches is None else batches
 
-    def parts(self, join: Callable[[Iterable[Any]], Any]) -> Parts:
-        joined = (self.cluster.submit(workers.join, group, join) for group in self.groups)
+    def parts(self) -> Parts:
+        joined = (self.cluster.submit(workers.join, group, self.join) for group in self.groups)
         return _Parts(self.cluster, self.cluster.keep(joined))
 
     def discard(self) -> None:
@@ -198,7 +199,7 @@ class _Groups(Groups):
     def _numbered_answers(self, jobs: Sequence[Job[Answer]]) -> Iterator[tuple[int, Answer]]:
         cluster = self.cluster
         futures = cluster.keep(
-            cluster.submit(workers.answer, group, job, cluster.means)
+            cluster.submit(workers.answer, group, self.join, job, cluster.means)
             for group, job in zip(self.groups, jobs, strict=True)
         )
         for index, (found, mined) in cluster.results(futures, "groups mined"):
@@ -208,8 +209,8 @@ class _Groups(Groups):
     def _one_by_one(self, index: int, job: Job[Iterator[Batch]]) -> Iterator[Batch]:
         """Batches that no worker could keep. Their order varies, so this cannot be retried."""
         cluster = self.cluster
-        with reporting():
-            arguments = self.groups[index], job, cluster.means
+        with reporting(), cluster.client.as_current():
+            arguments = self.groups[index], self.join, job, cluster.means
             streamer = cluster.submit(workers.Streamer, *arguments, actor=True).result()
             while (batch := streamer.next_batch().result()) is not None:
                 yield batch

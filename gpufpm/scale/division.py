@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -65,7 +65,8 @@ class Division:
             if self._bounds[-1] < items and self._query.target == "closed" and self._query.top_k:
                 self._bounds = [0]  # the k best closed sets cannot be told from later ranks alone
             deal = partial(routing.route, self._bounds, items, whole)
-            self._groups = parts.shuffle(deal, len(self._bounds) - 1) if self._bounds[1:] else None
+            groups = len(self._bounds) - 1
+            self._groups = parts.shuffle(deal, groups, routing.joined) if groups else None
             if self._groups:
                 cleanup.callback(self._groups.discard)
             if self._bounds[-1] == items:
@@ -124,15 +125,13 @@ def _ask_group(
     items: int,
     generators: bool,
     method: Method,
-    blocks: Iterable[Any],
+    rows: Jagged,
     workspace: Workspace,
 ) -> Answer:
     if generators:
         # A subset without any root is also in rows that this group lacks. One more row, with
         # every later rank, stands for those, so that no generator is ruled out here.
-        later = np.arange(roots.stop, items)
-        blocks = [*blocks, routing.Block(later, np.array([len(later)]))]
-    rows = routing.joined(blocks)
+        rows = Jagged.concatenate([rows, Jagged.from_lists([range(roots.stop, items)])])
     order = np.arange(items)
     share = Share(order, (order >= roots.start) & (order < roots.stop))
     workspace = replace(workspace, memory=max(workspace.memory - rows.nbytes, 1))

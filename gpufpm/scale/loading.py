@@ -53,9 +53,10 @@ def load(data: Input | Transactions, site: Site) -> tuple[Counted, Labels]:
     if data.keyed:
         size = int(numbered.total(_size, np.zeros(1, np.int64))[0])
         buckets = size // most + 1
-        dealt = numbered.shuffle(partial(_deal_by_key, buckets), buckets)
+        deal, unite = partial(_deal_by_key, buckets), partial(_unite, len(labels))
+        dealt = numbered.shuffle(deal, buckets, unite)
         numbered.discard()
-        numbered = dealt.parts(partial(_unite, len(labels))).stored()
+        numbered = dealt.parts().stored()
         dealt.discard()
     return Counted.of(numbered.map(partial(_coded, codes)), len(labels)), labels
 
@@ -78,7 +79,7 @@ def _size(part: Numbered, _: Workspace) -> Array:
     return np.array([len(part.rows) + len(part.rows.values)])
 
 
-def _deal_by_key(buckets: int, part: Numbered) -> Iterator[tuple[int, Numbered]]:
+def _deal_by_key(buckets: int, part: Numbered, _: Workspace) -> Iterator[tuple[int, Numbered]]:
     """All rows of one basket go to one bucket."""
     assert part.keys
     owners = (part.keys.hashes() % np.uint64(buckets)).astype(np.min_scalar_type(buckets))

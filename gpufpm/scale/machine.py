@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from gpufpm.engines.job import Batch, Workspace
@@ -16,10 +17,10 @@ from gpufpm.model.jagged import Array, Jagged
 from gpufpm.progress import Progress
 from gpufpm.scale import budget
 from gpufpm.scale.numbering import Numbering
-from gpufpm.scale.site import Answer, Deal, Groups, Job, Mined, Parts, Reader, Site, through
+from gpufpm.scale.site import Answer, Deal, Groups, Job, Join, Mined, Parts, Reader, Site, through
 from gpufpm.scale.spill import SpillFile, SpillFolder
 
-_MEMORY_A_THREAD = 256 << 20
+_MEMORY_A_THREAD = 100_000_000
 
 
 class Machine(Site):
@@ -42,9 +43,10 @@ class Machine(Site):
     def read(self, readers: Sequence[Reader]) -> tuple[Parts, list[Hashable]]:
         numbering, file, rows = Numbering(), self.folder.file("baskets"), 0
         for done, reader in enumerate(readers):
-            for piece in reader(budget.piece_bytes(self.memory)):
-                file.append(numbering.number(piece))
-                rows += len(piece.transactions)
+            pieces = reader(budget.piece_bytes(self.memory))
+            for found, keys in self.each(attrgetter("transactions", "row_keys"), pieces):
+                file.append(numbering.number(found, keys))
+                rows += len(found)
                 self.workspace.progress.update(done / len(readers), f"{rows:,} rows read")
         return _Parts(self, file.__iter__, file=file), numbering.labels
 
@@ -54,15 +56,17 @@ class Machine(Site):
         self.folder.remove()
         self.closings += 1
 
-    def each(self, work: Callable[[Any], Answer], parts: Iterable[Any]) -> Iterator[Answer]:
-        """`map` on several threads, which takes a part only when one is nearly free."""
+    def each(
+        self, work: Callable[[Any], Answer], parts: Iterable[Any], ahead: int | None = None
+    ) -> Iterator[Answer]:
+        """`map` on threads, which works on at most `ahead` parts past the one that it yields."""
         if self.threads == 1:
             yield from map(work, parts)
             return
         running: deque[Future[Answer]] = deque()
         for part in parts:
             running.append(self._pool.submit(work, part))
-            if len(running) > self.threads:
+            if len(running) > (ahead or self.threads):
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
@@ -90,16 +94,16 @@ class _Parts(Parts):
         )
         return sum(self._each(lambda part: tally(part, share)), zeros)
 
-    def shuffle(self, deal: Deal, groups: int) -> Groups:
+    def shuffle(self, deal: Deal, groups: int, join: Join) -> Groups:
         files = [self.machine.folder.file("group") for _ in range(groups)]
 
         def write(part: Any) -> None:
-            for group, block in deal(part):
+            for group, block in deal(part, self.machine.workspace):
                 files[group].append(block)
 
         for done, _ in enumerate(self._each(write), 1):
             self.machine.workspace.progress.update(0, f"{done:,} parts shuffled")
-        return _Groups(self.machine, files)
+        return _Groups(self.machine, files, join)
 
     def discard(self) -> None:
         if self.file:
@@ -113,24 +117,31 @@ class _Parts(Parts):
 class _Groups(Groups):
     machine: Machine
     files: list[SpillFile]
+    join: Join
 
     def answers(self, jobs: Sequence[Job[Answer]]) -> Iterator[Answer]:
-        return (job() for job in self._in_turn(jobs))
+        return self._in_turn([partial(_once, job) for job in jobs])
 
     def batches(self, jobs: Sequence[Job[Iterator[Batch]]]) -> Iterator[Batch]:
-        return (batch for job in self._in_turn(jobs) for batch in job())
+        return self._in_turn(jobs)
 
-    def parts(self, join: Callable[[Iterable[Any]], Any]) -> Parts:
-        return _Parts(self.machine, self.files.__iter__, (join,))
+    def parts(self) -> Parts:
+        return _Parts(self.machine, self.files.__iter__, (self.join,))
 
     def discard(self) -> None:
         for file in self.files:
             file.delete()
 
-    def _in_turn(self, jobs: Sequence[Job[Answer]]) -> Iterator[Callable[[], Answer]]:
+    def _in_turn(self, jobs: Sequence[Job[Iterator[Answer]]]) -> Iterator[Answer]:
+        """The next group is read back while one is mined."""
         workspace = self.machine.workspace
+        joined = self.machine.each(self.join, self.files, ahead=1)
         for done, (job, file) in enumerate(zip(jobs, self.files, strict=True)):
             workspace.progress.update(done / len(jobs), f"group {done + 1:,} of {len(jobs):,}")
             start = time.perf_counter()
-            yield partial(job, file, replace(workspace, progress=Progress(), kth_count=0))
+            yield from job(next(joined), replace(workspace, progress=Progress(), kth_count=0))
             self.machine.mined.append(Mined(file.nbytes, time.perf_counter() - start))
+
+
+def _once(job: Job[Answer], rows: Any, workspace: Workspace) -> Iterator[Answer]:
+    yield job(rows, workspace)

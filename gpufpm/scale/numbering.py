@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from gpufpm.formats.pieces import Piece
 from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.transactions import Transactions
 
 if TYPE_CHECKING:
     from gpufpm.formats.keys import Keys
@@ -38,9 +38,8 @@ class Numbering:
         numbers = [known.setdefault(label, len(known)) for label in labels]
         return np.array(numbers, np.min_scalar_type(len(known)))
 
-    def number(self, piece: Piece) -> Numbered:
-        found = piece.transactions
-        return Numbered(recode(self.numbers(found.labels), found.baskets), piece.row_keys)
+    def number(self, found: Transactions, keys: Keys | None) -> Numbered:
+        return Numbered(recode(self.numbers(found.labels), found.baskets), keys)
 
 
 def recode(table: Array, rows: Jagged) -> Jagged:

@@ -12,14 +12,17 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from gpufpm.engines.job import Workspace
-from gpufpm.model.arrow import from_numpy
-from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
+from gpufpm.opencl.device import Device
+from gpufpm.opencl.mempack import MemPack
+from gpufpm.opencl.shaped import busy_groups, download, shaped_program, upload
 from gpufpm.scale.budget import weight
 from gpufpm.scale.numbering import recode_kept
+
+_MOST_COPIES = 8
+"""A long row goes to many groups. One launch writes at most so many times the part."""
 
 
 class Block(NamedTuple):
@@ -88,44 +91,63 @@ def plan(
     return Plan(bounds, int(costs.max(initial=0)))
 
 
-def route(bounds: list[int], items: int, whole: bool, rows: Jagged) -> Iterator[tuple[int, Block]]:
+def route(
+    bounds: list[int], items: int, whole: bool, rows: Jagged, workspace: Workspace
+) -> Iterator[tuple[int, Block]]:
     """The block of these ranked rows that each group needs."""
-    groups = len(bounds) - 1
-    numbers = np.arange(groups + 1, dtype=np.min_scalar_type(groups))
-    owners = np.repeat(numbers, np.diff([*bounds, items])).take(rows.values)
-    opens = np.empty(len(owners), bool)  # is this a row's first entry in its group?
-    np.not_equal(owners[1:], owners[:-1], out=opens[1:])
-    opens[rows.offsets[:-1]] = True
-
-    # Each entry's stretch of the part, as the bytes where it starts and stops.
-    width = rows.values.itemsize
-    kind = np.int32 if rows.values.nbytes < 2**31 else np.int64
-    offsets, lengths = (rows.offsets * width).astype(kind), rows.lengths
-    stretches = np.repeat(np.column_stack((offsets[:-1], offsets[1:])), lengths, axis=0)
-    if not whole:
-        stretches[:, 0] = np.arange(0, rows.values.nbytes, width, dtype=kind)
-
-    owners = np.where(opens, owners, numbers[-1])
-    order = np.argsort(owners, kind="stable")
-    cuts = owners.searchsorted(numbers, sorter=order).tolist()
-    narrow = np.min_scalar_type(lengths.max(initial=0))
-    for group, (start, stop) in enumerate(pairwise(cuts)):
-        if stop > start:
-            taken = stretches.take(order[start:stop], axis=0)
-            sizes = ((taken[:, 1] - taken[:, 0]) // width).astype(narrow)
-            yield group, Block(_copy(rows.values, taken), sizes)
+    if not len(rows):
+        return
+    owners = np.repeat([*range(len(bounds) - 1), -1], np.diff([*bounds, items])).astype(np.int32)
+    narrow = np.min_scalar_type(rows.lengths.max())
+    blocks = (
+        _route_on_device(owners, whole, rows, workspace.devices[0])
+        if workspace.devices
+        else _route_on_host(owners, whole, rows)
+    )
+    for group, block in blocks:
+        yield group, Block(block.values, block.lengths.astype(narrow))
 
 
-def _copy(values: Array, stretches: Array) -> Array:
-    """Ascending stretches of bytes, joined. Arrow copies each at once; NumPy value by value.
+def _route_on_device(
+    owners: Array, whole: bool, rows: Jagged, device: Device
+) -> Iterator[tuple[int, Block]]:
+    program = shaped_program("route.cl", device, RANK_BYTES=rows.values.itemsize)
+    groups, lanes = int(owners.max()) + 1, program.lanes("copy_stretches")
+    workers = min(busy_groups(device) * lanes, len(rows.values) // (8 * groups) + 1)
+    part = upload(rows.values, device), upload(rows.offsets, device), len(rows)
 
-    The stretches and the gaps between them are the strings of one binary array.
-    """
-    kind = pa.binary() if stretches.dtype == np.int32 else pa.large_binary()
-    buffers = [None, pa.py_buffer(stretches), pa.py_buffer(values)]
-    strings = pa.Array.from_buffers(kind, stretches.size - 1, buffers)
-    wanted = from_numpy(np.arange(0, stretches.size, 2, dtype=stretches.dtype))
-    return np.frombuffer(pc.take(strings, wanted, boundscheck=False).buffers()[2], values.dtype)
+    def launch(kernel: str, owners: Array, *packs: MemPack) -> None:
+        arguments = -(-len(rows) // workers), upload(owners, device), groups, int(whole), *packs
+        program.launch(kernel, workers, *part, *arguments, group_size=lanes)
+
+    tallies = upload(np.zeros((workers, groups, 2), np.int64), device)
+    launch("measure_stretches", owners, tallies)
+    sizes = tallies.device2host()
+    totals = sizes.sum(axis=0)
+    starts = np.column_stack([offsets_of(column) for column in totals.T])
+    cursors = starts[:-1] + sizes.cumsum(axis=0) - sizes
+    for first, stop in spans(starts[:, 1], _MOST_COPIES * len(rows.values)):
+        edges = starts[first : stop + 1] - starts[first]
+        lengths, copies = (np.empty(size, rows.values.dtype) for size in edges[-1])
+        wanted = np.where((owners >= first) & (owners < stop), owners, -1)
+        with download(device, lengths, copies) as packs:
+            launch("copy_stretches", wanted, upload(cursors - starts[first], device), *packs)
+        for group, (begin, end) in enumerate(pairwise(edges.tolist()), first):
+            if end != begin:
+                yield group, Block(copies[begin[1] : end[1]], lengths[begin[0] : end[0]])
+
+
+def _route_on_host(owners: Array, whole: bool, rows: Jagged) -> Iterator[tuple[int, Block]]:
+    keys = owners[rows.values].astype(np.int64) * len(rows) + rows.row_ids()
+    keys, entries = np.unique(keys, return_index=True)
+    groups, holders = np.divmod(keys, len(rows))
+    starts = rows.offsets[holders] if whole else entries
+    lengths = rows.offsets[holders + 1] - starts
+    cuts = groups.searchsorted(np.arange(groups[-1] + 2))
+    for group, (first, stop) in enumerate(pairwise(cuts)):
+        if stop > first:
+            wanted = ranges(starts[first:stop], lengths[first:stop])
+            yield group, Block(rows.values[wanted], lengths[first:stop])
 
 
 def joined(blocks: Iterable[Block]) -> Jagged:

@@ -17,10 +17,12 @@ from gpufpm.model.jagged import Array, Jagged
 Answer = TypeVar("Answer")
 Reader = Callable[[int], Iterable[Piece]]
 """Reads some of the data, in pieces of about so many bytes."""
-Deal = Callable[[Any], Iterable[tuple[int, Any]]]
+Deal = Callable[[Any, Workspace], Iterable[tuple[int, Any]]]
 """Cuts a part into blocks, each with the number of its group."""
-Job = Callable[[Iterable[Any], Workspace], Answer]
-"""Works on the blocks of one group."""
+Join = Callable[[Iterable[Any]], Any]
+"""Makes the rows of a group from its blocks."""
+Job = Callable[[Any, Workspace], Answer]
+"""Works on the rows of one group."""
 
 
 def through(steps: Sequence[Callable[[Any], Any]], part: Any) -> Any:
@@ -52,7 +54,7 @@ class Parts(ABC):
         """`zeros` plus the tally of every part."""
 
     @abstractmethod
-    def shuffle(self, deal: Deal, groups: int) -> Groups: ...
+    def shuffle(self, deal: Deal, groups: int, join: Join) -> Groups: ...
 
     @abstractmethod
     def discard(self) -> None:
@@ -60,7 +62,7 @@ class Parts(ABC):
 
 
 class Groups(ABC):
-    """The outcome of a shuffle. Each method takes one job for each group."""
+    """The outcome of a shuffle. `jobs` holds one job for each group."""
 
     @abstractmethod
     def answers(self, jobs: Sequence[Job[Answer]]) -> Iterator[Answer]:
@@ -71,8 +73,8 @@ class Groups(ABC):
         """Every batch of every job, in bounded memory."""
 
     @abstractmethod
-    def parts(self, join: Callable[[Iterable[Any]], Any]) -> Parts:
-        """A view with one part made of each group."""
+    def parts(self) -> Parts:
+        """A view in which each group is a part."""
 
     @abstractmethod
     def discard(self) -> None: ...

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pickle
 import time
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,7 +16,7 @@ from gpufpm.model.jagged import Array
 from gpufpm.opencl.choice import Suite, choose
 from gpufpm.scale import budget
 from gpufpm.scale.numbering import Numbered, Numbering, recode
-from gpufpm.scale.site import Answer, Deal, Job, Mined, Reader, through
+from gpufpm.scale.site import Answer, Deal, Job, Join, Mined, Reader, through
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,7 +59,8 @@ def describe(means: Means) -> Description:
 
 def read(reader: Reader, piece_bytes: int) -> tuple[list[Numbered], list[Hashable]]:
     numbering = Numbering()
-    return list(map(numbering.number, reader(piece_bytes))), numbering.labels
+    parts = [numbering.number(each.transactions, each.row_keys) for each in reader(piece_bytes)]
+    return parts, numbering.labels
 
 
 def renumber(numbered: tuple[list[Numbered], Any], numbers: Array) -> list[Numbered]:
@@ -81,36 +82,36 @@ def add(*addends: Array | int) -> Array | int:
     return sum(addends)
 
 
-def deal(partition: list[Any], steps: Steps, deal: Deal) -> pd.DataFrame:
+def deal(partition: list[Any], steps: Steps, deal: Deal, means: Means) -> pd.DataFrame:
     """A frame with a row for each block, which is the form that Dask can shuffle."""
     import pandas as pd
     import pyarrow as pa
 
     groups, blocks = [], []
     for part in partition:
-        for group, block in deal(through(steps, part)):
+        for group, block in deal(through(steps, part), means.workspace()):
             groups.append(group)
             blocks.append(pickle.dumps(block, pickle.HIGHEST_PROTOCOL))
     column = pd.arrays.ArrowExtensionArray(pa.array(blocks, pa.large_binary()))
     return pd.DataFrame({"group": np.array(groups, np.int64), "block": column})
 
 
-def join(group: pd.DataFrame, joining: Callable[[Iterable[Any]], Any]) -> list[Any]:
+def join(group: pd.DataFrame, joining: Join) -> list[Any]:
     return [joining(map(pickle.loads, _buffers(group)))]
 
 
-def answer(group: pd.DataFrame, job: Job[Answer], means: Means) -> tuple[Answer, Mined]:
+def answer(
+    group: pd.DataFrame, joining: Join, job: Job[Answer], means: Means
+) -> tuple[Answer, Mined]:
     start, buffers = time.perf_counter(), _buffers(group)
-    found = job(map(pickle.loads, buffers), means.workspace())
+    found = job(joining(map(pickle.loads, buffers)), means.workspace())
     return found, Mined(sum(map(len, buffers)), time.perf_counter() - start)
 
 
-def all_batches(
-    job: Job[Iterator[Batch]], blocks: Iterable[Any], workspace: Workspace
-) -> list[Batch] | None:
+def all_batches(job: Job[Iterator[Batch]], rows: Any, workspace: Workspace) -> list[Batch] | None:
     """Every batch of the job, or None if they are too many to keep."""
     batches, nbytes = [], 0
-    for batch in job(blocks, workspace):
+    for batch in job(rows, workspace):
         batches.append(batch)
         nbytes += batch.nbytes
         if nbytes > workspace.memory - budget.memory_capacity(workspace.memory):
@@ -121,9 +122,11 @@ def all_batches(
 class Streamer:
     """An actor that finds the batches of one group as they are asked for."""
 
-    def __init__(self, group: pd.DataFrame, job: Job[Iterator[Batch]], means: Means) -> None:
+    def __init__(
+        self, group: pd.DataFrame, joining: Join, job: Job[Iterator[Batch]], means: Means
+    ) -> None:
         def batches() -> Iterator[Batch]:
-            yield from job(map(pickle.loads, _buffers(group)), means.workspace())
+            yield from job(*join(group, joining), means.workspace())
 
         self._batches = batches()
 

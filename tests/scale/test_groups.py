@@ -8,8 +8,10 @@ import oracle
 import pytest
 
 import gpufpm
+from gpufpm.engines.job import Workspace
 from gpufpm.mining import Mining
 from gpufpm.model.jagged import Jagged
+from gpufpm.opencl.choice import choose
 from gpufpm.scale import budget, routing
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpufpm.GpufpmWarning")
@@ -91,11 +93,14 @@ def test_a_huge_answer_is_counted_but_not_listed(squeeze):
         gpufpm.mine(baskets, min_count=2)
 
 
+@pytest.mark.parametrize("device", [None, "host"])
 @pytest.mark.parametrize("whole", [False, True])
-@pytest.mark.parametrize("items", [5, 127, 128, 300, 40_000])
-def test_each_group_gets_exactly_its_rows_and_they_fit(whole, items):
+@pytest.mark.parametrize(
+    ("items", "longest"), [(5, 5), (127, 127), (128, 5), (300, 60), (40_000, 5)]
+)
+def test_each_group_gets_exactly_its_rows_and_they_fit(shape, device, whole, items, longest):
     rng = random.Random(items)
-    lists = [rng.sample(range(items), rng.randint(0, 5)) for _ in range(300)]
+    lists = [rng.sample(range(items), rng.randint(0, longest)) for _ in range(100)]
     ranks = np.arange(items, dtype=np.min_scalar_type(-items - 1))
     rows = routing.ranked(ranks, Jagged.from_lists(lists))
     counts = np.bincount(rows.values, minlength=items)
@@ -103,7 +108,10 @@ def test_each_group_gets_exactly_its_rows_and_they_fit(whole, items):
     room = 2 * int(budget.weight(counts, needed).max())
     bounds = routing.plan(counts, needed, len(rows), whole, room, 3).bounds
     assert bounds[-1] == items
-    blocks = dict(routing.route(bounds, items, whole, rows))
+    bounds = bounds[: max(len(bounds) - 1, 2)]  # the last roots go without a group
+    workspace = Workspace(devices=choose(device, "search"), memory=room)
+    blocks = dict(routing.route(bounds, items, whole, rows, workspace))
+    assert len(blocks) < len(bounds)
     for group in range(len(bounds) - 1):
         first, stop = bounds[group : group + 2]
         got = routing.joined([blocks[group]] if group in blocks else [])
