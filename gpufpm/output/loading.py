@@ -25,6 +25,7 @@ from gpufpm.output.tables import (
     SET_COLUMNS,
     TEST_COLUMNS,
     Columns,
+    distinct,
     open_saved,
 )
 from gpufpm.rules.table import Rules
@@ -48,6 +49,9 @@ def read_rules(path: FilePath) -> Rules:
             raise InputError("the count of a rule exceeds that of one of its sides")
         left, right = table.sets("antecedent"), table.sets("consequent")
         tests = {name: table.numbers(name) for name in TEST_COLUMNS if name in table.parts}
+        for name, column in tests.items():
+            if len(column) != len(both):
+                raise InputError(f"only some of its rows have {name}")
         return Rules(left, right, both, antecedent, consequent, table.labels, table.run, **tests)
 
 
@@ -104,8 +108,7 @@ class _Table:
             elif name in (*COUNT_COLUMNS, *TEST_COLUMNS, "support"):
                 self.parts[name].append(_floats(name, column))
             elif name in FACT_COLUMNS:
-                values = column if isinstance(column, list) else column.unique().to_pylist()
-                self._note(name, values)
+                self._note(name, distinct(column))
 
     def _indexed(self, name: str, column: Any) -> Jagged:
         """Rows of labels as rows of indices, numbered as they are first met."""
@@ -133,7 +136,7 @@ class _Table:
 
     def _note(self, name: str, values: list[Any]) -> None:
         for value in values:
-            if value not in (None, "") and self._facts.setdefault(name, value) != value:
+            if self._facts.setdefault(name, value) != value:
                 raise InputError(
                     f"its rows come from different runs: {name} is both "
                     f"{self._facts[name]} and {value}"

@@ -7,13 +7,14 @@ import csv
 import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import pyarrow.json
 import pyarrow.parquet as pq
 
 from gpufpm.errors import InputError
@@ -54,19 +55,26 @@ def open_saved(path: Path) -> Saved:
     return Saved({}, _csv_batches(path, text))
 
 
-def _check_version(version: object) -> None:
-    if str(version).strip().removesuffix(".0") not in map(str, range(1, VERSION + 1)):
-        raise InputError(
-            f"it has format version {version}, and this release reads up to {VERSION}: "
-            "upgrade gpufpm"
-        )
+def distinct(column: Any) -> list[Any]:
+    """The values of a column other than empty cells, once for each stretch of equal ones."""
+    values = column if isinstance(column, list) else column.unique().to_pylist()
+    return [value for value, _ in groupby(values) if value not in (None, "")]
+
+
+def _check_versions(column: Any) -> None:
+    for version in distinct(column):
+        if str(version).removesuffix(".0") not in map(str, range(1, VERSION + 1)):
+            raise InputError(
+                f"it has format version {version}, and this release reads up to {VERSION}: "
+                "upgrade gpufpm"
+            )
 
 
 def _open_parquet(path: Path) -> Saved:
     file = pq.ParquetFile(path)
     metadata = file.metadata.metadata or {}
     facts = json.loads(metadata.get(METADATA_KEY, b"{}"))
-    _check_version(facts.get("version", VERSION))
+    _check_versions([facts.get("version")])
     if FOUND_KEY in metadata:
         facts["found"] = int(metadata[FOUND_KEY])
 
@@ -83,11 +91,37 @@ def _jsonl_batches(path: Path) -> Iterator[Columns]:
     with path.open(encoding="utf-8-sig") as file:
         lines = filter(None, map(str.strip, file))
         while texts := list(islice(lines, _ROWS_AT_ONCE)):
-            rows = _json_values(texts, dict, lambda line: f"the line {line!r} is no JSON object")
-            names = set().union(*rows)
-            for version in {str(row["version"]) for row in rows if "version" in row}:
-                _check_version(version)
-            yield {name: [row.get(name) for row in rows] for name in names}
+            columns = _json_columns(texts)
+            _check_versions(columns.get("version", []))
+            yield columns
+
+
+def _json_columns(lines: list[str]) -> Columns:
+    table = _typed_json("\n".join(lines), len(lines))
+    rows = _json_values(
+        lines[:1] if table else lines, dict, lambda line: f"the line {line!r} is no JSON object"
+    )
+    names = set().union(*rows)
+    if not table:
+        return {name: [row.get(name) for row in rows] for name in names}
+    return {
+        name: column.combine_chunks()
+        for name, column in zip(table.column_names, table.columns, strict=True)
+        if name in names or column.null_count < len(column)
+    }
+
+
+def _typed_json(text: str, rows: int) -> pa.Table | None:
+    """JSON lines whose labels are all text or all integers. Python parses others, more slowly."""
+    others = dict.fromkeys((*COUNT_COLUMNS, *TEST_COLUMNS, "support"), pa.float64())
+    others |= dict.fromkeys((*FACT_COLUMNS, "version"), pa.int64()) | {"target": pa.string()}
+    for label in (pa.string(), pa.int64()):
+        schema = pa.schema(dict.fromkeys(SET_COLUMNS, pa.list_(label)) | others)
+        options = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore")
+        with suppress(pa.ArrowInvalid):
+            table = pyarrow.json.read_json(pa.BufferReader(text.encode()), parse_options=options)
+            return table if len(table) == rows else None
+    return None
 
 
 def _csv_batches(path: Path, head: str) -> Iterator[Columns]:
@@ -117,8 +151,7 @@ def _csv_batches(path: Path, head: str) -> Iterator[Columns]:
         kept = pc.not_equal(pc.utf8_lower(cells["count"]), "count")
         kept = pc.and_(kept, pc.not_equal(pc.binary_join_element_wise(*cells.values(), ""), ""))
         cells = {name: column.filter(kept) for name, column in cells.items()}
-        for version in cells["version"].unique().to_pylist() if "version" in cells else ():
-            _check_version(version or VERSION)
+        _check_versions(cells.get("version", []))  # first: a later version may spell cells anew
         yield {name: _parse_cells(name, column) for name, column in cells.items()}
 
 
@@ -140,10 +173,12 @@ def _parse_cells(name: str, cells: pa.Array) -> Any:
     if name == "target":
         return pc.utf8_lower(cells)
     if name in SET_COLUMNS:
+        texts = cells.to_pylist()
+        lines = "".join([f'{{"items":{text}}}\n' for text in texts])
+        if table := _typed_json(lines, len(texts)):
+            return table["items"].combine_chunks()
         return _json_values(
-            cells.to_pylist(),
-            list,
-            lambda cell: f'{name} holds {cell!r}, not a list such as ["tea"]',
+            texts, list, lambda cell: f'{name} holds {cell!r}, not a list such as ["tea"]'
         )
     if name in TEST_COLUMNS:  # a spreadsheet may have written a decimal comma
         return [float(cell.replace(",", ".") or "nan") for cell in cells.to_pylist()]

@@ -1,55 +1,53 @@
-"""The whole command, from a FIMI file to a file of its itemsets."""
+"""Results to a file in each format, and back."""
 
 from __future__ import annotations
 
-import sys
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-import numpy as np
-import rusket
-from scipy.sparse import csr_matrix
+from typing import Any
 
 import gpufpm
-from benchmarks.harness import Bench, Usage, best_of, require_equal, whole_process
+from benchmarks.harness import Bench, best_of, require_equal
+
+_PANDAS_WRITERS: dict[str, Callable[[Any, Path], object]] = {
+    "csv": lambda frame, path: frame.to_csv(path, index=False),
+    "jsonl": lambda frame, path: frame.to_json(path, orient="records", lines=True),
+    "parquet": lambda frame, path: frame.to_parquet(path),
+}
 
 
 def run(bench: Bench) -> None:
-    if not bench.wants("chess"):
-        return
-    source = bench.data / "fimi" / "chess.dat"
-    baskets = gpufpm.read(source).baskets
-    matrix = csr_matrix((np.ones(len(baskets.values), bool), baskets.values, baskets.offsets))
-    support = (1279 - 0.5) / len(baskets)  # rusket rounds the count up
-    theirs, listed = best_of(lambda: len(rusket.fpgrowth(matrix, min_support=support)))
-    runs = [_write(source, 1279, listed, bench.cache) for _ in range(5)]
-    ours = min(usage.seconds for usage in runs)
-    bench.table(
-        "From a file to a fimi file, whole process, against rusket listing in memory",
-        [
-            {
-                "Case": "chess 1279",
-                "Itemsets": listed,
-                "gpufpm, s": ours,
-                "rusket, s": theirs,
-                "Ratio": theirs / ours,
-            }
-        ],
-    )
-    counted = sum(gpufpm.count(source, min_count=959).values())
-    seconds, peak = _write(source, 959, counted, bench.cache)
-    bench.table(
-        "Peak memory of the same command",
-        [{"Case": "chess 959", "Itemsets": counted, "Seconds": seconds, "MiB": peak >> 20}],
-    )
+    chess = gpufpm.read(bench.data / "fimi" / "chess.dat")
+    results = {
+        "itemsets": (gpufpm.mine(chess, min_count=1900), gpufpm.read_itemsets),
+        "rules": (gpufpm.find_rules(chess, min_count=2750, min_confidence=0.9), gpufpm.read_rules),
+    }
+    with TemporaryDirectory(dir=bench.cache) as folder:
+        rows = [
+            {"Case": case, **_measure(result, load, Path(folder) / f"result.{format}")}
+            for kind, (result, load) in results.items()
+            for format in _PANDAS_WRITERS
+            if bench.wants(case := f"{kind} of chess, {format}")
+        ]
+    bench.table("Writing results, against pandas writing them from a ready frame", rows)
 
 
-def _write(source: Path, min_count: int, expected: int, cache: Path) -> Usage:
-    with TemporaryDirectory(dir=cache) as folder:
-        path = Path(folder) / "itemsets.fimi"
-        command = "mine", source, f"--min-count={min_count}", "-o", path
-        usage = whole_process(sys.executable, "-m", "gpufpm", *command)
-        with path.open("rb") as file:
-            lines = sum(block.count(b"\n") for block in iter(lambda: file.read(1 << 20), b""))
-    require_equal(f"chess {min_count}", lines, expected)
-    return usage
+def _measure(result: Any, load: Callable[[Path], Any], path: Path) -> dict[str, Any]:
+    def fresh(write: Callable[[], object]) -> float:
+        """Some file systems flush a file to the disk when it replaces another."""
+        return best_of(lambda: (path.unlink(missing_ok=True), write()), most=3)[0]
+
+    frame = result.to_pandas()
+    theirs = fresh(lambda: _PANDAS_WRITERS[path.suffix[1:]](frame, path))
+    ours = fresh(lambda: gpufpm.write(result, path))
+    loading, loaded = best_of(lambda: load(path), most=1)
+    require_equal(path.name, loaded.to_pandas().equals(frame), True)
+    return {
+        "Rows": len(result),
+        "MiB": path.stat().st_size / 2**20,
+        "Write, s": ours,
+        "pandas, s": theirs,
+        "Ratio": theirs / ours,
+        "Load, s": loading,
+    }

@@ -176,6 +176,20 @@ def test_a_damaged_csv_names_the_cause(how, cause, save):
         gpufpm.read_itemsets(resave(save(mine(), "csv"), **how))
 
 
+def test_jsonl_that_other_tools_edited_loads(save):
+    path = save(rules := rules_of(mine()), "jsonl")
+    rows = [dict(reversed(json.loads(line).items()), note=[1]) for line in path.read_text().split()]
+    path.write_text("\ufeff" + "\r\n\r\n".join(map(json.dumps, rows)), encoding="utf-8")
+    assert list(gpufpm.read_rules(path)) == list(rules)
+
+
+def test_rules_with_and_without_p_values_do_not_mix(save, monkeypatch):
+    monkeypatch.setattr(tables, "_ROWS_AT_ONCE", 1)
+    path = save([rules_of(mine()), rules_of(mine(), p_values=True)], "jsonl")
+    with pytest.raises(gpufpm.InputError, match="only some of its rows have p_value"):
+        gpufpm.read_rules(path)
+
+
 def test_parquet_that_lost_its_metadata_loads(save):
     path = save(mine(), "parquet")
     pq.write_table(mine().to_arrow(), path)
