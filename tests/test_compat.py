@@ -11,7 +11,7 @@ from gpufpm import Error, compat
 pytestmark = pytest.mark.filterwarnings(
     "ignore::DeprecationWarning", "ignore::RuntimeWarning", "ignore:null_values"
 )
-miners = pytest.mark.parametrize("name", ["apriori", "fpgrowth", "fpmax"])
+miners = pytest.mark.parametrize("name", ["apriori", "fpgrowth", "fpmax", "hmine"])
 METRICS = inspect.signature(mlxtend.association_rules).parameters["return_metrics"].default
 
 
@@ -58,6 +58,8 @@ def test_signatures_match(name):
 def test_itemsets_match(name, dtype, options):
     arguments = {"df": one_hot(1).astype(dtype), "min_support": 0.1, **options}
     theirs = getattr(mlxtend, name)(**arguments)
+    if name == "hmine":  # its supports are Python objects
+        theirs = theirs.astype({"support": float})
     assert len(theirs)
     assert_same(getattr(compat, name)(**arguments), theirs)
 

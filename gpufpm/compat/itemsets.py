@@ -1,4 +1,4 @@
-"""mlxtend's three miners. They differ in their arguments; one search serves them all."""
+"""mlxtend's four miners. They differ in their arguments; one search serves them all."""
 
 from __future__ import annotations
 
@@ -58,6 +58,17 @@ def fpmax(
 ) -> Any:
     """As `fpgrowth`, but only the maximal itemsets."""
     return _mine(df, "maximal", min_support, null_values, use_colnames, max_len, verbose)
+
+
+def hmine(
+    df: Any,
+    min_support: float = 0.5,
+    use_colnames: bool = False,
+    max_len: int | None = None,
+    verbose: int = 0,
+) -> Any:
+    """As `apriori`."""
+    return _mine(df, "frequent", min_support, False, use_colnames, max_len, verbose)
 
 
 def _mine(

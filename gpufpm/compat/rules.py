@@ -128,6 +128,9 @@ class _MetricsWithNulls(_Metrics):
         if name == "kulczynski":
             mirrored = Splits(rules.both, rules.consequent, rules.antecedent)
             return np.asarray((self.of("confidence", rules) + self.of("confidence", mirrored)) / 2)
+        if name == "zhangs_metric":  # here a rule's support can exceed that of its sides
+            values = super().of(name, rules)
+            return np.where(np.isinf(values), 0.0, values)
         if name not in ("confidence", "lift", "conviction", "certainty"):
             return super().of(name, rules)
         sides = self._sets.take(rules.antecedent), self._sets.take(rules.consequent)
