@@ -27,6 +27,7 @@ __all__ = ["item_frequencies", "rule_graph", "rule_scatter", "save", "support_la
 _LONGEST_LABEL = 36
 _INCHES_A_LABEL = 0.26
 _GRAPH_RULES = 10
+_RULE_SPAN = (0.33, 0.67)  # across the graph, where arrows meet a rule
 # A label is the user's text: a $ or a backslash in it must not start a formula.
 _PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 
@@ -86,7 +87,7 @@ def rule_scatter(rules: Rules, *, ax: Axes | None = None) -> Axes:
 def rule_graph(
     rules: Rules, top: int = _GRAPH_RULES, *, by: str = "lift", ax: Axes | None = None
 ) -> Axes:
-    """The rules highest in `by`, each a dot between its antecedent and its consequent."""
+    """The rules highest in `by`, each a box between its antecedent and its consequent."""
     _require_rules(rules)
     best = rules.sorted(by).head(positive_integer("top", top))
     ax = ax or _new_axes(9, _height(_graph_rows(best)))
@@ -101,6 +102,7 @@ def rule_graph(
     for rule, height, colour in zip(best, heights, colours, strict=True):
         text = f"conf. {rule.confidence:.2f}, lift {rule.lift:.3g}"
         box = {"boxstyle": "round", "facecolor": "white", "edgecolor": colour}
+        ax.plot(_RULE_SPAN, (height, height), color=colour, linewidth=1)
         ax.text(0.5, height, text, ha="center", va="center", fontsize="small", bbox=box)
     return ax
 
@@ -146,9 +148,9 @@ def _draw_side(ax: Axes, rules: Rules, heights: Array, colours: Array, leading: 
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     for row, level in zip(sets.row_ids(), levels[places], strict=True):
-        tail, tip = ((0.01, level), (0.33, heights[row]))
+        tail, tip = (0.01, level), (_RULE_SPAN[0], heights[row])
         if not leading:
-            tail, tip = (0.67, heights[row]), (0.99, level)
+            tail, tip = (_RULE_SPAN[1], heights[row]), (0.99, level)
         arrow = {"arrowstyle": "->", "color": colours[row], "shrinkA": 0, "shrinkB": 1}
         ax.annotate("", tip, tail, arrowprops=arrow)
 
