@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Sequence
+from itertools import filterfalse
 
 from gpufpm.errors import InputError
-from gpufpm.formats.clues import is_id_name, is_number, numbered_stem
-from gpufpm.formats.flags import presence
+from gpufpm.formats.clues import MANY_ROWS, is_id_name, is_index_name, is_number, numbered_stem
+from gpufpm.formats.flags import is_plain_flag, presence
 from gpufpm.formats.plan import Row, column_of, fold, show
 from gpufpm.formats.separators import holds_baskets
 
@@ -39,6 +40,14 @@ def unclear_layout(names: Sequence[Hashable], rows: Sequence[Row], named: bool) 
         subject, header = f"the first row is {show(names)}", " `header=False`"
         names = range(1, len(names) + 1)
 
+    if named and (odd := _odd_flag(names, columns)):
+        name, cell = odd
+        cure = "" if presence(cell, quantities=True) is not None else f" `missing={cell!r}`"
+        meaning = "a quantity" if presence(cell, quantities=True) else "no value"
+        return InputError(
+            f"column {name!r} holds {cell!r} among zeros and ones; correct it, or give "
+            f"`layout='onehot'`{cure} if it is {meaning}"
+        )
     flags = [
         _holds_flags(cells) and not is_id_name(name)
         for name, cells in zip(names, columns, strict=True)
@@ -51,6 +60,8 @@ def unclear_layout(names: Sequence[Hashable], rows: Sequence[Row], named: bool) 
     elif sum(flags) > len(others):
         drop = f" `drop_columns={_one_or_list(others)!r}`" if others else ""
         best = f"a column for each item, give `layout='onehot'`{drop}{header}"
+    elif len(set(map(len, rows))) > 2 and header:
+        best = "a label in front of each basket, give `drop_columns=1`"
     else:
         best = f"one item a row, give {long_options(names, columns)}{header}"
     basket_header = "" if named and numbered_stem(names) is not None else " `header=False`"
@@ -58,6 +69,19 @@ def unclear_layout(names: Sequence[Hashable], rows: Sequence[Row], named: bool) 
         f"the layout is unclear: {subject}. For {best}; for column=value items, "
         f"`layout='table'`{header}; for a basket a row, `layout='baskets'`{basket_header}"
     )
+
+
+def _odd_flag(
+    names: Sequence[Hashable], columns: Sequence[Sequence[str]]
+) -> tuple[Hashable, str] | None:
+    """The column and the text of a rare cell that spoils a one-hot table."""
+    odd = []
+    for name, cells in zip(names, columns, strict=True):
+        others = [] if is_index_name(name) else list(filterfalse(is_plain_flag, cells))
+        if MANY_ROWS * len(others) > sum(map(bool, cells)):
+            return None
+        odd += [(name, cell) for cell in others]
+    return odd[0] if odd else None
 
 
 def _holds_flags(cells: Sequence[str]) -> bool:

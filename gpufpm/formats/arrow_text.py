@@ -36,6 +36,9 @@ def parse_columns(text: bytes, separator: str, plan: Plan) -> Batch | None:
     padded = width if b'"' in first_line else max(width, first_line.count(separator.encode()) + 1)
     wanted = [*plan.needed, *range(width, padded)]
     task_bytes = max(len(text) // (_TASKS_PER_CORE * pa.cpu_count()) + 1, _LEAST_TASK_BYTES)
+    types = dict.fromkeys(wanted, pa.string())
+    if plan.keys:  # so that Arrow codes the items on every core
+        types[plan.items[0]] = pa.dictionary(pa.int32(), pa.string())
     try:
         table = csv.read_csv(
             pa.BufferReader(text),
@@ -43,7 +46,7 @@ def parse_columns(text: bytes, separator: str, plan: Plan) -> Batch | None:
             csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in text),
             csv.ConvertOptions(
                 check_utf8=False,
-                column_types={str(at): pa.string() for at in wanted},
+                column_types={str(at): kind for at, kind in types.items()},
                 include_columns=list(map(str, wanted)),
             ),
         )
@@ -73,7 +76,8 @@ def _repeated_headers(columns: dict[int, pa.ChunkedArray], plan: Plan) -> list[i
     if not plan.header:
         return []
     header = [plan.header[at] for at in columns]
-    matches = pc.equal(columns[max(columns)], from_strings(header)[-1])
+    telling = plan.keys[0] if plan.keys else max(columns)
+    matches = pc.equal(columns[telling], from_strings(plan.header)[telling])
     return [
         row
         for row in to_numpy(pc.indices_nonzero(matches)).tolist()

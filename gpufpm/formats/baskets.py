@@ -10,7 +10,7 @@ import numpy as np
 
 from gpufpm.errors import InputError
 from gpufpm.formats.entries import Entries
-from gpufpm.formats.numerals import factorize
+from gpufpm.formats.numerals import entries_of_numbers
 from gpufpm.formats.pieces import Piece
 from gpufpm.formats.settings import Settings
 from gpufpm.model.jagged import Array, Jagged
@@ -51,12 +51,19 @@ def basket_pieces(baskets: Iterable[Any], settings: Settings) -> Iterator[Piece]
     remaining = iter(baskets)
     while (entries := basket_entries(islice(remaining, _BASKETS_AT_ONCE))).rows:
         entries = entries.cleaned(settings.missing or ())
-        if settings.layout is None and set(map(type, entries.labels)) == {bool}:
+        if settings.layout is None and _are_flags(entries):
             raise InputError(
-                "these baskets hold only True and False; give one-hot rows as a NumPy array or a "
-                "dataframe, or `layout='baskets'` if those are the items"
+                f"these baskets hold only {' and '.join(map(str, entries.labels))}; give one-hot "
+                "rows as a NumPy array or a dataframe, or `layout='baskets'` if those are the items"
             )
         yield Piece(entries)
+
+
+def _are_flags(entries: Entries) -> bool:
+    if set(map(type, entries.labels)) == {bool}:
+        return True
+    lengths = entries.rows.lengths
+    return set(entries.labels) == {0, 1} and len(lengths) > 1 and lengths.max() == lengths.min() > 2
 
 
 def matrix_pieces(matrix: Any, settings: Settings) -> Iterator[Piece]:
@@ -90,8 +97,7 @@ def _matrix_piece(columns: Jagged, cells: Array) -> Piece:
         raise InputError(f"column {columns.values[at]} holds {cells[at]}, which is no quantity")
     if not (present := cells > 0).all():
         columns = columns.keep(present)
-    distinct, indices = factorize(columns.values)
-    return Piece(Entries(Jagged(indices, columns.offsets), distinct.tolist()))
+    return Piece(entries_of_numbers([columns]))
 
 
 def is_onehot_array(array: Array, settings: Settings) -> bool:

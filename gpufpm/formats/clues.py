@@ -13,11 +13,13 @@ from gpufpm.formats.plan import Row, column_of, fold
 # From this many rows on, a regularity is no accident.
 MANY_ROWS = 20
 _FEW_ROWS = 4
+_TOTALS = ("total", "totals", "grand total", "subtotal", "sum")
 _SIZES = "the number of items in each row"
 
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?", re.ASCII)
 _WHOLE_NUMBER = re.compile(r"(\d{1,18})(\.0)?", re.ASCII)
 _ID_OR_DATE = re.compile(r"\D{0,12}\d[\d\-/.:T ]*")
+_FILLER = re.compile(r"#?n/?a|nan|none|null|[-?.]|-1", re.IGNORECASE)
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})", re.ASCII)
 _ID_NAME = re.compile(
     r"(trans(action)?|txn?|invoice|order|basket|receipt|ticket|bill|cart|session|row|t)"
@@ -41,6 +43,10 @@ def is_id_name(name: Hashable) -> bool:
 
 def is_heading(name: Hashable) -> bool:
     return is_id_name(name) or bool(_HEADING.fullmatch(fold(name)))
+
+
+def is_total(name: Hashable) -> bool:
+    return str(name).casefold().strip(": ") in _TOTALS
 
 
 def is_index_name(name: Hashable) -> bool:
@@ -114,6 +120,16 @@ def _counts_items(cells: Sequence[str], rows: Sequence[Row]) -> bool:
         return False
     spare = {sum(map(bool, row)) - number for number, row in zip(numbers, rows, strict=True)}
     return len(spare) == 1 and spare <= {1, 2, 3}
+
+
+def filler(rows: Sequence[Row]) -> str | None:
+    """The text, such as NA, that fills up short baskets: it repeats, and only at the end."""
+    doubled = Counter(row[-1] for row in rows if len(row) > 2 and row[-1] == row[-2])
+    for text, count in doubled.most_common(1):
+        trailing = all(set(row[row.index(text) :]) == {text} for row in rows if text in row)
+        if trailing and 3 * count > len(rows) > 1 and _FILLER.fullmatch(text):
+            return text
+    return None
 
 
 def looks_long(rows: Sequence[Row]) -> bool:

@@ -20,6 +20,7 @@ _MAGIC = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"
 _SUFFIXES = {".parquet": "parquet", ".arff": "arff"}
 _DELIMITED_SUFFIXES = (".csv", ".tsv", ".tab")
 _EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
+_STRUCTURED = re.compile(r"\s*([\[{]([\[{\"'].*|[^\]}]*[\]}]?,?)|<.*>)\s*")
 _LINES_SEEN = 500
 
 
@@ -77,6 +78,11 @@ def _separator(file: File, lines: list[str], settings: Settings) -> str | None:
         and fold(lines[0].strip('"')) == fold(settings.item_column)
     ):
         return separators.NONE
+    if lines and kind is None and _STRUCTURED.fullmatch(lines[0]):
+        raise InputError(
+            "this seems to be JSON, XML or printed lists; load it and give the baskets or a "
+            "dataframe, or give `separator` if the brackets belong to the items"
+        )
     delimited = kind == "csv" or file.suffix in _DELIMITED_SUFFIXES
     if any(line.upper().startswith(("@ITEM=", "@CONVERTED_FROM")) for line in lines[:3]):
         return None

@@ -36,16 +36,15 @@ class Entries:
         """Replace each label. Equal ones merge; None, and those that no row holds, go."""
         used = np.zeros(len(self.labels), bool)
         used[self.rows.values] = True
-        kept = [
-            label if is_used else None for label, is_used in zip(labels, used.tolist(), strict=True)
-        ]
+        kept = list(labels)
+        for unused in np.flatnonzero(~used).tolist():
+            kept[unused] = None
+        if len({None, *kept}) > len(kept):
+            return Entries(self.rows, kept)
         index = new_index()
         index[None] = -1
-        codes = indices_in(index, kept, len(kept))
+        rows = self.rows.map(indices_in(index, kept, len(kept)))
         del index[None]
-        if len(index) == len(kept):
-            return Entries(self.rows, kept)
-        rows = self.rows.map(codes)
         present = rows.values >= 0
         return Entries(rows if present.all() else rows.keep(present), list(index))
 

@@ -60,7 +60,8 @@ class Excel(RowGrid):
             filled = [sheet for sheet in sheets if sheet.start is not None]
             if len(filled) > 1:
                 found = [sheet.name for sheet in filled]
-                raise InputError(f"the sheets are {show(found)}; give one, as `sheet={found[0]!r}`")
+                longest = max(filled, key=lambda sheet: sheet.height).name
+                raise InputError(f"the sheets are {show(found)}; give one, as `sheet={longest!r}`")
             return (filled or sheets)[0]
         for name in names:
             if isinstance(self.sheet, str) and fold(name) == fold(self.sheet):

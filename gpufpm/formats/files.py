@@ -117,24 +117,30 @@ class File:
             while not ended:
                 raw = _read(stream, min(max(size, len(rest)), span.stop - stream.tell()))
                 ended = not raw
-                try:
-                    # Where files were joined, a BOM also stands in the middle.
-                    text = rest + decoder.decode(raw, ended).replace("\ufeff", "").encode()
-                except UnicodeError as error:
-                    raise self._undecodable(raw, line, error) from None
+                text = self._as_utf8(raw, decoder, line)
                 if b"\0" in text:
                     raise _binary()
-                if len(text) > MAX_LINE_BYTES and text.find(b"\n", 0, MAX_LINE_BYTES + 1) < 0:
+                room = MAX_LINE_BYTES - len(rest)
+                if len(text) > room and text.find(b"\n", 0, room + 1) < 0:
                     raise InputError(
                         f"line {line} is longer than the limit of {MAX_LINE_BYTES >> 20} MiB"
                     )
-                if ended and text:
+                if ended and (rest or text):
                     text += b"\n"
-                end = text.rfind(b"\n") + 1
-                text, rest = text[:end], text[end:]
-                if text:
-                    yield Block(text, line)
-                    line += _count_lines(text)
+                if end := text.rfind(b"\n") + 1:
+                    yield Block(rest + memoryview(text)[:end], line)
+                    line, rest = line + _count_lines(text), b""
+                rest += text[end:]
+
+    def _as_utf8(self, raw: bytes, decoder: io.IncrementalNewlineDecoder, line: int) -> bytes:
+        """With line feeds for line ends. No bytes mark the end of the file."""
+        if not self.encoding and raw.isascii() and b"\r" not in raw and not any(decoder.getstate()):
+            return raw
+        try:
+            # Where files were joined, a BOM also stands in the middle.
+            return decoder.decode(raw, not raw).replace("\ufeff", "").encode()
+        except UnicodeError as error:
+            raise self._undecodable(raw, line, error) from None
 
     def _undecodable(self, raw: bytes, line: int, error: UnicodeError) -> InputError:
         if b"\0" in raw and self.encoding is None:

@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import Self
 
 from gpufpm.errors import GpufpmWarning, InputError
@@ -28,10 +28,9 @@ _COMMENT_LINE = re.compile(rb"^[ \t]*[#%@].*", re.MULTILINE)
 _OTHER_FORMS = {
     r" -1 -2$": "SPMF sequences",
     r"^[\d ]+:\d+:[\d ]+$": "SPMF baskets with utilities",
+    r" \d+:[\d.]+$": "items with their values",
     r" (\(\d+\)|#SUP: \d+)$": "itemsets with their counts",
 }
-# Marks of other separators, of SPMF's utility files and of lists of results.
-_NO_NUMBER_HAS = re.compile(r"[,;|:()]")
 
 
 @dataclass(frozen=True)
@@ -59,32 +58,32 @@ class Fimi:
             if entries is None and self.numeric:
                 block = Block(_COMMENT_LINE.sub(b"", block.text), block.line)
                 entries = parse_numerals(block.text)
-            entries = entries or self._parse_tokens(block)
+            entries = entries or _parse_tokens(block)
             if self.dropped or self.missing:
                 entries = entries.without_columns(self.dropped).cleaned(self.missing)
             if self.names:
                 entries = entries.relabel([self._name(item, block) for item in entries.labels])
+            elif self.numeric and str in map(type, entries.labels):
+                _require_numbers(entries.labels, block)
             yield Piece(entries)
-
-    def _parse_tokens(self, block: Block) -> Entries:
-        entries = Entries.from_lists([row for row in map(str.split, block.lines()) if row])
-        words = [token for token in entries.labels if not _DIGITS.fullmatch(token)]
-        if self.numeric and words and not self.names:
-            for token in filter(_NO_NUMBER_HAS.search, words):
-                raise InputError(f"line {_line_of(token, block)}: {token[:40]!r} is no item number")
-            if not self.dropped:
-                warnings.warn(
-                    f"{self.file.name}: line {_line_of(words[0], block)}: {words[0][:40]!r} is no "
-                    "number, so every item is read as text",
-                    GpufpmWarning,
-                    stacklevel=2,
-                )
-        return entries.relabel(map(_typed, clean_labels(entries.labels)))
 
     def _name(self, item: int, block: Block) -> str:
         if item not in self.names:
             raise InputError(f"line {_line_of(str(item), block)}: no @ITEM line names {item!r}")
         return self.names[item]
+
+
+def _parse_tokens(block: Block) -> Entries:
+    entries = Entries.from_lists([row for row in map(str.split, block.lines()) if row])
+    return entries.relabel(map(_typed, clean_labels(entries.labels)))
+
+
+def _require_numbers(labels: Sequence[Hashable], block: Block) -> None:
+    for token in filterfalse(_DIGITS.fullmatch, map(str, labels)):
+        raise InputError(
+            f"line {_line_of(token, block)}: {token[:40]!r} is no item number; correct it, or "
+            "give `separator='space'` to read every item as text"
+        )
 
 
 def _typed(token: str) -> int | str:
@@ -132,7 +131,10 @@ def open_fimi(file: File, settings: Settings) -> Fimi:
     )
     if settings.header is None:
         _refuse_title(rows, [number for number, _ in top], numeric)
-    if doubt := _doubt(rows, dropped):
+        if numeric and rows and _states_size(file, rows, top[0][0]):
+            raise stray_row(top[0][0], [top[0][1]])
+    absent = set(map(str, settings.missing or ()))
+    if doubt := _doubt([[token for token in row if token not in absent] for row in rows], dropped):
         if settings.layout is None and settings.input_format is None:
             raise InputError(f"{doubt}, or `layout='baskets'` to read each line as a basket")
         warnings.warn(f"{file.name}: {doubt}", GpufpmWarning, stacklevel=2)
@@ -149,11 +151,28 @@ def _refuse_title(rows: Sequence[Row], lines: Sequence[int], numeric: bool) -> N
         raise stray_row(lines[titles - 1], [" ".join(rows[titles - 1])])
 
 
+def _states_size(file: File, rows: Sequence[Row], line: int) -> bool:
+    """Whether the top line holds the number of lines below it, as some miners require."""
+    first, *below = rows
+    if len(first) > 3 or len(below) < clues.MANY_ROWS:
+        return False
+    sizes = clues.whole_numbers(list(set(first).difference(*below)))
+    count = 0
+    for block in file.blocks(HEAD_BYTES, line) if sizes else ():
+        if text := block.text.rstrip():
+            count = block.line + text.count(b"\n") - line
+        if count > max(sizes):
+            break
+    return count in sizes
+
+
 def _doubt(rows: Sequence[Row], dropped: Sequence[int]) -> str | None:
     rows = [[token for at, token in enumerate(row) if at not in dropped] for row in rows]
     for form, what in _OTHER_FORMS.items():
         if rows and all(re.search(form, " ".join(row)) for row in rows):
             return f"these lines seem to be {what}; give a file of plain baskets"
+    if len(rows) > 2 and all(row[-1:] == ["-1"] for row in rows):
+        return "-1 seems to mark the end of each line; give `missing=-1`"
     if clues.looks_long(rows):
         return (
             "each line seems to be a key and an item; give `transaction_column=1` `item_column=2`"

@@ -132,6 +132,8 @@ def _not_flags(table: Table, plan: Plan, column: int) -> str | None:
     """What a column of numbers holds, if not quantities of an item."""
     cells = column_of(table.rows, column)
     numbers = clues.whole_numbers(cells)
+    if column == len(table.names) - 1 and clues.is_total(table.names[column]):
+        return "totals"
     if clues.is_id_name(table.names[column]) and len(set(cells)) == len(cells) > 1:
         return "ids"
     if max(numbers, default=0) < 2:
@@ -165,10 +167,16 @@ def _plan_rows(head: Head, settings: Settings) -> Plan:
     """A basket a row."""
     table = basket_table(head, settings)
     plan = _new_plan("baskets", table, settings)
-    kept = set(plan.items)
-    rows = [trim_row(cell for at, cell in enumerate(row) if at in kept) for row in table.rows]
+    kept, missing = set(plan.items), set(map(str, plan.missing))
+    rows = [
+        trim_row("" if cell in missing else cell for at, cell in enumerate(row) if at in kept)
+        for row in table.rows
+    ]
     top_is_known = table.named or settings.header is False
     stray = 0 if top_is_known else clues.stray_top_rows(rows, table.lines)
+
+    if settings.layout is None:
+        _refuse_joined_or_padded(table, rows, stray)
 
     foreign = clues.foreign_column(rows[stray:])
     if table.named and plan.items and clues.is_id_name(table.names[plan.items[0]]):
@@ -200,6 +208,19 @@ def _plan_rows(head: Head, settings: Settings) -> Plan:
             "the column names are items too: was a basket read as the header?", GpufpmWarning, 2
         )
     return plan
+
+
+def _refuse_joined_or_padded(table: Table, rows: list[Row], titles: int) -> None:
+    if len(table.names) == 1 and not (titles or table.named) and holds_baskets(column_of(rows, 0)):
+        raise InputError(
+            "each line is one cell, which seems to hold a whole basket; give `item_column=1` "
+            "`header=False`, or `layout='baskets'` if each line is one item"
+        )
+    if filler := clues.filler(rows[titles:]):
+        raise InputError(
+            f"the rows seem to be padded with {filler!r}; give `missing={filler!r}`, or `layout` "
+            "if it is a value"
+        )
 
 
 def _may_be_table(table: Table, rows: list[Row], stray: int, has_ids: bool) -> bool:

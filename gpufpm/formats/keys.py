@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from gpufpm.model.arrow import from_numpy, from_strings
 from gpufpm.model.jagged import Array, offsets_of
 
 _MOST_DIGITS = 18
+_SAMPLE_ROWS = 10_000
 _JOINER = "\x1f"
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
@@ -38,12 +40,12 @@ class Keys:
             for column in self.columns
         ]
 
-    def text(self) -> pa.Array:
+    def _text(self) -> pa.Array:
         texts = [column.cast(pa.string()) for column in self.columns]
         return pc.binary_join_element_wise(*texts, from_strings([_JOINER])[0])
 
     def hashes(self) -> Array:
-        offsets, text = _buffers(self.text())
+        offsets, text = _buffers(self._text())
         lengths = np.diff(offsets)
         places = np.arange(len(text)) - np.repeat(offsets[:-1], lengths)
         powers = np.cumprod(np.full(int(lengths.max(initial=0)), _ODD))
@@ -59,14 +61,19 @@ def key_runs(columns: Sequence[Column]) -> tuple[Array, Keys]:
     """Where each run of rows with one key starts, followed by the end; and the keys of the runs."""
     arrays = list(map(_comparable, columns))
     rows = len(arrays[0])
-    starts = np.zeros(rows + 1, bool)
+    sample = _run_starts([array[:_SAMPLE_ROWS] for array in arrays])
+    if 2 * np.count_nonzero(sample) > len(sample):  # hardly any runs: copying would not pay
+        return np.arange(rows + 1), Keys(tuple(map(_cleaned, arrays)))
+    bounds = np.flatnonzero(_run_starts(arrays))
+    return bounds, Keys(tuple(_cleaned(take(array, bounds[:-1])) for array in arrays))
+
+
+def _run_starts(arrays: Sequence[Any]) -> Array:
+    starts = np.zeros(len(arrays[0]) + 1, bool)
     starts[[0, -1]] = True
     for array in arrays:
         starts[1:-1] |= to_numpy(pc.not_equal(array[1:], array[:-1]))
-    if 2 * np.count_nonzero(starts) > rows:  # hardly any runs: copying would not pay
-        return np.arange(rows + 1), Keys(tuple(map(_cleaned, arrays)))
-    bounds = np.flatnonzero(starts)
-    return bounds, Keys(tuple(_cleaned(take(array, bounds[:-1])) for array in arrays))
+    return starts
 
 
 def _comparable(column: Column) -> Any:
@@ -132,4 +139,19 @@ def number_keys(parts: Sequence[Keys]) -> Array:
 
 
 def _number(keys: pa.ChunkedArray) -> Array:
+    if not is_text(keys.type):
+        low, high = (extreme.as_py() for extreme in pc.min_max(keys).values())
+        if high - low < min(len(keys), 2**31):
+            return _number_dense(list(map(to_numpy, keys.chunks)), low, high)
     return np.concatenate([to_numpy(chunk.indices) for chunk in keys.dictionary_encode().chunks])
+
+
+def _number_dense(chunks: Sequence[Array], low: int, high: int) -> Array:
+    """Receipt numbers leave few gaps, and then a table is several times as fast as hashing."""
+    bounds = offsets_of(list(map(len, chunks))).tolist()
+    first_rows = np.full(high - low + 1, bounds[-1], np.min_scalar_type(bounds[-1]))
+    for chunk, rows in zip(chunks, pairwise(bounds), strict=True):
+        np.minimum.at(first_rows, chunk - low, np.arange(*rows, dtype=first_rows.dtype))
+    numbers = np.empty(len(first_rows), np.int32)
+    numbers[np.argsort(first_rows)] = np.arange(len(numbers))
+    return np.concatenate([numbers.take(chunk - low) for chunk in chunks])

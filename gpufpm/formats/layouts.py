@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from gpufpm.errors import InputError
 from gpufpm.formats.bins import bin_names
+from gpufpm.formats.clues import is_total
 from gpufpm.formats.columns import Column, encode, entries_of, holds_lists, take, to_numpy
 from gpufpm.formats.entries import Entries, cell_text, clean_label, clean_labels
 from gpufpm.formats.flags import presence
@@ -21,7 +22,6 @@ from gpufpm.model.arrow import from_strings
 from gpufpm.model.jagged import Array, Jagged
 
 Batch = Mapping[int, Column]
-_TOTALS = ("total", "totals", "grand total", "subtotal", "sum")
 
 
 def piece_of(batch: Batch, plan: Plan) -> Piece:
@@ -66,7 +66,7 @@ def _keyed(entries: Entries, batch: Batch, plan: Plan) -> Piece:
     if not filled.all():
         empty = np.flatnonzero(~filled)
         names = take(keys.columns[0], empty).to_pylist()
-        void[empty] |= [str(name).casefold().rstrip(":") in _TOTALS for name in names]
+        void[empty] |= list(map(is_total, names))
     piece = Piece(Entries(rows, entries.labels), keys)
     return piece.take(~void) if void.any() else piece
 
@@ -110,7 +110,12 @@ def _by_row(row_ids: Sequence[Array], values: Sequence[Array], rows: int) -> Jag
 
 
 def _onehot(batch: Batch, plan: Plan, rows: int) -> Entries:
-    return onehot_entries([_present_rows(batch[at], at, plan) for at in plan.items], plan, rows)
+    entries = onehot_entries([_present_rows(batch[at], at, plan) for at in plan.items], plan, rows)
+    if plan.quantities and plan.header and 0 in plan.dropped:  # a pivot table ends in its totals
+        names = encode(batch[0])
+        totals = np.array(list(map(is_total, names.values)))[names.codes]
+        return Entries(entries.rows.take(~totals), entries.labels).relabel(entries.labels)
+    return entries
 
 
 def onehot_entries(present: Sequence[Array], plan: Plan, rows: int) -> Entries:

@@ -15,8 +15,6 @@ from gpufpm.model.labels import Labels
 from gpufpm.model.transactions import Transactions
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
     from gpufpm.formats.keys import Keys
 
 PIECE_BYTES = 8 << 20
@@ -36,16 +34,6 @@ class Piece:
         """A basket for each row, whatever its key."""
         return Transactions.from_entries(self.entries.rows, self.entries.labels)
 
-    @property
-    def keys(self) -> pa.Array | None:
-        """The key of each row, as text."""
-        return self.row_keys.text() if self.row_keys else None
-
-    def key_hashes(self) -> Array:
-        """A uint64 for each row that depends on its key alone, in every process."""
-        assert self.row_keys
-        return self.row_keys.hashes()
-
     def take(self, rows: Array) -> Piece:
         """The rows at these indices, or where this mask is true."""
         entries = Entries(self.entries.rows.take(rows), self.entries.labels)
@@ -57,16 +45,18 @@ def gather(pieces: Iterable[Piece], settle: Settle = list) -> Transactions:
     index = new_index()
     parts, keys = [], []
     for piece in pieces:
-        labels = piece.entries.labels
-        fresh = not index
-        codes = indices_in(index, labels, len(labels))
-        parts.append(piece.entries.rows if fresh else piece.entries.rows.map(codes))
-        if piece.row_keys:
+        rows, labels = piece.entries.rows, piece.entries.labels
+        codes = indices_in(index, labels, len(labels)).astype(np.min_scalar_type(len(index)))
+        if np.array_equal(codes, np.arange(len(codes))):
+            parts.append(Jagged(rows.values.astype(codes.dtype), rows.offsets))
+        else:
+            parts.append(Jagged(codes.take(rows.values), rows.offsets))
+        if piece.row_keys and len(rows):
             keys.append(piece.row_keys)
     distinct = settle(list(index))
-    rows = Jagged.concatenate(parts)
-    parts.clear()
-    if not keys or not len(rows):
+    if not keys:
+        rows = Jagged.concatenate(parts)
+        parts.clear()
         return Transactions.from_entries(rows, distinct)
 
     from gpufpm.formats.keys import number_keys
@@ -74,24 +64,24 @@ def gather(pieces: Iterable[Piece], settle: Settle = list) -> Transactions:
     baskets = number_keys(keys)
     keys.clear()
     ordered, codes = Labels.sort(distinct)
-    return Transactions(_merge_rows(rows, baskets, codes), ordered)
+    return Transactions(_merge_rows(parts, baskets, codes), ordered)
 
 
-def _merge_rows(rows: Jagged, baskets: Array, codes: Array) -> Jagged:
+def _merge_rows(parts: Sequence[Jagged], baskets: Array, codes: Array) -> Jagged:
     """For each basket, the distinct codes of all its rows, by one sort of packed pairs."""
-    count = int(baskets.max()) + 1
-    bits = len(codes).bit_length()
-    packed = np.uint32 if count << bits < 2**32 else np.uint64
-    pairs = baskets.astype(packed)
-    pairs <<= bits
-    lengths = rows.lengths
-    if len(rows.values) != len(rows) or not lengths.all():
-        pairs = np.repeat(pairs, lengths)
-    pairs |= codes.astype(packed).take(rows.values)
+    pairs = np.empty(sum(len(part.values) for part in parts), "<u8")
+    items, owners = pairs.view("<i4").reshape(-1, 2).T
+    row = entry = 0
+    for part in parts:
+        filled = slice(entry, entry + len(part.values))
+        owners[filled] = np.repeat(baskets[row : row + len(part)], part.lengths)
+        items[filled] = codes.take(part.values)
+        row, entry = row + len(part), filled.stop
     pairs.sort()
-    fresh = np.ones(len(pairs), bool)
-    np.not_equal(pairs[1:], pairs[:-1], out=fresh[1:])
-    pairs = pairs[fresh]
-    offsets = np.searchsorted(pairs, np.arange(count + 1, dtype=packed) << bits)
-    pairs &= (1 << bits) - 1
-    return Jagged(pairs.astype(np.int32), offsets)
+
+    lasts = np.flatnonzero(np.append(owners[1:] != owners[:-1], len(pairs) > 0))
+    offsets = np.zeros(int(baskets.max()) + 2, np.int64)
+    offsets[owners[lasts] + 1] = lasts + 1
+    np.maximum.accumulate(offsets, out=offsets)  # for the empty baskets
+    repeats = np.flatnonzero(pairs[1:] == pairs[:-1])
+    return Jagged(np.delete(items, repeats), offsets - repeats.searchsorted(offsets))

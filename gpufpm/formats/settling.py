@@ -6,6 +6,8 @@ import warnings
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import compress
+from unicodedata import normalize
 
 from gpufpm.errors import GpufpmWarning, InputError
 from gpufpm.formats.entries import check_limits
@@ -22,7 +24,7 @@ class LabelRules:
         """The final form of each distinct label."""
         self.check(labels)
         texts = [label for label in labels if isinstance(label, str)]
-        _warn_about_case(texts)
+        _warn_about_lookalikes(texts)
         return list(map(str, labels) if self.numerals and texts else labels)
 
     def check(self, labels: Sequence[Hashable]) -> None:
@@ -48,12 +50,13 @@ def _column_of(label: str, names: dict[str, Hashable]) -> str:
     return label
 
 
-def _warn_about_case(texts: Sequence[str]) -> None:
-    folded = list(map(str.casefold, texts))
+def _warn_about_lookalikes(texts: Sequence[str]) -> None:
+    folded = [" ".join(normalize("NFKC", text).casefold().split()) for text in texts]
     if len(set(folded)) == len(texts):
         return
     clashes = sorted(text for text, count in Counter(folded).items() if count > 1)
-    first, second, *_ = sorted(text for text in texts if text.casefold() == clashes[0])
-    more = f", as do {len(clashes) - 1:,} more groups of items" if len(clashes) > 1 else ""
-    message = f"the items {first!r} and {second!r} differ only in case{more}; they stay distinct"
+    first, second, *_ = sorted(compress(texts, (text == clashes[0] for text in folded)))
+    how = "case" if first.casefold() == second.casefold() else "case, spacing or letter forms"
+    more = f" ({len(clashes) - 1:,} more groups of items look alike)" if len(clashes) > 1 else ""
+    message = f"the items {first!r} and {second!r} differ only in {how}{more}; they stay distinct"
     warnings.warn(message, GpufpmWarning, stacklevel=2)

@@ -20,6 +20,8 @@ from gpufpm.formats.settings import DEFAULT_MAX_VALUES, Settings
 from gpufpm.formats.settling import LabelRules
 from gpufpm.model.transactions import Transactions
 
+_WHOLE_PIECE_BYTES = 24 << 20  # each piece cleans its labels again, so fewer are faster
+
 
 @dataclass(frozen=True)
 class Part:
@@ -87,7 +89,7 @@ class Source:
             return self.rules.settle(labels)
 
     def read(self) -> Transactions:
-        return gather(self.pieces(), self.settle)
+        return gather(self.pieces(_WHOLE_PIECE_BYTES if self.keyed else PIECE_BYTES), self.settle)
 
 
 @dataclass(frozen=True)

@@ -209,9 +209,9 @@ def test_a_key_hashes_alike_as_number_and_as_text(save):
     options = {"transaction_column": "id", "item_column": "item"}
     paths = [save("id,item\n12,a\n21,b\n", "a.csv"), save("id,item\nx,a\n 12 ,c\n", "b.csv")]
     first, second = open_source(paths, **options).pieces()
-    assert first.keys.to_pylist() + second.keys.to_pylist() == ["12", "21", "x", "12"]
-    assert first.key_hashes()[0] == second.key_hashes()[1]
-    assert len({*first.key_hashes(), *second.key_hashes()}) == 3
+    hashes = [*first.row_keys.hashes(), *second.row_keys.hashes()]
+    assert hashes[0] == hashes[3]
+    assert len(set(hashes)) == 3
     assert list(gpufpm.read(paths, **options)) == [("a", "c"), ("b",), ("a",)]
 
 
