@@ -58,19 +58,28 @@ def splits(itemsets, antecedent=None, consequent=None, max_consequent_len=None):
 def rules(baskets, mining, *, prune=False, top=None, by="confidence", **options):
     """`{(antecedent, consequent): {column: value}}`."""
     floors = {name: options.pop(f"min_{name}") for name in MEASURES if f"min_{name}" in options}
+    highest, correction = options.pop("max_p_value", None), options.pop("correction", None)
     counts = oracle.all_counts(baskets)
+    family = splits(oracle.itemsets(baskets, **mining), **options)
 
     def confidence(left, right):
         return Fraction(counts[left | right], counts[left])
 
     found = {}
-    for left, right in splits(oracle.itemsets(baskets, **mining), **options):
+    for left, right in family:
         row = measures(counts[left | right], counts[left], counts[right], len(baskets))
         shorter = proper_subsets(left) if prune else ()
         if all(row[name] >= floor for name, floor in floors.items()) and all(
             confidence(part, right) < confidence(left, right) for part in shorter
         ):
             found[left, right] = row
+    if highest is not None:
+        p_values = [fisher(*list(row.values())[:3], len(baskets)) for row in found.values()]
+        if correction:
+            p_values = adjusted(correction, p_values + [1] * (len(family) - len(found)))
+        found = {
+            rule: found[rule] for rule, p in zip(found, p_values, strict=False) if p <= highest
+        }
     if top is not None and len(found) > top:
         least = sorted((row[by] for row in found.values()), reverse=True)[top - 1]
         found = {rule: row for rule, row in found.items() if row[by] >= least}
@@ -80,6 +89,21 @@ def rules(baskets, mining, *, prune=False, top=None, by="confidence", **options)
 def fisher(both, left, right, n):
     ways = sum(comb(left, x) * comb(n - left, right - x) for x in range(both, min(left, right) + 1))
     return ways / comb(n, right)
+
+
+def adjusted(correction, p_values):
+    """Holm's step down from the lowest p-value, or Benjamini and Hochberg's step up."""
+    tests, result = len(p_values), list(p_values)
+    ranked = list(enumerate(sorted(range(tests), key=result.__getitem__)))
+    if correction == "holm":
+        bound = 0
+        for rank, index in ranked:
+            result[index] = bound = min(max(bound, (tests - rank) * p_values[index]), 1)
+    else:
+        bound = 1
+        for rank, index in reversed(ranked):
+            result[index] = bound = min(bound, tests / (rank + 1) * p_values[index])
+    return result
 
 
 def recommend(rules, basket, top, by):

@@ -14,7 +14,7 @@ from dataclasses import replace
 import numpy as np
 
 from gpufpm.errors import InputError
-from gpufpm.model.itemsets import CountSets, Itemsets
+from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.progress import Progress
 from gpufpm.rules.measures import Counts, measures
@@ -22,7 +22,7 @@ from gpufpm.rules.options import RuleOptions
 from gpufpm.rules.packed import gather
 from gpufpm.rules.pruning import without_redundant
 from gpufpm.rules.splits import Family, Sides, Splits
-from gpufpm.rules.subsets import Sets, SubsetCounts
+from gpufpm.rules.subsets import Sets, SubsetCounts, counter_without_data
 from gpufpm.rules.table import Rules
 from gpufpm.rules.walking import walk
 
@@ -38,7 +38,7 @@ class RuleSearch:
     def __init__(
         self,
         itemsets: Itemsets,
-        recount: CountSets,
+        sides: Sides,
         options: RuleOptions,
         min_count: int,
         memory: int,
@@ -52,7 +52,8 @@ class RuleSearch:
                 f"an itemset has a count of {itemsets.counts.max():,}, "
                 f"but there are only {self._run.transactions:,} transactions"
             )
-        self._sides = Sides(self._labels, options)
+        self._sides = sides
+        recount = itemsets.recount or counter_without_data(itemsets)
         self._subsets = SubsetCounts(self._labels, recount, memory // 2)
         self._subsets.give(itemsets)
         self._packing = self._subsets.packing

@@ -1,7 +1,11 @@
 """Every rule option against brute force, and the limits of the search."""
 
+import json
 import random
+import sys
 from dataclasses import replace
+from itertools import chain
+from subprocess import PIPE, Popen
 
 import numpy as np
 import oracle
@@ -10,8 +14,11 @@ import rule_oracle
 from rule_oracle import MEASURES, as_dict
 
 import gpufpm
-from gpufpm.rules import finding, search
+from gpufpm.options import Keywords
+from gpufpm.rules import finding, search, selection
+from gpufpm.rules.options import RuleKeywords
 
+DEVICE_SEEDS = range(30)
 WIDE_BASKETS = [list(range(40))] * 2
 
 
@@ -38,6 +45,18 @@ def random_case(seed):
         max_consequent_len=rng.randint(1, 2),
         prune=True,
     )
+    options |= some(
+        0.08,
+        min_lift=1.2,
+        min_leverage=0.01,
+        min_conviction=1.25,
+        min_zhangs_metric=0.2,
+        min_jaccard=0.25,
+        min_certainty=-0.1,
+        min_kulczynski=0.5,
+    )
+    if rng.random() < 0.25:
+        options |= {"max_p_value": 0.3717, "correction": rng.choice([None, "holm", "bh"])}
     if rng.random() < 0.3:
         options |= {"top": rng.randint(1, 20), "by": rng.choice(MEASURES)}
     return baskets, mining, options
@@ -48,6 +67,7 @@ def check(seed, **how):
     expected = rule_oracle.rules(baskets, mining, **options)
     assert as_dict(gpufpm.find_rules(baskets, **mining, **options, **how)) == expected
     assert as_dict(gpufpm.find_rules(gpufpm.mine(baskets, **mining, **how), **options)) == expected
+    assert as_dict(chain(*gpufpm.stream_rules(baskets, **mining, **options, **how))) == expected
 
 
 @pytest.fixture
@@ -57,13 +77,55 @@ def tiny_steps(monkeypatch):
 
 @pytest.mark.parametrize("algorithm", ["eclat", "apriori", "gnvdf"])
 def test_random_options_on_the_device(shape, algorithm):
-    for seed in range(12):
-        check(seed + 100 * len(algorithm + shape), algorithm=algorithm)
+    for seed in DEVICE_SEEDS:
+        check(seed, algorithm=algorithm)
 
 
-@pytest.mark.parametrize("seed", range(120))
+def test_the_seeds_for_the_device_give_rules_for_every_option():
+    used = set()
+    for baskets, mining, options in map(random_case, DEVICE_SEEDS):
+        if rule_oracle.rules(baskets, mining, **options):
+            used |= {*mining, *options, mining.get("target"), options.get("correction")}
+    wanted = RuleKeywords.__annotations__.keys() - Keywords.__annotations__ - {"data", "p_values"}
+    assert used >= wanted | {"closed", "maximal", "generators", "holm", "bh"}
+    assert used >= {"top_k", "min_len", "max_len", "include", "exclude"}
+
+
+@pytest.mark.parametrize("seed", range(100, 160))
 def test_random_options_on_the_host(seed):
     check(seed, device="host")
+
+
+@pytest.mark.parametrize("seed", range(200, 224))
+def test_random_options_on_itemsets_from_a_file(seed, tmp_path):
+    baskets, mining, options = random_case(seed)
+    path = tmp_path / f"itemsets.{['csv', 'jsonl', 'parquet', 'csv'][seed % 4]}"
+    gpufpm.write(gpufpm.stream(baskets, **mining), path)
+    loaded = gpufpm.read_itemsets(path)
+    plain = mining.get("target") != "maximal" and not {"min_len", "include"} & mining.keys()
+    rules = gpufpm.find_rules(loaded, **options, data=None if plain else baskets)
+    assert as_dict(rules) == rule_oracle.rules(baskets, mining, **options)
+
+
+@pytest.mark.parametrize("target", ["frequent", "closed"])
+@pytest.mark.parametrize("sides", [{}, {"consequent": [1, 2]}])
+def test_data_and_itemsets_that_exceed_the_budget(monkeypatch, target, sides):
+    monkeypatch.setattr(finding, "_MOST_ITEMSETS_AT_ONCE", 50)
+    baskets = oracle.random_baskets(7, 3000, 10, longest=6)
+    mining, options = {"min_count": 20, "target": target}, {"min_confidence": 0.5, "prune": True}
+    batches = gpufpm.stream_rules(baskets, **mining, **options, **sides, memory="150kB")
+    expected = rule_oracle.rules(baskets, mining, **options, **sides)
+    assert as_dict(chain(*batches)) == expected != {}
+
+
+def test_the_command_line_streams_more_rules_than_any_memory_holds(tmp_path):
+    path = tmp_path / "wide.dat"
+    path.write_text((" ".join(map(str, range(40))) + "\n") * 2)
+    flags = ["--min-count=2", "--min-confidence=1", "--format=jsonl", "--memory=10MB"]
+    with Popen([sys.executable, "-m", "gpufpm", "rules", path, *flags], stdout=PIPE) as process:
+        rules = [json.loads(process.stdout.readline()) for _ in range(1000)]
+    assert process.returncode == 0
+    assert len({str(rule) for rule in rules if rule["count"] == 2}) == 1000
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -156,10 +218,12 @@ def test_too_many_rules_are_refused_before_the_search_and_can_be_streamed():
 def test_rules_are_refused_only_if_they_do_not_fit(monkeypatch, options):
     itemsets = gpufpm.mine(oracle.random_baskets(2, 300, 14), min_count=2, device="host")
     rules = gpufpm.find_rules(itemsets, min_confidence=0.3, **options)
+    monkeypatch.setattr(selection, "_MANY_ITEMSETS", 300)
+    monkeypatch.setattr(selection, "_LONGEST_TRIED", 300)
 
     def find_within(share):
         limit = int(2 * rules.nbytes * share)
-        monkeypatch.setattr(finding, "budget_bytes", lambda memory: limit)
+        monkeypatch.setattr(selection, "budget_bytes", lambda memory: limit)
         return gpufpm.find_rules(itemsets, min_confidence=0.3, **options)
 
     assert len(find_within(1.1)) == len(rules)

@@ -1,5 +1,7 @@
 """Fisher's test and its corrections against SciPy and the definitions."""
 
+from functools import partial
+
 import numpy as np
 import oracle
 import pytest
@@ -14,14 +16,7 @@ from gpufpm.rules.significance import fisher
 BASKETS = oracle.random_baskets(5, 150, 9, longest=5)
 
 
-def holm(p_values):
-    adjusted, highest = np.empty(len(p_values)), 0
-    for rank, index in enumerate(np.argsort(p_values)):
-        adjusted[index] = highest = min(max(highest, (len(p_values) - rank) * p_values[index]), 1)
-    return adjusted
-
-
-ADJUST = {"holm": holm, "bh": stats.false_discovery_control}
+ADJUST = {"holm": partial(rule_oracle.adjusted, "holm"), "bh": stats.false_discovery_control}
 
 
 def test_every_small_table_is_exact():
