@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from gpufpm.output.writing import write as write
     from gpufpm.overview import info as info
     from gpufpm.quest import generate as generate
+    from gpufpm.quest import generate_batches as generate_batches
     from gpufpm.rules.checking import count_itemsets as count_itemsets
     from gpufpm.rules.checking import measure_rules as measure_rules
     from gpufpm.rules.finding import find_rules as find_rules
@@ -59,6 +60,7 @@ _HOMES = {
     "devices": "opencl.device",
     "find_rules": "rules.finding",
     "generate": "quest",
+    "generate_batches": "quest",
     "info": "overview",
     "measure_rules": "rules.checking",
     "mine": "mining",
