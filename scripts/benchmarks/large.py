@@ -11,9 +11,9 @@ from gpufpm.model.jagged import Jagged
 
 # A name, the rows to resample it to (none for generated data), and the count.
 SUITE = (
-    ("T40I10D100K", None, 200),
+    ("T40I10D100K", None, 500),
     ("T10I4D1M", None, 100),
-    ("chess", 50_000, 20_000),
+    ("chess", 50_000, 15_000),
     ("mushrooms", 200_000, 4_000),
     ("retail", 1_000_000, 100),
 )

@@ -74,8 +74,9 @@ def _against_rusket(bench: Bench, folder: Path) -> dict[str, object]:
     rows = gpufpm.read(chess).baskets
     matrix = csr_matrix((np.ones(len(rows.values), bool), rows.values, rows.offsets))
     support = (1279 - 0.5) / len(rows)  # rusket rounds the product up
-    seconds, listed = best_of(lambda: rusket.fpgrowth(matrix, min_support=support))
-    require_equal("chess at 1279", _lines(output), len(listed))
+    # Its first call also pays for touching fresh memory, so it is timed again.
+    require_equal("chess at 1279", _lines(output), len(rusket.fpgrowth(matrix, support)))
+    seconds, _ = best_of(lambda: rusket.fpgrowth(matrix, support))
     times = best.seconds / seconds
     return _row(best, f"{times:.2f} times rusket's call that lists in memory ({seconds:.3g} s)")
 
