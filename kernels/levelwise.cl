@@ -1,6 +1,6 @@
 // The device's side of the level-wise miners: it counts what the host's prefix tree proposes.
 //
-//   count_sets        GPU-FPM's verification of a block of candidates
+//   *_sets            GPU-FPM's verification of a block of candidates
 //   extend_*          GNVDF's candidates: a parent's stored transactions against each later item
 //   intersect_*       the transactions of the children that proved frequent
 //
@@ -18,10 +18,14 @@
 #ifndef ROUND
 #define ROUND 64  // candidates that are counted against one load of a tile
 #endif
+#ifndef USES_WORTH_A_LIST
+#define USES_WORTH_A_LIST 3  // candidates on one tile, from which on its occupied words are listed
+#endif
 #ifndef TEAM
 #define TEAM 8  // lanes that read one bitmap side by side: a 64-byte line
 #endif
 
+#define TILE_ROWS (64 * TILE_WORDS)
 #define GROUPS ((uint)get_num_groups(0))
 
 // A candidate that reached the threshold.
@@ -48,13 +52,12 @@ INLINE void report(Output output, SHARED uint *totals, uint length, uint parent,
     }
 }
 
-// Whether an ascending list holds a value. The search has no branch to mispredict or diverge on.
-INLINE bool holds(__global const uint *list, uint length, uint value) {
-    if (length == 0) return false;
+// How many values of an ascending list are below `value`, without a branch to diverge on.
+INLINE uint count_below(__global const uint *list, uint length, uint value) {
+    if (length == 0) return 0;
     uint low = 0;
-    for (; length > 1; length -= length / 2)
-        low += list[low + length / 2] <= value ? length / 2 : 0;
-    return list[low] == value;
+    for (; length > 1; length -= length / 2) low += list[low + length / 2] < value ? length / 2 : 0;
+    return low + (list[low] < value);
 }
 
 // The transactions of each item: as a list, and from `first_dense` on also as a bitmap.
@@ -73,10 +76,16 @@ INLINE __global const ulong *bitmap_of(Vertical data, uint item) {
     return data.bitmaps + (ulong)(item - data.first_dense) * data.words;
 }
 
+// Where an item's list reaches a row, or ends.
+INLINE uint entry_from(Vertical data, uint item, uint row) {
+    const uint start = data.tid_index[item];
+    return start + count_below(data.tid_value + start, data.tid_index[item + 1] - start, row);
+}
+
 INLINE bool occurs(Vertical data, uint item, uint row) {
     if (item >= data.first_dense) return bitmap_of(data, item)[row / 64] >> (row % 64) & 1;
-    const uint start = data.tid_index[item];
-    return holds(data.tid_value + start, data.tid_index[item + 1] - start, row);
+    const uint entry = entry_from(data, item, row);
+    return entry < data.tid_index[item + 1] && data.tid_value[entry] == row;
 }
 
 INLINE Set set_at(__global const uint *items, __global const uint *offsets, uint index) {
@@ -89,16 +98,19 @@ INLINE bool same_prefix(Set left, Set right) {
     return same;
 }
 
-// This lane's share of a set's count: the rows of its rarest item that hold the others too.
+// Whether a row of the item `known` holds the rest of a set.
+INLINE bool holds_rest(Vertical data, Set set, uint known, uint row) {
+    bool present = true;
+    for (uint at = 0; present && at < set.size; at++)
+        present = set.items[at] == known || occurs(data, set.items[at], row);
+    return present;
+}
+
+// This lane's share of a set's count, from the list of its rarest item.
 INLINE uint count_on_lists(Vertical data, Set set, uint rarest) {
     uint total = 0;
-    FOR_LANES(entry, data.tid_index[rarest], data.tid_index[rarest + 1]) {
-        const uint row = data.tid_value[entry];
-        bool present = true;
-        for (uint at = 0; present && at < set.size; at++)
-            present = set.items[at] == rarest || occurs(data, set.items[at], row);
-        total += present;
-    }
+    FOR_LANES(entry, data.tid_index[rarest], data.tid_index[rarest + 1])
+        total += holds_rest(data, set, rarest, data.tid_value[entry]);
     return total;
 }
 
@@ -120,14 +132,33 @@ INLINE uint count_on_tile(SHARED const ulong *tile, __global const ulong *bitmap
     return (uint)total;
 }
 
+// Lists the words of this lane that are not zero, in its own places, and returns where they stop.
+INLINE uint list_occupied(SHARED const ulong *tile, uint width, SHARED ushort *occupied) {
+    uint stop = LANE;
+    FOR_LANES(word, 0, width) {
+        occupied[stop] = (ushort)word;
+        stop += tile[word] ? LANES : 0;
+    }
+    return stop;
+}
+
+INLINE uint count_on_occupied(SHARED const ulong *tile, __global const ulong *bitmap,
+                              SHARED const ushort *occupied, uint stop) {
+    uint total = 0;
+    FOR_LANES(place, 0, stop) total += count_bits(tile[occupied[place]] & bitmap[occupied[place]]);
+    return total;
+}
+
 // Counts the sets, `round` (at most ROUND) to a task, and reports each under its index.
-// Neighbours with the same prefix share its tile. A lane touches only its own words there.
+// Neighbours with the same prefix share its tile, and skip its empty words where most are. A lane
+// touches only its own words there.
 __kernel void count_sets(__global const uint *tid_value, __global const uint *tid_index,
                          __global const ulong *bitmaps, uint first_dense, uint words,
                          __global const uint *items, __global const uint *offsets,
                          __global const uint *rarest, uint set_count, uint round,
                          uint min_count, __global Hit *hits, __global uint *hit_count) {
     SHARED ulong tile[TILE_WORDS];
+    SHARED ushort occupied[TILE_WORDS];
     SHARED uint totals[ROUND];
     const Vertical data = {tid_value, tid_index, bitmaps, first_dense, words};
     const Output output = {hits, hit_count, min_count};
@@ -145,16 +176,77 @@ __kernel void count_sets(__global const uint *tid_value, __global const uint *ti
         for (uint base = 0; dense_sets && base < words; base += TILE_WORDS) {
             const uint width = min((uint)TILE_WORDS, words - base);
             Set loaded = {items, 0};
+            uint uses = 0, listed = 0;
             for (uint index = 0; index < length; index++) {
                 if (rarest[start + index] < first_dense) continue;
                 const Set set = set_at(items, offsets, start + index);
-                if (!same_prefix(set, loaded)) load_prefix(data, set, base, width, tile);
-                loaded = set;
+                if (!same_prefix(set, loaded)) {
+                    load_prefix(data, set, base, width, tile);
+                    loaded = set;
+                    uses = 0;
+                }
+                if (++uses == USES_WORTH_A_LIST) listed = list_occupied(tile, width, occupied);
+                const bool sparse = uses >= USES_WORTH_A_LIST && 4 * (listed - LANE) < width;
                 __global const ulong *last = bitmap_of(data, set.items[set.size - 1]) + base;
-                lanes_add(totals + index, count_on_tile(tile, last, LANE, LANES, width));
+                lanes_add(totals + index,
+                          sparse ? count_on_occupied(tile, last, occupied, listed)
+                                 : count_on_tile(tile, last, LANE, LANES, width));
             }
         }
         lanes_sync();
+        report(output, totals, length, 0, start);
+    }
+}
+
+// Sets a bit for each row of the tile that holds all of a set but its last item.
+INLINE void mark_prefix(Vertical data, Set set, uint base, SHARED uint *marks) {
+    const Set prefix = {set.items, set.size - 1};
+    const uint first = set.items[0], stop = entry_from(data, first, base + TILE_ROWS);
+    FOR_LANES(entry, entry_from(data, first, base), stop) {
+        const uint row = data.tid_value[entry];
+        if (holds_rest(data, prefix, first, row))
+            lanes_add(marks + (row - base) / 32, 1u << row % 32);
+    }
+}
+
+INLINE uint count_marked(Vertical data, uint item, uint base, SHARED const uint *marks) {
+    const uint stop = entry_from(data, item, base + TILE_ROWS);
+    uint total = 0;
+    FOR_LANES(entry, entry_from(data, item, base), stop) {
+        const uint row = data.tid_value[entry] - base;
+        total += marks[row / 32] >> row % 32 & 1;
+    }
+    return total;
+}
+
+// Like count_sets, for long lists without bitmaps, which are cheaper to read through than to
+// search. Neighbours with the same prefix mark its rows in a tile, and each scans its last item.
+__kernel void scan_sets(__global const uint *tid_value, __global const uint *tid_index, uint rows,
+                        __global const uint *items, __global const uint *offsets, uint set_count,
+                        uint round, uint min_count, __global Hit *hits, __global uint *hit_count) {
+    SHARED uint marks[TILE_ROWS / 32], totals[ROUND];
+    const Vertical data = {tid_value, tid_index, 0, UINT_MAX, 0};
+    const Output output = {hits, hit_count, min_count};
+    FOR_LANES(index, 0, ROUND) totals[index] = 0;
+
+    for (uint start = GROUP * round; start < set_count; start += GROUPS * round) {
+        const uint length = min(round, set_count - start);
+        for (uint first = 0, stop = 0; first < length; first = stop) {
+            const Set leader = set_at(items, offsets, start + first);
+            while (stop < length && same_prefix(leader, set_at(items, offsets, start + stop)))
+                stop++;
+            for (uint base = 0; base < rows; base += TILE_ROWS) {
+                FOR_LANES(word, 0, (min((uint)TILE_ROWS, rows - base) + 31) / 32) marks[word] = 0;
+                lanes_sync();
+                mark_prefix(data, leader, base, marks);
+                lanes_sync();
+                for (uint index = first; index < stop; index++) {
+                    const uint last = items[offsets[start + index + 1] - 1];
+                    lanes_add(totals + index, count_marked(data, last, base, marks));
+                }
+                lanes_sync();
+            }
+        }
         report(output, totals, length, 0, start);
     }
 }

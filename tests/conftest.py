@@ -14,7 +14,7 @@ def pytest_sessionstart():
     try:
         choose(choose_one(None), "search")
     except gpufpm.Error as error:
-        pytest.exit(f"the tests need a working OpenCL device: {error}", returncode=1)
+        raise pytest.UsageError(f"the tests need a working OpenCL device: {error}") from None
     os.environ["GPUFPM_SKIP_SELFTEST"] = "1"  # the tests of the self-test unset it
 
 

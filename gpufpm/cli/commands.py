@@ -99,7 +99,7 @@ def rules(files: tuple[str, ...], sort: bool, plot: str | None, **flags: Any) ->
 
 @program.command(params=[FILES, PLOT, *READING, DEVICE])
 def info(files: tuple[str, ...], plot: str | None, device: Any, **reading: Any) -> None:
-    """Show what was read, and how many itemsets each support would give."""
+    """Show what was read, and what each support would give."""
     draw = _plotter(files, plot)
     overview = gpufpm.info(gpufpm.read(list(files), **reading), device=device)
     show(str(overview))
@@ -123,11 +123,11 @@ def generate(name: str, **flags: Any) -> None:
 
 @program.command(params=[_CHECK, DEVICE])
 def devices(check: bool, device: Any) -> None:
-    """List the OpenCL devices, and say what to install for one that is missing."""
+    """List the OpenCL devices, and name any missing driver."""
     from gpufpm.cli.device_list import device_table
     from gpufpm.opencl.advice import missing_drivers
     from gpufpm.opencl.choice import candidates
-    from gpufpm.opencl.health import check_devices
+    from gpufpm.opencl.health import check_devices, kept_fault
 
     listed = candidates(device) if device else gpufpm.devices()
     if listed:
@@ -138,6 +138,9 @@ def devices(check: bool, device: Any) -> None:
         tested = [each for each in listed if device or not each.is_simulator]
         for passed in check_devices(tested):
             show(f"device {passed.index} passed its self-test")
+    else:
+        for fault in filter(None, (kept_fault(each, "search") for each in listed)):
+            say(fault)
 
 
 class _Job:

@@ -1,5 +1,6 @@
 """The entry point. It imports nothing slow itself, so that an early Ctrl-C is caught too."""
 
+import gc
 import os
 import signal
 import sys
@@ -11,6 +12,9 @@ def main() -> None:
     # Leaving by an exception removes spill folders and half-written files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     sys.set_int_max_str_digits(0)  # n items in every basket make 2**n - 1 itemsets
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # the caller closed it
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), mode))
     status: int | str | None = None
     try:
         from gpufpm.cli.commands import program
@@ -23,6 +27,7 @@ def main() -> None:
     if status or not _flushed():
         # Python flushes standard output at exit, and would fail or block there once more.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()  # Python's last collections would take a sixth of a short run
     sys.exit(status)
 
 

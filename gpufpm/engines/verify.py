@@ -12,6 +12,7 @@ from gpufpm.engines.pacing import Crew, Tasks, Worker
 from gpufpm.engines.vertical import (
     HIT,
     ROUND,
+    ROWS_A_DENSE_ENTRY,
     Vertical,
     gather_hits,
     kernels_on,
@@ -22,6 +23,7 @@ from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array, Jagged, spans
 from gpufpm.model.transactions import count_codes
 from gpufpm.opencl.device import Device
+from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.shaped import upload
 
 _STEPS_A_PROBE = 32
@@ -62,13 +64,15 @@ class Verifier:
         self._crew = crew
         self._item_shares = item_counts / max(len(rows), 1)
         self.parts = split_rows(rows, item_counts, method.verify, crew.workspace)
+        long_lists = len(rows.values) * ROWS_A_DENSE_ENTRY >= len(rows) * len(item_counts)
+        self._scans = method.verify == "tidlists" and long_lists and bool(crew.workspace.devices)
 
     def count_ascending(self, sets: Array, min_count: int = 1) -> Array:
         """The count of each row of a matrix. One below `min_count` may be given as zero."""
         return self._count(Jagged.from_matrix(sets), sets[:, 0], min_count)
 
     def count(self, sets: Jagged) -> Array:
-        """The count of each set. None is empty."""
+        """The count of each set. None has fewer than two items."""
         return self._count(sets, np.minimum.reduceat(sets.values, sets.offsets[:-1]), 1)
 
     def _count(self, sets: Jagged, rarest: Array, min_count: int) -> Array:
@@ -82,7 +86,11 @@ class Verifier:
         listed = (self._item_shares * len(part.rows)).astype(np.int64)
         dense = np.arange(part.items) >= part.first_dense
         lengths = sets.lengths
-        steps = lengths * np.where(dense, part.words + 8, _STEPS_A_PROBE * (listed + 1))[rarest]
+        steps = np.where(dense, part.words + 8, _STEPS_A_PROBE * (listed + 1))[rarest]
+        if self._scans:
+            steps = (lengths - 2) * steps + part.words + listed[sets.values[sets.offsets[1:] - 1]]
+        else:
+            steps = lengths * steps
         sizes = 4 * lengths + 2 * HIT.itemsize
         if not self._crew.workspace.devices:
             sizes += _HOST_BYTES_A_WORD * np.where(dense, part.words, listed)[rarest]
@@ -110,11 +118,22 @@ class Verifier:
         """GPU-FPM's steps 7 to 13. A *thread* is a group of lanes, given `block_size` sets."""
         threads = self._method.threads or most_groups(device)
         block_size = self._method.block_size or -(-len(sets) // threads)
-        arrays = sets.values, sets.offsets, rarest
-        block = [upload(array.astype(np.int32, copy=False), device) for array in arrays]
-        arguments = *part.lookup_on(device), *block, len(sets), min(block_size, ROUND), min_count
         groups = -(-len(sets) // block_size)
-        launch = partial(kernels_on(device).launch_groups, "count_sets", groups, *arguments)
+
+        def uploaded(*arrays: Array) -> list[MemPack]:
+            return [upload(array.astype(np.int32, copy=False), device) for array in arrays]
+
+        if self._scans:
+            lists = part.on(device, "tid_value", "tid_index")
+            kernel, data = (
+                "scan_sets",
+                [*lists, len(part.rows), *uploaded(sets.values, sets.offsets)],
+            )
+        else:
+            block = uploaded(sets.values, sets.offsets, rarest)
+            kernel, data = "count_sets", [*part.lookup_on(device), *block]
+        arguments = *data, len(sets), min(block_size, ROUND), min_count
+        launch = partial(kernels_on(device).launch_groups, kernel, groups, *arguments)
         return gather_hits(device, len(sets), launch)
 
 

@@ -20,7 +20,7 @@ PART_BYTES = 1 << 27
 HIT = np.dtype([("parent", np.uint32), ("item", np.uint32), ("count", np.uint32)])
 ROUND = 64
 """Candidates that a group counts against one load of a tile."""
-_ROWS_A_DENSE_ENTRY = 256
+ROWS_A_DENSE_ENTRY = 256
 """An item in one row of so many gets a bitmap, which then takes at most 32 bytes an entry."""
 _ENTRIES_AT_ONCE = 1 << 18
 
@@ -118,7 +118,7 @@ def split_rows(
     `verify` says which items get a bitmap. Their `item_counts` ascend.
     """
     items = len(item_counts)
-    suitable = int(np.searchsorted(item_counts, len(rows) / _ROWS_A_DENSE_ENTRY))
+    suitable = int(np.searchsorted(item_counts, len(rows) / ROWS_A_DENSE_ENTRY))
     first_dense = {"auto": suitable, "tidlists": items, "bitmaps": 0}[verify]
     bitmap_bytes_a_row = -(-(items - first_dense) // 8)
     if first_dense < suitable and bitmap_bytes_a_row * len(rows) > workspace.memory:

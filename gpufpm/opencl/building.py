@@ -15,7 +15,8 @@ from zlib import crc32
 
 import pyopencl as cl
 
-from gpufpm.errors import InputError
+from gpufpm.errors import DeviceError, InputError
+from gpufpm.opencl.advice import UNKNOWN_PROCESSOR, cure_for
 from gpufpm.opencl.arguments import Parameter, parameters_of
 from gpufpm.opencl.cache import cache_entry, store
 from gpufpm.opencl.device import Device
@@ -62,9 +63,14 @@ def _expanded(path: Path, seen: set[Path]) -> list[str]:
 
 def build(device: Device, name: str, source: str) -> Built:
     """Build a source once per device, whichever threads ask for it."""
-    # `reporting` comes first: it raises after a fork, when the lock may be held for good.
-    with device.reporting(f"build {name}"), _lock:
-        return _build(device, source)
+    try:
+        # `reporting` comes first: it raises after a fork, when the lock may be held for good.
+        with device.reporting(f"build {name}"), _lock:
+            return _build(device, source)
+    except DeviceError as error:
+        if UNKNOWN_PROCESSOR in str(error):  # no fault of the source
+            error.args = (f"{error}\n{cure_for(device, str(error))}",)
+        raise
 
 
 @cache

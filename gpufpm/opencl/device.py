@@ -112,6 +112,13 @@ class Device:
             raise kind(f"{self.name} failed to {action}: {error}") from error
 
 
+def forced_group_size() -> int | None:
+    forced = os.environ.get("GPUFPM_GROUP_SIZE", "").strip()
+    if forced and not (forced.isdecimal() and int(forced) > 0):
+        raise OptionError(f"GPUFPM_GROUP_SIZE is a positive integer, not {forced!r}")
+    return int(forced) if forced else None
+
+
 def _status(error: Any) -> int | None:
     try:
         return int(error.code)

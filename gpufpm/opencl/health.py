@@ -13,13 +13,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal
 
 from gpufpm import __version__
 from gpufpm.errors import DeviceError
 from gpufpm.opencl.advice import UNKNOWN_PROCESSOR, cure_for
 from gpufpm.opencl.cache import cache_entry, store
-from gpufpm.opencl.device import KERNELS, Device
+from gpufpm.opencl.device import KERNELS, Device, forced_group_size
 
 Suite = Literal["search", "verify"]
 """The kernels that a run needs: eclat's, or those that verify candidates."""
@@ -37,27 +37,37 @@ def fault_of(device: Device, suite: Suite) -> str | None:
     record = _record(device, suite)
     with _lock:
         if (device, record) not in _verdicts:
-            try:
-                outcome = output = record.read_text(encoding="utf-8")
-            except OSError:
+            if _kept_outcome(device, suite) is not None:
+                _verdicts[device, record] = kept_fault(device, suite)
+            else:
                 notice = f"first use of {device.name}: compiling and testing the kernels, once"
                 print(f"gpufpm: {notice}", file=sys.stderr, flush=True)
-                outcome, output = _self_test(device, suite)
-            _verdicts[device, record] = _fault(device, outcome, output)
+                _verdicts[device, record] = _self_test(device, suite)
         return _verdicts[device, record]
+
+
+def kept_fault(device: Device, suite: Suite) -> str | None:
+    """What an earlier run found wrong with the device for good, if anything."""
+    outcome = _kept_outcome(device, suite) or ""
+    return _fault(device, outcome, outcome)
 
 
 def check_devices(tested: Sequence[Device]) -> Iterator[Device]:
     """Test each device afresh, and yield those that pass. Then raise the faults of the rest."""
     faults = [] if tested else ["there is no OpenCL device to test"]
     for device in tested:
-        tests = (_fault(device, *_self_test(device, suite)) for suite in get_args(Suite))
-        if fault := next(filter(None, tests), None):
+        if fault := _self_test(device, "search") or _self_test(device, "verify"):
             faults.append(fault)
         else:
             yield device
     if faults:
         raise DeviceError("\n".join(faults))
+
+
+def _kept_outcome(device: Device, suite: Suite) -> str | None:
+    with suppress(OSError):
+        return _record(device, suite).read_text(encoding="utf-8")
+    return None
 
 
 def _fault(device: Device, outcome: str, output: str) -> str | None:
@@ -67,7 +77,7 @@ def _fault(device: Device, outcome: str, output: str) -> str | None:
     return f"device {device.index} ({device.name}) failed its self-test ({outcome}): {cure}"
 
 
-def _self_test(device: Device, suite: Suite) -> tuple[str, str]:
+def _self_test(device: Device, suite: Suite) -> str | None:
     """Test the device now. Of failures, keep only the one that no later try could end."""
     record = _record(device, suite)
     outcome, output = _run_apart(device, suite)
@@ -76,7 +86,7 @@ def _self_test(device: Device, suite: Suite) -> tuple[str, str]:
     else:
         with suppress(OSError):
             record.unlink()
-    return outcome, output
+    return _fault(device, outcome, output)
 
 
 def _run_apart(device: Device, suite: Suite) -> tuple[str, str]:
@@ -110,7 +120,7 @@ def _run_apart(device: Device, suite: Suite) -> tuple[str, str]:
 
 
 def _record(device: Device, suite: Suite) -> Path:
-    group_size = os.environ.get("GPUFPM_GROUP_SIZE", "").strip()
+    group_size = str(forced_group_size())
     return cache_entry("tested", device, suite, device.shape, group_size, __version__, _sources())
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -10,9 +9,8 @@ from typing import Any
 
 import pyopencl as cl
 
-from gpufpm.errors import OptionError
 from gpufpm.model.jagged import Array
-from gpufpm.opencl.device import KERNELS, Device
+from gpufpm.opencl.device import KERNELS, Device, forced_group_size
 from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.program import CLProgram
 
@@ -28,11 +26,8 @@ class ShapedProgram(CLProgram):
         """Work-items in a group: one in the CPU shape, two hardware waves in the GPU shape."""
         if self.device.shape == "cpu":
             return 1
-        forced = os.environ.get("GPUFPM_GROUP_SIZE", "").strip()
-        if forced and not (forced.isdecimal() and int(forced) > 0):
-            raise OptionError(f"GPUFPM_GROUP_SIZE is a positive integer, not {forced!r}")
         wave = self._kernel_fact(name, cl.kernel_work_group_info.PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
-        return min(int(forced or 2 * wave), self.group_limit(name))
+        return min(forced_group_size() or 2 * wave, self.group_limit(name))
 
     def launch_groups(self, name: str, groups: int, *arguments: Any) -> None:
         lanes = self.lanes(name)

@@ -178,12 +178,13 @@ def test_devices(cli, monkeypatch):
 def test_devices_check(cli, monkeypatch):
     from gpufpm.opencl import health
 
-    monkeypatch.setattr(health, "store", lambda *_: None)
     monkeypatch.setattr(health, "_record", lambda *_: Path("record"))
     monkeypatch.setattr(health, "_run_apart", lambda *_: ("", ""))
     assert "device 0 passed" in cli("devices --check --device 0").stdout
-    monkeypatch.setattr(health, "_run_apart", lambda *_: ("crashed", "unknown target CPU"))
-    assert "failed its self-test (crashed): " in cli("devices --check", status=1).stderr
+    assert "failed" not in cli("devices").stderr
+    monkeypatch.setattr(health, "_run_apart", lambda *_: ("unknown target CPU", ""))
+    assert "failed its self-test (unknown " in cli("devices --check", status=1).stderr
+    assert "failed its self-test (unknown " in cli("devices").stderr
 
 
 def test_a_cluster(cli):

@@ -108,6 +108,12 @@ def test_a_full_disk_is_one_line(flags):
         assert process.wait() == 1
 
 
+def test_closed_standard_streams_are_no_error():
+    line = '"$0" -m gpufpm mine shop.csv --min-count 4 --sort -o out.fimi <&- >&- 2>&-'
+    subprocess.run(["sh", "-c", line, sys.executable], check=True)
+    assert Path("out.fimi").read_text() == "a (4)\nb (4)\n"
+
+
 def test_a_small_run_imports_nothing_heavy():
     Path("tiny.dat").write_text("1 2\n1\n2 3\n")
     command = [sys.executable, "-X", "importtime", "-m", "gpufpm", "mine", "tiny.dat", "--top-k=3"]

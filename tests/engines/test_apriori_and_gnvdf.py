@@ -121,14 +121,21 @@ def test_rows_on_both_sides_of_a_word_and_a_vector(algorithm, device, every_shap
 @pytest.mark.parametrize("rows", [64 * 512, 64 * 512 + 1])
 def test_rows_on_both_sides_of_a_tile(algorithm, device, shape, rows):
     baskets = [[row % 2, 2 + row % 3, 5 + row % 5] for row in range(rows)]
-    check(algorithm, baskets, [device], verify="bitmaps", min_count=2)
+    for verify in FORMS[1:]:
+        check(algorithm, baskets, [device], verify=verify, min_count=2)
+
+
+def test_a_prefix_whose_words_are_nearly_all_empty(device, every_shape):
+    baskets = [[9 + row % 2] for row in range(40_000)]
+    baskets[::800] = oracle.random_baskets(6, 50, 9)
+    check(Apriori, baskets, [device], verify="bitmaps", min_count=2)
 
 
 @pytest.mark.parametrize("items", [64, 65, 66, 255, 256, 257, 2049, 2051])
 def test_items_on_both_sides_of_a_round_a_byte_and_a_tile(algorithm, device, shape, items):
     baskets = [[(row + step) % items for step in (0, 1, 7)] for row in range(items)] * 2
     baskets += [[0, 1 + row % (items - 1)] for row in range(300)]
-    for verify in FORMS if items < 100 else FORMS[:1]:
+    for verify in FORMS if items < 100 else FORMS[:2]:
         check(algorithm, baskets, [device], verify=verify, min_count=2)
 
 

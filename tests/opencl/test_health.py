@@ -104,6 +104,13 @@ def test_a_failed_check_withdraws_the_pass(device, child):
     assert "wrong" in health.fault_of(device, "search")
 
 
+@pytest.mark.parametrize("variable", ["GPUFPM_SHAPE", "GPUFPM_GROUP_SIZE"])
+def test_a_wrong_variable_is_not_blamed_on_the_device(device, monkeypatch, variable):
+    monkeypatch.setenv(variable, "large")
+    with pytest.raises(gpufpm.OptionError, match=variable):
+        health.fault_of(device, "search")
+
+
 def test_threads_share_one_self_test(device, child):
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(health.fault_of, [device] * 4, ["search"] * 4)) == [None] * 4
@@ -165,8 +172,8 @@ def test_without_a_device_the_host_mines(tmp_path, only_pocl):
 
 def test_without_a_device_the_tests_stop_at_once(tmp_path, only_pocl):
     done = first_use(tmp_path, ["-m", "pytest", "--collect-only", __file__], POCL_DEVICES="none")
-    assert (done.returncode, done.stdout) == (1, "")
-    assert done.stderr.count("\n") == 1 and "install" in done.stderr
+    assert (done.returncode, done.stdout) == (pytest.ExitCode.USAGE_ERROR, "")
+    assert len(done.stderr.strip().splitlines()) == 1 and "install" in done.stderr
 
 
 def test_without_a_cache_folder_the_host_mines(tmp_path, only_pocl):

@@ -117,6 +117,13 @@ def test_a_failed_build_shows_the_log_with_file_and_line(tmp_path):
         CLProgram(folder / "absent.cl")
 
 
+def test_a_compiler_too_old_for_the_processor_gets_advice(program, tmp_path):
+    (tmp_path / "main.cl").write_text("#error unknown target CPU 'generic'\n")
+    advice = "older than the processor" if program.device.is_pocl else "update its driver"
+    with pytest.raises(gpufpm.DeviceError, match=advice):
+        CLProgram(tmp_path / "main.cl")
+
+
 def test_threads_share_a_program(program):
     def job(size):
         return all(advanced(program, size) == [1] * size for _ in range(30))

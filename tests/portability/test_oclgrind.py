@@ -22,7 +22,7 @@ def simulate(tool, tmp_path):
     log = tmp_path / "oclgrind.log"
     simulator = [
         *(tool("oclgrind"), "--data-races", "--log", log, "--max-errors", "5"),
-        *("--local-mem-size", "32768", "--max-wgsize", "256"),
+        *("--local-mem-size", "32768", "--max-wgsize", "256", "--compute-units", "2"),
         # Optimising and inlining both make intrinsics that Oclgrind does not know.
         *("--build-options", "-cl-opt-disable -Dalways_inline="),
     ]
