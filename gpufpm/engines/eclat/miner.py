@@ -112,7 +112,11 @@ class Eclat(Miner):
         # The rarest items have the largest subtrees, so they start first; but the commonest raise
         # the threshold of a top-k search soonest.
         search = Search(
-            roots, tasks[::-1] if report == Report.HEADERS else tasks, query, report, self._workspace
+            roots,
+            tasks[::-1] if report == Report.HEADERS else tasks,
+            query,
+            report,
+            self._workspace,
         )
         search.least_wanted = max(query.min_count, self._cut)
         return search
@@ -124,7 +128,9 @@ class Eclat(Miner):
             baskets, whole_rows = self._baskets, self._asked.target in layout.CONDENSED
             with self._workspace.phase("prepare"):
                 children = Children.choose(baskets[0].counts, min_count, self._asked.share)
-                roots = [Root(each, children, whole_rows) for each in baskets if len(children.tasks)]
+                roots = [
+                    Root(each, children, whole_rows) for each in baskets if len(children.tasks)
+                ]
             self._prepared = min_count, children, roots
         return self._prepared[1:]
 

@@ -57,7 +57,9 @@ class Baskets:
         for start, stop in spans(offsets[edges] + edges, _WINDOW):
             first, last = int(edges[start]), int(edges[stop])
             codes = upload(values[offsets[first] : offsets[last]], self.device)
-            yield _Window(first, last - first, codes, upload(offsets[first : last + 1], self.device))
+            yield _Window(
+                first, last - first, codes, upload(offsets[first : last + 1], self.device)
+            )
 
 
 class Children(NamedTuple):

@@ -21,7 +21,12 @@ class Search:
     """Searches the subtrees of these children of the root, in this order."""
 
     def __init__(
-        self, roots: Sequence[Root], tasks: Array, query: Query, report: Report, workspace: Workspace
+        self,
+        roots: Sequence[Root],
+        tasks: Array,
+        query: Query,
+        report: Report,
+        workspace: Workspace,
     ) -> None:
         self._workspace = workspace
         self._total = len(tasks)
