@@ -58,7 +58,8 @@ class GnvdfGrowth(RowGrowth):
 
     def firsts(self, level: Level) -> Array:
         """For each node, the first item of bucket 2 after its last one."""
-        return np.maximum(level.last_items + 1, self.bucket1)
+        items: Array = np.maximum(level.last_items + 1, self.bucket1)
+        return items
 
     def part1(self, level: Level) -> Array:
         """The nodes that bucket 2 can extend. Only they keep their transactions."""

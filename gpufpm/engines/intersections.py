@@ -116,7 +116,8 @@ class Lists(Form):
         return int(lengths @ lengths // max(lengths.sum(), 1)), int(lengths.max())
 
     def extension_steps(self, tasks: Array) -> Array:
-        return (tasks[:, 1] + 1) * (2 * self._row_lengths[0] + _STEPS_A_ROW)
+        steps: Array = (tasks[:, 1] + 1) * (2 * self._row_lengths[0] + _STEPS_A_ROW)
+        return steps
 
     def most_children(self, tasks: Array, min_count: int) -> Array:
         by_entries = tasks[:, 1] * self._row_lengths[1] // min_count

@@ -113,7 +113,8 @@ class Level:
 
     @cached_property
     def _keys(self) -> Array:
-        return self.parents * self.items + self.last_items
+        keys: Array = self.parents * self.items + self.last_items
+        return keys
 
     @cached_property
     def _table(self) -> tuple[Array, Array] | None:

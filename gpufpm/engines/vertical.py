@@ -57,7 +57,8 @@ class Vertical:
 
     @cached_property
     def _entries(self) -> Array:
-        return self.tids.row_ids() * len(self.rows) + self.tids.values
+        entries: Array = self.tids.row_ids() * len(self.rows) + self.tids.values
+        return entries
 
     def holds(self, rows: Array, items: Array) -> Array:
         """Whether each row holds the item beside it."""

@@ -54,7 +54,8 @@ class Keys:
         for _ in range(2):  # so that every bit depends on every byte
             hashes ^= hashes >> np.uint64(32)
             hashes *= _ODD
-        return hashes ^ (hashes >> np.uint64(29))
+        hashes ^= hashes >> np.uint64(29)
+        return hashes
 
 
 def key_runs(columns: Sequence[Column]) -> tuple[Array, Keys]:

@@ -19,13 +19,14 @@ class ItemBitmaps:
         add_bits(self._bitmaps, self._lines[rows.values] * (64 * self.words) + rows.row_ids())
 
     def of_items(self, codes: Array) -> Array:
-        return self._bitmaps.take(self._lines[codes], axis=0)
+        bitmaps: Array = self._bitmaps.take(self._lines[codes], axis=0)
+        return bitmaps
 
     def holding(self, sets: Jagged) -> Array:
         """For each of one or more sets, none of them empty, the rows that hold all of it."""
         lines = self._lines[sets.values]
         starts, lasts = sets.offsets[:-1], sets.offsets[1:] - 1
-        bitmaps = self._bitmaps.take(lines[starts], axis=0)
+        bitmaps: Array = self._bitmaps.take(lines[starts], axis=0)
         for position in range(1, int(sets.lengths.max())):
             bitmaps &= self._bitmaps.take(lines[np.minimum(starts + position, lasts)], axis=0)
         return bitmaps

@@ -99,7 +99,7 @@ def _given(itemsets: Itemsets, data: Any, mining: Mapping[str, Any]) -> Itemsets
             f"`{name}` is for mining, and these itemsets are mined already: "
             "give it to `mine`, or pass the data in their place"
         )
-    if data is None:
+    if data is None or not len(itemsets):  # an empty CSV does not tell where it came from
         return itemsets
     place = {name: mining.get(name) for name in (*_FOR_COUNTING, "memory")}
     return replace(itemsets, recount=counter_of_source(itemsets, data, **place))

@@ -155,4 +155,5 @@ class KeyTable:
         return mixed.view(np.int64)
 
     def _next_slots(self, slots: Array) -> Array:
-        return (slots + 1) & (len(self._slots) - 1)
+        following: Array = (slots + 1) & (len(self._slots) - 1)
+        return following

@@ -118,7 +118,7 @@ def counter_without_data(itemsets: Itemsets) -> CountSets:
     def count(sets: Jagged) -> Array:
         if has_closures and sets.lengths.min() >= run.min_len:
             return _counts_of_closures(itemsets, sets)
-        shortest = sets.take(sets.lengths.argmin(keepdims=True))
+        shortest = sets.take(np.array([sets.lengths.argmin()]))
         raise InputError(
             f"the rules need the count of {list(itemsets.labels.decode(shortest)[0])}, which "
             "these itemsets do not give: pass the baskets that they came from as `data`"

@@ -63,7 +63,7 @@ class Rules(Result):
         if len(parts) == 1:
             return parts[0]
         stored = [part._stored() for part in parts]
-        joined = {
+        joined: dict[str, Any] = {
             name: (Jagged if isinstance(column, Jagged) else np).concatenate(
                 [columns[name] for columns in stored]
             )
@@ -105,7 +105,7 @@ class Rules(Result):
         return self._offers[by].recommend(self, baskets, top)
 
     def take(self, rows: Array) -> Rules:
-        taken = {
+        taken: dict[str, Any] = {
             name: column.take(rows) if isinstance(column, Jagged) else column[rows]
             for name, column in self._stored().items()
         }

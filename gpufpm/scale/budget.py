@@ -33,7 +33,8 @@ def require_workable(memory: int, shares: int = 1) -> None:
 
 def weight(rows: Number, entries: Number) -> Number:
     """The bytes that it takes to mine so many rows at once."""
-    return _BYTES_A_ROW * rows + _BYTES_AN_ENTRY * entries
+    total: Number = _BYTES_A_ROW * rows + _BYTES_AN_ENTRY * entries
+    return total
 
 
 def weight_of(rows: Jagged) -> int:

@@ -29,12 +29,12 @@ class Machine(Site):
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self.memory = workspace.memory
         self.capacity = budget.capacity(workspace)
+        self.memory = min(workspace.memory, budget.memory_for(self.capacity))
         self.device_capacity = budget.device_capacity(workspace)
         self.mined = []
         self.folder = SpillFolder()
-        self.threads = max(min(os.cpu_count() or 1, self.memory // _MEMORY_A_THREAD), 1)
+        self.threads = max(min(os.cpu_count() or 1, workspace.memory // _MEMORY_A_THREAD), 1)
         self._pool = ThreadPoolExecutor(self.threads)
 
     def hold(self, parts: Callable[[], Iterator[Jagged]]) -> Parts:

@@ -126,7 +126,7 @@ class Streamer:
         self, group: pd.DataFrame, joining: Join, job: Job[Iterator[Batch]], means: Means
     ) -> None:
         def batches() -> Iterator[Batch]:
-            yield from job(*join(group, joining), means.workspace())
+            yield from job(join(group, joining)[0], means.workspace())
 
         self._batches = batches()
 

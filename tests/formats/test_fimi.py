@@ -25,7 +25,6 @@ def test_numbers_of_every_length_equal_plain_parsing(save, sets, seed):
     assert sets(save(text, "a.dat")) == list(map(set, baskets))
 
 
-@pytest.mark.filterwarnings("ignore:.*is no number")
 @pytest.mark.parametrize(
     ("token", "label"),
     [
@@ -34,20 +33,19 @@ def test_numbers_of_every_length_equal_plain_parsing(save, sets, seed):
         (str(2**63 - 1), 2**63 - 1),
         (str(2**63), str(2**63)),
         ("007", "007"),
-        ("+7", "+7"),
-        ("1.5", "1.5"),
-        ("٣", "٣"),
     ],
 )
-def test_one_token_that_is_no_integer_makes_all_text(save, sets, token, label):
+def test_one_number_that_is_no_plain_int64_makes_all_text(save, sets, token, label):
     kind = type(label)
     found = sets(save(f"7 8\n8\n7 {token}", "a.dat"))
     assert found == [{kind(7), kind(8)}, {kind(8)}, {kind(7), label}]
 
 
-def test_a_stray_word_among_numbers_gets_a_warning(save, sets):
-    with pytest.warns(gpufpm.GpufpmWarning, match="line 3: 'END'"):
-        assert sets(save("1 2\n2\nEND\n", "a.dat")) == [{"1", "2"}, {"2"}, {"END"}]
+@pytest.mark.parametrize("token", ["END", "+7", "1.5", "٣"])
+def test_a_stray_word_among_numbers_is_refused_with_its_line(save, sets, refusal, token):
+    path = save(f"1 2\n2\n1 {token}\n", "a.dat")
+    assert f"line 3: {token!r} is no item number" in refusal(path)
+    assert sets(path, separator="space") == [{"1", "2"}, {"2"}, {"1", token}]
 
 
 def test_words_and_hashtags_are_items(save, sets):

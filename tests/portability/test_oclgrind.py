@@ -55,7 +55,7 @@ def test_every_kernel_runs_clean(simulate, monkeypatch, shape, group_size):
     [
         ("missing_barrier", "data race"),
         ("past_the_end", "Invalid write"),
-        ("too_much_local_memory", "local memory size"),
+        ("too_much_local_memory", "OUT_OF_RESOURCES"),
     ],
 )
 def test_a_planted_bug_is_found(simulate, kernel, report):

@@ -8,12 +8,17 @@ import re
 from functools import cache, partial
 from unittest.mock import patch
 
+import numpy as np
 import oracle
 
 import gpufpm
 from gpufpm.engines.eclat import crew, layout
+from gpufpm.engines.job import Workspace
+from gpufpm.model.jagged import Jagged
+from gpufpm.opencl.choice import choose
 from gpufpm.opencl.device import KERNELS
 from gpufpm.output import lines
+from gpufpm.scale import routing
 
 ALGORITHMS = ("eclat", "apriori", "gnvdf")
 TARGETS = ("frequent", "closed", "maximal", "generators")
@@ -67,6 +72,15 @@ def recount():
     assert oracle.as_dict(gpufpm.count_itemsets(known, DENSE, memory=MEMORY)) == known
 
 
+def route(items):
+    """The type of a rank, and so the kernel, depends on the number of items."""
+    ranks = np.array([0, 2, items - 1, 1, 2], np.min_scalar_type(-items))
+    rows = Jagged.from_lengths(ranks, np.array([3, 2]))
+    workspace = Workspace(devices=choose(None, "search"), memory=1 << 20)
+    blocks = routing.route([0, 2, items], items, False, rows, workspace)
+    assert [block.values.tolist() for _, block in blocks] == [ranks.tolist(), [2, items - 1, 2]]
+
+
 def interrupted(data, target):
     """The search pauses after every node, outgrows its memory, and has the wide kind of entry."""
     with (
@@ -97,6 +111,7 @@ JOBS = [
     partial(interrupted, "sparse", "closed"),
     partial(write_text, 10),
     partial(write_text, 300),
+    *(partial(route, items) for items in (10, 300, 40_000)),
 ]
 
 

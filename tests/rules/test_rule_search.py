@@ -18,7 +18,7 @@ from gpufpm.options import Keywords
 from gpufpm.rules import finding, search, selection
 from gpufpm.rules.options import RuleKeywords
 
-DEVICE_SEEDS = range(30)
+DEVICE_SEEDS = [*range(30), 80, 95]
 WIDE_BASKETS = [list(range(40))] * 2
 
 
@@ -102,13 +102,18 @@ def test_random_options_on_itemsets_from_a_file(seed, tmp_path):
     path = tmp_path / f"itemsets.{['csv', 'jsonl', 'parquet', 'csv'][seed % 4]}"
     gpufpm.write(gpufpm.stream(baskets, **mining), path)
     loaded = gpufpm.read_itemsets(path)
+    for side in {"antecedent", "consequent"} & options.keys():
+        if not set(options[side]) <= set(loaded.labels):  # a file knows the items of its sets
+            with pytest.raises(gpufpm.OptionError, match="no item is named"):
+                gpufpm.find_rules(loaded, **options)
+            return
     plain = mining.get("target") != "maximal" and not {"min_len", "include"} & mining.keys()
     rules = gpufpm.find_rules(loaded, **options, data=None if plain else baskets)
     assert as_dict(rules) == rule_oracle.rules(baskets, mining, **options)
 
 
 @pytest.mark.parametrize("target", ["frequent", "closed"])
-@pytest.mark.parametrize("sides", [{}, {"consequent": [1, 2]}])
+@pytest.mark.parametrize("sides", [{}, {"consequent": [4, 8]}])
 def test_data_and_itemsets_that_exceed_the_budget(monkeypatch, target, sides):
     monkeypatch.setattr(finding, "_MOST_ITEMSETS_AT_ONCE", 50)
     baskets = oracle.random_baskets(7, 3000, 10, longest=6)

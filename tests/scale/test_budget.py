@@ -61,9 +61,9 @@ def test_sorted_empty_and_uneven_files_are_one_database(tmp_path):
     assert oracle.as_dict(found) == oracle.itemsets(WORDS, 20)
 
 
-def test_one_late_word_makes_every_label_text(fimi):
-    fimi.write_text(fimi.read_text() + "tea 1\n")
-    expected = oracle.itemsets([map(str, basket) for basket in [*BASKETS, ["tea", 1]]], 20)
+def test_one_late_padded_number_makes_every_label_text(fimi):
+    fimi.write_text(fimi.read_text() + "007 1\n")
+    expected = oracle.itemsets([map(str, basket) for basket in [*BASKETS, ["007", 1]]], 20)
     assert oracle.as_dict(mined_in_groups(fimi)) == expected
 
 

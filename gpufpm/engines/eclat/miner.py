@@ -70,7 +70,7 @@ class Eclat(Miner):
         return sets * _BYTES_PER_SET + values * self._code_dtype.itemsize
 
     def _refuse_if_over(self, limit: int) -> None:
-        """Counting is far quicker than listing, so it finds out in time that a result is too big."""
+        """Counting is far quicker than listing, so it tells in time that a result is too big."""
         search = self._search(self._query, Report.TALLY)
         nodes: Counter[tuple[int, int]] = Counter()
         for records in search.rounds():
