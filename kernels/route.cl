@@ -32,7 +32,7 @@ INLINE void deal_rows(__global const Rank *restrict ranks, __global const long *
         const long row_start = offsets[row], row_stop = offsets[row + 1];
         int previous = -1;
         for (long entry = row_start; entry < row_stop; entry++) {
-            const int owner = owners[ranks[entry]];
+            const int owner = owners[(int)ranks[entry]];
             if (owner <= previous) continue;
             previous = owner;
             __global Cursor *cursor = cursors + get_global_id(0) * groups + owner;
