@@ -7,8 +7,15 @@
 
 typedef struct {
     ulong first_set, first_value;  // of this worker, in the output buffers
-    ulong records;
+    uint records, values;
 } Harvest;
+
+// Where one worker's itemsets go.
+typedef struct {
+    __global uchar *codes;
+    __global long *ends, *counts;
+    long values_before;
+} Output;
 
 INLINE void put_code(__global uchar *codes, size_t position, uint code, uint code_bytes) {
     if (code_bytes == 1) codes[position] = (uchar)code;
@@ -16,9 +23,8 @@ INLINE void put_code(__global uchar *codes, size_t position, uint code, uint cod
     else ((__global uint *)codes)[position] = code;
 }
 
-INLINE void expand_record(const Job *job, Record record, __global const uint *members,
-                          __global uchar *codes, uint code_bytes, __global long *ends,
-                          long values_before, __global long *counts) {
+INLINE void expand_by_members(const Job *job, Record record, __global const uint *members,
+                              Output output, uint code_bytes) {
     size_t set = record.first_set, position = record.first_value;
     for (uint subset = 0; subset < 1u << record.optional;) {
         const uint length = record.required + count_bits(subset);
@@ -27,16 +33,78 @@ INLINE void expand_record(const Job *job, Record record, __global const uint *me
             uint chosen = subset;
             for (__global const uint *member = members; position < end; member++) {
                 const uint optional = *member & 1;
-                put_code(codes, position, *member >> 1, code_bytes);  // stays only if chosen
+                put_code(output.codes, position, *member >> 1, code_bytes);  // stays if chosen
                 position += (chosen | ~optional) & 1;
                 chosen >>= optional;
             }
-            ends[set] = values_before + end;
-            counts[set++] = record.count;
+            output.ends[set] = output.values_before + end;
+            output.counts[set++] = record.count;
         }
         if (length < job->max_len) subset++;
         else if (subset) subset += subset & -subset;  // skips those that only add to this one
         else break;
+    }
+}
+
+#if X86
+#define CODES_AT_ONCE 16
+typedef int Members __attribute__((ext_vector_type(CODES_AT_ONCE), aligned(4)));
+typedef short ShortCodes __attribute__((ext_vector_type(CODES_AT_ONCE), aligned(2)));
+typedef char ByteCodes __attribute__((ext_vector_type(CODES_AT_ONCE), aligned(1)));
+
+// A whole vector is stored for each itemset, so the last one must end well before `stop_value`.
+INLINE bool suits_vectors(const Job *job, Record record, uint stop_value) {
+    const uint longest = record.required + record.optional;
+    return record.required >= job->min_len && longest <= min(job->max_len, (uint)CODES_AT_ONCE) &&
+           record.first_value + (longest << record.optional) + CODES_AT_ONCE <= stop_value;
+}
+
+// Counts through the subsets to drop, with the last optional member as the lowest bit. Each step
+// drops one more member and restores all later ones, so the itemset before that member stays.
+INLINE void expand_by_vectors(Record record, __global const uint *members, Output output,
+                              uint code_bytes) {
+    typedef char Bytes __attribute__((vector_size(16)));
+    const Members lanes = (Members)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    const uint longest = record.required + record.optional;
+    Members itemset = *(__global const Members *)members;
+    const ByteCodes flags = __builtin_convertvector(itemset << 7, ByteCodes);
+    uint optional = __builtin_ia32_pmovmskb128((Bytes)flags) & ((1u << longest) - 1);
+    int places[MOST_OPTIONAL];
+    for (uint bit = record.optional; bit--; optional &= optional - 1)
+        places[bit] = __builtin_ctz(optional);
+
+    size_t set = record.first_set, position = record.first_value;
+    for (uint subset = 1, dropped = 0;; subset++) {
+        const Members codes = itemset >> 1;
+        __global uchar *target = output.codes + position * code_bytes;
+        if (code_bytes == 1)
+            *(__global ByteCodes *)target = __builtin_convertvector(codes, ByteCodes);
+        else if (code_bytes == 2)
+            *(__global ShortCodes *)target = __builtin_convertvector(codes, ShortCodes);
+        else *(__global Members *)target = codes;
+        position += longest - dropped;
+        output.ends[set] = output.values_before + position;
+        output.counts[set++] = record.count;
+        if (subset >> record.optional) return;
+        dropped = count_bits(subset);
+        const Members stays = lanes <= places[__builtin_ctz(subset)] - (int)dropped;
+        itemset = (itemset & stays) | (*(__global const Members *)(members + dropped) & ~stays);
+    }
+}
+#endif
+
+INLINE void expand_records(const Job *job, __global const Record *records, uint first, uint stop,
+                           uint stop_value, __global const uint *members, Output output,
+                           uint code_bytes) {
+    FOR_LANES(index, first, stop) {
+        const Record record = records[index];
+#if X86
+        if (suits_vectors(job, record, stop_value)) {
+            expand_by_vectors(record, members + record.first_member, output, code_bytes);
+            continue;
+        }
+#endif
+        expand_by_members(job, record, members + record.first_member, output, code_bytes);
     }
 }
 
@@ -48,18 +116,14 @@ __kernel void expand(const Job launched, __global const Harvest *harvests, uint 
     const ulong worker = GROUP / groups_per_worker, part = GROUP % groups_per_worker;
     const Harvest harvest = harvests[worker];
     records += worker * job->most_records;
-    members += worker * ((ulong)job->most_members + job->longest_row);
-    codes += harvest.first_value * code_bytes;
-    ends += harvest.first_set;
-    counts += harvest.first_set;
-    values_before += harvest.first_value;
+    members += worker * job->member_places;
+    const Output output = {codes + harvest.first_value * code_bytes, ends + harvest.first_set,
+                           counts + harvest.first_set, values_before + harvest.first_value};
     const uint first = harvest.records * part / groups_per_worker;
     const uint stop = harvest.records * (part + 1) / groups_per_worker;
-    FOR_LANES(index, first, stop) {
-        const Record record = records[index];
-        __global const uint *own = members + record.first_member;
-        if (code_bytes == 1) expand_record(job, record, own, codes, 1, ends, values_before, counts);
-        else if (code_bytes == 2) expand_record(job, record, own, codes, 2, ends, values_before, counts);
-        else expand_record(job, record, own, codes, 4, ends, values_before, counts);
-    }
+    const uint stop_value = stop < harvest.records ? records[stop].first_value : harvest.values;
+    // A constant width lets the compiler make a loop for each.
+    if (code_bytes == 1) expand_records(job, records, first, stop, stop_value, members, output, 1);
+    if (code_bytes == 2) expand_records(job, records, first, stop, stop_value, members, output, 2);
+    if (code_bytes == 4) expand_records(job, records, first, stop, stop_value, members, output, 4);
 }

@@ -106,7 +106,7 @@ __kernel void search(const Job launched, __global uchar *root, __global const Co
     memory.arena = arenas + GROUP * (job->arena_bytes + ARENA_SLACK);
     memory.tally = tallies + (job->report == TALLY ? GROUP * TALLY_SIDE * TALLY_SIDE : 0);
     memory.records = records + (ulong)GROUP * job->most_records;
-    memory.members = members + GROUP * ((ulong)job->most_members + job->longest_row);
+    memory.members = members + (ulong)GROUP * job->member_places;
     const Place top = carve_scratch(job, &memory);
     if (saved->status == UNPREPARED) prepare_worker(job, &memory, top);
 

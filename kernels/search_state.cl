@@ -57,6 +57,7 @@ typedef struct {
     uint levels;        // frames that a worker has room for
     uint worker_bytes;  // a Worker with its trail
     uint most_records, most_members, most_values;
+    ulong member_places;  // of each worker: room for one record past `most_members`
 } Job;
 
 // The way from the root: at each level, the child taken. Children below `left` are still to do,

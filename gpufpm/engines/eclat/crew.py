@@ -191,7 +191,8 @@ class Crew:
             listing = self._report == Report.RECORDS
             job["most_values"], job["most_members"] = values, values // 2 * listing
             job["most_records"] = records = values // _VALUES_PER_RECORD + 1
-            places = int(job["most_members"] + job["longest_row"]) * listing
+            places = int(job["most_members"] + job["longest_row"] + layout.MEMBER_SLACK) * listing
+            job["member_places"] = places
             try:
                 return (
                     MemPack.empty((workers, records), layout.RECORD, self._device, share=True),

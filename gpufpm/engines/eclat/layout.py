@@ -12,6 +12,7 @@ from gpufpm.opencl.shaped import ShapedProgram, shaped_program
 TALLY_SIDE = 32
 ARENA_SLACK = 256
 KEYS_AT_ONCE = 16
+MEMBER_SLACK = 24  # what a vector of kernels/expand.cl may read past a record
 IN_ROOT = 1
 NO_MASK = 2**64 - 1
 MOST_NARROW_COLUMNS = 2**16 - 1
@@ -52,10 +53,11 @@ JOB = np.dtype(
         *_fields("arena_bytes budget patience", "u8"),
         *_fields("target report min_count min_len max_len least_wanted longest_row levels"),
         *_fields("worker_bytes most_records most_members most_values"),
+        *_fields("member_places", "u8"),
     ]
 )
 RECORD = np.dtype(_fields("count required optional first_member first_set first_value"))
-HARVEST = np.dtype(_fields("first_set first_value records", "u8"))
+HARVEST = np.dtype(_fields("first_set first_value", "u8") + _fields("records values"))
 _STEP = np.dtype(_fields("taken left"))
 _WORKER = _fields("work", "u8") + _fields("status depth floor pending tasks records sets values")
 

@@ -54,7 +54,7 @@ class Records:
         harvests = np.empty(len(self.workers), layout.HARVEST)
         harvests["first_set"] = offsets_of(self.workers["sets"])[:-1]
         harvests["first_value"] = offsets_of(self.workers["values"])[:-1]
-        harvests["records"] = self.workers["records"]
+        harvests["records"], harvests["values"] = self.workers["records"], self.workers["values"]
         groups = busy_groups(device) * _GROUPS_PER_CORE if device.shape == "cpu" else 1
         with download(device, codes, ends, counts) as outputs:
             self.program.launch_groups(
