@@ -18,9 +18,10 @@ from gpufpm.model.jagged import Jagged
 from gpufpm.opencl.device import Device, devices
 
 _ROWS = 1300
-_DENSE_SHARES = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.5, 0.4, 0.3, 0.2, 0.05, 0.03, 0.001)
+_DENSE_SHARES = (1.0, 0.9, 0.8, 0.8, 0.7, 0.6, 0.5, 0.5, 0.4, 0.3, 0.2, 0.05, 0.03, 0.001)
 _SPARSE_ITEMS = 600
-_MEMORY = 256 << 20
+# So little that a listing of the dense data takes several launches, each resuming the last.
+_MEMORY = {"search": 1 << 20, "verify": 256 << 20}
 _METHODS = {
     "search": [Method(algorithm="eclat")],
     "verify": [
@@ -40,8 +41,8 @@ def check(device: Device, suite: str) -> None:
     ]
     patterns = [rng.sample(range(_SPARSE_ITEMS), 5) for _ in range(_ROWS // 8)]
     sparse = [rng.sample(rng.choice(patterns), 4) for _ in range(_ROWS)]
-    workspace = Workspace(devices=[device], memory=_MEMORY)
-    _check_on(dense, len(_DENSE_SHARES), 15, suite, workspace)
+    workspace = Workspace(devices=[device], memory=_MEMORY[suite])
+    _check_on(dense, len(_DENSE_SHARES), 2, suite, workspace)
     _check_on(sparse, _SPARSE_ITEMS, 2, suite, workspace)
 
 

@@ -112,6 +112,7 @@ __kernel void expand(const Job launched, __global const Harvest *harvests, uint 
                      __global const Record *records, __global const uint *members,
                      __global uchar *codes, __global long *ends, __global long *counts,
                      uint code_bytes, long values_before) {
+    BEGIN_KERNEL;
     const Job *job = &launched;
     const ulong worker = GROUP / groups_per_worker, part = GROUP % groups_per_worker;
     const Harvest harvest = harvests[worker];

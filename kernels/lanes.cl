@@ -39,6 +39,14 @@
 #endif
 #define IS_LEADER (LANE == 0)
 
+// Opens every kernel. PoCL adds barriers to loops that all work-items take alike, and version 7
+// then runs some kernels twice. In the CPU shape, a test that never holds makes no loop alike.
+#if GPU_SHAPE
+#define BEGIN_KERNEL
+#else
+#define BEGIN_KERNEL if (get_local_id(0)) return
+#endif
+
 // Deals [first, stop) to the lanes, neighbours to neighbours, so that their reads coalesce.
 #define FOR_LANES(index, first, stop) \
     for (uint index = (first) + LANE; index < (stop); index += LANES)

@@ -157,6 +157,7 @@ __kernel void count_sets(__global const uint *tid_value, __global const uint *ti
                          __global const uint *items, __global const uint *offsets,
                          __global const uint *rarest, uint set_count, uint round,
                          uint min_count, __global Hit *hits, __global uint *hit_count) {
+    BEGIN_KERNEL;
     SHARED ulong tile[TILE_WORDS];
     SHARED ushort occupied[TILE_WORDS];
     SHARED uint totals[ROUND];
@@ -224,6 +225,7 @@ INLINE uint count_marked(Vertical data, uint item, uint base, SHARED const uint 
 __kernel void scan_sets(__global const uint *tid_value, __global const uint *tid_index, uint rows,
                         __global const uint *items, __global const uint *offsets, uint set_count,
                         uint round, uint min_count, __global Hit *hits, __global uint *hit_count) {
+    BEGIN_KERNEL;
     SHARED uint marks[TILE_ROWS / 32], totals[ROUND];
     const Vertical data = {tid_value, tid_index, 0, UINT_MAX, 0};
     const Output output = {hits, hit_count, min_count};
@@ -262,6 +264,7 @@ typedef struct {
 __kernel void extend_bitmaps(__global const ulong *bitmaps, uint items, __global const ulong *store,
                              __global const Task *tasks, uint task_count, uint min_count,
                              __global Hit *hits, __global uint *hit_count) {
+    BEGIN_KERNEL;
     SHARED ulong tile[TILE_WORDS];
     SHARED uint totals[ROUND];
     const Output output = {hits, hit_count, min_count};
@@ -296,6 +299,7 @@ __kernel void extend_lists(__global const uint *row_items, __global const uint *
                            __global uint *scratch, uint items, __global const uint *store,
                            __global const Task *tasks, uint task_count, uint min_count,
                            __global Hit *hits, __global uint *hit_count) {
+    BEGIN_KERNEL;
     SHARED uint tile[TILE_ITEMS];
     const Output output = {hits, hit_count, min_count};
     __global uint *counters = scratch + (ulong)GROUP * items;
@@ -334,6 +338,7 @@ __kernel void extend_lists(__global const uint *row_items, __global const uint *
 __kernel void intersect_bitmaps(__global const ulong *bitmaps, __global const ulong *store,
                                 __global const Task *tasks, uint task_count,
                                 __global ulong *children) {
+    BEGIN_KERNEL;
     for (uint child = GROUP; child < task_count; child += GROUPS) {
         const Task task = tasks[child];
         __global const ulong *item = bitmaps + (ulong)task.item * task.length;
@@ -347,6 +352,7 @@ __kernel void intersect_lists(__global const uint *tid_value, __global const uin
                               __global const ulong *bitmaps, uint first_dense, uint words,
                               __global const uint *store, __global const Task *tasks,
                               uint task_count, __global uint *children, __global uint *ends) {
+    BEGIN_KERNEL;
     SHARED uint end;
     const Vertical data = {tid_value, tid_index, bitmaps, first_dense, words};
     for (uint child = GROUP; child < task_count; child += GROUPS) {

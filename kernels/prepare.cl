@@ -14,6 +14,7 @@ INLINE uint share_start(uint group, uint total) { return (ulong)total * group / 
 // The counter after the last code takes the number of baskets.
 __kernel void count_items(__global const int *codes, __global const long *offsets, uint rows_before,
                           uint rows, __global uint *counters, uint stride) {
+    BEGIN_KERNEL;
     const uint first_row = share_start(GROUP, rows), stop_row = share_start(GROUP + 1, rows);
     const uint first = offsets[first_row] - offsets[0], stop = offsets[stop_row] - offsets[0];
     counters += PART * stride;
@@ -25,6 +26,7 @@ __kernel void count_items(__global const int *codes, __global const long *offset
 __kernel void pack_rows(__global const int *codes, __global const long *offsets, uint rows_before,
                         uint rows, __global const uint *bitmap_starts, __global ulong *bitmaps,
                         uint bitmap_count, uint words, uint all_rows) {
+    BEGIN_KERNEL;
     const uint first_word = rows_before / 64;
     const uint window_words = rows_before + rows == all_rows ? words - first_word : rows / 64;
     const uint first = share_start(GROUP, window_words), stop = share_start(GROUP + 1, window_words);
@@ -47,6 +49,7 @@ __kernel void list_rows(__global const int *codes, __global const long *offsets,
                         uint stride, __global const uchar *is_task, __global uint *scratch,
                         uint scratch_places, __global uchar *root, ulong occurrences_at,
                         uint whole_rows) {
+    BEGIN_KERNEL;
     __global Entry *lists = (__global Entry *)root;
     __global uint *occurrences = (__global uint *)(root + occurrences_at);
     __global uint *keys = scratch + 2ul * GROUP * scratch_places, *places = keys + scratch_places;

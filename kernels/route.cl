@@ -51,6 +51,7 @@ INLINE void deal_rows(__global const Rank *restrict ranks, __global const long *
 __kernel void measure_stretches(__global const Rank *ranks, __global const long *offsets, uint rows,
                                 uint share, __global const int *owners, uint groups, uint whole,
                                 __global Cursor *cursors) {
+    BEGIN_KERNEL;
     deal_rows(ranks, offsets, rows, share, owners, groups, whole, cursors, false, 0, 0);
 }
 
@@ -58,5 +59,6 @@ __kernel void copy_stretches(__global const Rank *ranks, __global const long *of
                              uint share, __global const int *owners, uint groups, uint whole,
                              __global Cursor *cursors, __global Rank *lengths,
                              __global Rank *copies) {
+    BEGIN_KERNEL;
     deal_rows(ranks, offsets, rows, share, owners, groups, whole, cursors, true, lengths, copies);
 }

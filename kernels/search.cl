@@ -97,6 +97,7 @@ INLINE bool squeeze_node(const Job *job, const Memory *memory, SHARED Node *node
 __kernel void search(const Job launched, __global uchar *root, __global const Column *root_columns,
                      __global uint *tasks, __global uchar *workers, __global uchar *arenas,
                      __global ulong *tallies, __global Record *records, __global uint *members) {
+    BEGIN_KERNEL;
     const Job *job = &launched;
     __global Worker *saved = (__global Worker *)(workers + (ulong)GROUP * job->worker_bytes);
     Memory memory;

@@ -71,6 +71,7 @@ __kernel void measure_blocks(uint rows, uint block_rows, __global const Code *va
                              __global const long *offsets, __global const long *picks, uint codes,
                              __global const long *label_lengths,
                              __global const long *ending_lengths, __global long *block_bytes) {
+    BEGIN_KERNEL;
     const uint block = get_global_id(0), first = block * block_rows;
     if (first >= rows) return;
     const uint stop = min(first + block_rows, rows);
@@ -89,6 +90,7 @@ __kernel void write_blocks(uint rows, uint block_rows, __global const Code *valu
                            __global const long *label_lengths, __global const ulong *ending_words,
                            __global const long *ending_starts, __global const long *ending_lengths,
                            __global const long *positions, __global uchar *text) {
+    BEGIN_KERNEL;
     const uint block = get_global_id(0), first = block * block_rows;
     if (first >= rows) return;
     const uint stop = min(first + block_rows, rows);

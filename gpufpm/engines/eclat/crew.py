@@ -13,7 +13,7 @@ from gpufpm.engines.eclat.layout import Report, Status
 from gpufpm.engines.eclat.records import Records
 from gpufpm.engines.eclat.root import Root
 from gpufpm.engines.job import Query
-from gpufpm.errors import AllocationError, TooLargeError
+from gpufpm.errors import AllocationError, DeviceError, TooLargeError
 from gpufpm.memory import format_bytes
 from gpufpm.model.jagged import Array, Jagged, ranges
 from gpufpm.model.result import Launch
@@ -172,16 +172,21 @@ class Crew:
     def _launch(self, arenas: MemPack, tasks: Jagged, most_values: int) -> tuple[MemPack, MemPack]:
         device, root = self._device, self._root
         headers, members = self._record_buffers(most_values)
-        queue = np.concatenate(
-            [[0, 0, len(tasks)], tasks.offsets, tasks.values], dtype=np.uint32, casting="unsafe"
-        )
+        parts = [[0, 0, len(tasks)], tasks.offsets, tasks.values]
+        queue = upload(np.concatenate(parts, dtype=np.uint32, casting="unsafe"), device)
         self._resumed = len(self.busy_roots())
         root.program.launch_groups(
             "search",
             len(self._states),
-            *(self._job[()], root.rows, root.columns, upload(queue, device), self._workers),
+            *(self._job[()], root.rows, root.columns, queue, self._workers),
             *(arenas, self._tallies, headers, members),
         )
+        _, rested = queue.device2host(2)
+        if rested != len(self._states):  # a worker that was skipped or run twice would miscount
+            raise DeviceError(
+                f"{device.name} ran {rested} work-groups of {len(self._states)}: "
+                "its driver is at fault; choose another `device`"
+            )
         return headers, members
 
     def _record_buffers(self, most_values: int) -> tuple[MemPack, MemPack]:
