@@ -39,9 +39,28 @@ INLINE uint count_common(__global const ulong *left, __global const ulong *right
     return (uint)total;
 }
 
+#if X86 && defined(__AVX512BW__)
+#define WIDE_WORDS 8
+
+// The compiler counts the bits of a whole vector at once.
+INLINE uint count_wide(__global const ulong *left, __global const ulong *right, uint words) {
+    ulong total = 0;
+#pragma clang loop vectorize_width(WIDE_WORDS) interleave_count(1) unroll(disable)
+    for (size_t word = 0; word < (words & -WIDE_WORDS); word++)
+        total += __builtin_popcountl(left[word] & right[word]);
+    if (words & 4)
+        for (size_t word = 0; word < 4; word++)
+            total += count_bits(left[words - 4 + word] & right[words - 4 + word]);
+    return (uint)total;
+}
+#endif
+
 // The next three take bitmaps of one word, two, or whole blocks of four.
 
 INLINE uint count_blocks(__global const ulong *left, __global const ulong *right, uint words) {
+#ifdef WIDE_WORDS
+    if (words >= 16) return count_wide(left, right, words);
+#endif
 #if X86
     uint total = count_bits(left[0] & right[0]);
     if (words == 1) return total;
