@@ -13,7 +13,7 @@ from gpufpm.model.jagged import Jagged
 SUITE = (
     ("T40I10D100K", None, 500),
     ("T10I4D1M", None, 100),
-    ("chess", 50_000, 15_000),
+    ("chess", 50_000, 13_000),
     ("mushrooms", 200_000, 4_000),
     ("retail", 1_000_000, 100),
 )
