@@ -8,13 +8,14 @@ from importlib import import_module
 from pathlib import Path
 
 import click
-from benchmarks.harness import Bench
+from benchmarks import chart
+from benchmarks.harness import Bench, describe
 from platformdirs import user_cache_path
 
 from gpufpm.opencl.choice import choose
 
 GROUPS = (
-    *("counting", "large", "listing", "condensed", "top", "levelwise"),
+    *("counting", "large", "listing", "phases", "condensed", "top", "levelwise"),
     *("rules", "reading", "writing", "startup", "scaling"),
 )
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -39,6 +40,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option("--cores", type=click.IntRange(1), help="Hold every miner to so many cores (Linux).")
 @click.option("--only", default="", help="Run only the cases whose name holds this text.")
 @click.option("--json", "json_path", type=Path, help="Also save the tables here.")
+@click.option("--chart", "chart_path", type=Path, help="Also draw the ratios to pyfim here.")
 def main(
     groups: tuple[str, ...],
     data: Path,
@@ -47,6 +49,7 @@ def main(
     cores: int | None,
     only: str,
     json_path: Path | None,
+    chart_path: Path | None,
 ) -> None:
     if device:
         os.environ["GPUFPM_DEVICE"] = device
@@ -54,13 +57,15 @@ def main(
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
         os.environ["POCL_MAX_PTHREAD_COUNT"] = os.environ["POCL_CPU_MAX_CU_COUNT"] = str(cores)
     cache.mkdir(parents=True, exist_ok=True)
-    for chosen in choose(None, "search"):
-        print(f"{chosen.name}, {chosen.compute_units} units, {chosen.platform} {chosen.driver}")
+    hardware = describe(choose(None, "search"))
+    print(hardware)
     bench = Bench(data, cache, only)
     for group in groups or GROUPS:
         import_module(f"benchmarks.{group}").run(bench)
     if json_path:
         json_path.write_text(json.dumps(bench.tables, indent=1))
+    if chart_path:
+        chart.draw(bench.tables, hardware, chart_path)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import click
-from benchmarks.harness import Bench, best_of, require_equal
+from benchmarks.harness import Bench, best_of, describe, require_equal
 from matplotlib.figure import Figure
 
 import gpufpm
@@ -65,7 +65,7 @@ class Lab:
 @cache
 def load(lab: Lab, name: str) -> gpufpm.Transactions:
     """The public file, or else what a Quest name describes."""
-    path = lab.bench.data / "fimi" / f"{name}.dat"
+    path = lab.bench.public_path(name)
     if name in THRESHOLDS and not path.exists():
         print(f"\n{name} is generated, with seed 0.")
         return gpufpm.generate(name)
@@ -234,10 +234,7 @@ def main(
         os.environ["GPUFPM_DEVICE"] = device
     warnings.filterwarnings("ignore", "no item reaches")  # true of t25i10d10k at every threshold
     try:
-        hardware = "; ".join(
-            f"{each.name}, {each.compute_units} units, {each.platform} {each.driver}"
-            for each in choose(None, "verify")
-        )
+        hardware = describe(choose(None, "verify"))
         if not hardware:
             raise click.UsageError("the experiments need an OpenCL device")
         print(hardware)

@@ -43,8 +43,11 @@ class Bench:
     def wants(self, case: str) -> bool:
         return self.only.lower() in case.lower()
 
+    def public_path(self, name: str) -> Path:
+        return self.data / "fimi" / f"{name}.dat"
+
     def public(self, name: str) -> gpufpm.Transactions:
-        return gpufpm.read(self.data / "fimi" / f"{name}.dat")
+        return gpufpm.read(self.public_path(name))
 
     def public_cases(
         self, suite: Iterable[tuple[str, int]]
@@ -89,6 +92,13 @@ def whole_process(*command: str | Path, env: dict[str, str] | None = None) -> Us
         raise SystemExit(f"{command} failed:\n{done.stderr}")
     seconds, peak = done.stdout.split()
     return Usage(float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024))
+
+
+def describe(devices: Iterable[gpufpm.Device]) -> str:
+    return "; ".join(
+        f"{each.name}, {each.compute_units} units, {each.platform} {each.driver}"
+        for each in devices
+    )
 
 
 def require_equal(case: str, ours: object, theirs: object) -> None:

@@ -27,7 +27,7 @@ def _against_mlxtend(bench: Bench, name: str, count: int) -> Iterator[dict[str, 
     import pandas as pd
     from mlxtend.frequent_patterns import fpgrowth
 
-    data = gpufpm.read(bench.data / "fimi" / f"{name}.dat")
+    data = bench.public(name)
     cells = np.zeros((len(data), len(data.labels)), bool)
     cells[data.baskets.row_ids(), data.baskets.values] = True
     # mlxtend loses itemsets on the threshold, so it gets one between two counts.

@@ -46,7 +46,7 @@ def _long_file(bench: Bench, name: str, rows: int, keys: str, order: str) -> Pat
     if path.exists():
         return path
     random = np.random.default_rng(0)
-    baskets = gpufpm.read(bench.data / "fimi" / f"{name}.dat").baskets
+    baskets = bench.public(name).baskets
     drawn = baskets.take(random.integers(len(baskets), size=rows // 5))
     positions = random.permutation(rows) if order == "shuffled" else np.arange(rows)
     orders = pa.array(drawn.row_ids()[positions] + 500_000)

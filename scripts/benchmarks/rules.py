@@ -36,7 +36,7 @@ def _against_mlxtend(bench: Bench, name: str, count: int, confidence: float) -> 
     import pandas as pd
     from mlxtend.frequent_patterns import association_rules
 
-    itemsets = gpufpm.mine(bench.data / "fimi" / f"{name}.dat", min_count=count)
+    itemsets = gpufpm.mine(bench.public_path(name), min_count=count)
     ours, table = best_of(lambda: gpufpm.find_rules(itemsets, min_confidence=confidence).to_arrow())
 
     n, listed = itemsets.run.transactions, itemsets.to_pandas()
@@ -62,7 +62,7 @@ def _against_mlxtend(bench: Bench, name: str, count: int, confidence: float) -> 
 
 def _carts(bench: Bench, name: str, count: int) -> dict[str, Any]:
     """The most confident rules of a file, and baskets drawn from it less a fifth of their items."""
-    data = gpufpm.read(bench.data / "fimi" / f"{name}.dat")
+    data = bench.public(name)
     rules = gpufpm.find_rules(data, min_count=count, min_confidence=0, top=_RULES).head(_RULES)
     require_equal(f"{name}, rules", len(rules), _RULES)
     rng = np.random.default_rng(0)

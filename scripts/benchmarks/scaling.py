@@ -1,17 +1,19 @@
 """Growth with the data, mining within a budget, and a cluster against Spark.
 
-`--only growth`, `--only budget` or `--only spark` runs one row. The files take 5 GB of the cache,
+`--only growth`, `--only budget` or `--only spark` runs one part. The files take 5 GB of the cache,
 and the run within a budget spills about 15 GB to the temporary folder.
 """
 
 from __future__ import annotations
 
 import json
+import logging
 import statistics
 import sys
 import tempfile
+import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,7 @@ SUPPORT = 0.001
 SMALL, LARGE, HUGE = "T10I4D1M", "T10I4D10M", "T10I4D100M"
 BUDGETS = {LARGE: "200MB", HUGE: "2GB"}
 WORKERS = 2
+SPARK_PATIENCE = 600  # seconds
 _PARQUET_FILES = 8
 _MINE = """
 import json, sys
@@ -46,14 +49,12 @@ Groups = list[tuple[int, float]]
 
 
 def run(bench: Bench) -> None:
-    shuffles: list[dict[str, Any]] = []
     if bench.wants("growth"):
         _growth(bench)
     if bench.wants("budget"):
-        shuffles += _budget(bench)
+        bench.table("Shuffles on one machine", _budget(bench))
     if bench.wants("spark"):
-        shuffles += _spark(bench)
-    bench.table("Shuffles", shuffles)
+        bench.table("The shuffle on a cluster", _spark(bench))
 
 
 def _growth(bench: Bench) -> None:
@@ -101,36 +102,53 @@ def _budget_row(
 
 def _spark(bench: Bench) -> list[dict[str, Any]]:
     """Each side starts its workers and mines a small file before the clock starts."""
-    warm_up, data = (parquet_folder(bench, name) for name in ("T10I4D100K", LARGE))
-    ours, found, groups = _on_dask(warm_up, data)
-    theirs, expected = _on_spark(warm_up, data)
-    require_equal("Spark", _as_dict(found) == expected, True)
-    row = {"Data": LARGE, "Itemsets": len(found), "gpufpm": ours, "Spark": theirs}
+    names = SMALL, LARGE
+    warm_up, *folders = (parquet_folder(bench, name) for name in ("T10I4D10K", *names))
+    ours, theirs = list(_on_dask(warm_up, folders)), list(_on_spark(warm_up, folders))
+    rows = []
+    for name, folder, (seconds, found, _), spark in zip(names, folders, ours, theirs, strict=True):
+        if spark:
+            spark_seconds, expected = spark
+            cells = {"Spark": spark_seconds, "Times as fast": spark_seconds / seconds}
+        else:
+            expected = _as_dict(gpufpm.mine(folder, min_support=SUPPORT))
+            least = int(SPARK_PATIENCE / seconds)
+            cells = {"Spark": f"stopped at {SPARK_PATIENCE}", "Times as fast": f"over {least}"}
+        require_equal(f"{name} on a cluster", _as_dict(found) == expected, True)
+        rows.append({"Data": name, "Itemsets": len(found), "gpufpm": seconds} | cells)
     title = f"Seconds from Parquet to result on {WORKERS} workers, against Spark MLlib's FPGrowth"
-    bench.table(title, [row | {"Ratio": theirs / ours}], "The target is 10.")
+    bench.table(title, rows, "Where Spark is stopped, the result is checked against one machine's.")
+    _, found, groups = ours[-1]
     return [_shuffle_row(f"{LARGE} on {WORKERS} workers", found.run.transactions, groups)]
 
 
-def _on_dask(warm_up: Path, data: Path) -> tuple[float, gpufpm.Itemsets, Groups]:
+def _on_dask(warm_up: Path, folders: list[Path]) -> Iterator[tuple[float, gpufpm.Itemsets, Groups]]:
     from distributed import Client, LocalCluster
 
-    local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=WORKERS, **local) as cluster, Client(cluster) as client:
+    local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
+    with (
+        LocalCluster(n_workers=WORKERS, threads_per_worker=1, **local) as cluster,
+        Client(cluster) as client,
+    ):
         options = {"min_support": SUPPORT, "client": client}
         gpufpm.mine(warm_up, **options)
-        start = time.perf_counter()
-        with Mining(data, options) as mining:
-            found = mining.collect()
-        return time.perf_counter() - start, found, mining.database.site.mined
+        for folder in folders:
+            start = time.perf_counter()
+            with Mining(folder, options) as mining:
+                found = mining.collect()
+            yield time.perf_counter() - start, found, mining.database.site.mined
 
 
-def _on_spark(warm_up: Path, data: Path) -> tuple[float, Found]:
+def _on_spark(warm_up: Path, folders: list[Path]) -> Iterator[tuple[float, Found] | None]:
+    """None stands for a run that was stopped."""
+    from py4j.protocol import Py4JJavaError
     from pyspark.ml.fpm import FPGrowth
     from pyspark.sql import SparkSession
 
     settings = {
         "spark.master": f"local[{WORKERS}]",
         "spark.driver.memory": "12g",
+        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",  # Spark is slower with the default
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
@@ -139,14 +157,23 @@ def _on_spark(warm_up: Path, data: Path) -> tuple[float, Found]:
     }
     with SparkSession.builder.config(map=settings).getOrCreate() as spark:
 
-        def mine(folder: Path) -> list[Any]:
-            model = FPGrowth(minSupport=SUPPORT).fit(spark.read.parquet(str(folder)))
-            return model.freqItemsets.collect()
+        def mine(folder: Path) -> tuple[float, Found] | None:
+            alarm = threading.Timer(SPARK_PATIENCE, spark.sparkContext.cancelAllJobs)
+            start = time.perf_counter()
+            alarm.start()
+            try:
+                model = FPGrowth(minSupport=SUPPORT).fit(spark.read.parquet(str(folder)))
+                found = model.freqItemsets.collect()
+            except Py4JJavaError:
+                if time.perf_counter() - start < SPARK_PATIENCE:
+                    raise
+                return None
+            finally:
+                alarm.cancel()
+            return time.perf_counter() - start, _as_dict(found)
 
         mine(warm_up)
-        start = time.perf_counter()
-        found = mine(data)
-        return time.perf_counter() - start, _as_dict(found)
+        yield from map(mine, folders)
 
 
 def _file_to_result(data: Path, memory: str = "") -> tuple[Usage, gpufpm.Itemsets, Groups]:

@@ -69,7 +69,7 @@ def _first(_: Bench, folder: Path) -> dict[str, object]:
 
 
 def _against_rusket(bench: Bench, folder: Path) -> dict[str, object]:
-    chess, output = bench.data / "fimi" / "chess.dat", folder / "chess.fimi"
+    chess, output = bench.public_path("chess"), folder / "chess.fimi"
     best = min(_mine(chess, 1279, output) for _ in range(3))
     rows = gpufpm.read(chess).baskets
     matrix = csr_matrix((np.ones(len(rows.values), bool), rows.values, rows.offsets))
@@ -82,7 +82,7 @@ def _against_rusket(bench: Bench, folder: Path) -> dict[str, object]:
 
 
 def _large_output(bench: Bench, folder: Path) -> dict[str, object]:
-    chess, output = bench.data / "fimi" / "chess.dat", folder / "chess.fimi"
+    chess, output = bench.public_path("chess"), folder / "chess.fimi"
     usage = _mine(chess, 959, output)
     require_equal("chess at 959", _lines(output), sum(gpufpm.count(chess, min_count=959).values()))
     return _row(usage, f"a file of {output.stat().st_size >> 20:,} MiB")

@@ -18,7 +18,7 @@ _PANDAS_WRITERS: dict[str, Callable[[Any, Path], object]] = {
 
 
 def run(bench: Bench) -> None:
-    chess = gpufpm.read(bench.data / "fimi" / "chess.dat")
+    chess = gpufpm.read(bench.public_path("chess"))
     results = {
         "itemsets": (gpufpm.mine(chess, min_count=1900), gpufpm.read_itemsets),
         "rules": (gpufpm.find_rules(chess, min_count=2750, min_confidence=0.9), gpufpm.read_rules),
