@@ -35,7 +35,8 @@ INLINE ulong extract_bits(ulong word, ulong mask) {
 INLINE uint count_common(__global const ulong *left, __global const ulong *right, uint first,
                          uint step, uint words) {
     ulong total = 0;
-    for (uint word = first; word < words; word += step) total += count_bits(left[word] & right[word]);
+    for (uint word = first; word < words; word += step)
+        total += count_bits(left[word] & right[word]);
     return (uint)total;
 }
 
@@ -69,7 +70,8 @@ INLINE uint count_blocks(__global const ulong *left, __global const ulong *right
     total += count_bits(left[2] & right[2]) + count_bits(left[3] & right[3]);
 #pragma clang loop vectorize(disable) unroll(disable)
     for (size_t word = 4; word < words; word += 4)
-        total += count_bits(left[word] & right[word]) + count_bits(left[word + 1] & right[word + 1]) +
+        total += count_bits(left[word] & right[word]) +
+                 count_bits(left[word + 1] & right[word + 1]) +
                  count_bits(left[word + 2] & right[word + 2]) +
                  count_bits(left[word + 3] & right[word + 3]);
     return total;

@@ -30,7 +30,8 @@
 #define LANE ((uint)get_local_id(0))
 #define LANES ((uint)get_local_size(0))
 #define SHARED __local  // where the lanes of a group keep what they share
-#define lanes_sync() do { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); SEPARATOR; } while (0)
+#define lanes_sync() \
+    do { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); SEPARATOR; } while (0)
 #else
 #define LANE 0u
 #define LANES 1u

@@ -1,7 +1,8 @@
 // From baskets of codes to the root of the search: count the items, then pack or list the rows.
 //
 // A launch takes a window of baskets, and each group an equal run of them. `offsets` are those of
-// the whole database, while `codes` starts at the window's first basket.
+// the whole database, while `codes` starts at the window's first basket. The host passes the same
+// first four arguments to all three kernels.
 
 #include "rank_sort.cl"
 #include "search_state.cl"
@@ -29,7 +30,8 @@ __kernel void pack_rows(__global const int *codes, __global const long *offsets,
     BEGIN_KERNEL;
     const uint first_word = rows_before / 64;
     const uint window_words = rows_before + rows == all_rows ? words - first_word : rows / 64;
-    const uint first = share_start(GROUP, window_words), stop = share_start(GROUP + 1, window_words);
+    const uint first = share_start(GROUP, window_words);
+    const uint stop = share_start(GROUP + 1, window_words);
     bitmaps += first_word;
     for (uint bitmap = 0; bitmap < bitmap_count; bitmap++)
         FOR_LANES(word, first, stop) bitmaps[(ulong)bitmap * words + word] = 0;
@@ -72,8 +74,8 @@ __kernel void list_rows(__global const int *codes, __global const long *offsets,
         FOR_LANES(index, 0, kept) {
             const uint entry = keys[index], position = start + places[index];
             lists[position] = (Entry)entry;
-            if (is_task[entry])
-                occurrences[lanes_add_global(cursors + entry, 1)] = whole_rows ? start : position + 1;
+            const uint rest = whole_rows ? start : position + 1;
+            if (is_task[entry]) occurrences[lanes_add_global(cursors + entry, 1)] = rest;
         }
         if (IS_LEADER) {
             lists[start + kept] = 0;

@@ -12,7 +12,7 @@ INLINE __global uchar *carve(const Memory *memory, Place *top, ulong bytes) {
     return memory->arena + *top - aligned(bytes);
 }
 
-// Lays out the start of the arena and returns where the rest begins. See `scratch_bytes` on the host.
+// Lays out the arena's start, as the host's `scratch_bytes` does, and says where the rest begins.
 INLINE Place carve_scratch(const Job *job, Memory *memory) {
     const ulong places = job->root.width + 1ul + KEYS_AT_ONCE;
     Place top = 0;

@@ -8,8 +8,9 @@
 INLINE bool suits_bitmaps(SHARED const Node *node) {
     const ulong pairs = node->children * (node->children + 2ul * node->witnesses);
     const ulong row_length = (node->child_entries + 2ul * node->witness_entries) / node->item.extra;
-    return pairs < 1ul << 32 && pairs * (words_for(node->item.extra) + COST_PER_PAIR) <=
-                                    node->child_entries * (COST_PER_ROW + COST_PER_ENTRY * row_length);
+    const ulong with_bitmaps = pairs * (words_for(node->item.extra) + COST_PER_PAIR);
+    const ulong with_lists = node->child_entries * (COST_PER_ROW + COST_PER_ENTRY * row_length);
+    return pairs < 1ul << 32 && with_bitmaps <= with_lists;
 }
 
 INLINE void settle_perfect(const Job *job, const Memory *memory, SHARED Node *node) {
@@ -18,7 +19,8 @@ INLINE void settle_perfect(const Job *job, const Memory *memory, SHARED Node *no
         node->perfect = 0;  // no generator holds one
     } else if (job->target == FREQUENT && job->report != TALLY && optional > MOST_OPTIONAL) {
         for (uint index = 0; index < node->perfect; index++)
-            memory->children[node->children++] = (Candidate){memory->perfect[index], node->item.count};
+            memory->children[node->children++] =
+                (Candidate){memory->perfect[index], node->item.count};
         node->child_entries += node->perfect * node->item.count;
         node->unordered = node->perfect;
         node->perfect = 0;
@@ -123,7 +125,8 @@ INLINE void place_columns(const Memory *memory, SHARED Node *node) {
         const uint place = node->witnesses + (sorting ? memory->places[index] : index);
         place_column(memory, node, memory->children[index], place);
     }
-    FOR_LANES(index, 0, node->witnesses) place_column(memory, node, memory->witnesses[index], index);
+    FOR_LANES(index, 0, node->witnesses)
+        place_column(memory, node, memory->witnesses[index], index);
     if (!renumbers(node)) return;
     if (IS_LEADER) own_columns(memory, node)[-1] = (Column){0, 0, 0, 0};
     __global ulong *bitmaps = (__global ulong *)(memory->arena + node->frame.rows);
@@ -140,7 +143,8 @@ INLINE void forget_numbers(const Memory *memory, SHARED const Node *node) {
 INLINE void look_ahead(const Job *job, const Memory *memory, SHARED Node *node) {
     uint skipped = 0;
     if (node->worker.pending == 1 && (counts_all(job) || job->target == MAXIMAL))
-        skipped = node->build ? frequent_suffix(job, memory, node) - !counts_all(job) : node->children;
+        skipped = node->build ? frequent_suffix(job, memory, node) - !counts_all(job)
+                              : node->children;
     if (node->is_answer && job->report == TALLY) tally_node(job, memory, node, skipped);
     node->left = node->children - skipped;
     node->surveying = may_squeeze(job, memory, node);

@@ -33,7 +33,8 @@ INLINE uint required_members(const Job *job, SHARED const Node *node) {
 }
 
 // Counts the node, with `free_children` that may be added or not like perfect extensions.
-INLINE void tally_node(const Job *job, const Memory *memory, SHARED Node *node, uint free_children) {
+INLINE void tally_node(const Job *job, const Memory *memory, SHARED Node *node,
+                       uint free_children) {
     const uint required = required_members(job, node);
     const uint optional = node->frame.members - required + free_children;
     if ((required | optional) < TALLY_SIDE) memory->tally[required * TALLY_SIDE + optional]++;

@@ -156,7 +156,8 @@ INLINE Place reserve(SHARED Node *node, ulong bytes) {
 INLINE void file_later(const Job *job, const Memory *memory, SHARED Node *node, Candidate later) {
     const uint perfect = later.count == node->item.count;
     LANES_APPEND(memory->perfect, &node->perfect, later.column, perfect);
-    LANES_APPEND(memory->children, &node->children, later, (later.count >= job->min_count) & !perfect);
+    const uint child = (later.count >= job->min_count) & !perfect;
+    LANES_APPEND(memory->children, &node->children, later, child);
 }
 
 // The same for one that comes before. If it is in every row, no set of the subtree is closed.

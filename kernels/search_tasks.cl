@@ -36,8 +36,8 @@ INLINE bool must_pause(const Job *job, SHARED Node *node, __global uint *tasks) 
     const ulong work = node->worker.work;
     if (work < node->next_check) return false;
     node->next_check = work + min((ulong)WORK_BETWEEN_CHECKS, job->budget);
-    return work >= job->budget ||
-           (work >= job->patience && 3 * atomic_or(tasks + RESTING_WORKERS, 0u) >= get_num_groups(0));
+    if (work >= job->budget) return true;
+    return work >= job->patience && 3 * atomic_or(tasks + RESTING_WORKERS, 0u) >= get_num_groups(0);
 }
 
 INLINE uint next_step(const Job *job, const Memory *memory, SHARED Node *node,

@@ -54,7 +54,8 @@ INLINE __global uchar *append(__global uchar *cursor, Texts texts, long text, Co
         __global Unaligned *target = (__global Unaligned *)cursor;
         target[0].word = words[0];
         if (copying == WORDS)
-            SCALAR for (long word = 1; word * WORD < length; word++) target[word].word = words[word];
+            SCALAR for (long word = 1; word * WORD < length; word++)
+                target[word].word = words[word];
     }
     return cursor + length;
 }
@@ -78,7 +79,8 @@ __kernel void measure_blocks(uint rows, uint block_rows, __global const Code *va
 
     // Every opening is the same text in place of the same separator.
     long bytes = (stop - first) * (label_lengths[codes] - label_lengths[0]);
-    SCALAR for (long value = offsets[first] - offsets[0]; value < offsets[stop] - offsets[0]; value++)
+    const long stop_value = offsets[stop] - offsets[0];
+    SCALAR for (long value = offsets[first] - offsets[0]; value < stop_value; value++)
         bytes += label_lengths[values[value]];
     SCALAR for (uint row = first; row < stop; row++) bytes += ending_lengths[picks[row]];
     block_bytes[block] = bytes;

@@ -46,6 +46,13 @@ def test_the_tutorial(capsys):
     assert Path("rules.png").stat().st_size
 
 
+def test_the_readme(capsys):
+    exec(blocks("../README.md", "python"), {})
+    suggestion = capsys.readouterr().out.strip()
+    saved = gpufpm.read_rules("rules.csv")
+    assert (("jam",), (suggestion,)) in [(rule.antecedent, rule.consequent) for rule in saved]
+
+
 def test_the_mlxtend_page(capsys):
     run_page("mlxtend.md", capsys)
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 from unicodedata import normalize
 
 import numpy as np
@@ -30,7 +30,7 @@ def _sort_key(label: Hashable) -> tuple[int, Any]:
     return (0, label) if isinstance(label, Real) else (2, repr(label))
 
 
-class Labels:
+class Labels(Sequence[Hashable]):
     """Distinct labels in canonical order: numbers, then text, then the rest by `repr`."""
 
     def __init__(self, ordered: Iterable[Hashable]) -> None:
@@ -53,7 +53,11 @@ class Labels:
     def __iter__(self) -> Iterator[Hashable]:
         return iter(self._labels)
 
-    def __getitem__(self, code: int) -> Hashable:
+    @overload
+    def __getitem__(self, code: int) -> Hashable: ...
+    @overload
+    def __getitem__(self, code: slice) -> tuple[Hashable, ...]: ...
+    def __getitem__(self, code: int | slice) -> Hashable:
         return self._labels[code]
 
     def __repr__(self) -> str:

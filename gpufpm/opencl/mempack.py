@@ -58,13 +58,6 @@ class MemPack:
         pack._allocate()
         return pack
 
-    @classmethod
-    def _into(cls, array: Array, device: Any) -> Self:
-        """Room for a kernel to fill, which `device2host` returns in `array`."""
-        pack = cls(array, device, share=True)
-        pack._allocate()
-        return pack
-
     def __len__(self) -> int:
         return int(self.shape[0]) if self.shape else 1
 
@@ -158,6 +151,13 @@ class MemPack:
         if target.size and source.size:
             with self.device.reporting(action):
                 cl.enqueue_copy(self.device.queue, target, source)
+
+
+def room_for(array: Array, device: Any) -> MemPack:
+    """Room for a kernel to fill, which `device2host` returns in `array`."""
+    pack = MemPack(array, device, share=True)
+    pack._allocate()
+    return pack
 
 
 def _bytes_of(array: Array) -> Array:

@@ -11,7 +11,7 @@ import pyopencl as cl
 
 from gpufpm.model.jagged import Array
 from gpufpm.opencl.device import KERNELS, Device, forced_group_size
-from gpufpm.opencl.mempack import MemPack
+from gpufpm.opencl.mempack import MemPack, room_for
 from gpufpm.opencl.program import CLProgram
 
 LAUNCH_SECONDS = 0.07
@@ -58,7 +58,7 @@ def upload(array: Array, device: Device) -> MemPack:
 def download(device: Device, *arrays: Array) -> Iterator[list[MemPack]]:
     """Buffers for kernels to fill in the block. After it, the arrays hold what they wrote."""
     with ExitStack() as held:
-        packs = [held.enter_context(MemPack._into(array, device)) for array in arrays]
+        packs = [held.enter_context(room_for(array, device)) for array in arrays]
         yield packs
         for pack in packs:
             pack.device2host()

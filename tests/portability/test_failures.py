@@ -58,3 +58,17 @@ def test_a_failure_at_any_position(monkeypatch, shape, algorithm, fault):
         if fault in ("allocation", "allocation reported at launch"):
             assert any(survived), "no failed allocation was retried"
         assert saboteur.survives(job, ()), "a failure left the device unusable"
+
+
+@pytest.mark.parametrize("times", [0, 2])
+def test_a_driver_that_skips_or_repeats_the_search_is_caught(monkeypatch, times):
+    enqueue = cl.enqueue_nd_range_kernel
+
+    def miscounting(queue, kernel, *sizes):
+        for _ in range(times if kernel.function_name == "search" else 1):
+            enqueue(queue, kernel, *sizes)
+        return cl.enqueue_marker(queue)
+
+    monkeypatch.setattr(cl, "enqueue_nd_range_kernel", miscounting)
+    with pytest.raises(gpufpm.DeviceError, match=r"work-groups of .* its driver is at fault"):
+        workload.count(algorithm="eclat")

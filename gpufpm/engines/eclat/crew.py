@@ -172,7 +172,7 @@ class Crew:
     def _launch(self, arenas: MemPack, tasks: Jagged, most_values: int) -> tuple[MemPack, MemPack]:
         device, root = self._device, self._root
         headers, members = self._record_buffers(most_values)
-        parts = [[0, 0, len(tasks)], tasks.offsets, tasks.values]
+        parts = [np.array([0, 0, len(tasks)]), tasks.offsets, tasks.values]
         queue = upload(np.concatenate(parts, dtype=np.uint32, casting="unsafe"), device)
         self._resumed = len(self.busy_roots())
         root.program.launch_groups(
