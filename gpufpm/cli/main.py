@@ -15,6 +15,7 @@ def main() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # the caller closed it
             setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), mode))
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
     status: int | str | None = None
     try:
         from gpufpm.cli.commands import program

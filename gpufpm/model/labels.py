@@ -99,7 +99,7 @@ class Labels(Sequence[Hashable]):
         for label, code in zip(wanted, codes, strict=True):
             if code < 0:
                 raise OptionError(f"`{option}`: no item is named {label!r}{self._suggest(label)}")
-        return np.unique(codes)
+        return np.array(sorted(set(codes)), np.int32)  # np.unique would import numpy.ma
 
     def _suggest(self, label: Hashable) -> str:
         from difflib import get_close_matches

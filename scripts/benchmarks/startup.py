@@ -65,7 +65,8 @@ def _warm(_: Bench, folder: Path) -> dict[str, object]:
 
 
 def _first(_: Bench, folder: Path) -> dict[str, object]:
-    return _row(_mine_three_lines(folder, XDG_CACHE_HOME=str(folder / "cache")))
+    empty_caches = (str(folder / f"cache-{number}") for number in range(3))
+    return _row(min(_mine_three_lines(folder, XDG_CACHE_HOME=cache) for cache in empty_caches))
 
 
 def _against_rusket(bench: Bench, folder: Path) -> dict[str, object]:
