@@ -6,6 +6,7 @@ import hashlib
 import os
 import threading
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -25,6 +26,7 @@ def cache_entry(kind: str, device: Device, *facts: str) -> Path:
     return cache_folder() / f"{kind}-{digest[:32]}"
 
 
+@cache
 def _processor() -> str:
     """Clouds give several generations one name, and a cache may travel in a container image."""
     with suppress(OSError), Path("/proc/cpuinfo").open() as facts:

@@ -12,6 +12,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 
@@ -126,4 +127,5 @@ def _record(device: Device, suite: Suite) -> Path:
 
 @cache
 def _sources() -> str:
-    return "".join(path.read_text(encoding="utf-8") for path in sorted(KERNELS.glob("*.cl")))
+    """A digest of the kernels."""
+    return sha256(b"".join(path.read_bytes() for path in sorted(KERNELS.glob("*.cl")))).hexdigest()
