@@ -26,6 +26,7 @@ from gpufpm.memory import budget_bytes
 from gpufpm.model.threshold import count_for_support
 from gpufpm.opencl.choice import choose
 
+RUNS = 3
 THREADS = (64, 128, 256, 512, 1024)
 THRESHOLDS = {"T10I4D100K": (1000, 600, 200), "T40I10D100K": (2300, 2100, 1900)}
 BLOCK_SIZES = (2, 5, 10, "Var")
@@ -92,7 +93,7 @@ def kernel_seconds() -> Iterator[list[float]]:
 
 @cache
 def time_gpu_fpm(lab: Lab, name: str, count: int, threads: int, block_size: int | str) -> Timing:
-    """A run of the paper's method: every candidate is verified on TidValue and TidIndex."""
+    """The best run of the paper's method: every candidate is verified on TidValue and TidIndex."""
     data = load(lab, name)
     options: dict[str, Any] = {
         "algorithm": "apriori",
@@ -101,12 +102,14 @@ def time_gpu_fpm(lab: Lab, name: str, count: int, threads: int, block_size: int 
         "block_size": 1024 // threads if block_size == "Var" else block_size,
     }
     gpufpm.count(example(), min_count=6, **options)  # builds the kernel
-    with kernel_seconds() as launches:
-        start = time.perf_counter()
-        sizes = gpufpm.count(data, min_count=count, **options)
-        seconds = time.perf_counter() - start
-    require_equal(f"{name}, {count}", sizes, gpufpm.count(data, min_count=count))
-    return Timing(seconds, sum(launches))
+    timings = []
+    for _ in range(RUNS):
+        with kernel_seconds() as launches:
+            start = time.perf_counter()
+            sizes = gpufpm.count(data, min_count=count, **options)
+            timings.append(Timing(time.perf_counter() - start, sum(launches)))
+        require_equal(f"{name}, {count}", sizes, gpufpm.count(data, min_count=count))
+    return min(timings)
 
 
 def by_threshold(name: str, lab: Lab) -> None:
