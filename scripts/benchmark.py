@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 from benchmarks import chart
-from benchmarks.harness import Bench, describe
+from benchmarks.harness import FOLDER, Bench, data_option, describe
 from platformdirs import user_cache_path
 
 from gpufpm.opencl.choice import choose
@@ -18,18 +18,11 @@ GROUPS = (
     *("counting", "large", "listing", "phases", "condensed", "top", "levelwise"),
     *("rules", "reading", "writing", "startup", "scaling"),
 )
-FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 @click.command(help=__doc__)
 @click.argument("groups", nargs=-1, type=click.Choice(GROUPS))
-@click.option(
-    "--data",
-    type=FOLDER,
-    envvar="GPUFPM_DATA",
-    default=Path(__file__).parents[2] / "shared" / "data",
-    help="The folder of the public data sets, with fimi/ inside.",
-)
+@data_option
 @click.option(
     "--cache",
     type=FOLDER,

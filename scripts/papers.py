@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import click
-from benchmarks.harness import Bench, best_of, describe, require_equal
+from benchmarks.harness import FOLDER, Bench, best_of, data_option, describe, require_equal
 from matplotlib.figure import Figure
 
 import gpufpm
@@ -35,7 +35,6 @@ GNVDF_DATA = ("chess", "mushrooms", "t25i10d10k", "c20d10k")
 PERCENTS = (20, 30, 40, 50, 60, 70)
 GNVDF_EXAMPLE = "cdeghikpm befghipm cem abcdefgip abcdep abcdfhp befhipm acdekpm acdefipm acdefhipm"
 TID_BYTES, ITEM_BYTES = 2, 1
-FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 class Timing(NamedTuple):
@@ -214,13 +213,7 @@ EXPERIMENTS: dict[str, Callable[[Lab], None]] = {
 @click.argument(
     "experiments", nargs=-1, type=click.Choice(list(EXPERIMENTS)), metavar="[EXPERIMENTS]..."
 )
-@click.option(
-    "--data",
-    type=FOLDER,
-    envvar="GPUFPM_DATA",
-    default=Path(__file__).parents[2] / "shared" / "data",
-    help="The folder of the public data sets, with fimi/ inside.",
-)
+@data_option
 @click.option(
     "--figures",
     type=FOLDER,

@@ -12,9 +12,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+import click
+
 import gpufpm
 
 Answer = TypeVar("Answer")
+FOLDER = click.Path(file_okay=False, path_type=Path)
+data_option = click.option(
+    "--data",
+    type=FOLDER,
+    envvar="GPUFPM_DATA",
+    default=Path(__file__).parents[3] / "shared" / "data",
+    help="The folder of the public data sets, with fimi/ inside.",
+)
 _ENOUGH_SECONDS = 2.0
 _MEASURE_CHILD = """
 import resource, subprocess, sys, time
