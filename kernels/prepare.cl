@@ -56,7 +56,7 @@ __kernel void list_rows(__global const int *codes, __global const long *offsets,
     __global uint *occurrences = (__global uint *)(root + occurrences_at);
     __global uint *keys = scratch + 2ul * GROUP * scratch_places, *places = keys + scratch_places;
     cursors += PART * stride;
-    SHARED uint length, start;
+    SHARED uint length, kept, start;  // PoCL 7 loses a private copy of `length` at a barrier
     if (IS_LEADER) length = 0;
     lanes_sync();
     const uint stop_row = share_start(GROUP + 1, rows);
@@ -67,20 +67,20 @@ __kernel void list_rows(__global const int *codes, __global const long *offsets,
             LANES_APPEND(keys, &length, entry, entry != 0);
         }
         lanes_sync();
-        const uint kept = length;
-        if (IS_LEADER) start = lanes_add_global(cursors, kept + 1);
-        rank_keys(keys, kept, places);
+        if (IS_LEADER) {
+            kept = length;
+            length = 0;
+            start = lanes_add_global(cursors, kept + 1);
+        }
         lanes_sync();
+        rank_keys(keys, kept, places);
         FOR_LANES(index, 0, kept) {
             const uint entry = keys[index], position = start + places[index];
             lists[position] = (Entry)entry;
             const uint rest = whole_rows ? start : position + 1;
             if (is_task[entry]) occurrences[lanes_add_global(cursors + entry, 1)] = rest;
         }
-        if (IS_LEADER) {
-            lists[start + kept] = 0;
-            length = 0;
-        }
+        if (IS_LEADER) lists[start + kept] = 0;
         lanes_sync();
     }
 }
