@@ -57,8 +57,14 @@ class CLProgram:
             kernel = self._bound(name, arguments)
             if size == 0:  # an error before OpenCL 2.1
                 return
-            event = cl.enqueue_nd_range_kernel(self.device.queue, kernel, *sizes)
-            event.wait()
+            queue = self.device.queue
+            try:
+                event = cl.enqueue_nd_range_kernel(queue, kernel, *sizes)
+                event.wait()
+            except BaseException:
+                # Ctrl-C can come before the wait, and would free arrays that the kernel is using.
+                queue.finish()
+                raise
             # Some drivers skip a kernel and say so only here.
             if (status := event.command_execution_status) != cl.command_execution_status.COMPLETE:
                 raise DeviceError(f"{self.device.name} did not run {name} (status {status})")

@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -142,6 +143,21 @@ def test_a_skipped_kernel_is_an_error(program, monkeypatch):
     monkeypatch.setattr(cl, "enqueue_nd_range_kernel", lambda *_: Failed())
     with pytest.raises(gpufpm.DeviceError, match="did not run advance"):
         advanced(program, 1)
+
+
+def test_ctrl_c_leaves_no_kernel_running(program, monkeypatch):
+    enqueue, gate, events = cl.enqueue_nd_range_kernel, cl.UserEvent(program.device.context), []
+    complete = cl.command_execution_status.COMPLETE
+
+    def held_back_and_interrupted(*arguments):
+        events.append(enqueue(*arguments, wait_for=[gate]))
+        threading.Timer(0.2, gate.set_status, [complete]).start()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(cl, "enqueue_nd_range_kernel", held_back_and_interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        advanced(program, 1)
+    assert [event.command_execution_status for event in events] == [complete]
 
 
 def test_a_kept_binary_serves_later_runs_unless_damaged(program, monkeypatch, tmp_path):
