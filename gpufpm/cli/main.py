@@ -5,12 +5,12 @@ import os
 import signal
 import sys
 
-INTERRUPTED = 128 + signal.SIGINT
-
 
 def main() -> None:
     # Leaving by an exception removes spill folders and half-written files.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for stop_signal in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(stop_signal) != signal.SIG_IGN:  # as in a shell's background job
+            signal.signal(stop_signal, lambda number, _: sys.exit(128 + number))
     sys.set_int_max_str_digits(0)  # n items in every basket make 2**n - 1 itemsets
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # the caller closed it
@@ -21,8 +21,6 @@ def main() -> None:
         from gpufpm.cli.commands import program
 
         program(prog_name="gpufpm")
-    except KeyboardInterrupt:
-        status = INTERRUPTED
     except SystemExit as stop:
         status = stop.code
     if status or not _flushed():

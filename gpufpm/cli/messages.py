@@ -10,7 +10,6 @@ from typing import Any
 
 import click
 
-from gpufpm.cli.main import INTERRUPTED
 from gpufpm.errors import Error, OptionError
 from gpufpm.output.terminal import harmless
 
@@ -36,8 +35,6 @@ class Program(click.Group):
                 self._fail("out of memory: set `memory`, or choose a higher threshold", _FAILED)
             except BrokenPipeError:  # the reader has all that it wants
                 ctx.exit(0)
-            except KeyboardInterrupt:
-                ctx.exit(INTERRUPTED)
 
     def respell(self, message: str) -> str:
         """`max_len` becomes --max-len, and `layout='long'` becomes --layout long."""
