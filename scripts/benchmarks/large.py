@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 import gpufpm
@@ -21,12 +23,15 @@ _NOISE = 0.05
 
 
 def run(bench: Bench) -> None:
-    cases = (
+    bench.table("Counting in large data", counted(cases(bench)))
+
+
+def cases(bench: Bench) -> Iterator[tuple[str, gpufpm.Transactions, int]]:
+    return (
         (f"{name} x {rows:,}" if rows else name, load(bench, name, rows), min_count)
         for name, rows, min_count in SUITE
         if bench.wants(name)
     )
-    bench.table("Counting in large data", counted(cases))
 
 
 def load(bench: Bench, name: str, rows: int | None) -> gpufpm.Transactions:
