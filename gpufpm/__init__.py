@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from gpufpm.errors import OptionError as OptionError
     from gpufpm.errors import OutputError as OutputError
     from gpufpm.errors import TooLargeError as TooLargeError
-    from gpufpm.formats.reading import read as read
     from gpufpm.mining import count as count
     from gpufpm.mining import mine as mine
     from gpufpm.mining import stream as stream
@@ -30,12 +29,13 @@ if TYPE_CHECKING:
     from gpufpm.overview import info as info
     from gpufpm.quest import generate as generate
     from gpufpm.quest import generate_batches as generate_batches
+    from gpufpm.reading.reader import read as read
+    from gpufpm.reading.scan import scan as scan
     from gpufpm.rules.checking import count_itemsets as count_itemsets
     from gpufpm.rules.checking import measure_rules as measure_rules
     from gpufpm.rules.finding import find_rules as find_rules
     from gpufpm.rules.finding import stream_rules as stream_rules
     from gpufpm.rules.table import Rules as Rules
-    from gpufpm.scale.scanning import scan as scan
 
 __version__ = "1.0.0"
 
@@ -64,10 +64,10 @@ _HOMES = {
     "info": "overview",
     "measure_rules": "rules.checking",
     "mine": "mining",
-    "read": "formats.reading",
+    "read": "reading.reader",
     "read_itemsets": "output.loading",
     "read_rules": "output.loading",
-    "scan": "scale.scanning",
+    "scan": "reading.scan",
     "stream": "mining",
     "stream_rules": "rules.finding",
     "write": "output.writing",

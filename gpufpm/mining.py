@@ -19,8 +19,8 @@ from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.result import Run
 from gpufpm.model.threshold import count_for_support
 from gpufpm.options import Keywords, check_options
+from gpufpm.placement import open_database
 from gpufpm.progress import Progress
-from gpufpm.scale.opening import open_database
 
 
 def mine(data: Any, **options: Unpack[Keywords]) -> Itemsets:

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpufpm.errors import OptionError, TooLargeError
-from gpufpm.formats.reading import read
 from gpufpm.mining import Mining
 from gpufpm.model.threshold import count_for_support
 from gpufpm.model.transactions import Transactions
 from gpufpm.output.terminal import aligned
 from gpufpm.progress import Progress
+from gpufpm.reading.reader import read
 
 _SUPPORTS = (
     *(1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1),

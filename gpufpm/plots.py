@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gpufpm.errors import OptionError, optional_module
-from gpufpm.formats.reading import read
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.options import positive_integer
 from gpufpm.output.files import FilePath, replacing
 from gpufpm.output.terminal import harmless
 from gpufpm.overview import Overview, commonest, info
+from gpufpm.reading.reader import read
 from gpufpm.rules.table import Rules
 
 if TYPE_CHECKING:

@@ -65,7 +65,7 @@ def _check_on(
         sizes = miner_for(baskets, items, query, method, workspace).count()
         _expect(sizes == Counter(map(len, known)), f"{method.algorithm} counted")
     if suite == "verify":
-        from gpufpm.engines.verify import set_counter
+        from gpufpm.engines.levelwise.verify import set_counter
 
         counts = set_counter(baskets, items, workspace)(Jagged.from_lists(list(known)))
         _expect(counts.tolist() == list(known.values()), "verification counted")

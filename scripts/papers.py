@@ -19,8 +19,8 @@ from benchmarks.harness import FOLDER, Bench, best_of, data_option, describe, re
 from matplotlib.figure import Figure
 
 import gpufpm
-from gpufpm.engines.gnvdf import Gnvdf
 from gpufpm.engines.job import Method, Query, Workspace
+from gpufpm.engines.levelwise.gnvdf import Gnvdf
 from gpufpm.errors import TooLargeError
 from gpufpm.memory import budget_bytes
 from gpufpm.model.threshold import count_for_support

@@ -10,8 +10,8 @@ import click
 
 import gpufpm
 from gpufpm.cli import commands
-from gpufpm.formats.settings import ReadOptions
 from gpufpm.options import Keywords
+from gpufpm.reading.settings import ReadOptions
 from gpufpm.rules.options import RuleKeywords
 
 BASKETS = [["tea", "milk"], ["tea", "milk"], ["tea"]]

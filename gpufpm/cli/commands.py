@@ -25,8 +25,8 @@ from gpufpm.cli.flags import (
 )
 from gpufpm.cli.messages import Program, say
 from gpufpm.cli.printing import Printer, plural, protect, show
-from gpufpm.formats.settings import ReadOptions
 from gpufpm.options import check_options
+from gpufpm.reading.settings import ReadOptions
 from gpufpm.rules.options import check_rule_options
 
 _COUNT = flag("--count", "", "Only count the itemsets of each size, which is much faster.")
@@ -156,7 +156,7 @@ class _Job:
 
     @contextmanager
     def opened(self) -> Iterator[tuple[Any, dict[str, Any]]]:
-        from gpufpm.scale.scanning import scan
+        from gpufpm.reading.scan import scan
 
         data = scan(self._files, **self._reading)
         if self._scheduler is None:

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from gpufpm.formats.settings import INPUT_FORMATS, LAYOUTS
 from gpufpm.options import ALGORITHMS, TARGETS, VERIFIERS
 from gpufpm.output.writing import FORMATS
+from gpufpm.reading.settings import INPUT_FORMATS, LAYOUTS
 from gpufpm.rules.measures import MEASURES
 from gpufpm.rules.options import CORRECTIONS
 

@@ -29,7 +29,7 @@ def lazy_set_counter(baskets: Jagged, codes: int, workspace: Workspace) -> Count
 
     @cache
     def counter() -> CountSets:
-        from gpufpm.engines.verify import set_counter
+        from gpufpm.engines.levelwise.verify import set_counter
 
         devices = choose(list(workspace.devices), "verify") if workspace.devices else []
         return set_counter(baskets, codes, replace(workspace, devices=devices, progress=Progress()))
@@ -55,9 +55,9 @@ def _search(
 
         return Eclat(baskets, codes, query, workspace)
     if method.algorithm == "gnvdf":
-        from gpufpm.engines.gnvdf import Gnvdf
+        from gpufpm.engines.levelwise.gnvdf import Gnvdf
 
         return Gnvdf(baskets, codes, query, method, workspace)
-    from gpufpm.engines.apriori import Apriori
+    from gpufpm.engines.levelwise.apriori import Apriori
 
     return Apriori(baskets, codes, query, method, workspace)

@@ -19,11 +19,11 @@ from gpufpm.model.labels import Labels
 from gpufpm.model.result import Run
 from gpufpm.model.transactions import Transactions
 from gpufpm.options import label_tuple
+from gpufpm.placement import open_database
 from gpufpm.rules.options import check_rule_options
 from gpufpm.rules.significance import Correction, fisher
 from gpufpm.rules.subsets import SubsetCounts
 from gpufpm.rules.table import Rule, Rules
-from gpufpm.scale.opening import open_database
 
 
 def count_itemsets(

@@ -18,9 +18,9 @@ from gpufpm.model.jagged import Jagged
 from gpufpm.model.threshold import count_for_support
 from gpufpm.options import check_options
 from gpufpm.rules.checking import counter_of_source
-from gpufpm.rules.narrowing import narrow
 from gpufpm.rules.options import RuleKeywords, RuleOptions, check_rule_options
 from gpufpm.rules.selection import Selection
+from gpufpm.rules.side_constraints import narrow
 from gpufpm.rules.splits import Sides
 from gpufpm.rules.table import Rules
 

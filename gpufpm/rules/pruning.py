@@ -14,8 +14,8 @@ import numpy as np
 from gpufpm.model.jagged import Array, offsets_of
 from gpufpm.rules.packed import Packing, gather
 from gpufpm.rules.splits import Splits
+from gpufpm.rules.subset_walk import Block, walk
 from gpufpm.rules.subsets import Sets, SubsetCounts
-from gpufpm.rules.walking import Block, walk
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 import numpy as np
 
 from gpufpm.errors import InputError, optional_module
-from gpufpm.formats.reading import read
 from gpufpm.model.arrow import from_numpy
 from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
 from gpufpm.model.transactions import Transactions
+from gpufpm.reading.reader import read
 from gpufpm.rules.bitmaps import ItemBitmaps, add_bits, bitmap_of, bits_of
 
 if TYPE_CHECKING:

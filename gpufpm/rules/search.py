@@ -22,9 +22,9 @@ from gpufpm.rules.options import RuleOptions
 from gpufpm.rules.packed import gather
 from gpufpm.rules.pruning import without_redundant
 from gpufpm.rules.splits import Family, Sides, Splits
+from gpufpm.rules.subset_walk import walk
 from gpufpm.rules.subsets import Sets, SubsetCounts, counter_without_data
 from gpufpm.rules.table import Rules
-from gpufpm.rules.walking import walk
 
 _STEP_WORDS = range(1 << 10, 1 << 19)
 _BYTES_PER_WORD_AND_LEVEL = 200

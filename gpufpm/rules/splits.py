@@ -17,8 +17,8 @@ from gpufpm.options import Options
 from gpufpm.rules.measures import Counts
 from gpufpm.rules.options import RuleOptions
 from gpufpm.rules.packed import Packing, gather
+from gpufpm.rules.subset_walk import Block
 from gpufpm.rules.subsets import Sets
-from gpufpm.rules.walking import Block
 
 
 @dataclass(frozen=True, kw_only=True)

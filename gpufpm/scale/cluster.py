@@ -1,4 +1,4 @@
-"""A Dask cluster as a site. Dask schedules, shuffles and retries; the client sees only answers."""
+"""A Dask cluster as a backend. Dask schedules, shuffles and retries; the client sees answers."""
 
 from __future__ import annotations
 
@@ -11,13 +11,14 @@ from functools import partial
 from operator import itemgetter
 from typing import Any
 
+from gpufpm.engines import budget
 from gpufpm.engines.job import Batch
 from gpufpm.errors import Error, OptionError, optional_module
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.progress import Progress
-from gpufpm.scale import budget, workers
+from gpufpm.scale import workers
+from gpufpm.scale.backend import Answer, Backend, Deal, Groups, Job, Join, Parts, Reader
 from gpufpm.scale.numbering import Numbering
-from gpufpm.scale.site import Answer, Deal, Groups, Job, Join, Parts, Reader, Site
 
 distributed = optional_module("distributed", "gpufpm[dask]")
 dask = optional_module("dask", "gpufpm[dask]")
@@ -55,7 +56,7 @@ def reporting() -> Iterator[None]:
         raise Error(f"the cluster failed: {cause}") from error
 
 
-class Cluster(Site):
+class Cluster(Backend):
     def __init__(
         self, client: Any, means: workers.Means, memory: int | None, progress: Progress
     ) -> None:

@@ -8,13 +8,13 @@ from typing import Any
 
 from gpufpm.engines.job import Workspace
 from gpufpm.errors import OptionError
-from gpufpm.formats.reading import names_files, open_frames, open_source, read
 from gpufpm.model.transactions import Transactions
 from gpufpm.opencl.choice import Suite
+from gpufpm.reading.reader import names_files, open_frames, open_source, read
+from gpufpm.reading.scan import Scan
 from gpufpm.scale.cluster import Cluster, dask, reporting
-from gpufpm.scale.loading import Input
+from gpufpm.scale.first_pass import Input
 from gpufpm.scale.partitioned import Partitioned
-from gpufpm.scale.scanning import Scan
 from gpufpm.scale.workers import Means
 
 _MOST_PARTITION_BYTES = 64 << 20

@@ -11,16 +11,16 @@ from typing import Self
 
 import numpy as np
 
+from gpufpm.engines.budget import memory_for
 from gpufpm.engines.dispatch import miner_for
-from gpufpm.engines.growth import LevelTooLargeError
 from gpufpm.engines.job import Batch, Method, Miner, Query, Share, Workspace
+from gpufpm.engines.levelwise.growth import LevelTooLargeError
 from gpufpm.errors import TooLargeError
 from gpufpm.memory import format_bytes
 from gpufpm.model.jagged import Jagged
 from gpufpm.scale import routing
-from gpufpm.scale.budget import memory_for
-from gpufpm.scale.loading import Counted
-from gpufpm.scale.site import Answer, Job, Site
+from gpufpm.scale.backend import Answer, Backend, Job
+from gpufpm.scale.first_pass import Counted
 from gpufpm.scale.summing import later_roots
 
 Search = Callable[[Query, Workspace], Miner]
@@ -35,10 +35,10 @@ class Division:
     """
 
     def __init__(
-        self, data: Counted, site: Site, query: Query, method: Method, workspace: Workspace
+        self, data: Counted, backend: Backend, query: Query, method: Method, workspace: Workspace
     ) -> None:
         self._data = data
-        self._site = site
+        self._backend = backend
         self._query = query
         self._method = method
         self._workspace = workspace
@@ -48,7 +48,7 @@ class Division:
         """The code of each rank."""
 
     def __enter__(self) -> Self:
-        data, site, items = self._data, self._site, len(self.codes)
+        data, backend, items = self._data, self._backend, len(self.codes)
         whole = self._query.target in ("closed", "maximal")
         ranks = np.full(len(data.item_counts), -1, np.min_scalar_type(-items - 1))
         ranks[self.codes] = np.arange(items)
@@ -60,7 +60,7 @@ class Division:
             measure = partial(routing.entries_needed, items, whole)
             needed = parts.total(measure, np.zeros(items, np.int64))
             self._bounds, self._heaviest = routing.plan(
-                counts, needed, data.rows, whole, site.capacity, site.least_groups
+                counts, needed, data.rows, whole, backend.capacity, backend.least_groups
             )
             if self._bounds[-1] < items and self._query.target == "closed" and self._query.top_k:
                 self._bounds = [0]  # the k best closed sets cannot be told from later ranks alone
@@ -108,10 +108,10 @@ class Division:
         try:
             yield
         except LevelTooLargeError as error:
-            site = self._site
-            if self._heaviest > site.device_capacity:
+            backend = self._backend
+            if self._heaviest > backend.device_capacity:
                 raise
-            least = format_bytes(memory_for(self._heaviest) * site.tasks_a_budget)
+            least = format_bytes(memory_for(self._heaviest) * backend.tasks_a_budget)
             raise TooLargeError(
                 f"neither the baskets of one item nor the itemsets of one size fit in `memory`: "
                 f"`memory='{least}'` is the least that holds the baskets; or set `max_len`, or "

@@ -10,12 +10,12 @@ from functools import partial
 
 import numpy as np
 
+from gpufpm.engines.budget import part_entries
 from gpufpm.engines.job import Batch, Method, Miner, Query, Workspace, too_many_itemsets
 from gpufpm.model.jagged import Array, spans
-from gpufpm.scale.budget import part_entries
+from gpufpm.scale.backend import Backend
 from gpufpm.scale.division import Division, Search
-from gpufpm.scale.loading import Counted
-from gpufpm.scale.site import Site
+from gpufpm.scale.first_pass import Counted
 
 _DESCENT = 4
 """A threshold that gives too few itemsets for `top_k` is divided by this."""
@@ -25,10 +25,10 @@ class Grouped(Miner):
     """For generators, this may find more than them."""
 
     def __init__(
-        self, data: Counted, site: Site, method: Method, workspace: Workspace, query: Query
+        self, data: Counted, backend: Backend, method: Method, workspace: Workspace, query: Query
     ) -> None:
         self._item_counts = data.item_counts
-        self._divide = partial(Division, data, site, method=method, workspace=workspace)
+        self._divide = partial(Division, data, backend, method=method, workspace=workspace)
         self._workspace = workspace
         self._query = query
 

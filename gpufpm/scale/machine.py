@@ -1,4 +1,4 @@
-"""This machine as a site: parts and groups are spill files, and groups are mined in turn."""
+"""This machine as a backend: parts and groups are spill files, and groups are mined in turn."""
 
 from __future__ import annotations
 
@@ -12,18 +12,29 @@ from functools import partial
 from operator import attrgetter
 from typing import Any
 
+from gpufpm.engines import budget
 from gpufpm.engines.job import Batch, Workspace
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.progress import Progress
-from gpufpm.scale import budget
+from gpufpm.scale.backend import (
+    Answer,
+    Backend,
+    Deal,
+    Groups,
+    Job,
+    Join,
+    Mined,
+    Parts,
+    Reader,
+    through,
+)
 from gpufpm.scale.numbering import Numbering
-from gpufpm.scale.site import Answer, Deal, Groups, Job, Join, Mined, Parts, Reader, Site, through
 from gpufpm.scale.spill import SpillFile, SpillFolder
 
 _MEMORY_A_THREAD = 100_000_000
 
 
-class Machine(Site):
+class Machine(Backend):
     least_groups = 1
     tasks_a_budget = 1
 

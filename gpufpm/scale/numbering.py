@@ -11,7 +11,7 @@ from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.transactions import Transactions
 
 if TYPE_CHECKING:
-    from gpufpm.formats.keys import Keys
+    from gpufpm.reading.keys import Keys
 
 
 class Numbered(NamedTuple):

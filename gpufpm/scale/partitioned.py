@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 
+from gpufpm.database import Database
 from gpufpm.engines.constraints import including, project
 from gpufpm.engines.generators import Generators
 from gpufpm.engines.job import Batch, Method, Miner, Query, Workspace
@@ -17,11 +18,10 @@ from gpufpm.errors import InputError
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.transactions import Transactions
-from gpufpm.scale.database import Database
+from gpufpm.scale.backend import Backend
+from gpufpm.scale.first_pass import Counted, Input, load
 from gpufpm.scale.grouped import Grouped
-from gpufpm.scale.loading import Counted, Input, load
 from gpufpm.scale.numbering import recode_kept
-from gpufpm.scale.site import Site
 from gpufpm.scale.summing import count_sets
 
 _CANDIDATES_SHARE = 64
@@ -29,18 +29,18 @@ _CANDIDATES_SHARE = 64
 
 
 class Partitioned(Database):
-    """Reads `data` into the site. Once closed, it reads the data again to count sets in it."""
+    """Reads `data` into the backend. Once closed, it reads the data again to count sets in it."""
 
-    def __init__(self, data: Input | Transactions, site: Site) -> None:
-        self.site = site
+    def __init__(self, data: Input | Transactions, backend: Backend) -> None:
+        self.backend = backend
         self._source = data
         try:
-            self._whole, self.labels = load(data, site)
+            self._whole, self.labels = load(data, backend)
         except BaseException:
-            site.close()
+            backend.close()
             raise
         self._excluded = np.zeros(len(self.labels), bool)
-        self._closings = site.closings
+        self._closings = backend.closings
 
     def __len__(self) -> int:
         return self._whole.rows
@@ -65,18 +65,18 @@ class Partitioned(Database):
         return self._count_sets
 
     def place(self, workspace: Workspace) -> str:
-        return self.site.place or super().place(workspace)
+        return self.backend.place or super().place(workspace)
 
     def close(self) -> None:
-        self.site.close()
+        self.backend.close()
 
     def _search(self, data: Counted, method: Method, workspace: Workspace, query: Query) -> Miner:
         if not query.include:
-            return Grouped(data, self.site, method, workspace, query)
+            return Grouped(data, self.backend, method, workspace, query)
         with workspace.phase("shuffle"):
             holders = data.parts.map(partial(project, query=query))
             data = Counted.of(holders, len(self.labels))
-        return including(query, data.rows, partial(Grouped, data, self.site, method, workspace))
+        return including(query, data.rows, partial(Grouped, data, self.backend, method, workspace))
 
     def _view(self, whole: Counted) -> Counted:
         if not self._excluded.any():
@@ -87,10 +87,10 @@ class Partitioned(Database):
 
     def _count_sets(self, sets: Jagged) -> Array:
         codes, first = len(self.labels), self._whole
-        if self.site.closings == self._closings or not len(sets):
+        if self.backend.closings == self._closings or not len(sets):
             return count_sets(self._view(first).parts, codes, sets)
-        with closing(self.site):
-            again, labels = load(self._source, self.site)
+        with closing(self.backend):
+            again, labels = load(self._source, self.backend)
             same = again.rows == first.rows and list(labels) == list(self.labels)
             if not same or not np.array_equal(again.item_counts, first.item_counts):
                 raise InputError("the data has changed since it was mined: mine it again")

@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpufpm.engines.budget import weight
 from gpufpm.engines.job import Workspace
 from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.shaped import busy_groups, download, shaped_program, upload
-from gpufpm.scale.budget import weight
 from gpufpm.scale.numbering import recode_kept
 
 _MOST_COPIES = 8

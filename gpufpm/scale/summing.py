@@ -10,14 +10,14 @@ from functools import partial
 
 import numpy as np
 
-from gpufpm.engines.apriori import CountedApriori
 from gpufpm.engines.dispatch import lazy_set_counter
 from gpufpm.engines.job import Batch, Miner, Query, Workspace
+from gpufpm.engines.levelwise.apriori import CountedApriori
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
-from gpufpm.scale.loading import Counted
+from gpufpm.scale.backend import Parts
+from gpufpm.scale.first_pass import Counted
 from gpufpm.scale.numbering import recode_kept
-from gpufpm.scale.site import Parts
 
 _BYTES_A_CANDIDATE_ITEM = 96
 

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from gpufpm.engines import budget
 from gpufpm.engines.job import Batch, Workspace
 from gpufpm.memory import budget_bytes
 from gpufpm.model.jagged import Array
 from gpufpm.opencl.choice import Suite, choose
-from gpufpm.scale import budget
+from gpufpm.scale.backend import Answer, Deal, Job, Join, Mined, Reader, through
 from gpufpm.scale.numbering import Numbered, Numbering, recode
-from gpufpm.scale.site import Answer, Deal, Job, Join, Mined, Reader, through
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -39,9 +39,9 @@ from gpufpm.mining import Mining
 data, support, memory, result, facts = sys.argv[1:]
 with Mining(data, {"min_support": float(support), "memory": memory or None}) as mining:
     write(mining.collect(), result)
-site = getattr(mining.database, "site", None)
+backend = getattr(mining.database, "backend", None)
 with open(facts, "w") as file:
-    json.dump(site.mined if site else [], file)
+    json.dump(backend.mined if backend else [], file)
 """
 
 Found = dict[frozenset[Any], int]
@@ -136,7 +136,7 @@ def _on_dask(warm_up: Path, folders: list[Path]) -> Iterator[tuple[float, gpufpm
             start = time.perf_counter()
             with Mining(folder, options) as mining:
                 found = mining.collect()
-            yield time.perf_counter() - start, found, mining.database.site.mined
+            yield time.perf_counter() - start, found, mining.database.backend.mined
 
 
 def _on_spark(warm_up: Path, folders: list[Path]) -> Iterator[tuple[float, Found] | None]:

@@ -8,9 +8,9 @@ import pytest
 
 import gpufpm
 from gpufpm.cli.commands import program
-from gpufpm.formats.settings import ReadOptions
 from gpufpm.options import Keywords
 from gpufpm.quest import generate_batches
+from gpufpm.reading.settings import ReadOptions
 from gpufpm.rules.options import RuleKeywords
 
 SHOP = oracle.letters("abc", "abc", "ab", "ac", "bd", "d")

@@ -11,17 +11,18 @@ import numpy as np
 import oracle
 import pytest
 
-from gpufpm.engines import levelwise, pacing, vertical
-from gpufpm.engines.apriori import Apriori
-from gpufpm.engines.gnvdf import Gnvdf
 from gpufpm.engines.job import NO_LIMIT, Method, Query, Share, Workspace
+from gpufpm.engines.levelwise import miner as levelwise
+from gpufpm.engines.levelwise import pacing, vertical
+from gpufpm.engines.levelwise.apriori import Apriori
+from gpufpm.engines.levelwise.gnvdf import Gnvdf
 from gpufpm.errors import AllocationError, DeviceError, TooLargeError
-from gpufpm.formats.reading import read
 from gpufpm.model.jagged import Jagged
 from gpufpm.opencl.choice import choose_one
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.program import CLProgram
+from gpufpm.reading.reader import read
 
 TARGETS = ("frequent", "closed", "maximal", "generators")
 FORMS = ("auto", "tidlists", "bitmaps")

@@ -5,9 +5,9 @@ import oracle
 import pytest
 
 import gpufpm
-from gpufpm.engines.gnvdf import Gnvdf
 from gpufpm.engines.job import Method, Query, Workspace
-from gpufpm.engines.prefix_tree import Level
+from gpufpm.engines.levelwise.gnvdf import Gnvdf
+from gpufpm.engines.levelwise.prefix_tree import Level
 from gpufpm.opencl.choice import choose_one
 
 FIGURE_1 = oracle.letters(

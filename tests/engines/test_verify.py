@@ -7,9 +7,9 @@ import oracle
 import pytest
 
 import gpufpm
-from gpufpm.engines import verify, vertical
 from gpufpm.engines.job import Workspace
-from gpufpm.engines.vertical import Vertical
+from gpufpm.engines.levelwise import verify, vertical
+from gpufpm.engines.levelwise.vertical import Vertical
 from gpufpm.model.jagged import Jagged
 from gpufpm.opencl.choice import choose_one
 from gpufpm.opencl.shaped import ShapedProgram

@@ -18,7 +18,7 @@ import pytest
 
 import gpufpm
 from gpufpm.mining import Mining
-from gpufpm.scale.scanning import scan
+from gpufpm.reading.scan import scan
 
 pytestmark = pytest.mark.usefixtures("spill")
 TINY = {"memory": "100kB", "min_count": 20}
@@ -40,7 +40,7 @@ def fimi(tmp_path):
 def mined_in_groups(data, **options):
     with Mining(data, TINY | options) as mining:
         found = mining.collect()
-        assert len(mining.database.site.mined) > 2
+        assert len(mining.database.backend.mined) > 2
     return found
 
 
@@ -100,7 +100,7 @@ def test_dense_data_is_summed_over_parts():
     baskets = [[item for item in range(8) if rng.random() < 0.9] for _ in range(2000)]
     with Mining(baskets, TINY) as mining:
         assert oracle.as_dict(mining.collect()) == oracle.itemsets(baskets, 20)
-        assert not mining.database.site.mined
+        assert not mining.database.backend.mined
 
 
 @pytest.mark.parametrize("source", ["file", "standard input"])
@@ -215,5 +215,5 @@ def test_small_data_loads_none_of_this(fimi):
     script = "import sys, gpufpm; gpufpm.mine(sys.argv[1], min_count=20); print(*sys.modules)"
     command = [sys.executable, "-c", script, fimi]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
-    assert "gpufpm.scale.opening" in loaded
+    assert "gpufpm.placement" in loaded
     assert not {"gpufpm.scale.partitioned", "gpufpm.scale.spill", "dask"} & set(loaded)

@@ -12,7 +12,7 @@ import pytest
 
 import gpufpm
 from gpufpm.mining import Mining
-from gpufpm.scale.scanning import scan
+from gpufpm.reading.scan import scan
 
 distributed = pytest.importorskip("distributed")
 dask = pytest.importorskip("dask")
@@ -66,14 +66,14 @@ def pairs():
 def test_a_parquet_data_set(client, folder, options):
     with Mining(folder, {"min_count": 10, "client": client, **options}) as mining:
         found = mining.collect()
-        assert len(mining.database.site.mined) > 2
+        assert len(mining.database.backend.mined) > 2
     assert oracle.as_dict(found) == oracle.itemsets(BASKETS, 10, **options)
     assert found.run.transactions == len(BASKETS)
     assert found.run.device.startswith("2 x ")
 
 
 def test_the_client_reads_no_rows_opens_no_device_and_keeps_nothing(client, folder, monkeypatch):
-    monkeypatch.setattr("gpufpm.formats.pieces.Piece.__init__", None)
+    monkeypatch.setattr("gpufpm.reading.pieces.Piece.__init__", None)
     monkeypatch.setattr("gpufpm.opencl.device.Device.context", None)
     assert gpufpm.count(folder, min_count=10, client=client) == oracle.sizes(EXPECTED)
     deadline = time.monotonic() + 30
@@ -95,7 +95,7 @@ def test_baskets_span_files_under_a_budget(client, pairs, tmp_path):
     pairs[:2000].to_csv(paths[0], index=False)
     pairs[2000:].to_csv(paths[1], index=False)
     with Mining(scan(paths, **LONG), {"min_count": 10, "client": client, "memory": "200kB"}) as run:
-        assert run.database.site.memory == 200_000
+        assert run.database.backend.memory == 200_000
         found = oracle.as_dict(run.collect())
     assert found == {frozenset(map(str, items)): count for items, count in EXPECTED.items()}
 
@@ -105,7 +105,7 @@ def test_dense_baskets_from_the_client_are_summed(client):
     baskets = [[item for item in range(5) if rng.random() < 0.9] for _ in range(2000)]
     with Mining(baskets, {"min_count": 10, "client": client, "memory": "100kB"}) as mining:
         assert oracle.as_dict(mining.collect()) == oracle.itemsets(baskets, 10)
-        assert not mining.database.site.mined
+        assert not mining.database.backend.mined
 
 
 def test_a_stream_too_large_for_a_worker(client):

@@ -8,11 +8,12 @@ import oracle
 import pytest
 
 import gpufpm
+from gpufpm.engines import budget
 from gpufpm.engines.job import Workspace
 from gpufpm.mining import Mining
 from gpufpm.model.jagged import Jagged
 from gpufpm.opencl.choice import choose
-from gpufpm.scale import budget, routing
+from gpufpm.scale import routing
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpufpm.GpufpmWarning")
 TARGETS = ["frequent", "closed", "maximal", "generators"]
@@ -72,7 +73,7 @@ def test_groups_and_summed_roots_together(squeeze, target):
     squeeze(baskets, 0.25)
     with Mining(baskets, {"min_count": 2, "target": target}) as mining:
         found = oracle.as_dict(mining.collect())
-        assert len(mining.database.site.mined) > 1
+        assert len(mining.database.backend.mined) > 1
     assert found == oracle.itemsets(baskets, 2, target=target)
 
 

@@ -1,0 +1,72 @@
+"""Decide where data will lie while it is mined. Only data that needs parts loads their code."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from gpufpm.database import Database, InMemory
+from gpufpm.engines import budget
+from gpufpm.engines.job import Method, Workspace
+from gpufpm.errors import OptionError
+from gpufpm.model.transactions import Transactions
+from gpufpm.opencl.choice import Suite, choose
+from gpufpm.reading.reader import names_files, open_source, read
+from gpufpm.reading.scan import Scan
+
+if TYPE_CHECKING:
+    from gpufpm.reading.source import Source
+
+_READING_PEAK = 16
+"""Reading a file whole takes up to so many times its size."""
+
+
+def open_database(
+    data: Any,
+    device: Any,
+    client: Any,
+    method: Method,
+    workspace: Workspace,
+    memory: int | str | None = None,
+) -> Database:
+    """Read `data` within `workspace.memory`, and fill in `workspace.devices`.
+
+    `memory` is the option as it was given: a cluster has its own default.
+    """
+    scan = data if isinstance(data, Scan) else Scan(data, {})
+    suite: Suite = "search" if method.algorithm == "eclat" else "verify"
+    if client is not None:
+        from gpufpm.scale.cluster_input import open_on_cluster
+
+        return open_on_cluster(
+            scan, client, device, suite, workspace.memory if memory else None, workspace
+        )
+    if scan.is_dask_frame:
+        raise OptionError("a Dask dataframe is mined on a cluster: give `client`")
+    budget.require_workable(workspace.memory)
+    with workspace.phase("device"):
+        workspace.devices = choose(device, suite)
+    with workspace.phase("read"):
+        if not names_files(scan.source):
+            return _from_memory(read(scan.source, **scan.options), workspace)
+        source = open_source(scan.source, **scan.options)
+        if source.size * _READING_PEAK <= workspace.memory:
+            return _from_memory(source.read(), workspace)
+        return _from_pieces(source, workspace)
+
+
+def _from_memory(transactions: Transactions, workspace: Workspace) -> Database:
+    if budget.weight_of(transactions.baskets) <= budget.capacity(workspace):
+        return InMemory(transactions)
+    from gpufpm.scale.machine import Machine
+    from gpufpm.scale.partitioned import Partitioned
+
+    return Partitioned(transactions, Machine(workspace))
+
+
+def _from_pieces(source: Source, workspace: Workspace) -> Database:
+    from gpufpm.scale.first_pass import Input
+    from gpufpm.scale.machine import Machine
+    from gpufpm.scale.partitioned import Partitioned
+
+    readers = [part.pieces for part in source.parts]
+    return Partitioned(Input(readers, source.keyed, source.settle), Machine(workspace))

@@ -1,0 +1,158 @@
+"""The keys that say which rows of a long table are one basket."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpufpm.model.arrow import from_numpy, from_strings
+from gpufpm.model.jagged import Array, offsets_of
+from gpufpm.reading.columns import Column, encode, is_text, joined, plain, take, to_numpy
+from gpufpm.reading.entries import Entries, cell_text, clean_label
+
+_MOST_DIGITS = 18
+_SAMPLE_ROWS = 10_000
+_JOINER = "\x1f"
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True, eq=False)
+class Keys:
+    """For each key column, cleaned text, or int64 where that prints as the same text."""
+
+    columns: tuple[pa.Array, ...]
+
+    def take(self, rows: Array) -> Keys:
+        return Keys(tuple(take(column, rows) for column in self.columns))
+
+    def blanks(self) -> list[Array]:
+        """For each column, which rows have no value."""
+        return [
+            to_numpy(pc.binary_length(column)) == 0
+            if is_text(column.type)
+            else np.zeros(len(column), bool)
+            for column in self.columns
+        ]
+
+    def _text(self) -> pa.Array:
+        texts = [column.cast(pa.string()) for column in self.columns]
+        return pc.binary_join_element_wise(*texts, from_strings([_JOINER])[0])
+
+    def hashes(self) -> Array:
+        offsets, text = _buffers(self._text())
+        lengths = np.diff(offsets)
+        places = np.arange(len(text)) - np.repeat(offsets[:-1], lengths)
+        powers = np.cumprod(np.full(int(lengths.max(initial=0)), _ODD))
+        sums = offsets_of((powers[places] * text).view(np.int64))
+        hashes: Array = np.diff(sums[offsets]).view(np.uint64)
+        for _ in range(2):  # so that every bit depends on every byte
+            hashes ^= hashes >> np.uint64(32)
+            hashes *= _ODD
+        hashes ^= hashes >> np.uint64(29)
+        return hashes
+
+
+def key_runs(columns: Sequence[Column]) -> tuple[Array, Keys]:
+    """Where each run of rows with one key starts, followed by the end; and the keys of the runs."""
+    arrays = list(map(_comparable, columns))
+    rows = len(arrays[0])
+    sample = _run_starts([array[:_SAMPLE_ROWS] for array in arrays])
+    if 2 * np.count_nonzero(sample) > len(sample):  # hardly any runs: copying would not pay
+        return np.arange(rows + 1), Keys(tuple(map(_cleaned, arrays)))
+    bounds = np.flatnonzero(_run_starts(arrays))
+    return bounds, Keys(tuple(_cleaned(take(array, bounds[:-1])) for array in arrays))
+
+
+def _run_starts(arrays: Sequence[Any]) -> Array:
+    starts = np.zeros(len(arrays[0]) + 1, bool)
+    starts[[0, -1]] = True
+    for array in arrays:
+        starts[1:-1] |= to_numpy(pc.not_equal(array[1:], array[:-1]))
+    return starts
+
+
+def _comparable(column: Column) -> Any:
+    """Integers or text, without nulls."""
+    if isinstance(column, Entries):
+        return _cleaned_one_by_one(column)
+    column = plain(column)
+    if pa.types.is_signed_integer(column.type) and not column.null_count:
+        return column.cast(pa.int64())
+    if pa.types.is_floating(column.type) or "binary" in str(column.type):
+        return _cleaned_one_by_one(column)
+    try:
+        text = column.cast(pa.string())
+    except pa.ArrowException:
+        return _cleaned_one_by_one(column)
+    return pc.coalesce(text, from_strings([""])[0]) if text.null_count else text
+
+
+def _cleaned_one_by_one(column: Column) -> pa.Array:
+    coded = encode(column)
+    return take(
+        from_strings([cell_text(clean_label(value)) for value in coded.values]), coded.codes
+    )
+
+
+def _cleaned(array: Any) -> pa.Array:
+    array = joined(array)
+    if not is_text(array.type):
+        return array
+    offsets, text = _buffers(array)
+    if not len(text):
+        return array
+    if text.min() >= ord("0") and text.max() <= ord("9"):
+        lengths = np.diff(offsets)
+        sized = lengths.min() > 0 and lengths.max() <= _MOST_DIGITS
+        if sized and not ((text.take(offsets[:-1]) == ord("0")) & (lengths > 1)).any():
+            return array.cast(pa.int64())
+        return array
+    if text.max() > 127:
+        return _cleaned_one_by_one(array)
+    return pc.utf8_trim_whitespace(array) if text.min() <= ord(" ") else array
+
+
+def _buffers(texts: pa.Array) -> tuple[Array, Array]:
+    """The offsets, from zero, and the bytes of an array of strings."""
+    _, offsets_buffer, text = texts.buffers()
+    offsets = np.frombuffer(offsets_buffer, np.int32, len(texts) + 1, 4 * texts.offset)
+    return offsets - offsets[0], np.frombuffer(text or b"", np.uint8)[offsets[0] : offsets[-1]]
+
+
+def number_keys(parts: Sequence[Keys]) -> Array:
+    """For each row of all parts, the number of its key in order of first appearance."""
+    numbers = None
+    for chunks in zip(*(part.columns for part in parts), strict=True):
+        if any(is_text(chunk.type) for chunk in chunks):
+            chunks = tuple(chunk.cast(pa.large_string()) for chunk in chunks)
+        codes = _number(pa.chunked_array(chunks))
+        if numbers is not None:
+            codes = _number(pa.chunked_array([from_numpy(numbers.astype(np.int64) << 32 | codes)]))
+        numbers = codes
+    assert numbers is not None
+    return numbers
+
+
+def _number(keys: pa.ChunkedArray) -> Array:
+    if not is_text(keys.type):
+        low, high = (extreme.as_py() for extreme in pc.min_max(keys).values())
+        if high - low < min(len(keys), 2**31):
+            return _number_dense(list(map(to_numpy, keys.chunks)), low, high)
+    return np.concatenate([to_numpy(chunk.indices) for chunk in keys.dictionary_encode().chunks])
+
+
+def _number_dense(chunks: Sequence[Array], low: int, high: int) -> Array:
+    """Receipt numbers leave few gaps, and then a table is several times as fast as hashing."""
+    bounds = offsets_of(list(map(len, chunks))).tolist()
+    first_rows = np.full(high - low + 1, bounds[-1], np.min_scalar_type(bounds[-1]))
+    for chunk, rows in zip(chunks, pairwise(bounds), strict=True):
+        np.minimum.at(first_rows, chunk - low, np.arange(*rows, dtype=first_rows.dtype))
+    numbers = np.empty(len(first_rows), np.int32)
+    numbers[np.argsort(first_rows)] = np.arange(len(numbers))
+    return np.concatenate([numbers.take(chunk - low) for chunk in chunks])

@@ -1,0 +1,87 @@
+"""Parts of a database, and joining them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.labels import Labels
+from gpufpm.model.transactions import Transactions
+from gpufpm.reading.entries import Entries, indices_in, new_index
+
+if TYPE_CHECKING:
+    from gpufpm.reading.keys import Keys
+
+PIECE_BYTES = 8 << 20
+
+Settle = Callable[[Sequence[Hashable]], Sequence[Hashable]]
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """Rows of items. With keys, all rows of one key, in any piece, are one basket."""
+
+    entries: Entries
+    row_keys: Keys | None = None
+
+    @cached_property
+    def transactions(self) -> Transactions:
+        """A basket for each row, whatever its key."""
+        return Transactions.from_entries(self.entries.rows, self.entries.labels)
+
+    def take(self, rows: Array) -> Piece:
+        """The rows at these indices, or where this mask is true."""
+        entries = Entries(self.entries.rows.take(rows), self.entries.labels)
+        return Piece(entries.relabel(entries.labels), self.row_keys and self.row_keys.take(rows))
+
+
+def gather(pieces: Iterable[Piece], settle: Settle = list) -> Transactions:
+    """One database, with baskets in the order in which they first appear."""
+    index = new_index()
+    parts, keys = [], []
+    for piece in pieces:
+        rows, labels = piece.entries.rows, piece.entries.labels
+        codes = indices_in(index, labels, len(labels)).astype(np.min_scalar_type(len(index)))
+        if np.array_equal(codes, np.arange(len(codes))):
+            parts.append(Jagged(rows.values.astype(codes.dtype), rows.offsets))
+        else:
+            parts.append(Jagged(codes.take(rows.values), rows.offsets))
+        if piece.row_keys and len(rows):
+            keys.append(piece.row_keys)
+    distinct = settle(list(index))
+    if not keys:
+        rows = Jagged.concatenate(parts)
+        parts.clear()
+        return Transactions.from_entries(rows, distinct)
+
+    from gpufpm.reading.keys import number_keys
+
+    baskets = number_keys(keys)
+    keys.clear()
+    ordered, codes = Labels.sort(distinct)
+    return Transactions(_merge_rows(parts, baskets, codes), ordered)
+
+
+def _merge_rows(parts: Sequence[Jagged], baskets: Array, codes: Array) -> Jagged:
+    """For each basket, the distinct codes of all its rows, by one sort of packed pairs."""
+    pairs = np.empty(sum(len(part.values) for part in parts), "<u8")
+    items, owners = pairs.view("<i4").reshape(-1, 2).T
+    row = entry = 0
+    for part in parts:
+        filled = slice(entry, entry + len(part.values))
+        owners[filled] = np.repeat(baskets[row : row + len(part)], part.lengths)
+        items[filled] = codes.take(part.values)
+        row, entry = row + len(part), filled.stop
+    pairs.sort()
+
+    lasts = np.flatnonzero(np.append(owners[1:] != owners[:-1], len(pairs) > 0))
+    offsets = np.zeros(int(baskets.max()) + 2, np.int64)
+    offsets[owners[lasts] + 1] = lasts + 1
+    np.maximum.accumulate(offsets, out=offsets)  # for the empty baskets
+    repeats = np.flatnonzero(pairs[1:] == pairs[:-1])
+    return Jagged(np.delete(items, repeats), offsets - repeats.searchsorted(offsets))
