@@ -1,11 +1,13 @@
-"""How much memory a run may use."""
+"""How much memory a run may use, and the guard that every large allocation passes."""
 
 import re
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
 
-from gpufpm.errors import OptionError
+from gpufpm.errors import OptionError, TooLargeError
 
 _POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*([kmgt]?)(i?)b?\s*", re.IGNORECASE)
@@ -15,23 +17,31 @@ _CGROUP_FILES = (
     ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
 )
 _CGROUP_ROOT = Path("/sys/fs/cgroup")
+_TRIFLE = 1 << 22  # asking takes longer than filling this many bytes
+
+
+def require_memory(needed: int, what: str, advice: str) -> None:
+    """Ask before making anything in proportion to a result. Raises `TooLargeError`.
+
+    `needed` is the most bytes that `what` adds at any moment to those already in use.
+    `advice` names cures, and only those that apply to the call that was made.
+    """
+    if needed > _TRIFLE and needed > (room := spare_bytes()):
+        raise TooLargeError(
+            f"{what} would take {format_bytes(int(needed))} of memory, "
+            f"and {format_bytes(room)} is free: {advice}"
+        )
+
+
+def spare_bytes() -> int:
+    """The most that `require_memory` grants now. Estimates are rough, so a tenth is held back."""
+    return available_bytes() * 9 // 10
 
 
 def available_bytes() -> int:
-    """Memory that can be taken without swapping or passing a container's limit."""
-    room = [int(psutil.virtual_memory().available)]
-    for folder, names in zip((_CGROUP_ROOT, _CGROUP_ROOT / "memory"), _CGROUP_FILES, strict=True):
-        limit_file, usage_file, cache_key = names
-        try:
-            limit = int((folder / limit_file).read_text())
-            if limit >= 1 << 60:  # how version 1 spells "max"
-                continue
-            usage = int((folder / usage_file).read_text())
-            lines = (folder / "memory.stat").read_text().splitlines()
-        except (OSError, ValueError):
-            continue
-        room.append(limit - usage + int(dict(map(str.split, lines)).get(cache_key, 0)))
-    return max(min(room), 0)
+    """Memory that can be taken without swapping or passing a container's or a process's limit."""
+    free = int(psutil.virtual_memory().available)
+    return max(min([free, *_room_in_cgroups(), *_room_in_ulimits()]), 0)
 
 
 def budget_bytes(memory: int | str | None) -> int:
@@ -54,3 +64,27 @@ def format_bytes(size: int) -> str:
         if size >= 10 * 1000**power:
             return f"{-(-size // 1000**power)}{unit}"
     return f"{size}B"
+
+
+def _room_in_cgroups() -> Iterator[int]:
+    for folder, names in zip((_CGROUP_ROOT, _CGROUP_ROOT / "memory"), _CGROUP_FILES, strict=True):
+        limit_file, usage_file, cache_key = names
+        try:
+            limit = int((folder / limit_file).read_text())
+            if limit >= 1 << 60:  # how version 1 spells "max"
+                continue
+            usage = int((folder / usage_file).read_text())
+            lines = (folder / "memory.stat").read_text().splitlines()
+        except (OSError, ValueError):
+            continue
+        yield limit - usage + int(dict(map(str.split, lines)).get(cache_key, 0))
+
+
+def _room_in_ulimits() -> Iterator[int]:
+    """`ulimit -v` and `ulimit -d`, which only Linux enforces."""
+    if sys.platform == "linux":
+        import resource
+
+        for kind, use in ((resource.RLIMIT_AS, "vms"), (resource.RLIMIT_DATA, "data")):
+            if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+                yield limit - getattr(psutil.Process().memory_info(), use)

@@ -17,8 +17,8 @@ from numbers import Integral
 
 import numpy as np
 
-from gpufpm.errors import OptionError, TooLargeError
-from gpufpm.memory import budget_bytes, format_bytes
+from gpufpm.errors import OptionError
+from gpufpm.memory import require_memory
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.transactions import Transactions
@@ -44,12 +44,8 @@ def generate(name: str, *, seed: int = 0, items: int = 1000, patterns: int = 200
     T is the mean length of a basket, I that of the `patterns`, and D the number of baskets.
     """
     model = _Model.named(name, seed, items, patterns)
-    limit = budget_bytes(None)
-    if 2 * model.baskets * (4 * model.basket_length + 8) > limit:
-        raise TooLargeError(
-            f"{name} does not fit in {format_bytes(limit)} of memory: "
-            "write it to a file with `generate_batches`"
-        )
+    needed = 2 * model.baskets * (4 * model.basket_length + 8)  # joining the batches copies them
+    require_memory(int(needed), name, "write it to a file with `generate_batches`")
     return Transactions(Jagged.concatenate(list(model.batches())), Labels(range(items)))
 
 
