@@ -13,6 +13,7 @@ from typing import Any, Self, Unpack
 import numpy as np
 
 from gpufpm.engines.job import NO_LIMIT, Batch, Method, Miner, Query, Workspace
+from gpufpm.engines.targets import TARGETS
 from gpufpm.errors import GpufpmWarning, OptionError
 from gpufpm.memory import budget_bytes
 from gpufpm.model.itemsets import Itemsets
@@ -98,7 +99,7 @@ class Mining:
                 if not len(batch.counts):
                     continue
                 found += len(batch.counts)
-                if self.options.target != "closed":
+                if not self.query.target.gives_every_count:
                     yield self._labelled(batch)
                     continue
                 # Closed sets give every other count once they are known to be complete,
@@ -152,7 +153,7 @@ class Mining:
             min_count=min(self._min_count, len(self.database) + 1),
             min_len=min(options.min_len, NO_LIMIT),
             max_len=min(options.max_len or NO_LIMIT, NO_LIMIT),
-            target=options.target,
+            target=TARGETS[options.target],
             top_k=options.top_k,
             include=tuple(self._include.tolist()),
         )

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
-from typing import Any, TypedDict, get_args
+from typing import Any, TypedDict
 
+from gpufpm.engines.targets import TARGETS
 from gpufpm.errors import OptionError
 from gpufpm.memory import budget_bytes
 from gpufpm.model.result import Target
 
-TARGETS = get_args(Target)
 ALGORITHMS = ("auto", "eclat", "apriori", "gnvdf")
 VERIFIERS = ("auto", "tidlists", "bitmaps")
-_CHOICES = {"target": TARGETS, "algorithm": ALGORITHMS, "verify": VERIFIERS}
+_CHOICES = {"target": tuple(TARGETS), "algorithm": ALGORITHMS, "verify": VERIFIERS}
 _COUNTS = ("min_count", "top_k", "min_len", "max_len", "threads", "block_size")
 
 
@@ -114,7 +114,7 @@ def _check_together(options: Options) -> None:
         raise OptionError("give `min_support` or `min_count`, not both")
     if not thresholds and options.top_k is None:
         raise OptionError("give `min_support`, `min_count` or `top_k`")
-    if not thresholds and options.target == "maximal":
+    if not thresholds and TARGETS[options.target].depends_on_threshold:
         raise OptionError(
             "an itemset is maximal only at a threshold: give `min_support` or `min_count` "
             "beside `top_k`, or use `target='closed'`"

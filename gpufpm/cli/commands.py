@@ -25,6 +25,7 @@ from gpufpm.cli.flags import (
 )
 from gpufpm.cli.messages import Program, say
 from gpufpm.cli.printing import Printer, plural, protect, show
+from gpufpm.engines.targets import TARGETS
 from gpufpm.options import check_options
 from gpufpm.reading.settings import ReadOptions
 from gpufpm.rules.options import check_rule_options
@@ -56,7 +57,7 @@ def mine(files: tuple[str, ...], count: bool, sort: bool, **flags: Any) -> None:
     printer = Printer(flags, files)
     job = _Job(files, flags)
     options = check_options(job.keywords)
-    noun = f"{options.target} itemset".replace("generators itemset", "generator")
+    noun = TARGETS[options.target].noun
 
     def batches() -> Generator[Any]:
         with job.opened() as (data, keywords), Mining(data, keywords) as mining:

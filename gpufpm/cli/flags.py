@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-from gpufpm.options import ALGORITHMS, TARGETS, VERIFIERS
+from gpufpm.engines.targets import TARGETS
+from gpufpm.options import ALGORITHMS, VERIFIERS
 from gpufpm.output.writing import FORMATS
 from gpufpm.reading.settings import INPUT_FORMATS, LAYOUTS
 from gpufpm.rules.measures import MEASURES

@@ -10,20 +10,17 @@ import numpy as np
 from gpufpm.engines.job import NO_LIMIT, Batch, Miner, Query
 from gpufpm.model.jagged import Jagged
 
-# Among those baskets, every closed or maximal set holds the items already.
-_IMPLY_THE_ITEMS = ("closed", "maximal")
-
 
 def project(baskets: Jagged, query: Query) -> Jagged:
     """The rows to mine for `query.include`."""
     included = np.isin(baskets.values, query.include)
     holders = baskets.row_sums(included) == len(query.include)
-    return (baskets if query.target in _IMPLY_THE_ITEMS else baskets.keep(~included)).take(holders)
+    return (baskets if query.target.condensed else baskets.keep(~included)).take(holders)
 
 
 def including(query: Query, rows: int, mine_projection: Callable[[Query], Miner]) -> Miner:
     """Answer `query`, given the number of rows that `project` leaves and a way to mine them."""
-    if query.target in _IMPLY_THE_ITEMS:
+    if query.target.condensed:  # among these rows, each such set holds the items already
         return mine_projection(replace(query, include=()))
     return _Extensions(query, rows, mine_projection)
 

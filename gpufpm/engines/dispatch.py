@@ -17,7 +17,7 @@ def miner_for(
 ) -> Miner:
     """A miner of `baskets`, whose rows hold distinct codes below `codes` in any order."""
     search = partial(_search, baskets, codes, method, workspace)
-    if query.target == "generators" and (query.include or _runs_eclat(method, workspace)):
+    if query.target.minimal and (query.include or _runs_eclat(method, workspace)):
         from gpufpm.engines.generators import Generators
 
         return Generators(query, search, lazy_set_counter(baskets, codes, workspace), workspace)

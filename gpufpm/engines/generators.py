@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from gpufpm.engines.job import Batch, Miner, Query, Workspace
+from gpufpm.engines.top_k import Leaders, descend
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Jagged
 
@@ -39,19 +40,29 @@ class Generators(Miner):
         else:
             yield self._top(self._query.top_k)
 
-    def _top(self, wanted: int) -> Batch:
-        asked = wanted
-        while True:
-            found = self._candidates(replace(self._query, top_k=asked))
-            candidates = found.collect(self._workspace.memory)
-            best = self._sifted(candidates)
-            if len(best.counts) >= wanted:
-                self._workspace.kth_count = int(np.sort(best.counts)[-wanted])
-                return best.take(best.counts >= self._workspace.kth_count)
-            if len(candidates.counts) < asked:
-                self._workspace.kth_count = 0
-                return best
-            asked = _GROWTH * len(candidates.counts)
+    def _top(self, k: int) -> Batch:
+        best = Batch.concatenate([])
+
+        def thresholds() -> Iterator[int]:
+            """The cuts of ever more candidates. At each, `best` holds every generator above it."""
+            nonlocal best
+            asked = k
+            while True:
+                miner = self._candidates(replace(self._query, top_k=asked))
+                found = miner.collect(self._workspace.memory)
+                best = self._sifted(found)
+                if len(found.counts) < asked:
+                    return
+                yield int(found.counts.min())
+                asked = _GROWTH * len(found.counts)
+
+        def kth_count(_: Query, k: int) -> int:
+            leaders = Leaders(k)
+            leaders.add(best.counts)
+            return leaders.kth
+
+        cut = descend(self._query, thresholds(), kth_count, self._workspace)
+        return best.take(best.counts >= cut.least)
 
     def _sifted(self, batch: Batch) -> Batch:
         kept = np.zeros(len(batch.counts), bool)

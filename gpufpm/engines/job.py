@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpufpm.engines.targets import FREQUENT, Target
 from gpufpm.errors import TooLargeError
 from gpufpm.memory import format_bytes
 from gpufpm.model.jagged import Array, Jagged
-from gpufpm.model.result import Launch, Target
+from gpufpm.model.result import Launch
 from gpufpm.opencl.device import Device
 from gpufpm.progress import Progress
 
@@ -38,7 +39,7 @@ class Query:
     min_count: int
     min_len: int = 1
     max_len: int = NO_LIMIT
-    target: Target = "frequent"
+    target: Target = FREQUENT
     top_k: int | None = None
     """Only the k most frequent, with ties. `min_count` is then a floor."""
     include: tuple[int, ...] = ()

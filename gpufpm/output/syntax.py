@@ -11,6 +11,7 @@ from numbers import Integral
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from gpufpm.engines.targets import TARGETS
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array
 from gpufpm.model.result import Result
@@ -143,7 +144,8 @@ def _facts(batch: Result) -> dict[str, int | str | None]:
     if isinstance(batch, Itemsets):
         facts["target"] = run.target
         # All the closed sets give the count of any subset; `found` shows that none is missing.
-        if run.target == "closed" and run.min_len == 1 and not (run.max_len or run.include):
+        unfiltered = run.min_len == 1 and not (run.max_len or run.include)
+        if unfiltered and TARGETS[run.target].gives_every_count:
             facts["found"] = run.found
     return facts | {"version": VERSION}
 

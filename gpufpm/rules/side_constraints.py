@@ -44,7 +44,7 @@ def narrow(mining: Mining, sides: Sides) -> None:
     query = replace(query, max_len=max(min(query.max_len, longest), query.min_len))
 
     # Whether a set is closed or maximal depends on the items that it lacks, so those must stay.
-    may_remove = query.target in ("frequent", "generators")
+    may_remove = not query.target.condensed
     useless = np.flatnonzero(~(sides.in_antecedent | sides.in_consequent) & may_remove)
 
     def miner(without: Array, holding: Array) -> Miner:

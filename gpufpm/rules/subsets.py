@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpufpm.engines.targets import TARGETS
 from gpufpm.errors import InputError
 from gpufpm.model.itemsets import CountSets, Itemsets
 from gpufpm.model.jagged import Array, Jagged
@@ -113,7 +114,8 @@ def counter_without_data(itemsets: Itemsets) -> CountSets:
     """Derives the counts that `itemsets` determine, and refuses the others."""
     run = itemsets.run
     # A set has the count of its closure, which must not have been filtered out.
-    has_closures = run.target == "closed" and run.found == len(itemsets) and not run.include
+    complete = run.found == len(itemsets) and not run.include
+    has_closures = complete and TARGETS[run.target].gives_every_count
 
     def count(sets: Jagged) -> Array:
         if has_closures and sets.lengths.min() >= run.min_len:

@@ -49,7 +49,7 @@ class Division:
 
     def __enter__(self) -> Self:
         data, backend, items = self._data, self._backend, len(self.codes)
-        whole = self._query.target in ("closed", "maximal")
+        whole = self._query.target.condensed
         ranks = np.full(len(data.item_counts), -1, np.min_scalar_type(-items - 1))
         ranks[self.codes] = np.arange(items)
         counts = data.item_counts[self.codes]
@@ -62,7 +62,11 @@ class Division:
             self._bounds, self._heaviest = routing.plan(
                 counts, needed, data.rows, whole, backend.capacity, backend.least_groups
             )
-            if self._bounds[-1] < items and self._query.target == "closed" and self._query.top_k:
+            if (
+                self._bounds[-1] < items
+                and self._query.top_k
+                and self._query.target.gives_every_count
+            ):
                 self._bounds = [0]  # the k best closed sets cannot be told from later ranks alone
             deal = partial(routing.route, self._bounds, items, whole)
             groups = len(self._bounds) - 1
@@ -98,7 +102,7 @@ class Division:
     def _jobs(self, ask: Ask[Answer]) -> list[Job[Answer]]:
         items, target = len(self.codes), self._query.target
         return [
-            partial(_ask_group, ask, range(*roots), items, target == "generators", self._method)
+            partial(_ask_group, ask, range(*roots), items, target.minimal, self._method)
             for roots in pairwise(self._bounds)
         ]
 
@@ -123,12 +127,12 @@ def _ask_group(
     ask: Ask[Answer],
     roots: range,
     items: int,
-    generators: bool,
+    minimal: bool,
     method: Method,
     rows: Jagged,
     workspace: Workspace,
 ) -> Answer:
-    if generators:
+    if minimal:
         # A subset without any root is also in rows that this group lacks. One more row, with
         # every later rank, stands for those, so that no generator is ruled out here.
         rows = Jagged.concatenate([rows, Jagged.from_lists([range(roots.stop, items)])])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -12,13 +12,11 @@ import numpy as np
 
 from gpufpm.engines.budget import part_entries
 from gpufpm.engines.job import Batch, Method, Miner, Query, Workspace, too_many_itemsets
-from gpufpm.model.jagged import Array, spans
+from gpufpm.engines.top_k import Cut, Leaders, descend, steep_steps
+from gpufpm.model.jagged import spans
 from gpufpm.scale.backend import Backend
 from gpufpm.scale.division import Division, Search
 from gpufpm.scale.first_pass import Counted
-
-_DESCENT = 4
-"""A threshold that gives too few itemsets for `top_k` is divided by this."""
 
 
 class Grouped(Miner):
@@ -33,23 +31,23 @@ class Grouped(Miner):
         self._query = query
 
     def stream(self) -> Iterator[Batch]:
-        with self._settled() as (division, query, least):
-            for batch in division.batches(partial(_stream, query, least)):
+        with self._divided() as (division, cut):
+            for batch in division.batches(partial(_stream, cut)):
                 yield from self._coded(division, batch)
 
     def count(self) -> dict[int, int]:
-        if self._query.top_k and self._query.target == "maximal":
+        if self._query.top_k and self._query.target.depends_on_threshold:
             return super().count()
-        with self._settled() as (division, query, _):
+        with self._divided() as (division, (query, _)):
             sizes = sum(map(Counter, division.answers(partial(_count, query))), Counter[int]())
         return dict(sorted(sizes.items()))
 
     def collect(self, limit: int) -> Batch:
-        if self._query.top_k and self._query.target == "maximal":
+        if self._query.top_k and self._query.target.depends_on_threshold:
             return super().collect(limit)
         found: list[Batch] = []
         nbytes = 0
-        with self._settled() as (division, query, _):
+        with self._divided() as (division, (query, _)):
             for batch in division.answers(partial(_collect, query, limit)):
                 nbytes += batch.nbytes
                 if 2 * nbytes > limit:  # joining the batches copies them
@@ -64,41 +62,33 @@ class Grouped(Miner):
             yield Batch(sets, batch.counts[start:stop].copy())
 
     @contextmanager
-    def _settled(self) -> Iterator[tuple[Division, Query, int]]:
-        """A division, a query for it without `top_k`, and the least count that is wanted."""
-        query, k = self._query, self._query.top_k
-        for threshold in self._thresholds():
-            trial = replace(query, min_count=threshold)
-            with self._divide(trial) as division:
-                if k is None:
-                    yield division, query, threshold
-                    return
-                best = np.empty(0, np.int64)
-                for counts in division.answers(partial(_best_counts, trial, k)):
-                    best = _greatest(k, best, counts)
-                if len(best) == k or threshold == query.min_count:
-                    self._workspace.kth_count = int(best[0]) if len(best) == k else 0
-                    least = max(self._workspace.kth_count, threshold)
-                    # Which sets are maximal depends on the threshold, so that one cannot rise.
-                    min_count = threshold if query.target == "maximal" else least
-                    yield division, replace(query, top_k=None, min_count=min_count), least
-                    return
+    def _divided(self) -> Iterator[tuple[Division, Cut]]:
+        """The cut of the query, and a division that serves it."""
+        query, counts = self._query, self._item_counts[self._item_counts >= self._query.min_count]
+        with ExitStack() as held:
+            if query.top_k is None:
+                yield held.enter_context(self._divide(query)), Cut(query, query.min_count)
+                return
+            divisions: list[Division] = []
 
-    def _thresholds(self) -> Iterator[int]:
-        """For `top_k`, high thresholds come first, since they leave few items to shuffle."""
-        query = self._query
-        counts = np.sort(self._item_counts[self._item_counts >= query.min_count])
-        if query.top_k and query.top_k < len(counts) and query.target != "maximal":
-            threshold = int(counts[-query.top_k])
-            while threshold > counts[0]:
-                yield threshold
-                threshold //= _DESCENT
-        yield query.min_count
+            def kth_count(trial: Query, k: int) -> int:
+                held.close()
+                divisions[:] = [held.enter_context(self._divide(replace(trial, top_k=k)))]
+                leaders = Leaders(k)
+                for theirs in divisions[0].answers(partial(_leaders, trial, k)):
+                    leaders.add(theirs.counts, theirs.numbers)
+                return leaders.kth
+
+            # High thresholds come first, since they leave few items to shuffle.
+            first = int(np.sort(counts)[-query.top_k]) if query.top_k < len(counts) else 0
+            thresholds = steep_steps(first, lowest=int(counts.min(initial=first)))
+            cut = descend(query, thresholds, kth_count, self._workspace)
+            yield divisions[0], cut
 
 
-def _stream(query: Query, least: int, search: Search, workspace: Workspace) -> Iterator[Batch]:
-    for batch in search(query, workspace).stream():
-        yield batch.take(batch.counts >= least) if least > query.min_count else batch
+def _stream(cut: Cut, search: Search, workspace: Workspace) -> Iterator[Batch]:
+    for batch in search(cut.query, workspace).stream():
+        yield batch.take(batch.counts >= cut.least) if cut.least > cut.query.min_count else batch
 
 
 def _count(query: Query, search: Search, workspace: Workspace) -> dict[int, int]:
@@ -109,19 +99,15 @@ def _collect(query: Query, limit: int, search: Search, workspace: Workspace) -> 
     return search(query, workspace).collect(limit)
 
 
-def _best_counts(query: Query, k: int, search: Search, workspace: Workspace) -> Array:
+def _leaders(trial: Query, k: int, search: Search, workspace: Workspace) -> Leaders:
     """The k highest counts of one share, without listing all the ties at the last."""
-    best = np.empty(0, np.int64)
-    if query.target == "maximal":
-        query = replace(query, top_k=None)
-    for batch in search(query, workspace).stream():
-        best = _greatest(k, best, batch.counts)
-        if len(best) == k and best[0] == (kth := workspace.kth_count):
-            above = search(replace(query, top_k=None, min_count=kth + 1), workspace).stream()
-            return _greatest(k, np.full(k, kth), *(batch.counts for batch in above))
-    return best
-
-
-def _greatest(k: int, *counts: Array) -> Array:
-    """The k greatest, ascending."""
-    return np.sort(np.concatenate(counts))[-k:]
+    leaders = Leaders(k)
+    best = trial if trial.target.depends_on_threshold else replace(trial, top_k=k)
+    for batch in search(best, workspace).stream():
+        if best.top_k and (kth := workspace.kth_count):
+            leaders.add(np.array([kth]), np.array([k]))
+            for above in search(replace(trial, min_count=kth + 1), workspace).stream():
+                leaders.add(above.counts)
+            break
+        leaders.add(batch.counts)
+    return leaders

@@ -55,7 +55,7 @@ class Partitioned(Database):
 
     def miner(self, query: Query, method: Method, workspace: Workspace) -> Miner:
         search = partial(self._search, self._view(self._whole), method, workspace)
-        if query.target != "generators":
+        if not query.target.minimal:
             return search(query)
         most = workspace.memory // _CANDIDATES_SHARE
         counter = self.set_counter(workspace)

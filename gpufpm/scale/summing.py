@@ -44,7 +44,7 @@ def later_roots(data: Counted, first: int, query: Query, workspace: Workspace) -
     counter = partial(count_sets, data.parts, len(data.item_counts))
     counts = np.where(np.arange(len(data.item_counts)) < first, 0, data.item_counts)
     miner = CountedApriori(counter, counts, data.rows, query, workspace)
-    if first and query.target in ("closed", "maximal"):
+    if first and query.target.condensed:
         assert query.top_k is None, "the k best among later ranks may all be absorbed"
         return _Unabsorbed(miner, data.item_counts[:first], counter, query, workspace)
     return miner
@@ -66,8 +66,8 @@ class _Unabsorbed(Miner):
         return map(self._sifted, self._later.stream())
 
     def _sifted(self, batch: Batch) -> Batch:
-        sets, closed = batch.sets, self._query.target == "closed"
-        absorbing = batch.counts if closed else np.full(len(sets), self._query.min_count)
+        sets = batch.sets
+        absorbing = self._query.target.absorbing(batch.counts, self._query.min_count)
         # Only the ranks that reach that count by themselves are worth trying.
         lowest = self._earlier.searchsorted(absorbing)
         tries = len(self._earlier) - lowest

@@ -16,6 +16,7 @@ from gpufpm.engines.levelwise import miner as levelwise
 from gpufpm.engines.levelwise import pacing, vertical
 from gpufpm.engines.levelwise.apriori import Apriori
 from gpufpm.engines.levelwise.gnvdf import Gnvdf
+from gpufpm.engines.targets import TARGETS
 from gpufpm.errors import AllocationError, DeviceError, TooLargeError
 from gpufpm.model.jagged import Jagged
 from gpufpm.opencl.choice import choose_one
@@ -24,7 +25,6 @@ from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.program import CLProgram
 from gpufpm.reading.reader import read
 
-TARGETS = ("frequent", "closed", "maximal", "generators")
 FORMS = ("auto", "tidlists", "bitmaps")
 GB = 10**9
 
@@ -41,6 +41,7 @@ def device():
 
 def miner(algorithm, baskets, devices=(), *, verify="auto", memory=GB, max_len=None, **query):
     rows = baskets if isinstance(baskets, Jagged) else Jagged.from_lists(baskets)
+    query["target"] = TARGETS[query.get("target", "frequent")]
     query = Query(max_len=max_len or NO_LIMIT, **query)
     workspace = Workspace(devices=list(devices), memory=memory)
     codes = int(rows.values.max(initial=0)) + 1
@@ -70,7 +71,7 @@ def random_case(seed):
     names = rng.sample(range(11), 11)
     query = {
         "min_count": rng.randint(1, 4),
-        "target": rng.choice(TARGETS),
+        "target": rng.choice(list(TARGETS)),
         "min_len": rng.choice([1, 1, 2, 3]),
         "max_len": rng.choice([None, None, 3, 4]),
     }

@@ -8,6 +8,7 @@ import gpufpm
 from gpufpm.engines.job import Method, Query, Workspace
 from gpufpm.engines.levelwise.gnvdf import Gnvdf
 from gpufpm.engines.levelwise.prefix_tree import Level
+from gpufpm.engines.targets import TARGETS
 from gpufpm.opencl.choice import choose_one
 
 FIGURE_1 = oracle.letters(
@@ -50,6 +51,7 @@ def counts_in(number, added=0):
 
 def miner(devices=(), verify="auto", **query):
     workspace = Workspace(devices=devices, memory=10**9)
+    query["target"] = TARGETS[query.get("target", "frequent")]
     query, method = Query(min_count=6, **query), Method(verify=verify)
     return Gnvdf(EXAMPLE.baskets, len(EXAMPLE.labels), query, method, workspace)
 

@@ -6,6 +6,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from gpufpm.engines.targets import CLOSED, FREQUENT, GENERATORS, MAXIMAL
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.shaped import ShapedProgram, shaped_program
 
@@ -16,8 +17,7 @@ MEMBER_SLACK = 24  # what a vector of kernels/expand.cl may read past a record
 IN_ROOT = 1
 NO_MASK = 2**64 - 1
 MOST_NARROW_COLUMNS = 2**16 - 1
-TARGETS = ("frequent", "closed", "maximal", "generators")
-CONDENSED = ("closed", "maximal")
+TARGETS = (FREQUENT, CLOSED, MAXIMAL, GENERATORS)
 # Relative costs, which decide between bitmaps and lists. A word of a pair of bitmaps costs one.
 COSTS = {"COST_PER_PAIR": 4, "COST_PER_ROW": 24, "COST_PER_ENTRY": 5}
 

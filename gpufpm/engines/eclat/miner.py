@@ -4,24 +4,22 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from math import comb
 
 import numpy as np
 
-from gpufpm.engines.eclat import layout
 from gpufpm.engines.eclat.layout import Report
 from gpufpm.engines.eclat.records import Records, expand
 from gpufpm.engines.eclat.root import Baskets, Children, Root
 from gpufpm.engines.eclat.search import Search
 from gpufpm.engines.eclat.top import first_floor, kth_count
 from gpufpm.engines.job import Batch, Miner, Query, Workspace, too_many_itemsets
+from gpufpm.engines.top_k import descend, steep_steps
 from gpufpm.model.jagged import Jagged
 
 _BYTES_PER_SET = 16
 _LARGE_RESULT = 1 << 28
-_FLOOR_DIVISOR = 4
 
 
 class Eclat(Miner):
@@ -32,7 +30,7 @@ class Eclat(Miner):
         self._asked = query
         self._workspace = workspace
         self._code_dtype = np.min_scalar_type(-max(codes, 1))
-        self._cut = 0
+        self._least = 0
         self._prepared: tuple[int, Children, list[Root]] | None = None
 
     def stream(self) -> Iterator[Batch]:
@@ -51,7 +49,7 @@ class Eclat(Miner):
         batches: list[Batch] = []
         held: list[Records] = []  # expanding them together saves joining the batches
         most_held = min(self._workspace.memory, *(each.memory for each in self._workspace.devices))
-        size, weighed = 0, self._query.target != "frequent"
+        size, weighed = 0, not self._query.target.keeps_all
         for records in self._search(self._query, Report.RECORDS).rounds():
             held += records
             size += sum(self._bytes(part.sets, part.values) for part in records)
@@ -94,17 +92,12 @@ class Eclat(Miner):
         query = self._asked
         if query.top_k is None:
             return query
-        floor = query.min_count
-        if query.target != "maximal":  # maximal sets change with the threshold
-            floor = max(first_floor(self._baskets[0].counts, query.top_k), floor)
-        while True:
-            search = self._search(replace(query, min_count=floor), Report.HEADERS)
-            cut = self._workspace.kth_count = kth_count(search, query.top_k)
-            if cut or floor == query.min_count:
-                break
-            floor = max(floor // _FLOOR_DIVISOR, query.min_count)
-        self._cut = cut
-        return replace(query, min_count=floor if query.target == "maximal" else max(cut, floor))
+        thresholds = steep_steps(first_floor(self._baskets[0].counts, query.top_k))
+        query, self._least = descend(query, thresholds, self._kth_count, self._workspace)
+        return query
+
+    def _kth_count(self, trial: Query, k: int) -> int:
+        return kth_count(self._search(trial, Report.HEADERS), k)
 
     def _search(self, query: Query, report: Report) -> Search:
         children, roots = self._roots(query.min_count)
@@ -118,14 +111,14 @@ class Eclat(Miner):
             report,
             self._workspace,
         )
-        search.least_wanted = max(query.min_count, self._cut)
+        search.least_wanted = max(query.min_count, self._least)
         return search
 
     def _roots(self, min_count: int) -> tuple[Children, list[Root]]:
         """A root also serves any higher threshold."""
         if self._prepared is None or self._prepared[0] > min_count:
             self._prepared = None
-            baskets, whole_rows = self._baskets, self._asked.target in layout.CONDENSED
+            baskets, whole_rows = self._baskets, self._asked.target.condensed
             with self._workspace.phase("prepare"):
                 children = Children.choose(baskets[0].counts, min_count, self._asked.share)
                 roots = [

@@ -5,8 +5,9 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
-from itertools import accumulate, starmap
+from itertools import starmap
 from typing import ClassVar
 
 import numpy as np
@@ -17,6 +18,7 @@ from gpufpm.engines.levelwise.pacing import Crew
 from gpufpm.engines.levelwise.prefix_tree import Level
 from gpufpm.engines.levelwise.ranking import rank_baskets
 from gpufpm.engines.levelwise.universal_items import Cores
+from gpufpm.engines.top_k import Cut, Leaders, descend, gentle_steps
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.transactions import count_codes
 
@@ -61,7 +63,7 @@ class LevelwiseMiner(Miner):
 
     def collect(self, limit: int) -> Batch:
         found, nbytes = [], 0
-        lists_all = self.query.target == "frequent" and self.query.share is None
+        lists_all = self.query.target.keeps_all and self.query.share is None
         for cores in self._answer(limit if lists_all else None):  # measured before any is listed
             nbytes += sum(starmap(_listed_bytes, cores.sizes(self.query.share).items()))
             if nbytes > limit:
@@ -75,47 +77,24 @@ class LevelwiseMiner(Miner):
 
     def _answer(self, limit: int | None = None) -> Iterator[Cores]:
         """The wanted itemsets. A `limit` in bytes says that every frequent one will be kept."""
-        cutoff = self._cutoff
-        # Which sets are maximal depends on the threshold, so that one cannot rise.
-        for cores in self._wanted(self.query.min_count if self._is_maximal else cutoff, limit):
-            yield cores.take(cores.counts >= cutoff) if self._is_maximal else cores
-
-    @property
-    def _is_maximal(self) -> bool:
-        return self.query.target == "maximal"
+        query, least = self._cut
+        for cores in self._wanted(query.min_count, limit):
+            yield cores.take(cores.counts >= least) if least > query.min_count else cores
 
     @cached_property
-    def _cutoff(self) -> int:
-        """The least count of a wanted itemset. For `top_k`, thresholds descend to it."""
-        floor, top_k = self.query.min_count, self.query.top_k
-        if top_k is None:
-            return floor
-        highest = int(self.item_counts.max(initial=floor))
-        threshold = floor if self._is_maximal else highest
-        while True:
-            kth = self._kth_count(threshold, top_k)
-            if kth is None and threshold > floor:
-                # Dense data explodes just below its highest count, so the first steps are short.
-                step = min(max((highest - threshold) // 2, highest // 64), threshold // 2)
-                threshold = max(threshold - max(step, 1), floor)
-            elif kth is None or kth == threshold or self._is_maximal:
-                self.workspace.kth_count = kth or 0
-                return kth or floor
-            else:
-                threshold = kth
+    def _cut(self) -> Cut:
+        thresholds = gentle_steps(int(self.item_counts.max(initial=0)))
+        return descend(self.query, thresholds, self._kth_count, self.workspace)
 
-    def _kth_count(self, threshold: int, k: int) -> int | None:
-        """The k-th highest count, or a bound on it above `threshold` as soon as there is one."""
-        numbers: Counter[int] = Counter()
-        kth = None
-        for cores in self._wanted(threshold):
-            numbers += cores.tally(self.query.share)
-            counts = sorted(numbers, reverse=True)
-            reached = accumulate(numbers[count] for count in counts)
-            kth = next((c for c, total in zip(counts, reached, strict=True) if total >= k), None)
-            if kth is not None and kth > threshold and not self._is_maximal:
-                break
-        return kth
+    def _kth_count(self, trial: Query, k: int) -> int:
+        """Starts again as soon as a higher threshold is known to do, which spares deep levels."""
+        leaders = Leaders(k)
+        for cores in self._wanted(trial.min_count):
+            tally = cores.tally(trial.share)
+            leaders.add(np.fromiter(tally, np.int64), np.array([*tally.values()], object))
+            if leaders.kth > trial.min_count and not trial.target.depends_on_threshold:
+                return self._kth_count(replace(trial, min_count=leaders.kth), k)
+        return leaders.kth
 
     def _wanted(self, min_count: int, limit: int | None = None) -> Iterator[Cores]:
         """The itemsets of the query's target and lengths, by the size of their cores."""
@@ -123,9 +102,8 @@ class LevelwiseMiner(Miner):
             growth = self.growth(min_count)
         query, ranking = self.query, growth.ranking
         peeled = len(ranking.peeled)
-        condensed = query.target in ("closed", "maximal")
-        least_added = peeled if condensed else 0
-        most_added = 0 if query.target == "generators" else peeled
+        least_added = peeled if query.target.condensed else 0
+        most_added = 0 if query.target.minimal else peeled
 
         def cores(sets: Array, counts: Array, most_added: int) -> Cores:
             size = sets.shape[1]
@@ -133,7 +111,7 @@ class LevelwiseMiner(Miner):
             added = range(least, min(most_added, query.max_len - size) + 1)
             return Cores(sets, counts, ranking, added)
 
-        if peeled and not (self._is_maximal and len(ranking.codes)):
+        if peeled and not (query.target.depends_on_threshold and len(ranking.codes)):
             # One peeled item is a generator if some basket lacks it.
             alone = max(most_added, int(ranking.occupied < self.transactions))
             yield cores(np.empty((1, 0), np.int32), np.array([ranking.occupied]), alone)
@@ -146,13 +124,13 @@ class LevelwiseMiner(Miner):
         """Each level down to `deepest`, with the nodes that belong to the target."""
         target = self.query.target
         # Whether a set is closed or maximal shows in the level below it.
-        deepest_grown = deepest + (target in ("closed", "maximal"))
+        deepest_grown = deepest + target.condensed
         level, counts_above = Level.first(growth.ranking.counts), np.array([self.transactions])
         foreseen_joins = _JOINS_WORTH_A_FORECAST
         while len(level) and level.size <= deepest:
-            if target == "frequent":
+            if target.keeps_all:
                 yield level, slice(None)
-            elif target == "generators":
+            elif target.minimal:
                 yield level, _generators(level, counts_above)
             if level.size == deepest_grown:
                 return
@@ -160,10 +138,10 @@ class LevelwiseMiner(Miner):
                 foreseen_joins = 8 * joins
                 self._foresee(growth, level, deepest_grown, limit)
             below = growth.below(level)
-            if target != "frequent" and below.subsets is None:
+            if not target.keeps_all and below.subsets is None:
                 below.subsets = level.subsets_of(below.parents, below.last_items)
-            if target in ("closed", "maximal"):
-                yield level, _unabsorbed(level, below, by_any=target == "maximal")
+            if target.condensed:
+                yield level, _unabsorbed(target.absorbing(level.counts, 0), below)
             level, counts_above = below, level.counts
 
     def _foresee(self, growth: Growth, level: Level, deepest: int, limit: int | None) -> None:
@@ -206,10 +184,10 @@ def _generators(level: Level, counts_above: Array) -> Array:
     return rarer
 
 
-def _unabsorbed(level: Level, below: Level, *, by_any: bool) -> Array:
-    """Which nodes have no superset of the same count or, `by_any`, no frequent one."""
+def _unabsorbed(absorbing: Array, below: Level) -> Array:
+    """Which nodes have no superset, among the frequent ones `below`, that reaches `absorbing`."""
     assert below.subsets is not None
-    alone = np.ones(len(level), bool)
+    alone = np.ones(len(absorbing), bool)
     for subsets in below.subsets:
-        alone[subsets if by_any else subsets[level.counts[subsets] == below.counts]] = False
+        alone[subsets[below.counts >= absorbing[subsets]]] = False
     return alone
