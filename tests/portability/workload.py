@@ -57,9 +57,9 @@ def count(data="dense", query=None, **method):
 
 def write_text(labels):
     """The type of a code, and so the kernel, depends on the number of labels."""
-    found = gpufpm.mine(
-        [*DENSE, *([label] for label in range(10, labels))], min_count=25, memory=MEMORY
-    )
+    found = gpufpm.mine(DENSE, min_count=25, memory=MEMORY)
+    spare = gpufpm.read([[label] for label in range(labels)]).labels
+    found = gpufpm.Itemsets(found.sets, found.counts, spare, found.run)
     on_host, on_device = io.BytesIO(), io.BytesIO()
     gpufpm.write(found, on_host)
     with patch.object(lines, "_HOST_VALUES", 0):
@@ -109,8 +109,7 @@ JOBS = [
     recount,
     partial(interrupted, "dense", "frequent"),
     partial(interrupted, "sparse", "closed"),
-    partial(write_text, 10),
-    partial(write_text, 300),
+    *(partial(write_text, labels) for labels in (10, 300, 40_000)),
     *(partial(route, items) for items in (10, 300, 40_000)),
 ]
 
