@@ -16,6 +16,12 @@ class OptionError(Error, ValueError):
     """An option, or a combination of options, is wrong."""
 
 
+class NoColumnError(OptionError, KeyError):
+    """A result is asked for a column that it lacks."""
+
+    __str__ = Exception.__str__  # KeyError would put the message in quotes
+
+
 class InputError(Error, ValueError):
     """The data is missing, malformed, ambiguous or past a limit."""
 

@@ -13,9 +13,9 @@ import numpy as np
 
 from gpufpm.errors import OptionError, TooLargeError
 from gpufpm.mining import Mining
+from gpufpm.model.display import aligned
 from gpufpm.model.threshold import count_for_support
 from gpufpm.model.transactions import Transactions
-from gpufpm.output.terminal import aligned
 from gpufpm.progress import Progress
 from gpufpm.reading.reader import read
 

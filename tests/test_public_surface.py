@@ -1,6 +1,6 @@
 """The public names, pinned in public_surface.txt. A release may add to it and remove nothing.
 
-Run this file as a script to print today's surface.
+Run this file as a script to add what is new to the pinned lines.
 """
 
 import inspect
@@ -14,23 +14,25 @@ from gpufpm.options import Keywords
 from gpufpm.reading.settings import ReadOptions
 from gpufpm.rules.options import RuleKeywords
 
+PINNED = Path(__file__).with_name("public_surface.txt")
 BASKETS = [["tea", "milk"], ["tea", "milk"], ["tea"]]
 # Users construct only these classes; the others come from calls.
 CONSTRUCTED = ("CLProgram", "LocalMemory", "MemPack")
-FRAMES = "counts head labels run sorted take to_arrow to_pandas to_polars"
+COLLECTION = "equals head labels take to_arrow to_pandas to_polars"
+RESULT = f"{COLLECTION} counts run sorted"
 MEMBERS = {
     "CLProgram": "group_limit launch source",
     "Device": "compute_units driver index kind max_allocation memory name platform",
-    "Itemsets": FRAMES,
+    "Itemsets": RESULT,
     "Launch": "largest_share seconds tasks",
     "MemPack": "buffer device device2host dtype empty host host2device nbytes release "
     "release_device release_host shape",
     "Overview": "commonest density entries items ladder longest_basket stopped transactions",
     "Recommendations": "to_arrow to_pandas to_polars",
-    "Rules": f"{FRAMES} measure recommend",
+    "Rules": f"{RESULT} measure recommend",
     "Run": "algorithm device exclude include launches max_len min_count min_len seconds target "
     "top_k transactions",
-    "Transactions": "item_counts labels",
+    "Transactions": f"{COLLECTION} item_counts",
 }
 
 
@@ -87,13 +89,32 @@ def flags():
                 yield f"gpufpm {name} {' '.join(flag.opts + flag.secondary_opts)}"
 
 
+def extends(new, old):
+    """Whether a signature only adds optional parameters to the end of an earlier one."""
+    added = new.removeprefix(old[:-1]) if "(" in old and new.startswith(old[:-1]) else "x"
+    return all("=" in each or each.startswith("*") for each in added.strip(", )").split(", "))
+
+
 def surface():
-    return sorted([*names(), *members(), *options(), *flags()])
+    """Today's lines, and the pinned signatures that today's still accept."""
+    today = {*names(), *members(), *options(), *flags()}
+    earlier = set(PINNED.read_text().splitlines()) - today
+    return sorted(today | {old for old in earlier if any(extends(new, old) for new in today)})
 
 
 def test_the_surface_is_as_pinned():
-    assert surface() == Path(__file__).with_name("public_surface.txt").read_text().splitlines()
+    assert surface() == PINNED.read_text().splitlines()
 
 
 if __name__ == "__main__":
-    print(*surface(), sep="\n")
+    PINNED.write_text(
+        "\n".join(
+            sorted(
+                {
+                    *surface(),
+                    *PINNED.read_text().splitlines(),
+                }
+            )
+        )
+        + "\n"
+    )

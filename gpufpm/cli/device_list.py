@@ -6,9 +6,9 @@ from contextlib import suppress
 
 from gpufpm.errors import Error
 from gpufpm.memory import format_bytes
+from gpufpm.model.display import aligned
 from gpufpm.opencl.choice import candidates
 from gpufpm.opencl.device import Device
-from gpufpm.output.terminal import aligned
 
 
 def device_table(listed: list[Device]) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from gpufpm.errors import Error, OptionError
-from gpufpm.output.terminal import harmless
+from gpufpm.model.display import harmless
 
 _FAILED, _WRONG_USAGE = 1, 2
 _MENTION = re.compile(r"""`(\w+)(?:=((?:'[^']*'|"[^"]*"|[^`'"])*))?`""")  # a column may hold a `

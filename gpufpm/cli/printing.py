@@ -13,6 +13,7 @@ import click
 
 from gpufpm.cli.messages import say
 from gpufpm.errors import OptionError
+from gpufpm.model.display import aligned
 from gpufpm.model.result import Run
 from gpufpm.output import terminal
 from gpufpm.output.files import replacing, reporting
@@ -37,7 +38,7 @@ class Printer:
         protect(inputs, self._path)
 
     def results(
-        self, batches: Generator[Any], noun: str, top: int | None, by: str = "confidence"
+        self, batches: Generator[Any], noun: str, top: int | None, by: str | None = None
     ) -> None:
         """Write batches as they come. The path is tried before the first one is asked for."""
         rows, last = 0, None
@@ -50,7 +51,7 @@ class Printer:
 
         with closing(batches):
             if self._as_table:
-                show(terminal.table(counted(), max(top or 0, _TABLE_ROWS), by))
+                show(terminal.table(counted(), top or _TABLE_ROWS, by))
             else:
                 write(counted(), self._path or sys.stdout.buffer, self._format)
         assert last is not None, "there is at least one batch"
@@ -108,4 +109,4 @@ def _sizes_text(sizes: dict[int, int], format: str | None) -> str:
     if format == "csv":
         return "size,itemsets\n" + "".join(f"{size},{found}\n" for size, found in rows.items())
     columns = {"size": list(rows), "itemsets": [f"{found:,}" for found in rows.values()]}
-    return "\n".join(terminal.aligned(columns))
+    return "\n".join(aligned(columns))

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import ClassVar
 
-import numpy as np
-
-from gpufpm.model.jagged import Array, Jagged, spans
+from gpufpm.model.collection import Cells
+from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result, Run
 
 CountSets = Callable[[Jagged], Array]
 """Gives the int64 count, in some database, of each row of codes."""
 
-_VALUES_AT_ONCE = 1 << 18
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Itemsets(Result):
+class Itemsets(Result[tuple[tuple[Hashable, ...], int]]):
     """Mined itemsets. Iterates as `(items, count)`, with the labels of `items` in order."""
 
     sets: Jagged
@@ -30,13 +28,17 @@ class Itemsets(Result):
     recount: CountSets | None = None
     """Counts other sets in the data that was mined; None once that is out of reach."""
 
-    def __len__(self) -> int:
-        return len(self.counts)
+    _stored: ClassVar[Mapping[str, str]] = {"items": "sets", "count": "counts"}
+    _unsaved = ("recount",)
+    _sort_keys = ("count", "items")
 
-    def __iter__(self) -> Iterator[tuple[tuple[Hashable, ...], int]]:
-        for start, stop in spans(self.sets.offsets, _VALUES_AT_ONCE):
-            items = self.labels.decode(self.sets.slice(start, stop))
-            yield from zip(items, self.counts[start:stop].tolist(), strict=True)
+    def __contains__(self, wanted: object) -> bool:
+        """Whether a set of labels is listed, in any order; or a pair `(items, count)`."""
+        match wanted:
+            case (tuple() | list() | set() | frozenset() as items, Real() as count):
+                if (self.counts[self._rows_of(self.sets, items)] == count).any():
+                    return True
+        return len(self._rows_of(self.sets, wanted)) > 0
 
     def __repr__(self) -> str:
         run = self.run
@@ -45,17 +47,13 @@ class Itemsets(Result):
             f"count >= {run.min_count:,} of {run.transactions:,} transactions>"
         )
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "recount": None}  # it may hold device buffers
+    def _rows(self) -> Iterator[tuple[tuple[Hashable, ...], int]]:
+        return zip(self.labels.decode(self.sets), self.counts.tolist(), strict=True)
 
-    def _columns(self) -> dict[str, Jagged | Array]:
-        support = self.counts / max(self.run.transactions, 1)
-        return {"items": self.sets, "count": self.counts, "support": support}
+    def _names(self) -> list[str]:
+        return [*self._stored, "support", *self.further]
 
-    def take(self, rows: Array) -> Itemsets:
-        return replace(self, sets=self.sets.take(rows), counts=self.counts[rows])
-
-    def sorted(self) -> Itemsets:
-        """Highest count first, then shortest first, then label by label."""
-        order = self.sets.shortlex_order()
-        return self.take(order[np.argsort(-self.counts[order], kind="stable")])
+    def _column(self, name: str) -> Cells:
+        if name == "support":
+            return self.counts / max(self.run.transactions, 1)
+        return super()._column(name)

@@ -8,9 +8,12 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Array = NDArray[Any]
+
+_VALUES_AT_ONCE = 1 << 15  # their positions stay in the cache
 
 
 def offsets_of(lengths: ArrayLike) -> Array:
@@ -97,7 +100,12 @@ class Jagged:
         """The rows at these indices, or where this mask is true."""
         starts = self.offsets[:-1][rows]
         lengths = self.offsets[1:][rows] - starts
-        return Jagged.from_lengths(self.values[ranges(starts, lengths)], lengths)
+        offsets = offsets_of(lengths)
+        values = np.empty(offsets[-1], self.values.dtype)
+        for first, stop in spans(offsets, _VALUES_AT_ONCE):
+            positions = ranges(starts[first:stop], lengths[first:stop])
+            self.values.take(positions, out=values[offsets[first] : offsets[stop]], mode="clip")
+        return Jagged(values, offsets)
 
     def keep(self, mask: Array) -> Jagged:
         """Every row, with only the values where `mask` is true."""
@@ -132,7 +140,7 @@ class Jagged:
         lengths = self.lengths
         for length in np.flatnonzero(np.bincount(lengths)):
             rows = np.flatnonzero(lengths == length)
-            yield rows, self.values[self.offsets[rows, None] + np.arange(length)]
+            yield rows, sliding_window_view(self.values, int(length))[self.offsets[rows]]
 
     def shortlex_order(self) -> Array:
         """The indices that sort the rows by length, then value by value."""
@@ -141,6 +149,17 @@ class Jagged:
             for rows, matrix in self.by_length()
         ]
         return np.concatenate(parts) if parts else np.empty(0, np.int64)
+
+    def shortlex_ranks(self) -> Array:
+        """Numbers that rise in that order, and are equal for equal rows."""
+        ranks = np.empty(len(self), np.int64)
+        first = 0
+        for rows, matrix in self.by_length():
+            order = np.lexsort(matrix.T[::-1]) if matrix.size else np.arange(len(rows))
+            ordered = matrix[order]
+            ranks[rows[order]] = first + offsets_of((ordered[1:] != ordered[:-1]).any(axis=1))
+            first += len(rows)
+        return ranks
 
     def tuples(self) -> list[tuple[Any, ...]]:
         values = tuple(self.values.tolist())

@@ -1,26 +1,21 @@
-"""What itemsets and rules have in common: the facts of a run, and their forms as tables."""
+"""What itemsets and rules have in common: the facts of a run, and an order from best to worst."""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from gpufpm.errors import optional_module
-from gpufpm.model.arrow import from_numpy
+from gpufpm.columns import COLUMNS, column_named
+from gpufpm.errors import OptionError
+from gpufpm.memory import require_memory
+from gpufpm.model.collection import Collection, Row
 from gpufpm.model.jagged import Array, Jagged
-from gpufpm.model.labels import Labels
-
-if TYPE_CHECKING:
-    import pandas as pd
-    import polars as pl
-    import pyarrow as pa
 
 Target = Literal["frequent", "closed", "maximal", "generators"]
-_NOTEBOOK_ROWS = 20
+_SORTING_BYTES_PER_ROW = 56
 
 
 class Launch(NamedTuple):
@@ -53,89 +48,98 @@ class Run:
     launches: list[Launch] = field(default_factory=list, repr=False)
 
 
-class Result(ABC):
-    """A table whose columns hold numbers or sets of items."""
+class Result(Collection[Row]):
+    """A collection that a run found. A subclass has the field `run`."""
 
-    labels: Labels
-    run: Run
+    _sort_keys: ClassVar[tuple[str, ...]]
+    """The columns of the canonical order. The last is of sets."""
 
-    @abstractmethod
-    def __len__(self) -> int: ...
+    if TYPE_CHECKING:
 
-    @abstractmethod
-    def _columns(self) -> dict[str, Jagged | Array]:
-        """Every column by name, with sets of items as rows of codes."""
+        @property
+        def run(self) -> Run: ...
 
-    @abstractmethod
-    def take(self, rows: Array) -> Self:
-        """The rows at these indices, or where this mask is true."""
+    def sorted(self, by: str | None = None, ascending: bool | None = None) -> Self:
+        """The best in the column `by` first: the highest, but the lowest of p-values.
 
-    @abstractmethod
-    def sorted(self) -> Self:
-        """The rows in one canonical order, the same on every device and algorithm."""
+        `ascending` puts the lowest first if it is True, and the highest if it is False. Ties go
+        by one canonical order, the same on every device and algorithm.
+        """
+        if ascending not in (None, True, False):
+            raise OptionError(f"`ascending` is True or False, not {ascending!r}")
+        needed = self.nbytes + _SORTING_BYTES_PER_ROW * len(self)
+        require_memory(needed, f"sorting {len(self):,} rows", "keep fewer first, with `filter`")
+        return self.take(self._order(self._ranking(by), ascending))
 
-    def head(self, rows: int = 10) -> Self:
-        """The first rows."""
-        return self.take(np.arange(min(rows, len(self))))
+    def _ranking(self, by: object = None, option: str = "by") -> str:
+        """The column of numbers that a user named; by default the first of the canonical order."""
+        if by is None:
+            return self._sort_keys[0]
+        kept = self._kept()
+        names = [name for name in self._names() if not isinstance(kept.get(name), Jagged)]
+        for name in str(by), str(by).strip().lower():
+            if name in names:
+                return name
+        listed = ", ".join(name for name in {**COLUMNS, **dict.fromkeys(names)} if name in names)
+        raise OptionError(f"`{option}` is one of {listed}, not {by!r}")
 
-    def to_arrow(self) -> pa.Table:
-        """A table in which sets are lists of dictionary-encoded labels."""
-        import pyarrow as pa
+    def _numbers(self, name: str) -> Array:
+        cells = self._column(name)
+        assert not isinstance(cells, Jagged)
+        return cells
 
-        columns = self._columns()
-        arrays = [
-            self.labels.list_column(column) if isinstance(column, Jagged) else from_numpy(column)
-            for column in columns.values()
-        ]
-        return pa.Table.from_arrays(arrays, names=list(columns))
+    def _key(self, name: str, ascending: bool | None = None) -> Array:
+        """Numbers that are lowest for the rows that come first. NaN comes last."""
+        cells = self._column(name)
+        if isinstance(cells, Jagged):
+            return cells.shortlex_ranks()
+        lowest_first = column_named(name).low_is_best if ascending is None else ascending
+        return cells if lowest_first else -cells
 
-    def to_pandas(self) -> pd.DataFrame:
-        """A frame in which sets are tuples of labels."""
-        pandas = optional_module("pandas", "gpufpm[pandas]")
-        return pandas.DataFrame(
-            {
-                name: pandas.Series(self.labels.decode(column), dtype=object)
-                if isinstance(column, Jagged)
-                else column
-                for name, column in self._columns().items()
-            }
-        )
+    def _order(self, by: str, ascending: bool | None = None) -> Array:
+        *names, last = dict.fromkeys([by, *self._sort_keys])
+        sets = self._column(last)
+        assert isinstance(sets, Jagged)
+        order = sets.shortlex_order()
+        for name in reversed(names):
+            key = self._key(name, ascending if name == by else None)[order]
+            order = order[np.argsort(key, kind="stable")]
+        return order
 
-    def to_polars(self) -> pl.DataFrame:
-        """A frame in which sets are lists of labels."""
-        frame: pl.DataFrame = optional_module("polars", "polars").from_arrow(self.to_arrow())
-        return frame
+    def _best(self, rows: int, by: str, ties: bool) -> Array:
+        """Flags for the first `rows` of `sorted(by)`, and with `ties` for all equal to the last.
 
-    def _cell_texts(self) -> dict[str, list[str]]:
-        """Every column as text for people to read."""
-        return {
-            name: [", ".join(map(str, items)) for items in self.labels.decode(column)]
-            if isinstance(column, Jagged)
-            else _number_texts(column)
-            for name, column in self._columns().items()
-        }
+        Nothing is sorted: each column decides only among the rows that tie in those before it.
+        """
+        best = np.zeros(len(self), bool)
+        tied, contest = np.arange(len(self)), self
+        for name in [by] if ties else dict.fromkeys([by, *self._sort_keys]):
+            if len(tied) <= rows:
+                break
+            key = contest._key(name)
+            last = np.partition(key, rows - 1)[rows - 1]
+            undefined = np.isnan(key)
+            ahead, level = (~undefined, undefined) if np.isnan(last) else (key < last, key == last)
+            best[tied[ahead]] = True
+            rows -= int(ahead.sum())
+            tied = tied[level]
+            if not ties and len(tied) < len(contest):
+                contest = self.take(tied)
+        best[tied if ties else tied[:rows]] = True
+        return best
 
-    def _repr_html_(self) -> str:
-        from html import escape
-
-        def row(tag: str, cells: Any) -> str:
-            # Notebooks typeset text between dollar signs unless each stands in its own element.
-            texts = (escape(cell).replace("$", "<span>$</span>") for cell in cells)
-            return "<tr>" + "".join(f"<{tag}>{text}</{tag}>" for text in texts) + "</tr>"
-
-        shown = self.head(_NOTEBOOK_ROWS)._cell_texts()
-        body = "".join(row("td", cells) for cells in zip(*shown.values(), strict=True))
-        cut = f", the first {_NOTEBOOK_ROWS} shown" if len(self) > _NOTEBOOK_ROWS else ""
-        return (
-            f"<table><thead>{row('th', shown)}</thead><tbody>{body}</tbody></table>"
-            f"<p>{escape(repr(self)[1:-1])}{cut}</p>"
-        )
+    def _comparable(self, codes: dict[Hashable, int]) -> Self:
+        return super()._comparable(codes).sorted()
 
 
-def _number_texts(column: Array) -> list[str]:
-    """One format for the whole column, so that its decimal points line up."""
-    if column.dtype.kind in "iu":
-        layout = ",d"
-    else:
-        layout = ".2e" if (np.abs(column[column != 0]) < 0.001).any() else ".4f"
-    return [format(number, layout) for number in column.tolist()]
+R = TypeVar("R", bound=Result)
+
+
+def best_of(batches: Iterable[R], rows: int, by: str | None = None) -> R:
+    """The first rows of `sorted(by)` of one or more batches, which are never held together."""
+    best: list[R] = []
+    for batch in batches:
+        ranking = batch._ranking(by)
+        joined = batch.concatenate([*best, batch.take(batch._best(rows, ranking, ties=False))])
+        best = [joined.take(joined._best(rows, ranking, ties=False))]
+    return best[0].sorted(by)

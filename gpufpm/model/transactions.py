@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
+from gpufpm.model.collection import Collection
 from gpufpm.model.jagged import Array, Jagged, spans
 from gpufpm.model.labels import Labels
 
@@ -14,7 +16,7 @@ _VALUES_AT_ONCE = 1 << 18
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Transactions:
+class Transactions(Collection[tuple[Hashable, ...]]):
     """Baskets of coded items, as `gpufpm.read` returns them.
 
     Each row of `baskets` holds distinct int32 codes, in any order.
@@ -22,6 +24,8 @@ class Transactions:
 
     baskets: Jagged
     labels: Labels
+
+    _stored: ClassVar[Mapping[str, str]] = {"items": "baskets"}
 
     @classmethod
     def from_entries(cls, entries: Jagged, distinct: Sequence[Hashable]) -> Transactions:
@@ -40,12 +44,9 @@ class Transactions:
         baskets = [part.baskets.map(labels.find(part.labels)) for part in parts]
         return cls(Jagged.concatenate(baskets), labels)
 
-    def __len__(self) -> int:
-        return len(self.baskets)
-
-    def __iter__(self) -> Iterator[tuple[Hashable, ...]]:
-        for run in spans(self.baskets.offsets, _VALUES_AT_ONCE):
-            yield from self.labels.decode(self.baskets.slice(*run))
+    def __contains__(self, basket: object) -> bool:
+        """Whether some basket is just these labels, in any order."""
+        return len(self._rows_of(self.baskets, basket)) > 0
 
     def __repr__(self) -> str:
         return f"<Transactions: {len(self):,} baskets, {len(self.labels):,} items>"
@@ -53,6 +54,9 @@ class Transactions:
     def item_counts(self) -> Array:
         """For each code, the number of baskets that hold it."""
         return count_codes(self.baskets, len(self.labels))
+
+    def _rows(self) -> Iterator[tuple[Hashable, ...]]:
+        return iter(self.labels.decode(self.baskets))
 
 
 def count_codes(baskets: Jagged, codes: int) -> Array:

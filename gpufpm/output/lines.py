@@ -38,7 +38,9 @@ class Lines:
         if isinstance(batch, Transactions):
             column = self._column("items", batch.baskets)
             return join_lines([column], Texts.from_list([b"\n"]), np.zeros(len(batch), np.intp))
-        return self._of_itemsets(batch) if isinstance(batch, Itemsets) else self._of_rows(batch)
+        if isinstance(batch, Itemsets) and not batch.further:
+            return self._of_itemsets(batch)
+        return self._of_rows(batch)
 
     def _of_itemsets(self, batch: Itemsets) -> Iterator[bytes | memoryview]:
         labels, sets = self._column("items", batch.sets)
@@ -81,7 +83,7 @@ class Lines:
 
 def pieces(result: Result, rows: int) -> Iterator[Result]:
     for start in range(0, len(result), rows):
-        yield result.take(np.arange(start, min(start + rows, len(result))))
+        yield result[start : start + rows]
 
 
 def _joined(parts: Sequence[bytes | Array]) -> Array:

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gpufpm.errors import OutputError
-from gpufpm.model.result import Result, Run
+from gpufpm.model.result import Result
 from gpufpm.output.lines import pieces
-from gpufpm.output.syntax import VERSION
+from gpufpm.output.syntax import version_of
 
 METADATA_KEY = b"gpufpm"
 FOUND_KEY = b"gpufpm.found"  # apart, since a stream knows it only at its end
@@ -31,7 +31,7 @@ def write_parquet(first: Result, batches: Iterable[Result], file: BinaryIO) -> N
         field.with_type(pa.list_(kind)) if pa.types.is_list(field.type) else field
         for field in first.head(0).to_arrow().schema
     ]
-    schema = pa.schema(fields, {METADATA_KEY: _facts(first.run)})
+    schema = pa.schema(fields, {METADATA_KEY: _facts(first)})
     with pq.ParquetWriter(file, schema, write_statistics=False) as writer:
         for batch in batches:
             for part in pieces(batch, _ROWS_A_GROUP):
@@ -40,9 +40,9 @@ def write_parquet(first: Result, batches: Iterable[Result], file: BinaryIO) -> N
                 writer.add_key_value_metadata({FOUND_KEY: str(batch.run.found)})
 
 
-def _facts(run: Run) -> str:
-    facts = {name: getattr(run, name) for name in RUN_FACTS + LABEL_FACTS}
-    return json.dumps({"version": VERSION, **facts}, default=_plain)
+def _facts(result: Result) -> str:
+    facts = {name: getattr(result.run, name) for name in RUN_FACTS + LABEL_FACTS}
+    return json.dumps({"version": version_of(result), **facts}, default=_plain)
 
 
 def _plain(value: Any) -> Any:

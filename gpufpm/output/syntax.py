@@ -11,13 +11,14 @@ from numbers import Integral
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from gpufpm.columns import FURTHER, column_named
 from gpufpm.engines.targets import TARGETS
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array
 from gpufpm.model.result import Result
 
-VERSION = 1
-"""Of what csv, jsonl and parquet store. Raise it only if this release would misread the new."""
+VERSION = max(column.version for column in FURTHER.values())
+"""The latest of what csv, jsonl and parquet store."""
 
 _LONGEST_NUMBER = 32
 
@@ -96,7 +97,7 @@ class Csv(JsonLines):
         return [*parts, f",{','.join(facts)}\n".encode()]
 
     def header(self, batch: Result) -> bytes:
-        return f"{','.join([*batch.head(0)._columns(), *_facts(batch)])}\n".encode()
+        return f"{','.join([*batch._names(), *_facts(batch)])}\n".encode()
 
 
 class Fimi(Syntax):
@@ -137,6 +138,11 @@ class Spmf(Fimi):
 SYNTAXES = {syntax.name: syntax for syntax in (Csv(), JsonLines(), Fimi(), Spmf())}
 
 
+def version_of(batch: Result) -> int:
+    """The earliest format version that holds it whole, so that older releases open all they can."""
+    return max((column_named(name).version for name in batch.further), default=1)
+
+
 def _facts(batch: Result) -> dict[str, int | str | None]:
     """Every row repeats these, so that any rows of a file, in any order, still load."""
     run = batch.run
@@ -147,7 +153,7 @@ def _facts(batch: Result) -> dict[str, int | str | None]:
         unfiltered = run.min_len == 1 and not (run.max_len or run.include)
         if unfiltered and TARGETS[run.target].gives_every_count:
             facts["found"] = run.found
-    return facts | {"version": VERSION}
+    return facts | {"version": version_of(batch)}
 
 
 def _json_numbers(column: Array) -> Array:

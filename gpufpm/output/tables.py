@@ -7,7 +7,7 @@ import csv
 import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import groupby, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,21 +17,16 @@ import pyarrow.csv
 import pyarrow.json
 import pyarrow.parquet as pq
 
+from gpufpm.columns import COUNTS, FURTHER
 from gpufpm.errors import InputError
 from gpufpm.output.parquet import FOUND_KEY, METADATA_KEY
 from gpufpm.output.syntax import VERSION
+from gpufpm.rules.from_columns import FACT_COLUMNS, NUMBER_COLUMNS, SET_COLUMNS, Columns, distinct
 
-SET_COLUMNS = ("items", "antecedent", "consequent")
-COUNT_COLUMNS = ("count", "antecedent_count", "consequent_count")
-TEST_COLUMNS = ("p_value", "adjusted_p_value")
-FACT_COLUMNS = ("transactions", "target", "found")
 _ROWS_AT_ONCE = 1 << 16
 _CSV_BLOCK_BYTES = 1 << 24  # also the longest row
 _HEAD_BYTES = 1 << 16
 _QUOTED_CHARACTERS = 80
-
-Columns = dict[str, Any]
-"""Each is a list of Python values or an Arrow array."""
 
 
 class Saved(NamedTuple):
@@ -53,12 +48,6 @@ def open_saved(path: Path) -> Saved:
     if not text.strip() and path.suffix.lower() not in (".csv", ".parquet", ".pq"):
         return Saved({}, iter(()))
     return Saved({}, _csv_batches(path, text))
-
-
-def distinct(column: Any) -> list[Any]:
-    """The values of a column other than empty cells, once for each stretch of equal ones."""
-    values = column if isinstance(column, list) else column.unique().to_pylist()
-    return [value for value, _ in groupby(values) if value not in (None, "")]
 
 
 def _check_versions(column: Any) -> None:
@@ -113,7 +102,7 @@ def _json_columns(lines: list[str]) -> Columns:
 
 def _typed_json(text: str, rows: int) -> pa.Table | None:
     """JSON lines whose labels are all text or all integers. Python parses others, more slowly."""
-    others = dict.fromkeys((*COUNT_COLUMNS, *TEST_COLUMNS, "support"), pa.float64())
+    others = dict.fromkeys(NUMBER_COLUMNS, pa.float64())
     others |= dict.fromkeys((*FACT_COLUMNS, "version"), pa.int64()) | {"target": pa.string()}
     for label in (pa.string(), pa.int64()):
         schema = pa.schema(dict.fromkeys(SET_COLUMNS, pa.list_(label)) | others)
@@ -126,7 +115,7 @@ def _typed_json(text: str, rows: int) -> pa.Table | None:
 
 def _csv_batches(path: Path, head: str) -> Iterator[Columns]:
     skipped, separator, names = _find_header(head)
-    known = (*SET_COLUMNS, *COUNT_COLUMNS, *TEST_COLUMNS, *FACT_COLUMNS, "version")
+    known = (*SET_COLUMNS, *COUNTS, *FURTHER, *FACT_COLUMNS, "version")
     wanted = [name for name in known if name in names]
     for name in wanted:
         if names.count(name) > 1:
@@ -180,7 +169,9 @@ def _parse_cells(name: str, cells: pa.Array) -> Any:
         return _json_values(
             texts, list, lambda cell: f'{name} holds {cell!r}, not a list such as ["tea"]'
         )
-    if name in TEST_COLUMNS:  # a spreadsheet may have written a decimal comma
+    if (
+        name in FURTHER and not FURTHER[name].whole
+    ):  # a spreadsheet may have written a decimal comma
         return [float(cell.replace(",", ".") or "nan") for cell in cells.to_pylist()]
     # In 1.000 or 1,000 the mark may be a decimal point or group thousands, so it is refused.
     for cell in cells.filter(pc.invert(pc.match_substring_regex(cells, r"^(\d+(\.0)?)?$")))[:1]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import closing
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from gpufpm.model.result import Run
 from gpufpm.model.transactions import Transactions
 from gpufpm.options import label_tuple
 from gpufpm.placement import open_database
+from gpufpm.rules.from_columns import SIDES, frame_names, is_frame, sets_of_frame
 from gpufpm.rules.options import check_rule_options
 from gpufpm.rules.significance import Correction, fisher
 from gpufpm.rules.subsets import SubsetCounts
@@ -37,6 +37,8 @@ def count_itemsets(
     """The given itemsets, in their order, with their counts in `data`."""
     if isinstance(itemsets, Itemsets):
         sets, labels = itemsets.sets, itemsets.labels
+    elif "items" in frame_names(itemsets):
+        (sets,), labels = sets_of_frame(itemsets, ("items",))
     else:
         sets, labels = _coded([_itemset(items) for items in _listed(itemsets, "itemsets")])
     counter = _Counter(labels, data, device, memory, client)
@@ -61,6 +63,8 @@ def measure_rules(
     )
     if isinstance(rules, Rules):
         left, right, labels = rules.antecedents, rules.consequents, rules.labels
+    elif is_frame(rules):
+        (left, right), labels = sets_of_frame(rules, SIDES)
     else:
         sides, labels = _coded([side for rule in _listed(rules, "rules") for side in _sides(rule)])
         left, right = (sides.take(np.arange(first, len(sides), 2)) for first in (0, 1))
@@ -74,8 +78,10 @@ def measure_rules(
     if not tests.p_values:
         return measured
     raw = fisher(measured._tallies, counter.transactions)
-    adjusted = Correction(tests.correction, [raw], len(raw))(raw) if tests.correction else None
-    return replace(measured, p_value=raw, adjusted_p_value=adjusted)
+    measured = measured._with(p_value=raw)
+    if tests.correction:
+        return measured._with(adjusted_p_value=Correction(tests.correction, [raw], len(raw))(raw))
+    return measured
 
 
 def counter_of_source(

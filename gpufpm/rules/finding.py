@@ -8,16 +8,14 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any, Unpack, cast
 
-import numpy as np
-
 from gpufpm.errors import GpufpmWarning, OptionError
 from gpufpm.memory import budget_bytes
 from gpufpm.mining import Mining
 from gpufpm.model.itemsets import Itemsets
-from gpufpm.model.jagged import Jagged
 from gpufpm.model.threshold import count_for_support
 from gpufpm.options import check_options
 from gpufpm.rules.checking import counter_of_source
+from gpufpm.rules.from_columns import as_result
 from gpufpm.rules.options import RuleKeywords, RuleOptions, check_rule_options
 from gpufpm.rules.selection import Selection
 from gpufpm.rules.side_constraints import narrow
@@ -37,7 +35,7 @@ def find_rules(itemsets: Any, *, min_confidence: float, **options: Unpack[RuleKe
     `itemsets` is an `Itemsets`, or data to mine with the options of `mine`.
     """
     checked, mining = check_rule_options({"min_confidence": min_confidence, **options})
-    return _selection(itemsets, checked, mining).collect()
+    return _selection(as_result(itemsets), checked, mining).collect()
 
 
 def stream_rules(
@@ -45,6 +43,7 @@ def stream_rules(
 ) -> Iterator[Rules]:
     """The rules of `find_rules` in batches, in bounded memory. There is at least one batch."""
     checked, mining = check_rule_options({"min_confidence": min_confidence, **options})
+    itemsets = as_result(itemsets)
     if isinstance(itemsets, Itemsets) or checked.top or checked.correction:
         return _selection(itemsets, checked, mining).stream()
     return _stream_while_mining(_narrowed_mining(itemsets, checked, mining), checked)
@@ -70,6 +69,8 @@ def _selection(source: Any, options: RuleOptions, mining: Mapping[str, Any]) -> 
 
 
 def _narrowed_mining(data: Any, options: RuleOptions, mining: Mapping[str, Any]) -> Mining:
+    if isinstance(data, Rules):
+        raise OptionError("these are rules already: `filter` selects among them")
     if options.data is not None:
         raise OptionError("`data` goes with itemsets; here the first argument is the data")
     with ExitStack() as on_failure:
@@ -88,8 +89,7 @@ def _joined(batches: Iterator[Itemsets], size: int) -> Iterator[Itemsets]:
         while room > 0 and (batch := next(batches, None)) is not None:
             group.append(batch)
             room -= len(batch)
-        sets = Jagged.concatenate([batch.sets for batch in group])
-        yield replace(group[-1], sets=sets, counts=np.concatenate([one.counts for one in group]))
+        yield Itemsets.concatenate(group)
 
 
 def _given(itemsets: Itemsets, data: Any, mining: Mapping[str, Any]) -> Itemsets:

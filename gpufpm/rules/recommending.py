@@ -17,16 +17,16 @@ import numpy as np
 from gpufpm.errors import InputError, optional_module
 from gpufpm.model.arrow import from_numpy
 from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
+from gpufpm.model.result import Result
 from gpufpm.model.transactions import Transactions
 from gpufpm.reading.reader import read
 from gpufpm.rules.bitmaps import ItemBitmaps, add_bits, bitmap_of, bits_of
+from gpufpm.rules.rule import Rule
 
 if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
     import pyarrow as pa
-
-    from gpufpm.rules.table import Rule, Rules
 
 _MOST_BASKETS_AT_ONCE = 1 << 15
 _MOST_BITS = 1 << 28  # in the bitmaps of the items
@@ -47,7 +47,7 @@ class Recommendations(Sequence[list[Recommendation]]):
     _items: Jagged
     _reasons: Array
     """For each item, its row in `_rules`."""
-    _rules: Rules
+    _rules: Result[Rule]
     _by: str
 
     def __len__(self) -> int:
@@ -94,38 +94,39 @@ class Recommendations(Sequence[list[Recommendation]]):
         frame: pl.DataFrame = optional_module("polars", "polars").from_arrow(self.to_arrow())
         return frame
 
-    def _leading(self, rules: Rules) -> dict[str, Array]:
+    def _leading(self, rules: Result[Rule]) -> dict[str, Array]:
         baskets = self._items.row_ids()
         return {
             "basket": baskets,
             "rank": np.arange(len(baskets)) - self._items.offsets[baskets] + 1,
             "item": self._items.values,
-            "score": rules.measure(self._by),
+            "score": rules[self._by],
         }
 
     def _lists(self, baskets: Array) -> list[list[Recommendation]]:
         items = self._items.take(baskets)
         rules = self._rules.take(Jagged(self._reasons, self._items.offsets).take(baskets).values)
         labels = rules.labels.objects[items.values]
-        flat = list(map(Recommendation, labels, rules.measure(self._by).tolist(), rules))
+        flat = list(map(Recommendation, labels, rules[self._by].tolist(), rules))
         return [flat[start:stop] for start, stop in pairwise(items.offsets.tolist())]
 
 
 class Offers:
     """The offers of some rules, ranked by the measure `by`."""
 
-    def __init__(self, rules: Rules, by: str) -> None:
+    def __init__(self, rules: Result[Rule], by: str) -> None:
         self._by = by
         order = rules._order(by)
-        order = order[~np.isnan(rules.measure(by)[order]) & (rules.counts[order] > 0)]
-        consequents = rules.consequents.take(order)
+        order = order[(~np.isnan(rules[by]) & (rules["count"] > 0))[order]]
+        antecedents, consequents = rules._sets()
+        consequents = consequents.take(order)
         self._reasons = order[consequents.row_ids()]
         self._items = consequents.values.astype(np.int32)
-        self._antecedents = rules.antecedents.take(self._reasons)
+        self._antecedents = antecedents.take(self._reasons)
         self._in_rules = np.zeros(len(rules.labels), bool)
         self._in_rules[self._items] = self._in_rules[self._antecedents.values] = True
 
-    def recommend(self, rules: Rules, data: Any, top: int) -> Recommendations:
+    def recommend(self, rules: Result[Rule], data: Any, top: int) -> Recommendations:
         baskets = self._coded(rules, _read_baskets(data))
         items = max(int(self._in_rules.sum()), 1)
         step = min(max(_MOST_BITS // items, 64), _MOST_BASKETS_AT_ONCE)
@@ -133,7 +134,7 @@ class Offers:
         best = Jagged.concatenate([self._best(baskets.slice(at, at + step), top) for at in starts])
         return Recommendations(best.map(self._items), self._reasons[best.values], rules, self._by)
 
-    def _coded(self, rules: Rules, given: Transactions) -> Jagged:
+    def _coded(self, rules: Result[Rule], given: Transactions) -> Jagged:
         """The baskets in the rules' codes, without the items that no rule holds."""
         codes = rules.labels.find(given.labels)
         baskets = given.baskets.map(codes)

@@ -141,10 +141,10 @@ class Selection:
         if not self._options.p_values:
             return rules
         deciding = p_value = fisher(rules._tallies, rules.run.transactions)
-        rules = replace(rules, p_value=p_value)
+        rules = rules._with(p_value=p_value)
         if self._correction:
             deciding = self._correction(p_value)
-            rules = replace(rules, adjusted_p_value=deciding)
+            rules = rules._with(adjusted_p_value=deciding)
         highest = self._options.max_p_value
         return rules if highest is None else rules.take(deciding <= highest)
 

@@ -226,9 +226,9 @@ def test_other_files_are_refused(save, tmp_path):
 
 @stored_formats
 def test_a_newer_version_is_refused(format, save, monkeypatch):
-    monkeypatch.setattr(syntax, "VERSION", 2)
-    monkeypatch.setattr(parquet, "VERSION", 2)
-    with pytest.raises(gpufpm.InputError, match=r"version 2.*upgrade gpufpm"):
+    for module in syntax, parquet:
+        monkeypatch.setattr(module, "version_of", lambda _: 3)
+    with pytest.raises(gpufpm.InputError, match=r"version 3.*upgrade gpufpm"):
         gpufpm.read_itemsets(save(mine(), format))
 
 

@@ -1,0 +1,49 @@
+"""The columns of numbers that results can have.
+
+A further column needs a line in `FURTHER` and an array in a result's `further`. Sorting, filters,
+frames, files and the terminal then pick it up.
+"""
+
+import math
+from typing import NamedTuple
+
+
+class Column(NamedTuple):
+    lowest: float = -math.inf
+    highest: float = math.inf
+    """A threshold outside these is a slip, such as 80 for 80%."""
+    whole: bool = False
+    low_is_best: bool = False
+    version: int = 1
+    """The first format version that stores it."""
+
+
+_FRACTION = Column(0, 1)
+_COUNT = Column(lowest=1, whole=True)
+_P_VALUE = Column(0, 1, low_is_best=True)
+
+MEASURES = {
+    "support": _FRACTION,
+    "confidence": _FRACTION,
+    "lift": Column(),
+    "leverage": Column(highest=0.25),
+    "conviction": Column(),
+    "zhangs_metric": Column(highest=1),
+    "jaccard": Column(highest=1),
+    "certainty": Column(highest=1),
+    "kulczynski": Column(highest=1),
+}
+COUNTS = {"count": _COUNT, "antecedent_count": _COUNT, "consequent_count": _COUNT}
+FURTHER = {
+    "p_value": _P_VALUE,
+    "adjusted_p_value": _P_VALUE,
+    "improvement": Column(-1, 1, version=2),
+    "newly_covered": Column(lowest=1, whole=True, version=2),
+}
+"""Those that only some results have, in their order in a table."""
+COLUMNS = MEASURES | COUNTS | FURTHER
+
+
+def column_named(name: str) -> Column:
+    """A column that is not listed, as one named after a group, is any number."""
+    return COLUMNS.get(name, Column())

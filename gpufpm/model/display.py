@@ -1,0 +1,152 @@
+"""Tables for people to read, on a terminal and in a notebook."""
+
+from __future__ import annotations
+
+import shutil
+import unicodedata
+from collections.abc import Container, Iterable, Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from gpufpm.columns import MEASURES
+from gpufpm.model.jagged import Array, Jagged
+
+_GAP = "  "
+_NARROWEST_SETS = 10
+_EASY_SETS = 20  # numbers give way before sets are wrapped more tightly than this
+_MOST_LINES = 4  # of one set
+# They would not fit across a terminal.
+_HIDDEN = {*MEASURES, "antecedent_count", "consequent_count"} - {"support", "confidence", "lift"}
+_FIRST_TO_GO = ("support", "p_value", "count", "lift")
+
+
+class Table(Protocol):
+    @property
+    def labels(self) -> Any: ...
+    def __len__(self) -> int: ...
+    def _columns(self) -> dict[str, Jagged | Array]: ...
+
+
+def harmless(text: str) -> str:
+    """Text in which whatever a terminal would obey is spelled as an escape."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def text_table(table: Table, total: int, by: str = "") -> str:
+    """Every row, within the terminal's width, and how many more there are of `total`.
+
+    The column `by` is always shown.
+    """
+    sets, numbers = _texts(table)
+    sets = {name: [[*map(harmless, row)] for row in rows] for name, rows in sets.items()}
+    numbers = {name: cells for name, cells in numbers.items() if name not in _HIDDEN or name == by}
+    wanted = {name: _widest([name, *map(", ".join, rows)]) for name, rows in sets.items()}
+
+    def room() -> int:
+        taken = sum(_widest([name, *cells]) for name, cells in numbers.items())
+        return shutil.get_terminal_size().columns - taken - len(_GAP) * (len(sets | numbers) - 1)
+
+    for name in _FIRST_TO_GO:
+        cramped = room() < sum(min(width, _EASY_SETS) for width in wanted.values())
+        if cramped and name != by and len(numbers) > 1:
+            numbers.pop(name, None)
+    widths = _shared(room(), wanted)
+    cells = {name: [_wrapped(row, widths[name]) for row in rows] for name, rows in sets.items()}
+    cells |= {name: [[text] for text in texts] for name, texts in numbers.items()}
+    heights = [max(map(len, row)) for row in zip(*cells.values(), strict=True)]
+    columns = {
+        name: [
+            line
+            for lines, height in zip(rows, heights, strict=True)
+            for line in lines + [""] * (height - len(lines))
+        ]
+        for name, rows in cells.items()
+    }
+    more = [f"... and {total - len(table):,} more"] if total > len(table) else []
+    return "\n".join(aligned(columns, left=sets) + more)
+
+
+def html_table(table: Table, caption: str) -> str:
+    from html import escape
+
+    def row(tag: str, cells: Iterable[str]) -> str:
+        # Notebooks typeset text between dollar signs unless each stands in its own element.
+        texts = (escape(cell).replace("$", "<span>$</span>") for cell in cells)
+        return "<tr>" + "".join(f"<{tag}>{text}</{tag}>" for text in texts) + "</tr>"
+
+    sets, numbers = _texts(table)
+    shown = {name: [*map(", ".join, rows)] for name, rows in sets.items()} | numbers
+    body = "".join(row("td", cells) for cells in zip(*shown.values(), strict=True))
+    return (
+        f"<table><thead>{row('th', shown)}</thead><tbody>{body}</tbody></table>"
+        f"<p>{escape(caption)}</p>"
+    )
+
+
+def aligned(columns: Mapping[str, Sequence[str]], left: Container[str] = ()) -> list[str]:
+    """A header and rows. Columns are set right, except those named in `left`."""
+    padded = []
+    for name, cells in columns.items():
+        texts = [harmless(text) for text in (name, *cells)]
+        widest = _widest(texts)
+        pairs = ((text, " " * (widest - _width(text))) for text in texts)
+        padded.append([text + gap if name in left else gap + text for text, gap in pairs])
+    return [_GAP.join(row).rstrip() for row in zip(*padded, strict=True)]
+
+
+def _texts(table: Table) -> tuple[dict[str, list[list[str]]], dict[str, list[str]]]:
+    """The labels of each set, and each number."""
+    sets, numbers = {}, {}
+    for name, cells in table._columns().items():
+        if isinstance(cells, Jagged):
+            sets[name] = [[*map(str, items)] for items in table.labels.decode(cells)]
+        else:
+            numbers[name] = _number_texts(cells)
+    return sets, numbers
+
+
+def _number_texts(column: Array) -> list[str]:
+    """One format for the whole column, so that its decimal points line up."""
+    if column.dtype.kind in "iu":
+        layout = ",d"
+    else:
+        layout = ".2e" if (np.abs(column[column != 0]) < 0.001).any() else ".4f"
+    return [format(number, layout) for number in column.tolist()]
+
+
+def _shared(room: int, wanted: Mapping[str, int]) -> dict[str, int]:
+    """Equal shares of `room`, except that what a narrow column leaves goes to the others."""
+    widths: dict[str, int] = {}
+    for name in sorted(wanted, key=wanted.__getitem__):
+        share = (room - sum(widths.values())) // (len(wanted) - len(widths))
+        widths[name] = min(wanted[name], max(share, _NARROWEST_SETS))
+    return widths
+
+
+def _wrapped(labels: list[str], width: int) -> list[str]:
+    """A set as lines that break between labels where they can. Later lines are indented."""
+    lines = [""]
+    for place, label in enumerate(labels):
+        text = label if place == len(labels) - 1 else f"{label},"
+        if place and _width(f"{lines[-1]} {text}") > width:
+            lines.append("")
+        lines[-1] += f" {text}" if place else text
+        while _width(lines[-1]) > width and len(lines) <= _MOST_LINES:
+            last = lines.pop()
+            cut = next(end for end in range(len(last)) if _width(last[: end + 1]) > width)
+            if (space := last.rfind(" ", 2, cut + 1)) > 0:
+                cut = space
+            lines += last[:cut], f" {last[cut:].lstrip()}"
+        if len(lines) > _MOST_LINES:
+            return [*lines[: _MOST_LINES - 1], " ..."]
+    return lines
+
+
+def _widest(texts: Iterable[str]) -> int:
+    return max(map(_width, texts))
+
+
+def _width(text: str) -> int:
+    wide = sum(unicodedata.east_asian_width(each) in "WF" for each in text)
+    return len(text) + wide - sum(unicodedata.category(each) == "Mn" for each in text)
