@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from gpufpm.opencl.program import LocalMemory as LocalMemory
     from gpufpm.output.loading import read_itemsets as read_itemsets
     from gpufpm.output.loading import read_rules as read_rules
+    from gpufpm.output.writing import explore as explore
     from gpufpm.output.writing import write as write
     from gpufpm.overview import info as info
     from gpufpm.quest import generate as generate
@@ -58,6 +59,7 @@ _HOMES = {
     "count": "mining",
     "count_itemsets": "rules.checking",
     "devices": "opencl.device",
+    "explore": "output.writing",
     "find_rules": "rules.finding",
     "generate": "quest",
     "generate_batches": "quest",

@@ -16,7 +16,7 @@ from gpufpm.opencl.choice import choose
 
 GROUPS = (
     *("counting", "large", "listing", "phases", "condensed", "top", "levelwise"),
-    *("rules", "reading", "writing", "startup", "scaling"),
+    *("rules", "reading", "writing", "explorer", "startup", "scaling"),
 )
 
 

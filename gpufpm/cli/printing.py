@@ -33,8 +33,8 @@ class Printer:
         self._start = time.perf_counter()
         to_terminal = self._path is None and sys.stdout.isatty()
         self._as_table = to_terminal and path is None and self._format is None
-        if to_terminal and format_of(None, self._format) == "parquet":
-            raise OptionError("parquet is not for a terminal: give `output`, or use a pipe")
+        if to_terminal and (format := format_of(None, self._format)) in ("parquet", "xlsx", "html"):
+            raise OptionError(f"{format} is not for a terminal: give `output`, or use a pipe")
         protect(inputs, self._path)
 
     def results(

@@ -73,7 +73,7 @@ class JsonLines(Syntax):
         parts: Parts = [b"]"]
         for name, column in numbers.items():
             parts += b',"%s":' % name.encode(), _json_numbers(column)
-        facts = json.dumps(_facts(batch), separators=(",", ":"))
+        facts = json.dumps(row_facts(batch), separators=(",", ":"))
         return [*parts, b",%s\n" % facts[1:].encode()]
 
 
@@ -93,11 +93,11 @@ class Csv(JsonLines):
         parts: Parts = [b']"']
         for column in numbers.values():
             parts += b",", _numbers(column)
-        facts = ["" if fact is None else str(fact) for fact in _facts(batch).values()]
+        facts = ["" if fact is None else str(fact) for fact in row_facts(batch).values()]
         return [*parts, f",{','.join(facts)}\n".encode()]
 
     def header(self, batch: Result) -> bytes:
-        return f"{','.join([*batch._names(), *_facts(batch)])}\n".encode()
+        return f"{','.join([*batch._names(), *row_facts(batch)])}\n".encode()
 
 
 class Fimi(Syntax):
@@ -143,7 +143,7 @@ def version_of(batch: Result) -> int:
     return max((column_named(name).version for name in batch.further), default=1)
 
 
-def _facts(batch: Result) -> dict[str, int | str | None]:
+def row_facts(batch: Result) -> dict[str, int | str | None]:
     """Every row repeats these, so that any rows of a file, in any order, still load."""
     run = batch.run
     facts: dict[str, int | str | None] = {"transactions": int(run.transactions)}

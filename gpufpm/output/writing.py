@@ -7,18 +7,29 @@ import os
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from gpufpm.errors import OptionError
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.result import Result
 from gpufpm.model.transactions import Transactions
+from gpufpm.options import positive_integer
 from gpufpm.output.files import FilePath, replacing, reporting, write_all
 from gpufpm.output.lines import Lines
 from gpufpm.output.syntax import SYNTAXES, Syntax
 
-FORMATS = ("csv", "jsonl", "parquet", "fimi", "spmf")
-_OTHER_EXTENSIONS = {"": "csv", "ndjson": "jsonl", "pq": "parquet", "dat": "fimi", "txt": "fimi"}
+if TYPE_CHECKING:
+    from gpufpm.output.html import Explorer
+
+FORMATS = ("csv", "jsonl", "parquet", "fimi", "spmf", "xlsx", "html")
+_OTHER_EXTENSIONS = {
+    "": "csv",
+    "ndjson": "jsonl",
+    "pq": "parquet",
+    "dat": "fimi",
+    "txt": "fimi",
+    "htm": "html",
+}
 
 Batch = Result | Transactions
 
@@ -26,10 +37,10 @@ Batch = Result | Transactions
 def write(
     result: Batch | Iterable[Batch], path: FilePath | BinaryIO, format: str | None = None
 ) -> int:
-    """Write itemsets or rules, or an iterator of their batches. Returns the number of rows.
+    """Write itemsets or rules, their frame, or an iterator of batches. Returns the number of rows.
 
     `path` is a path, whose file is replaced only once the new one is whole, or a binary file.
-    `format` is csv, jsonl, parquet, fimi or spmf; by default it follows the extension.
+    `format` is csv, jsonl, parquet, fimi, spmf, xlsx or html; by default it follows the extension.
     """
     format = format_of(path, format)
     if isinstance(path, str | os.PathLike):
@@ -41,6 +52,16 @@ def write(
         rows = _write(_Batches(result), path, format)
         path.flush()
     return rows
+
+
+def explore(result: Result | Iterable[Result], *, height: int = 900) -> Explorer:
+    """The page that `write` saves as html, for a notebook to show inline, `height` pixels high."""
+    from gpufpm.output.html import Explorer, html_of
+
+    batches = _Batches(result)
+    if not isinstance(batches.first, Result):
+        raise OptionError("explore takes Itemsets or Rules; `gpufpm.info` describes baskets")
+    return Explorer(html_of(batches), positive_integer("height", height))
 
 
 def format_of(path: object, format: str | None = None) -> str:
@@ -61,12 +82,16 @@ class _Batches:
     """Batches of one kind, counted as they pass."""
 
     def __init__(self, result: Any) -> None:
+        if hasattr(result, "__arrow_c_stream__") and not isinstance(result, Batch):
+            from gpufpm.rules.from_columns import as_result
+
+            result = as_result(result)
         whole = isinstance(result, Batch) or not isinstance(result, Iterable)
         self._rest = iter([result] if whole else result)
         self.first: Any = next(self._rest, None)
         if not isinstance(self.first, Batch):
             raise OptionError(
-                "write takes Itemsets, Rules or an unused iterator of them, "
+                "`result` is Itemsets, Rules, their frame or an unused iterator of them, "
                 f"not this {type(result).__name__}"
             )
         self.rows = 0
@@ -90,6 +115,14 @@ def _write(batches: _Batches, file: BinaryIO, format: str) -> int:
         from gpufpm.output.parquet import write_parquet
 
         write_parquet(batches.first, batches, file)
+    elif format == "xlsx":
+        from gpufpm.output.excel import write_excel
+
+        write_excel(batches, file)
+    elif format == "html":
+        from gpufpm.output.html import html_of
+
+        write_all([html_of(batches).encode()], file)
     else:
         write_all(_texts(batches, SYNTAXES[format]), file)
     return batches.rows

@@ -154,7 +154,7 @@ def test_the_extension_picks_the_format_unless_one_is_given(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "format", "cause"),
-    [("a.xlsx", None, "names no format"), ("a.csv", "xml", "'xml'"), ("no/a.csv", None, "No such")],
+    [("a.docx", None, "names no format"), ("a.csv", "xml", "'xml'"), ("no/a.csv", None, "No such")],
 )
 def test_a_wrong_destination_is_refused_before_mining(name, format, cause, tmp_path):
     with pytest.raises(gpufpm.Error, match=cause):
@@ -163,7 +163,7 @@ def test_a_wrong_destination_is_refused_before_mining(name, format, cause, tmp_p
 
 def test_wrong_arguments_are_named():
     for result in (iter(()), {1: 4}, None, mine().to_pandas()):
-        with pytest.raises(gpufpm.OptionError, match="write takes Itemsets"):
+        with pytest.raises(gpufpm.OptionError, match="`result` is Itemsets"):
             written(result, "csv")
     with pytest.raises(gpufpm.OptionError, match="both Itemsets and Rules"):
         written([mine(), gpufpm.find_rules(mine(), min_confidence=1)], "csv")

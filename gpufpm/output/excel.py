@@ -1,0 +1,131 @@
+"""Results as an Excel workbook for people to read."""
+
+from __future__ import annotations
+
+import math
+import shutil
+from collections.abc import Hashable, Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, BinaryIO
+
+import numpy as np
+from xlsxwriter import Workbook
+from xlsxwriter.exceptions import FileCreateError
+
+from gpufpm.errors import OutputError
+from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.result import Result
+from gpufpm.output.files import reporting
+from gpufpm.output.people import MEANINGS, Table, shown
+
+MOST_ROWS = 1_048_576 - 1  # the header takes one
+_MOST_CHARACTERS = 32_767
+_ROWS_AT_ONCE = 1 << 12
+_WIDEST_COLUMN = 60
+_FILTER_BUTTON = 4  # characters of a heading that it would hide
+_TEXT = {"quote_prefix": True}  # a cell stays text even when someone edits it
+_HEADING = {"bold": True, "bottom": 1, "bg_color": "#E8EDF2"}
+
+
+def write_excel(batches: Iterable[Result], file: BinaryIO) -> None:
+    table = Table.gather(batches, MOST_ROWS, "an Excel sheet")
+    with TemporaryDirectory(prefix="gpufpm-") as folder:
+        draft = Path(folder, "draft.xlsx")  # a zip file needs to seek, which `file` may not
+        with reporting(f"in the temporary folder {draft.parents[1]}"):
+            book = Workbook(draft, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
+            _add_rows(book, table)
+            _add_facts(book, table)
+            try:
+                book.close()
+            except FileCreateError as error:
+                raise error.args[0] from None
+        with draft.open("rb") as whole:
+            shutil.copyfileobj(whole, file)
+
+
+def _add_rows(book: Workbook, table: Table) -> None:
+    sheet = book.add_worksheet(table.kind)
+    labels = np.array([_in_a_list(label) for label in table.labels], object)
+    columns = list(table.columns.values())
+    styles = [book.add_format(_style(column)) for column in columns]
+    heading = book.add_format(_HEADING)
+    for place, (name, column) in enumerate(table.columns.items()):
+        sheet.write_string(0, place, name, heading)
+        width = max(len(name) + _FILTER_BUTTON, _width(column, labels))
+        sheet.set_column(place, place, min(width, _WIDEST_COLUMN))
+    sheet.freeze_panes(1, 0)
+    sheet.autofilter(0, 0, len(table), len(columns) - 1)
+    for start in range(0, len(table), _ROWS_AT_ONCE):
+        stop = min(start + _ROWS_AT_ONCE, len(table))
+        rows = zip(*(_cells(column, start, stop, labels) for column in columns), strict=True)
+        for row, cells in enumerate(rows, start + 1):
+            for place, cell in enumerate(cells):
+                _put(sheet, row, place, cell, styles[place])
+
+
+def _add_facts(book: Workbook, table: Table) -> None:
+    sheet = book.add_worksheet("Run")
+    sheet.set_column(0, 0, 24)
+    sheet.set_column(1, 1, 80)
+    heading = book.add_format(_HEADING)
+    plain = book.add_format({**_TEXT, "align": "left", "num_format": "#,##0"})
+    meanings = {name: MEANINGS[name] for name in table.columns if name in MEANINGS}
+    row = 0
+    for names, entries in ((("Fact", "Value"), table.facts()), (("Column", "Meaning"), meanings)):
+        for cells in (names, *entries.items()):
+            for place, cell in enumerate(cells):
+                _put(sheet, row, place, cell, heading if cells is names else plain)
+            row += 1
+        row += 1
+
+
+def _put(sheet: Any, row: int, place: int, cell: Any, style: Any) -> None:
+    """Never `sheet.write`, which would make formulas and links of text."""
+    if isinstance(cell, str):
+        if len(cell.encode("utf-16-le")) > 2 * _MOST_CHARACTERS:
+            raise OutputError(
+                f"an Excel cell holds up to {_MOST_CHARACTERS:,} characters, too few for "
+                f"{cell[:40]!r}...: write csv or parquet"
+            )
+        sheet.write_string(row, place, cell, style)
+    elif math.isfinite(cell):
+        sheet.write_number(row, place, cell, style)
+    elif math.isinf(cell):  # Excel has no such number, and sorts text above all that it has
+        sheet.write_string(row, place, str(cell), style)
+
+
+def _cells(column: Jagged | Array, start: int, stop: int, labels: Array) -> list[Any]:
+    if isinstance(column, Jagged):
+        return [", ".join(items) for items in column.slice(start, stop).map(labels).tuples()]
+    cells: list[Any] = column[start:stop].tolist()
+    return cells if column.dtype.kind in "iuf" else list(map(_in_a_list, cells))
+
+
+def _in_a_list(label: Hashable) -> str:
+    """Quotes keep a label with a comma whole. XlsxWriter would take <r>...</r> for markup."""
+    text = shown(label)
+    return f'"{text}"' if ", " in text or text.startswith("<r>") else text
+
+
+def _style(column: Jagged | Array) -> dict[str, Any]:
+    if isinstance(column, Jagged) or column.dtype.kind not in "iuf":
+        return _TEXT
+    sizes = np.abs(column[np.isfinite(column) & (column != 0)])
+    if column.dtype.kind in "iu":
+        pattern = "#,##0"
+    elif (sizes < 1e-4).any():
+        pattern = "[>=0.0001]0.0000;[<=-0.0001]-0.0000;0.0E+00"
+    else:
+        pattern = "#,##0.00" if (sizes > 1).any() else "0.0000"
+    return {"num_format": pattern, "align": "right"}
+
+
+def _width(column: Jagged | Array, labels: Array) -> int:
+    """In characters, of the widest cell."""
+    if isinstance(column, Jagged):
+        widths = np.array([len(label) + 2 for label in labels], np.int64)
+        return int(column.row_sums(widths[column.values]).max(initial=0))
+    if column.dtype.kind not in "iuf":
+        return max((len(shown(cell)) + 2 for cell in set(column.tolist())), default=0)
+    return len(f"{np.abs(column[np.isfinite(column)]).max(initial=0):,.4f}") + 2
