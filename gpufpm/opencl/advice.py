@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import platform
 import sys
 from pathlib import Path
 
@@ -22,6 +23,7 @@ _GPU_DRIVERS = {
     0x8086: "an Intel GPU has no OpenCL driver: install intel-opencl-icd",
 }
 _SYSTEM_POCL = "install a system PoCL (apt install pocl-opencl-icd, or conda-forge's pocl)"
+_INTEL_RUNTIME = "pip install 'gpufpm[intel]' for Intel's CPU runtime, which serves AMD's too"
 _WRITABLE_CACHE = "set XDG_CACHE_HOME to a folder that is writable and not mounted noexec"
 _LINKER = "PoCL needs a linker and the C library (apt install gcc libc6-dev)"
 
@@ -35,7 +37,7 @@ def missing_drivers(found: list[Device]) -> list[str]:
         return lines
     if not _cache_is_usable():
         return [*lines, _WRITABLE_CACHE]
-    return lines or [f"install your GPU's OpenCL driver or, for the CPU, {_SYSTEM_POCL}"]
+    return lines or [f"install your GPU's OpenCL driver or, for the CPU, {_cpu_driver()}"]
 
 
 def cure_for(device: Device, output: str) -> str:
@@ -55,9 +57,16 @@ def cure_for(device: Device, output: str) -> str:
 def _other_pocl(device: Device) -> str:
     if not device.is_embedded:
         return "install a newer one, such as conda-forge's pocl"
-    if any(other.is_pocl and not other.is_embedded for other in devices()):
-        return "the system's PoCL is preferred to it"
-    return _SYSTEM_POCL
+    for other in devices():
+        if other.kind == "cpu" and not other.is_embedded:
+            driver = "the system's PoCL" if other.is_pocl else other.platform
+            return f"{driver} is preferred to it"
+    return _cpu_driver()
+
+
+def _cpu_driver() -> str:
+    has_wheel = sys.platform == "linux" and platform.machine() == "x86_64"
+    return f"{_INTEL_RUNTIME}, or {_SYSTEM_POCL}" if has_wheel else _SYSTEM_POCL
 
 
 def _gpu_vendors() -> set[int]:

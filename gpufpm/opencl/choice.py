@@ -14,7 +14,7 @@ from gpufpm.opencl.advice import missing_drivers
 from gpufpm.opencl.device import Device, device_of, devices
 from gpufpm.opencl.health import Suite, fault_of
 
-__all__ = ["Suite", "candidates", "choose", "choose_one"]
+__all__ = ["Suite", "candidates", "choose", "choose_one", "trusted"]
 
 _KINDS = ("gpu", "cpu", "accelerator")
 _LONGEST_INDEX = 2  # digits; "4090" is part of a name
@@ -41,6 +41,13 @@ def choose_one(wanted: Any) -> Device:
         named = ", ".join(map(repr, wishes))
         raise OptionError(f"buffers and programs live on one OpenCL device, not on {named}")
     return _matches(wishes[0])[0]
+
+
+def trusted(device: Device, suite: Suite, variant: int = 0) -> bool:
+    """Whether these kernels may do work that the host could do too. If not, it warns."""
+    if fault := fault_of(device, suite, variant):
+        _warn(f"{fault}; the host does the work of its {suite} kernels")
+    return not fault
 
 
 def candidates(wanted: Any) -> list[Device]:

@@ -13,17 +13,18 @@ from typing import Any
 import pyopencl as cl
 
 from gpufpm.errors import AllocationError, DeviceError, OptionError
+from gpufpm.opencl.drivers import device_handles
 
 KERNELS = Path(__file__).parent.parent / "kernels"
 # Software that claims to be a GPU. It is very slow, and llvmpipe cuts long loops short.
 _SIMULATORS = ("oclgrind", "llvmpipe", "basic render driver")
 _EMBEDDED_DRIVER = "3.0-rc2"
-_OUT_OF_MEMORY = (
+_NO_ROOM = (
     cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE,
-    cl.status_code.OUT_OF_RESOURCES,
     cl.status_code.OUT_OF_HOST_MEMORY,
     cl.status_code.INVALID_BUFFER_SIZE,
 )
+_EXECUTION_UNITS_A_MULTIPROCESSOR = 8
 _lock = threading.RLock()
 _opened_by: int | None = None
 
@@ -36,6 +37,16 @@ def _refuse_after_fork() -> None:
         raise DeviceError(
             "OpenCL cannot be used in a process forked after its first use: "
             "start workers with multiprocessing's 'spawn' method"
+        )
+
+
+class KernelFaultError(DeviceError):
+    """A kernel began and did not end, so its buffers cannot be trusted."""
+
+    def __str__(self) -> str:
+        return (
+            f"{super().__str__()}; a kernel faulted or the driver reset the device, which more "
+            "memory would not cure: start again on another `device`, or update the driver"
         )
 
 
@@ -61,6 +72,17 @@ class Device:
     @property
     def is_simulator(self) -> bool:
         return any(name in self.name.lower() for name in _SIMULATORS)
+
+    @property
+    def multiprocessors(self) -> int:
+        """Units that each run many work-groups at once, by which to size a launch.
+
+        Intel's own drivers count a GPU's execution units, which are far smaller. Eight of them
+        hold about as many work-items as a unit of the other vendors.
+        """
+        if self.kind == "gpu" and self.platform.startswith("Intel"):
+            return -(-self.compute_units // _EXECUTION_UNITS_A_MULTIPROCESSOR)
+        return self.compute_units
 
     @property
     def is_open(self) -> bool:
@@ -108,8 +130,25 @@ class Device:
         try:
             yield
         except cl.Error as error:
-            kind = AllocationError if _status(error) in _OUT_OF_MEMORY else DeviceError
-            raise kind(f"{self.name} failed to {action}: {error}") from error
+            raise self.failure(action, _status(error), str(error)) from error
+
+    def failure(self, action: str, status: int | None, detail: str) -> DeviceError:
+        """An `AllocationError` only if less work may succeed.
+
+        NVIDIA's driver reports a kernel's fault as a lack of resources, but then refuses all else.
+        """
+        message = f"{self.name} failed to {action}: {detail}"
+        if status == cl.status_code.OUT_OF_RESOURCES:
+            return AllocationError(message) if self._answers() else KernelFaultError(message)
+        return AllocationError(message) if status in _NO_ROOM else DeviceError(message)
+
+    def _answers(self) -> bool:
+        try:
+            if queue := getattr(self._per_thread, "queue", None):
+                queue.finish()
+        except cl.Error:
+            return False
+        return True
 
 
 def forced_group_size() -> int | None:
@@ -150,17 +189,4 @@ def device_of(handle: Any) -> Device:
 
 @cache
 def _discover() -> tuple[Device, ...]:
-    handles = [
-        handle
-        for platform in _or_none(cl.get_platforms)
-        for handle in _or_none(platform.get_devices)
-    ]
-    return tuple(Device(handle, index) for index, handle in enumerate(handles))
-
-
-def _or_none(listing: Any) -> list[Any]:
-    """Drivers report "nothing here" as an error."""
-    try:
-        return list(listing())
-    except cl.Error:
-        return []
+    return tuple(Device(handle, index) for index, handle in enumerate(device_handles()))

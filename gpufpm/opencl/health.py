@@ -1,6 +1,6 @@
 """Whether a device gives right answers.
 
-A broken driver can abort the process, hang or miscount, so gpufpm/selftest.py runs in a process
+A broken driver can abort the process, hang or miscount, so gpufpm/selftest/ runs in a process
 of its own.
 """
 
@@ -14,7 +14,6 @@ from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
-from typing import Literal
 
 from gpufpm import __version__
 from gpufpm.errors import DeviceError
@@ -22,8 +21,14 @@ from gpufpm.opencl.advice import UNKNOWN_PROCESSOR, cure_for
 from gpufpm.opencl.cache import cache_entry, store
 from gpufpm.opencl.device import KERNELS, Device, forced_group_size
 
-Suite = Literal["search", "verify"]
-"""The kernels that a run needs: eclat's, or those that verify candidates."""
+SUITES = {
+    "search": (0, 1),
+    "verify": (0,),
+    "route": (1, 2, 4),
+    "text": (1, 2, 4),
+}
+"""The modules of gpufpm/selftest/, each with the variants in which its program is built."""
+Suite = str
 
 _PATIENCE_SECONDS = 180
 _LONGEST_CAUSE = 200
@@ -31,33 +36,41 @@ _lock = threading.Lock()
 _verdicts: dict[tuple[Device, Path], str | None] = {}
 
 
-def fault_of(device: Device, suite: Suite) -> str | None:
-    """What is wrong with the device, or None. Only the first call ever may have to test it."""
+def fault_of(device: Device, suite: Suite, variant: int = 0) -> str | None:
+    """What is wrong with these kernels on the device, or None. Only a first call ever tests."""
     if os.environ.get("GPUFPM_SKIP_SELFTEST") == "1":
         return None
-    record = _record(device, suite)
+    test = f"{suite}:{variant}"
+    record = _record(device, test)
     with _lock:
         if (device, record) not in _verdicts:
-            if _kept_outcome(device, suite) is not None:
-                _verdicts[device, record] = kept_fault(device, suite)
+            if (outcome := _kept_outcome(record)) is not None:
+                _verdicts[device, record] = _fault(device, outcome, outcome)
             else:
-                notice = f"first use of {device.name}: compiling and testing the kernels, once"
-                print(f"gpufpm: {notice}", file=sys.stderr, flush=True)
-                _verdicts[device, record] = _self_test(device, suite)
+                notice = f"first use of {device.name}: compiling and testing its {suite} kernels"
+                print(f"gpufpm: {notice}, once", file=sys.stderr, flush=True)
+                _verdicts[device, record] = _self_test(device, [test])
         return _verdicts[device, record]
+
+
+def require_right(device: Device, suite: Suite, variant: int = 0) -> None:
+    """For kernels whose work the host cannot take over."""
+    if fault := fault_of(device, suite, variant):
+        raise DeviceError(fault)
 
 
 def kept_fault(device: Device, suite: Suite) -> str | None:
     """What an earlier run found wrong with the device for good, if anything."""
-    outcome = _kept_outcome(device, suite) or ""
+    outcome = _kept_outcome(_record(device, f"{suite}:0")) or ""
     return _fault(device, outcome, outcome)
 
 
 def check_devices(tested: Sequence[Device]) -> Iterator[Device]:
-    """Test each device afresh, and yield those that pass. Then raise the faults of the rest."""
+    """Test every kernel afresh, and yield the devices that pass. Then raise the others' faults."""
+    tests = [f"{suite}:{variant}" for suite, variants in SUITES.items() for variant in variants]
     faults = [] if tested else ["there is no OpenCL device to test"]
     for device in tested:
-        if fault := _self_test(device, "search") or _self_test(device, "verify"):
+        if fault := _self_test(device, tests):
             faults.append(fault)
         else:
             yield device
@@ -65,9 +78,9 @@ def check_devices(tested: Sequence[Device]) -> Iterator[Device]:
         raise DeviceError("\n".join(faults))
 
 
-def _kept_outcome(device: Device, suite: Suite) -> str | None:
-    with suppress(OSError):
-        return _record(device, suite).read_text(encoding="utf-8")
+def _kept_outcome(record: Path) -> str | None:
+    with suppress(OSError, UnicodeError):
+        return record.read_text(encoding="utf-8")
     return None
 
 
@@ -78,24 +91,24 @@ def _fault(device: Device, outcome: str, output: str) -> str | None:
     return f"device {device.index} ({device.name}) failed its self-test ({outcome}): {cure}"
 
 
-def _self_test(device: Device, suite: Suite) -> str | None:
+def _self_test(device: Device, tests: list[str]) -> str | None:
     """Test the device now. Of failures, keep only the one that no later try could end."""
-    record = _record(device, suite)
-    outcome, output = _run_apart(device, suite)
-    if not outcome or UNKNOWN_PROCESSOR in outcome:
-        store(record, outcome.encode())
-    else:
-        with suppress(OSError):
-            record.unlink()
+    outcome, output = _run_apart(device, tests)
+    for record in (_record(device, test) for test in tests):
+        if not outcome or UNKNOWN_PROCESSOR in outcome:
+            store(record, outcome.encode())
+        else:
+            with suppress(OSError):
+                record.unlink()
     return _fault(device, outcome, output)
 
 
-def _run_apart(device: Device, suite: Suite) -> tuple[str, str]:
+def _run_apart(device: Device, tests: list[str]) -> tuple[str, str]:
     """How the self-test went wrong, which is empty if it passed, and all that it printed."""
     import subprocess
 
     # -P and this path make the child import what this process imports, and nothing else.
-    command = [sys.executable, "-P", "-m", "gpufpm.selftest", str(device.index), suite]
+    command = [sys.executable, "-P", "-m", "gpufpm.selftest", str(device.index), *tests]
     path = os.pathsep.join(map(str, sys.path))
     environment = {**os.environ, "PYTHONPATH": path, "GPUFPM_SKIP_SELFTEST": "1"}
     try:
@@ -120,9 +133,9 @@ def _run_apart(device: Device, suite: Suite) -> tuple[str, str]:
     return ", ".join(causes)[:_LONGEST_CAUSE] or f"status {child.returncode}", child.stdout
 
 
-def _record(device: Device, suite: Suite) -> Path:
+def _record(device: Device, test: str) -> Path:
     group_size = str(forced_group_size())
-    return cache_entry("tested", device, suite, device.shape, group_size, __version__, _sources())
+    return cache_entry("tested", device, test, device.shape, group_size, __version__, _sources())
 
 
 @cache

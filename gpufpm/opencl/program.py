@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import pyopencl as cl
 
-from gpufpm.errors import DeviceError, OptionError
+from gpufpm.errors import AllocationError, OptionError
 from gpufpm.opencl.arguments import LocalMemory
 from gpufpm.opencl.building import build, read_source
 from gpufpm.opencl.choice import choose_one
+from gpufpm.opencl.device import KernelFaultError
 
 __all__ = ["CLProgram", "LocalMemory"]
 
@@ -56,18 +59,34 @@ class CLProgram:
             sizes = self._sizes(name, size, group_size)
             kernel = self._bound(name, arguments)
             if size == 0:  # an error before OpenCL 2.1
-                return
-            queue = self.device.queue
+                return None
             try:
+                return self._run(name, kernel, sizes)
+            except AllocationError:
+                gc.collect()  # buffers that nothing uses may be waiting for it
+            # Many drivers allocate only at a launch. The kernel did not begin, so it can still run.
+            return self._run(name, kernel, sizes)
+
+    def _run(self, name: str, kernel: Any, sizes: tuple[Any, Any]) -> None:
+        device, queue, action = self.device, self.device.queue, f"run {name}"
+        try:
+            with device.reporting(action):
                 event = cl.enqueue_nd_range_kernel(queue, kernel, *sizes)
+            with suppress(cl.Error):  # the event's status says more
                 event.wait()
-            except BaseException:
-                # Ctrl-C can come before the wait, and would free arrays that the kernel is using.
+        except BaseException:
+            # Ctrl-C can come before the wait, and would free arrays that the kernel is using.
+            with suppress(cl.Error):
                 queue.finish()
-                raise
-            # Some drivers skip a kernel and say so only here.
-            if (status := event.command_execution_status) != cl.command_execution_status.COMPLETE:
-                raise DeviceError(f"{self.device.name} did not run {name} (status {status})")
+            raise
+        # Some drivers skip a kernel and say so only here.
+        status = cl.status_code.INVALID_EVENT
+        with suppress(cl.Error):
+            status = event.command_execution_status
+        if status == cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE:
+            raise device.failure(action, status, "no room for its buffers")
+        if status != cl.command_execution_status.COMPLETE:
+            raise KernelFaultError(f"{device.name} did not run {name} (status {status})")
 
     def _sizes(self, name: str, size: Any, group_size: Any) -> tuple[Any, Any]:
         if not isinstance(size, Integral) or int(size) < 0:

@@ -46,7 +46,7 @@ def _load(file: str, device: Device, **defines: int) -> ShapedProgram:
 
 def busy_groups(device: Device) -> int:
     """How many groups keep the whole device at work."""
-    return device.compute_units * (_RESIDENT_GROUPS_PER_UNIT if device.shape == "gpu" else 1)
+    return device.multiprocessors * (_RESIDENT_GROUPS_PER_UNIT if device.shape == "gpu" else 1)
 
 
 def upload(array: Array, device: Device) -> MemPack:

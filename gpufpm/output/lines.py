@@ -49,9 +49,9 @@ class Lines:
         endings = self._endings({"count": counts, "support": support}, batch)
         self._values_seen += len(sets.values)
         if self._values_seen > _HOST_VALUES:
-            from gpufpm.output.device_lines import device_named, join_lines_on
+            from gpufpm.output.device_lines import device_for, join_lines_on
 
-            if device := device_named(batch.run.device):
+            if device := device_for(batch.run.device, labels):
                 return join_lines_on(device, labels, sets, endings, picks)
         return join_lines([(labels, sets)], endings, picks)
 

@@ -8,7 +8,7 @@ first root on, unless the target asks whether an earlier item could join the ite
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +16,10 @@ import numpy as np
 from gpufpm.engines.budget import weight
 from gpufpm.engines.job import Workspace
 from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
+from gpufpm.opencl.choice import trusted
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack
+from gpufpm.opencl.retry import in_halves
 from gpufpm.opencl.shaped import busy_groups, download, shaped_program, upload
 from gpufpm.scale.numbering import recode_kept
 
@@ -101,7 +103,7 @@ def route(
     narrow = np.min_scalar_type(rows.lengths.max())
     blocks = (
         _route_on_device(owners, whole, rows, workspace.devices[0])
-        if workspace.devices
+        if workspace.devices and trusted(workspace.devices[0], "route", rows.values.itemsize)
         else _route_on_host(owners, whole, rows)
     )
     for group, block in blocks:
@@ -111,30 +113,52 @@ def route(
 def _route_on_device(
     owners: Array, whole: bool, rows: Jagged, device: Device
 ) -> Iterator[tuple[int, Block]]:
-    program = shaped_program("route.cl", device, RANK_BYTES=rows.values.itemsize)
-    groups, lanes = int(owners.max()) + 1, program.lanes("copy_stretches")
-    workers = min(busy_groups(device) * lanes, len(rows.values) // (8 * groups) + 1)
-    part = upload(rows.values, device), upload(rows.offsets, device), len(rows)
+    def measured(taken: slice) -> _Stretches:
+        return _Stretches(owners, whole, rows.slice(taken.start, taken.stop), device)
 
-    def launch(kernel: str, owners: Array, *packs: MemPack) -> None:
-        arguments = -(-len(rows) // workers), upload(owners, device), groups, int(whole), *packs
-        program.launch(kernel, workers, *part, *arguments, group_size=lanes)
+    for stretches in in_halves(measured, 0, len(rows)):
+        for first, stop in spans(stretches.starts[:, 1], _MOST_COPIES * stretches.entries):
+            yield from chain.from_iterable(in_halves(stretches.copy, first, stop))
 
-    tallies = upload(np.zeros((workers, groups, 2), np.int64), device)
-    launch("measure_stretches", owners, tallies)
-    sizes = tallies.device2host()
-    totals = sizes.sum(axis=0)
-    starts = np.column_stack([offsets_of(column) for column in totals.T])
-    cursors = starts[:-1] + sizes.cumsum(axis=0) - sizes
-    for first, stop in spans(starts[:, 1], _MOST_COPIES * len(rows.values)):
-        edges = starts[first : stop + 1] - starts[first]
-        lengths, copies = (np.empty(size, rows.values.dtype) for size in edges[-1])
+
+class _Stretches:
+    """Rows on a device, and where the stretch of each goes among those of its group."""
+
+    def __init__(self, owners: Array, whole: bool, rows: Jagged, device: Device) -> None:
+        self.entries = len(rows.values)
+        self._owners, self._device, self._dtype = owners, device, rows.values.dtype
+        self._program = shaped_program("route.cl", device, RANK_BYTES=self._dtype.itemsize)
+        self._lanes = min(map(self._program.lanes, ("measure_stretches", "copy_stretches")))
+        groups = int(owners.max()) + 1
+        self._workers = min(busy_groups(device) * self._lanes, self.entries // (8 * groups) + 1)
+        share = -(-len(rows) // self._workers)
+        self._rows = upload(rows.values, device), upload(rows.offsets, device), len(rows), share
+        self._dealing = groups, int(whole)
+
+        tallies = upload(np.zeros((self._workers, groups, 2), np.int64), device)
+        self._launch("measure_stretches", owners, tallies)
+        sizes = tallies.device2host()
+        self.starts = np.column_stack([offsets_of(column) for column in sizes.sum(axis=0).T])
+        """For each group, the rows and the ranks of the groups before it."""
+        self._cursors = self.starts[:-1] + sizes.cumsum(axis=0) - sizes
+
+    def copy(self, groups: slice) -> list[tuple[int, Block]]:
+        first, stop, owners = groups.start, groups.stop, self._owners
+        edges = self.starts[first : stop + 1] - self.starts[first]
+        lengths, copies = (np.empty(size, self._dtype) for size in edges[-1])
         wanted = np.where((owners >= first) & (owners < stop), owners, -1)
-        with download(device, lengths, copies) as packs:
-            launch("copy_stretches", wanted, upload(cursors - starts[first], device), *packs)
-        for group, (begin, end) in enumerate(pairwise(edges.tolist()), first):
-            if end != begin:
-                yield group, Block(copies[begin[1] : end[1]], lengths[begin[0] : end[0]])
+        with download(self._device, lengths, copies) as packs:
+            cursors = upload(self._cursors - self.starts[first], self._device)
+            self._launch("copy_stretches", wanted, cursors, *packs)
+        return [
+            (group, Block(copies[begin[1] : end[1]], lengths[begin[0] : end[0]]))
+            for group, (begin, end) in enumerate(pairwise(edges.tolist()), first)
+            if end != begin
+        ]
+
+    def _launch(self, kernel: str, owners: Array, *packs: MemPack) -> None:
+        arguments = *self._rows, upload(owners, self._device), *self._dealing, *packs
+        self._program.launch(kernel, self._workers, *arguments, group_size=self._lanes)
 
 
 def _route_on_host(owners: Array, whole: bool, rows: Jagged) -> Iterator[tuple[int, Block]]:

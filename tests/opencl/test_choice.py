@@ -161,10 +161,19 @@ def test_cures(machine, monkeypatch, index, output, cure):
 
 
 @pytest.mark.parametrize("output", ["error: unknown target CPU 'generic'", "wrong itemsets"])
-def test_a_broken_wheel_alone_needs_a_system_pocl(machine, monkeypatch, output):
+def test_a_broken_wheel_alone_needs_another_driver(machine, monkeypatch, output):
     monkeypatch.setattr("shutil.which", lambda _: "/usr/bin/ld")
     del machine.devices[2:]
-    assert "apt install pocl-opencl-icd" in advice.cure_for(machine.devices[1], output)
+    monkeypatch.setattr("sys.platform", "linux")
+    monkeypatch.setattr("platform.machine", lambda: "x86_64")
+    cure = advice.cure_for(machine.devices[1], output)
+    assert "pip install 'gpufpm[intel]'" in cure and "apt install pocl-opencl-icd" in cure
+
+
+def test_launches_are_sized_by_multiprocessors_and_not_by_execution_units(machine):
+    for device in machine.devices:
+        device.compute_units = 512
+    assert [machine.devices[index].multiprocessors for index in (3, 4, 5)] == [512, 64, 512]
 
 
 def test_an_unusable_cache_folder_is_named(machine, monkeypatch):

@@ -1,12 +1,16 @@
 """A driver call fails, at each position in turn: the answer is right or the error is clear."""
 
+from contextlib import nullcontext
 from functools import partial
+from types import SimpleNamespace
 
 import pyopencl as cl
 import pytest
 from portability import workload
 
 import gpufpm
+from gpufpm.errors import AllocationError
+from gpufpm.opencl.choice import choose_one
 
 NO_ROOM = cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE
 FAULTS = {
@@ -15,6 +19,10 @@ FAULTS = {
     "allocation reported at copy": ("enqueue_copy", NO_ROOM),
     "launch": ("enqueue_nd_range_kernel", cl.status_code.INVALID_COMMAND_QUEUE),
 }
+
+
+def driver_error(status):
+    return cl.RuntimeError(cl._cl._ErrorRecord(routine="test", code=status, msg="fault"))
 
 
 class Saboteur:
@@ -28,9 +36,7 @@ class Saboteur:
     def __call__(self, *arguments, **options):
         self.calls += 1
         if self.calls in self.failing:
-            raise cl.RuntimeError(
-                cl._cl._ErrorRecord(routine="test", code=self.status, msg="fault")
-            )
+            raise driver_error(self.status)
         return self.real(*arguments, **options)
 
     def survives(self, job, failing):
@@ -55,9 +61,68 @@ def test_a_failure_at_any_position(monkeypatch, shape, algorithm, fault):
         survived = [saboteur.survives(job, [position]) for position in positions]
         assert positions and not saboteur.survives(job, range(1, 2**62))
         assert not saboteur.survives(job, range(len(positions) // 2 + 1, 2**62))
-        if fault in ("allocation", "allocation reported at launch"):
-            assert any(survived), "no failed allocation was retried"
+        assert any(survived) or fault != "allocation", "no failed allocation was retried"
+        assert all(survived) or fault != "allocation reported at launch"
         assert saboteur.survives(job, ()), "a failure left the device unusable"
+
+
+@pytest.mark.parametrize(
+    ("job", "kernel"),
+    [
+        (partial(workload.mine, algorithm="apriori", verify="bitmaps"), "count_sets"),
+        (partial(workload.mine, algorithm="gnvdf", verify="bitmaps"), "intersect_bitmaps"),
+        (partial(workload.write_text, 10), "measure_blocks"),
+        (partial(workload.write_text, 10), "write_blocks"),
+        (partial(workload.route, 10), "measure_stretches"),
+        (partial(workload.route, 10), "copy_stretches"),
+    ],
+)
+def test_a_launch_that_finds_no_room_is_done_in_halves(shape, job, kernel):
+    launches = []
+
+    def refuse_the_first(_program, name, _size):
+        launches.append(name)
+        if name == kernel and launches.count(kernel) == 1:
+            raise AllocationError("no room")
+
+    with workload.watching(refuse_the_first):
+        job()
+    assert launches.count(kernel) >= 3
+
+
+@pytest.mark.parametrize("algorithm", workload.ALGORITHMS)
+@pytest.mark.parametrize(
+    ("status", "retried"), [(NO_ROOM, True), (cl.status_code.OUT_OF_RESOURCES, False)]
+)
+def test_a_kernel_that_began_is_never_run_again(monkeypatch, algorithm, status, retried):
+    """Only the event of a launch tells whether it found no room or faulted."""
+    enqueue, failed = cl.enqueue_nd_range_kernel, []
+
+    def failing_once(*arguments):
+        failed.append(True)
+        if len(failed) > 1:
+            return enqueue(*arguments)
+        return SimpleNamespace(wait=lambda: None, command_execution_status=status)
+
+    monkeypatch.setattr(cl, "enqueue_nd_range_kernel", failing_once)
+    with nullcontext() if retried else pytest.raises(gpufpm.DeviceError, match="kernel faulted"):
+        workload.mine(algorithm=algorithm)
+    assert (len(failed) > 1) == retried
+
+
+@pytest.mark.parametrize("answers", [True, False])
+def test_a_lack_of_resources_is_a_fault_if_the_device_stops_answering(answers):
+    device = gpufpm.Device(choose_one(None).handle, 0)
+
+    def finish():
+        if not answers:
+            raise driver_error(cl.status_code.INVALID_COMMAND_QUEUE)
+
+    device._per_thread.queue = SimpleNamespace(finish=finish)
+    with pytest.raises(gpufpm.DeviceError) as caught, device.reporting("return a buffer"):
+        raise driver_error(cl.status_code.OUT_OF_RESOURCES)
+    assert isinstance(caught.value, AllocationError) == answers
+    assert ("a kernel faulted" in str(caught.value)) != answers
 
 
 @pytest.mark.parametrize("times", [0, 2])

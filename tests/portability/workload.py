@@ -5,6 +5,7 @@ As a script it runs them all and prints the kernels that were launched.
 
 import io
 import re
+from contextlib import contextmanager
 from functools import cache, partial
 from unittest.mock import patch
 
@@ -78,7 +79,10 @@ def route(items):
     rows = Jagged.from_lengths(ranks, np.array([3, 2]))
     workspace = Workspace(devices=choose(None, "search"), memory=1 << 20)
     blocks = routing.route([0, 2, items], items, False, rows, workspace)
-    assert [block.values.tolist() for _, block in blocks] == [ranks.tolist(), [2, items - 1, 2]]
+    dealt = [[], []]
+    for group, block in blocks:
+        dealt[group] += block.values.tolist()
+    assert dealt == [ranks.tolist(), [2, items - 1, 2]]
 
 
 def interrupted(data, target):
@@ -122,20 +126,27 @@ def all_kernels():
     return kernel_names("".join(path.read_text("utf-8") for path in KERNELS.glob("*.cl")))
 
 
-def run_all():
-    """Returns the names of the kernels launched, and the programs that they belong to."""
-    launch, launched, programs = gpufpm.CLProgram.launch, set(), set()
+@contextmanager
+def watching(note):
+    """Calls `note(program, kernel, size)` before each launch in the block."""
+    launch = gpufpm.CLProgram.launch
 
     def recorded(program, name, size, *arguments, **options):
         if size:
-            launched.add(name)
-            programs.add(program)
+            note(program, name, size)
         launch(program, name, size, *arguments, **options)
 
     with patch.object(gpufpm.CLProgram, "launch", recorded):
+        yield
+
+
+def run_all():
+    """Returns the names of the kernels launched, and the programs that they belong to."""
+    launches = set()
+    with watching(lambda program, name, _: launches.add((name, program))):
         for job in JOBS:
             job()
-    return launched, programs
+    return tuple(map(set, zip(*launches, strict=True)))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import numpy as np
 
 from gpufpm.engines.targets import CLOSED, FREQUENT, GENERATORS, MAXIMAL
 from gpufpm.opencl.device import Device
+from gpufpm.opencl.health import require_right
 from gpufpm.opencl.shaped import ShapedProgram, shaped_program
 
 TALLY_SIDE = 32
@@ -79,4 +80,5 @@ def words_for(rows: int) -> int:
 
 def program_for(device: Device, columns: int = 0) -> ShapedProgram:
     wide = int(columns > MOST_NARROW_COLUMNS)
+    require_right(device, "search", wide)
     return shaped_program("eclat.cl", device, WIDE_ENTRIES=wide, **COSTS)

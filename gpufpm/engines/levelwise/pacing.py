@@ -11,10 +11,10 @@ from typing import TypeVar
 import numpy as np
 
 from gpufpm.engines.job import Workspace
-from gpufpm.errors import AllocationError
 from gpufpm.model.jagged import Array, offsets_of
 from gpufpm.model.result import Launch
 from gpufpm.opencl.device import Device
+from gpufpm.opencl.retry import in_halves
 from gpufpm.opencl.shaped import LAUNCH_SECONDS, paced
 
 T = TypeVar("T")
@@ -68,14 +68,14 @@ class Worker:
 
     def run(self, kind: str, tasks: Tasks, launch: Callable[[slice], T]) -> list[T]:
         """Take tasks until none is left. Launches of one `kind` share a pace."""
-        results = []
+        results: list[T] = []
         while not self._cancelled.is_set():
             allowed = self._steps.get(kind, _FIRST_STEPS)
             taken = tasks.take(allowed, self.launch_bytes)
             if not taken:
                 break
             start = time.perf_counter()
-            results += _shrinking(launch, taken.start, taken.stop)
+            results += in_halves(launch, taken.start, taken.stop)
             seconds = time.perf_counter() - start
             steps = tasks.steps(taken)
             total = int(steps.sum())
@@ -84,17 +84,6 @@ class Worker:
             if 2 * total > allowed or seconds > LAUNCH_SECONDS:  # a remnant shows only overhead
                 self._steps[kind] = paced(total, seconds)
         return results
-
-
-def _shrinking(launch: Callable[[slice], T], start: int, stop: int) -> list[T]:
-    """Launch the tasks at once, or in halves where the device has no room for that."""
-    try:
-        return [launch(slice(start, stop))]
-    except AllocationError:
-        if stop - start == 1:
-            raise
-    middle = (start + stop) // 2
-    return _shrinking(launch, start, middle) + _shrinking(launch, middle, stop)
 
 
 class Crew:

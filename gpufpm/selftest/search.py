@@ -1,0 +1,51 @@
+"""The kernels of eclat. Variant 1 has the wide entries that very many frequent items need."""
+
+from __future__ import annotations
+
+from gpufpm.engines.eclat import layout
+from gpufpm.engines.eclat.miner import Eclat
+from gpufpm.engines.job import Batch, Method, Query, Workspace
+from gpufpm.engines.targets import CLOSED, FREQUENT, GENERATORS, MAXIMAL
+from gpufpm.opencl.device import Device
+from gpufpm.opencl.shaped import busy_groups
+from gpufpm.selftest import expect
+from gpufpm.selftest.known import MIN_COUNT, Known
+
+_AMPLE_MEMORY = 1 << 30
+_SCANT_MEMORY = 1 << 20
+"""So little that a listing of the dense data takes several launches, each resuming the last."""
+_LEAST_ITEMS, _MOST_ITEMS = 600, 10_000
+_TOP = 50
+
+
+def check(device: Device, variant: int) -> None:
+    narrow = layout.MOST_NARROW_COLUMNS
+    layout.MOST_NARROW_COLUMNS = 0 if variant else narrow
+    try:
+        _check(device)
+    finally:
+        layout.MOST_NARROW_COLUMNS = narrow
+
+
+def _check(device: Device) -> None:
+    ample = Workspace(devices=[device], memory=_AMPLE_MEMORY)
+    dense = Known.dense()
+    dense.check(Method(), Workspace(devices=[device], memory=_SCANT_MEMORY))
+    # A subtree for every group that the device can run at once, and then as many again.
+    sparse = Known.sparse(min(max(2 * busy_groups(device), _LEAST_ITEMS), _MOST_ITEMS))
+    for known in dense, sparse:
+        for target in FREQUENT, CLOSED, MAXIMAL:
+            known.check(Method(), ample, target)
+        _check_candidate_generators(known, ample)
+        top = Query(min_count=MIN_COUNT, top_k=_TOP)
+        Eclat(known.baskets, known.items, top, ample).count()
+        expect(ample.kth_count == sorted(known.counts.values())[-_TOP], "eclat made a wrong cut")
+
+
+def _check_candidate_generators(known: Known, workspace: Workspace) -> None:
+    """The search may find more sets than the generators; another suite's kernels sift those."""
+    query = Query(min_count=MIN_COUNT, target=GENERATORS)
+    batch = Batch.concatenate(list(Eclat(known.baskets, known.items, query, workspace).stream()))
+    found = dict(zip(batch.sets.tuples(), batch.counts.tolist(), strict=True))
+    right = known.of(GENERATORS).items() <= found.items() <= known.counts.items()
+    expect(right and len(found) == len(batch.counts), "eclat listed wrong generators")
