@@ -162,7 +162,7 @@ def test_a_wrong_destination_is_refused_before_mining(name, format, cause, tmp_p
 
 
 def test_wrong_arguments_are_named():
-    for result in (iter(()), {1: 4}, None, mine().to_pandas()):
+    for result in (iter(()), {1: 4}, None, mine().to_pandas()[["count"]]):
         with pytest.raises(gpufpm.OptionError, match="`result` is Itemsets"):
             written(result, "csv")
     with pytest.raises(gpufpm.OptionError, match="both Itemsets and Rules"):
