@@ -8,7 +8,6 @@ from importlib import import_module
 from pathlib import Path
 
 import click
-from benchmarks import chart
 from benchmarks.harness import FOLDER, Bench, data_option, describe
 from platformdirs import user_cache_path
 
@@ -58,7 +57,7 @@ def main(
     if json_path:
         json_path.write_text(json.dumps(bench.tables, indent=1))
     if chart_path:
-        chart.draw(bench.tables, hardware, chart_path)
+        import_module("benchmarks.chart").draw(bench.tables, hardware, chart_path)
 
 
 if __name__ == "__main__":
