@@ -1,12 +1,16 @@
 import inspect
+import io
+from types import SimpleNamespace
 
 import numpy as np
 import oracle
 import pandas as pd
+import psutil
 import pytest
 from mlxtend import frequent_patterns as mlxtend
+from mlxtend.preprocessing import TransactionEncoder
 
-from gpufpm import Error, compat
+from gpufpm import Error, InputError, TooLargeError, compat
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::DeprecationWarning", "ignore::RuntimeWarning", "ignore:null_values"
@@ -38,7 +42,7 @@ def assert_same(ours, theirs):
     pd.testing.assert_frame_equal(ordered(ours), ordered(theirs), rtol=1e-9, atol=1e-12)
 
 
-@pytest.mark.parametrize("name", compat.__all__)
+@pytest.mark.parametrize("name", sorted(set(compat.__all__) - {"TransactionEncoder"}))
 def test_signatures_match(name):
     ours, theirs = (
         [
@@ -165,7 +169,6 @@ def test_miners_raise_the_same_errors(name):
     assert_same_error(name, (one_hot(1) * 2).astype("Sparse[int]"))
     assert_same_error(name, pd.DataFrame({"a": ["yes", "no"]}))
     assert_same_error(name, with_nulls(1))
-    assert_same_error(name, one_hot(1).set_axis(range(1, 9), axis=1).astype("Sparse[bool]"))
 
 
 def test_rules_raise_the_same_errors():
@@ -178,6 +181,73 @@ def test_rules_raise_the_same_errors():
     assert_same_error("association_rules", itemsets, 64, null_values=True)
     assert_same_error("association_rules", itemsets, df_orig=with_nulls(1), null_values=True)
     assert_same_error("association_rules", itemsets, df_orig=with_nulls(1))
+
+
+def test_a_sparse_frame_may_have_product_numbers_for_columns():
+    frame = one_hot(1).set_axis(range(501, 509), axis=1)
+    found = compat.apriori(frame.astype("Sparse[bool]"), 0.1, use_colnames=True)
+    assert_same(found, mlxtend.apriori(frame, 0.1, use_colnames=True))
+
+
+@pytest.mark.parametrize("use_colnames", [False, True])
+def test_numbered_columns_are_not_taken_for_positions(use_colnames):
+    def confidences(frame):
+        found = compat.fpgrowth(frame, 0.01, True, use_colnames, max_len=2)
+        rules = compat.association_rules(found, len(frame), frame, True, min_threshold=0)
+        return sorted(rules["confidence"])
+
+    frame = with_nulls(1)
+    assert confidences(frame.set_axis(range(4, -1, -1), axis=1)) == confidences(frame)
+
+
+@pytest.mark.parametrize("use_colnames", [False, True])
+@pytest.mark.parametrize("kind", [frozenset, set, tuple, list])
+def test_itemsets_come_back_from_csv(use_colnames, kind):
+    frame = one_hot(1, 97, 5).set_axis(["tea, green", "it's", '12"', np.str_("茶"), "{}"], axis=1)
+    found = mlxtend.apriori(frame, 0.02, use_colnames=use_colnames)
+    saved = found.assign(itemsets=found["itemsets"].map(kind)).to_csv()
+    wanted = compat.association_rules(found, min_threshold=2 / 3)
+    rules = compat.association_rules(pd.read_csv(io.StringIO(saved)), min_threshold=2 / 3)
+    assert (wanted["confidence"] == 2 / 3).any()
+    assert_same(rules, wanted)
+
+
+@pytest.mark.parametrize("cell", ["tea", "tea, jam", "{print(1)}", "'tea'", "{[1]}", np.nan])
+def test_a_cell_that_tells_no_items_is_refused(cell):
+    with pytest.raises(InputError, match="the column itemsets holds"):
+        compat.association_rules(pd.DataFrame({"support": [1.0], "itemsets": [cell]}))
+
+
+@pytest.mark.parametrize("support_only", [False, True])
+def test_too_many_rules_are_refused(support_only, monkeypatch):
+    found = compat.fpgrowth(pd.DataFrame([[True] * 15]))
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=10**8))
+    with pytest.raises(TooLargeError, match=r"the rules would take .* `min_threshold`"):
+        compat.association_rules(found, support_only=support_only)
+    assert len(compat.association_rules(found[:120], support_only=support_only)) == 210
+    with pytest.raises(TooLargeError, match="a frame of 262,143 itemsets"):
+        compat.fpgrowth(pd.DataFrame([[True] * 18]))
+
+
+def test_the_encoder_matches():
+    baskets = pd.Series([["tea", "jam", "tea"], [], ["rye"], ["jam"]], list("wxyz"))
+    ours, theirs = compat.TransactionEncoder(), TransactionEncoder()
+    array = theirs.fit(baskets).transform(baskets)
+    np.testing.assert_array_equal(ours.fit_transform(iter(baskets)), array, strict=True)
+    assert (ours.columns_, ours.columns_mapping_) == (theirs.columns_, theirs.columns_mapping_)
+    sparse = ours.transform(baskets, sparse=True)
+    assert type(sparse) is type(theirs.transform(baskets, sparse=True))
+    np.testing.assert_array_equal(sparse.toarray(), array, strict=True)
+    frames = [each.set_output(transform="pandas").transform(baskets) for each in (ours, theirs)]
+    pd.testing.assert_frame_equal(*frames)
+    for encoded in array, sparse, frames[0]:
+        assert ours.inverse_transform(encoded) == theirs.inverse_transform(array)
+    with pytest.raises(KeyError, match="no item 'figs'"):
+        ours.transform([["figs"]])
+    with pytest.raises(TypeError, match="float and str"):
+        ours.fit([["tea", np.nan]])
+    with pytest.raises(AttributeError, match="call `fit`"):
+        compat.TransactionEncoder().transform(baskets)
 
 
 def test_groceries_match(data_folder):

@@ -1,6 +1,7 @@
-"""The functions of `mlxtend.frequent_patterns` (0.25), run on gpufpm."""
+"""`mlxtend.frequent_patterns` (0.25) run on gpufpm, and mlxtend's `TransactionEncoder`."""
 
+from gpufpm.compat.encoder import TransactionEncoder
 from gpufpm.compat.itemsets import apriori, fpgrowth, fpmax, hmine
 from gpufpm.compat.rules import association_rules
 
-__all__ = ["apriori", "association_rules", "fpgrowth", "fpmax", "hmine"]
+__all__ = ["TransactionEncoder", "apriori", "association_rules", "fpgrowth", "fpmax", "hmine"]

@@ -21,10 +21,6 @@ class OneHot:
 
     def __init__(self, frame: Any, null_values: bool) -> None:
         self.rows, self.width = frame.shape
-        if frame.size and hasattr(frame, "sparse"):
-            first = frame.columns[0]
-            if not isinstance(first, str) and first != 0:
-                raise InputError("a sparse frame's columns are named by text or numbered from 0")
         cells = [_cells(name, column, null_values) for name, column in frame.items()]
         self._present = [present for present, _ in cells]
         self._missing = [missing for _, missing in cells]
@@ -61,6 +57,10 @@ class Counter:
     def known(self, sets: Jagged) -> Array:
         """For each set, the rows in which none of it is missing."""
         return self._count(Jagged(sets.values.astype(np.int32) + self._width, sets.offsets))
+
+    def support(self, sets: Jagged) -> Array:
+        """For each set, the share of its known rows that hold all of it."""
+        return np.asarray(self.present(sets) / np.maximum(self.known(sets), 1))
 
     def present_and_known(self, present: Jagged, known: Jagged) -> Array:
         """For each pair, the rows that hold all of the first set and miss none of the second."""

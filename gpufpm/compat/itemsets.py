@@ -6,18 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from gpufpm.compat.cells import itemset_bytes
 from gpufpm.compat.frames import OneHot, pd
-from gpufpm.engines.job import too_many_itemsets
-from gpufpm.memory import budget_bytes
+from gpufpm.memory import budget_bytes, require_memory
 from gpufpm.mining import Mining
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.transactions import Transactions
 from gpufpm.options import check_options
 
-# About what a frozenset takes, with the tuple that it is made from.
-_BYTES_A_SET = 256
-_BYTES_AN_ITEM = 72
+_BYTES_A_ROW = 128  # beside its frozenset: the tuple that it is made from, and its places in arrays
 
 
 def apriori(
@@ -93,18 +91,17 @@ def _mine(
         # mlxtend's candidates are frequent with missing cells taken as present, and hold only items
         # that are frequent among their known cells. It then measures them on known cells alone.
         counter = table.counter()
-
-        def known_support(sets: Jagged) -> Any:
-            return counter.present(sets) / np.maximum(counter.known(sets), 1)
-
         items = Jagged.from_matrix(np.arange(table.width, dtype=np.int32)[:, None])
-        options["exclude"] = np.flatnonzero(known_support(items) < min_support).tolist()
-    limit = budget_bytes(None)
+        options["exclude"] = np.flatnonzero(counter.support(items) < min_support).tolist()
     with Mining(data, options) as mining:
-        found = mining.miner.collect(limit)
-    if len(found.counts) * _BYTES_A_SET + len(found.sets.values) * _BYTES_AN_ITEM > limit:
-        raise too_many_itemsets(limit)
-    supports = known_support(found.sets) if null_values else found.counts / max(table.rows, 1)
+        found = mining.miner.collect(budget_bytes(None))
+    sizes = enumerate(np.bincount(found.sets.lengths).tolist())
+    require_memory(
+        sum(sets * (itemset_bytes(size) + 24 * size + _BYTES_A_ROW) for size, sets in sizes),
+        f"a frame of {len(found.counts):,} itemsets",
+        "set `max_len` or a higher `min_support`, or use `gpufpm.mine`, which takes far less",
+    )
+    supports = counter.support(found.sets) if null_values else found.counts / max(table.rows, 1)
     order = found.sets.shortlex_order()
     order = order[supports[order] >= float(min_support)]
     names = Labels(frame.columns) if use_colnames else data.labels

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from gpufpm.compat.frames import OneHot, pd
+from gpufpm.compat.cells import Itemset, itemset_bytes, itemset_of
+from gpufpm.compat.frames import Counter, OneHot, pd
 from gpufpm.compat.subsets import Splits, splits_of
 from gpufpm.errors import Error, InputError, OptionError
+from gpufpm.memory import require_memory
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.rules.measures import Counts, measures
 
@@ -33,8 +35,8 @@ _METRICS = [
 _SUPPORTS = ("support", "antecedent support", "consequent support")  # in the order of Splits
 _SIDES = ["antecedents", "consequents"]
 _LARGEST_DENOMINATOR = 1 << 26  # up to here, a float64 support gives its fraction back
-
-Itemset = frozenset[Hashable]
+_PARSING_ERROR = 2.0**-52  # `read_csv` may change a support's last digit
+_FEWER_RULES = "set a higher `min_threshold`, or mine with `max_len` or a higher `min_support`"
 
 
 class MissingArgumentError(Error, TypeError):
@@ -67,7 +69,7 @@ def association_rules(
         raise InputError("the frame of itemsets is empty: mine at a lower support")
     if "support" not in df.columns or "itemsets" not in df.columns:
         raise InputError("the frame of itemsets needs the columns support and itemsets")
-    support_of = dict(zip(map(frozenset, df["itemsets"]), df["support"], strict=True))
+    support_of = dict(zip(map(itemset_of, df["itemsets"]), df["support"], strict=True))
     if support_only:
         return _by_support_alone(support_of, min_threshold, return_metrics)
     if metric not in _METRICS:
@@ -78,29 +80,36 @@ def association_rules(
     itemsets = list(support_of)
     supports = np.array(list(support_of.values()), np.float64)
     if table and null_values and num_itemsets:
-        sets = _column_positions(itemsets, df_orig.columns)
-        metrics: _Metrics = _MetricsWithNulls(supports, sets, table, num_itemsets)
+        counter = table.counter()
+        sets = _column_positions(itemsets, supports, df_orig.columns, counter)
+        metrics: _Metrics = _MetricsWithNulls(
+            supports, sets, counter, num_itemsets, num_itemsets - table.rows
+        )
     else:
         metrics = _Metrics(supports)
-    kept = [
-        splits.take(metrics.of(metric, splits) >= min_threshold) for splits in splits_of(itemsets)
-    ]
-    if not any(len(splits.both) for splits in kept):
+    kept, found = [], 0
+    for splits in splits_of(itemsets):
+        kept.append(splits.take(metrics.of(metric, splits) >= min_threshold))
+        found += len(kept[-1].both)
+        # The columns of the frame, the rules twice while they are sorted, and a metric's terms.
+        require_memory(found * 8 * (len(return_metrics) + 12), "the rules", _FEWER_RULES)
+    if not found:
         return pd.DataFrame(columns=[*_SIDES, *return_metrics])
     rules = Splits(*map(np.concatenate, zip(*kept, strict=True)))
     rules = rules.take(np.argsort(rules.both, kind="stable"))
     objects = np.fromiter(itemsets, object, len(itemsets))
     sides = dict(zip(_SIDES, (objects[rules.antecedent], objects[rules.consequent]), strict=True))
-    return pd.DataFrame(sides | {name: metrics.of(name, rules) for name in return_metrics})
+    columns = sides | {name: metrics.of(name, rules) for name in return_metrics}
+    return pd.DataFrame(columns, copy=False)
 
 
 class _Metrics:
     """Supports turned back into counts, so that a rule on a threshold meets it exactly."""
 
     def __init__(self, supports: Array) -> None:
-        self._supports = supports
         self._rows = _common_denominator(supports)
         self._counts = np.rint(supports * self._rows) if self._rows > 1 else supports
+        self._supports = self._counts / self._rows
 
     def of(self, name: str, rules: Splits) -> Array:
         if name in _SUPPORTS:
@@ -114,11 +123,13 @@ class _Metrics:
 class _MetricsWithNulls(_Metrics):
     """Confidence, and what rests on it, leaves out the rows that miss part of the consequent."""
 
-    def __init__(self, supports: Array, sets: Jagged, table: OneHot, rows: int) -> None:
+    def __init__(
+        self, supports: Array, sets: Jagged, counter: Counter, rows: int, unseen_rows: int
+    ) -> None:
         super().__init__(supports)
         self._sets = sets
-        self._counter = table.counter()
-        self._known = self._counter.known(sets) + (rows - table.rows)
+        self._counter = counter
+        self._known = self._counter.known(sets) + unseen_rows
         self._given_rows = rows
         self._present = self._counter.present(sets)
 
@@ -142,7 +153,7 @@ class _MetricsWithNulls(_Metrics):
 def _common_denominator(supports: Array) -> int:
     """The least n for which every support is a count over n, or 1 if they have none."""
     rows = 1
-    while len(odd := supports[np.rint(supports * rows) / rows != supports]):
+    while len(odd := supports[~_equal(np.rint(supports * rows) / rows, supports)]):
         if not math.isfinite(odd[0]):
             return 1
         denominator = Fraction(odd[0]).limit_denominator(_LARGEST_DENOMINATOR).denominator
@@ -151,23 +162,37 @@ def _common_denominator(supports: Array) -> int:
     return rows
 
 
-def _column_positions(itemsets: Sequence[Itemset], columns: Any) -> Jagged:
-    """Itemsets hold positions or names, as `use_colnames` was false or true."""
+def _equal(supports: Array, others: Array) -> Array:
+    return np.isclose(supports, others, rtol=0, atol=_PARSING_ERROR)
+
+
+def _column_positions(
+    itemsets: Sequence[Itemset], supports: Array, columns: Any, counter: Counter
+) -> Jagged:
+    """Itemsets hold names or positions, as `use_colnames` was true or false.
+
+    Where numbers could be either, the reading that gives their supports back is the right one.
+    """
     items = frozenset().union(*itemsets)
-    numbered = all(
-        isinstance(item, int | np.integer) and 0 <= item < len(columns) for item in items
-    )
-    position = {
-        name: code for code, name in enumerate(range(len(columns)) if numbered else columns)
-    }
-    for item in items - position.keys():
-        raise InputError(f"`df_orig` has no column {item!r}")
-    return Jagged.from_lists([sorted(map(position.__getitem__, items)) for items in itemsets])
+    readings = [
+        Jagged.from_lists([sorted(map(position.__getitem__, each)) for each in itemsets])
+        for names in (columns, range(len(columns)))
+        if items <= (position := {name: code for code, name in enumerate(names)}).keys()
+    ]
+    if not readings:
+        raise InputError(f"`df_orig` has no column {min(items - set(columns), key=str)!r}")
+    return max(readings, key=lambda sets: _equal(counter.support(sets), supports).sum())
 
 
 def _by_support_alone(
     support_of: dict[Itemset, float], min_support: float, metrics: list[str]
 ) -> Any:
+    sizes = [len(items) for items, support in support_of.items() if support >= min_support]
+    needed = sum(
+        (2**size - 2) * (2 * itemset_bytes(size * 2 // 3) + 128 + 16 * len(metrics))
+        for size in sizes
+    )
+    require_memory(needed, "the rules", _FEWER_RULES)
     rules = [
         (antecedent, items - antecedent, support)
         for items, support in support_of.items()

@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gpufpm.errors import Error
+from gpufpm.memory import require_memory
 from gpufpm.model.jagged import Array, Jagged
 
 _SPLITS_AT_ONCE = 1 << 18
+_BYTES_A_KEY = 256  # a tuple, its row number and its entries in two dictionaries
 
 
 class MissingSubsetError(Error, KeyError):
@@ -50,6 +52,8 @@ def splits_of(itemsets: Sequence[frozenset[Hashable]]) -> Iterator[Splits]:
 
 def _one_item_less(itemsets: Sequence[frozenset[Hashable]]) -> Jagged:
     """For each itemset and each of its items, in one fixed order, the row without that item."""
+    needed = sum(_BYTES_A_KEY + 32 * len(items) for items in itemsets)
+    require_memory(needed, "an index of the itemsets", "mine with a higher `min_support`")
     labels = list(frozenset().union(*itemsets))
     codes = {label: code for code, label in enumerate(labels)}
     keys = [tuple(sorted(map(codes.__getitem__, items))) for items in itemsets]
