@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gpufpm.errors import OptionError, optional_module
+from gpufpm.memory import require_memory
 from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.result import best_of
 from gpufpm.options import positive_integer
+from gpufpm.output.captions import Captions
 from gpufpm.output.files import FilePath, replacing
-from gpufpm.output.terminal import harmless
 from gpufpm.overview import Overview, commonest, info
 from gpufpm.reading.reader import read
-from gpufpm.rules.table import Rules
+from gpufpm.rules.from_columns import as_result
+from gpufpm.rules.table import Rule, Rules
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,12 +26,12 @@ _matplotlib = optional_module("matplotlib", "gpufpm[plots]")
 
 __all__ = ["item_frequencies", "rule_graph", "rule_scatter", "save", "support_ladder"]
 
-_LONGEST_LABEL = 36
 _INCHES_A_LABEL = 0.26
 _GRAPH_RULES = 10
-_RULE_SPAN = (0.33, 0.67)  # across the graph, where arrows meet a rule
-# A label is the user's text: a $ or a backslash in it must not start a formula.
-_PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+_BARS_INCHES, _GRAPH_INCHES, _CHART_INCHES = 5.0, 6.0, 6.5  # widths, without any labels
+_BYTES_A_DOT = 128
+_BOX_TEXT: dict[str, Any] = {"ha": "center", "va": "center", "size": 8, "family": "monospace"}
+_BOX_MARGIN = 0.04  # of the width of a box's text: its frame, and a gap
 
 
 def item_frequencies(data: Any, top: int = 20, *, ax: Axes | None = None) -> Axes:
@@ -42,9 +44,10 @@ def item_frequencies(data: Any, top: int = 20, *, ax: Axes | None = None) -> Axe
     else:
         data = read(data)
         items, baskets = commonest(data, top), len(data)
-    ax = ax or _new_axes(7, _height(len(items)))
+    captions = Captions(label for label, _ in items)
+    ax = ax or _new_axes(_BARS_INCHES + captions.inches, _height(len(items)))
     ax.barh(range(len(items)), [count / max(baskets, 1) for _, count in items])
-    ax.set_yticks(range(len(items)), [_caption(label) for label, _ in items], **_PLAIN)
+    ax.set_yticks(range(len(items)), captions.texts, **captions.style)
     ax.set(title="Commonest items", xlabel="support", ylim=(max(len(items), 1) - 0.4, -0.6))
     return ax
 
@@ -68,7 +71,8 @@ def support_ladder(data: Any, *, ax: Axes | None = None) -> Axes:
 
 def rule_scatter(rules: Rules, *, ax: Axes | None = None) -> Axes:
     """A dot for each rule, at its support and confidence, coloured by its lift."""
-    _require_rules(rules)
+    rules = _as_rules(rules)
+    require_memory(_BYTES_A_DOT * len(rules), "the chart", "keep fewer rules first, with `filter`")
     ax = ax or _new_axes(7, 5)
     ax.set(title=f"{len(rules):,} rules", xlabel="support", ylabel="confidence")
     if not len(rules):
@@ -88,23 +92,7 @@ def rule_graph(
     rules: Rules, top: int = _GRAPH_RULES, *, by: str = "lift", ax: Axes | None = None
 ) -> Axes:
     """The rules highest in `by`, each a box between its antecedent and its consequent."""
-    _require_rules(rules)
-    best = rules.sorted(by).head(positive_integer("top", top))
-    ax = ax or _new_axes(9, _height(_graph_rows(best)))
-    ax.set(title=f"Top {len(best)} rules by {by}", xlim=(0, 1), ylim=(1, 0), xticks=[], yticks=[])
-    ax.spines[:].set_visible(False)
-    if not len(best):
-        return _say(ax, "no rules")
-    heights = _spread(len(best))
-    colours = _matplotlib.colormaps["tab10"](np.arange(len(best)) % 10)
-    _draw_side(ax, best, heights, colours, leading=True)
-    _draw_side(ax.twinx(), best, heights, colours, leading=False)
-    for rule, height, colour in zip(best, heights, colours, strict=True):
-        text = f"conf. {rule.confidence:.2f}, lift {rule.lift:.3g}"
-        box = {"boxstyle": "round", "facecolor": "white", "edgecolor": colour}
-        ax.plot(_RULE_SPAN, (height, height), color=colour, linewidth=1)
-        ax.text(0.5, height, text, ha="center", va="center", fontsize="small", bbox=box)
-    return ax
+    return _Graph(_as_rules(rules), positive_integer("top", top), by).draw(ax)
 
 
 def save(result: Overview | Rules, path: FilePath) -> None:
@@ -115,17 +103,18 @@ def save(result: Overview | Rules, path: FilePath) -> None:
     kind = picture_kind(path)
     figure = optional_module("matplotlib.figure", "gpufpm[plots]").Figure(layout="constrained")
     if isinstance(result, Overview):
-        figure.set_size_inches(13, max(_height(len(result.commonest)), 4.5))
+        bars = _BARS_INCHES + Captions(label for label, _ in result.commonest).inches
+        figure.set_size_inches(bars + _CHART_INCHES, max(_height(len(result.commonest)), 4.5))
         left, right = figure.subplots(1, 2)
         item_frequencies(result, ax=left)
         support_ladder(result, ax=right)
     else:
-        _require_rules(result)
-        best = result.sorted("lift").head(_GRAPH_RULES)
-        figure.set_size_inches(16, max(_height(_graph_rows(best)), 5.5))
-        left, right = figure.subplots(1, 2, width_ratios=(1, 1.1))
-        rule_scatter(result, ax=left)
-        rule_graph(best, ax=right)
+        rules = _as_rules(result)
+        graph = _Graph(rules, _GRAPH_RULES, "lift")
+        figure.set_size_inches(_CHART_INCHES + graph.width, max(graph.height, 5.5))
+        left, right = figure.subplots(1, 2)
+        rule_scatter(rules, ax=left)
+        graph.draw(right)
     with replacing(path) as file:
         figure.savefig(file, format=kind, dpi=120)
 
@@ -138,33 +127,63 @@ def picture_kind(path: FilePath) -> str:
     return kind
 
 
-def _draw_side(ax: Axes, rules: Rules, heights: Array, colours: Array, leading: bool) -> None:
-    """Items as evenly spaced ticks, which cannot overlap, with arrows to or from their rules."""
-    sets = rules.antecedents if leading else rules.consequents
-    codes, places = _order_items(sets, heights)
-    levels = _spread(len(codes))
-    ax.set_yticks(levels, [_caption(rules.labels[code]) for code in codes], **_PLAIN)
-    ax.set_ylim(1, 0)
-    ax.tick_params(length=0)
-    ax.spines[:].set_visible(False)
-    for row, level in zip(sets.row_ids(), levels[places], strict=True):
-        tail, tip = (0.01, level), (_RULE_SPAN[0], heights[row])
-        if not leading:
-            tail, tip = (_RULE_SPAN[1], heights[row]), (0.99, level)
-        arrow = {"arrowstyle": "->", "color": colours[row], "shrinkA": 0, "shrinkB": 1}
-        ax.annotate("", tip, tail, arrowprops=arrow)
+class _Side:
+    """The items on one side of the graph, by the mean height of their rules."""
+
+    def __init__(self, rules: Rules, sets: Jagged) -> None:
+        self.rows = sets.row_ids()
+        codes, found = np.unique(sets.values, return_inverse=True)
+        order = np.argsort(np.bincount(found, self.rows) / np.bincount(found), kind="stable")
+        self.captions = Captions(rules.labels[code] for code in codes[order])
+        self.ticks = _spread(len(codes))
+        self.levels = self.ticks[np.argsort(order)[found]]
+        """With `rows`, the two ends of each arrow."""
 
 
-def _order_items(sets: Jagged, heights: Array) -> tuple[Array, Array]:
-    """The codes by the mean height of their rules, and the place of each value among them."""
-    codes, found = np.unique(sets.values, return_inverse=True)
-    order = np.argsort(np.bincount(found, heights[sets.row_ids()]) / np.bincount(found))
-    return codes[order], np.argsort(order)[found]
+class _Graph:
+    """Items are evenly spaced ticks, which cannot overlap. Arrows end at the edge of the boxes."""
 
+    def __init__(self, rules: Rules, top: int, by: str) -> None:
+        self._by = rules._ranking(by)
+        self._rules = best = best_of([rules], top, self._by)
+        self._sides = _Side(best, best.antecedents), _Side(best, best.consequents)
+        self.width = _GRAPH_INCHES + sum(side.captions.inches for side in self._sides)
+        self.height = _height(max(1.5 * len(best), *(len(side.ticks) for side in self._sides)))
 
-def _graph_rows(rules: Rules) -> float:
-    sides: Sequence[Jagged] = rules.antecedents, rules.consequents
-    return max(1.5 * len(rules), *(len(np.unique(side.values)) for side in sides))
+    def draw(self, ax: Axes | None) -> Axes:
+        rules = self._rules
+        ax = ax or _new_axes(self.width, self.height)
+        ax.set(title=f"Top {len(rules)} rules by {self._by}", xlim=(0, 1), xticks=[], yticks=[])
+        ax.spines[:].set_visible(False)
+        if not len(rules):
+            return _say(ax, "no rules")
+        heights = _spread(len(rules))
+        colours = _matplotlib.colormaps["tab10"](np.arange(len(rules)) % 10)
+        texts = list(map(self._text, rules, rules[self._by]))
+        longest = max(map(len, texts))
+        for text, height, colour in zip(texts, heights, colours, strict=True):
+            frame = {"boxstyle": "round", "facecolor": "white", "edgecolor": colour}
+            box = ax.text(0.5, height, text.ljust(longest), **_BOX_TEXT, bbox=frame)
+        edges = box, "data"  # the boxes are equally wide, so across, any one gives their edges
+        for side, axes in zip(self._sides, (ax, ax.twinx()), strict=True):
+            axes.set_yticks(side.ticks, side.captions.texts, **side.captions.style)
+            axes.set_ylim(1, 0)
+            axes.tick_params(length=0)
+            axes.spines[:].set_visible(False)
+            for row, level in zip(side.rows, side.levels, strict=True):
+                arrow = {"arrowstyle": "->", "color": colours[row], "shrinkA": 0, "shrinkB": 0}
+                if axes is ax:
+                    ends: Any = (-_BOX_MARGIN, heights[row]), (0.01, level), edges, "data"
+                else:
+                    ends = (0.99, level), (1 + _BOX_MARGIN, heights[row]), "data", edges
+                axes.annotate("", *ends, arrowprops=arrow, in_layout=False)  # type: ignore[misc]
+        return ax
+
+    def _text(self, rule: Rule, score: float) -> str:
+        text = f"conf. {rule.confidence:.2f}, lift {rule.lift:.3g}"
+        if self._by in ("confidence", "lift"):
+            return text
+        return f"{text}, {self._by} {score:{',' if isinstance(score, np.integer) else '.3g'}}"
 
 
 def _spread(count: int) -> Array:
@@ -175,16 +194,10 @@ def _height(labels: float) -> float:
     return max(1.2 + _INCHES_A_LABEL * labels, 2.5)
 
 
-def _caption(label: Hashable) -> str:
-    text = harmless(str(label))
-    if len(text) <= _LONGEST_LABEL:
-        return text
-    return f"{text[: _LONGEST_LABEL - 11]}…{text[-10:]}"  # variants often differ at the end
-
-
-def _require_rules(rules: object) -> None:
-    if not isinstance(rules, Rules):
-        raise OptionError(f"this chart takes Rules from find_rules, not {type(rules).__name__}")
+def _as_rules(given: object) -> Rules:
+    if not isinstance(rules := as_result(given), Rules):
+        raise OptionError(f"this chart takes Rules or their frame, not {type(given).__name__}")
+    return rules
 
 
 def _say(ax: Axes, text: str) -> Axes:

@@ -3,7 +3,7 @@ from itertools import combinations
 import matplotlib
 import oracle
 import pytest
-from matplotlib import pyplot
+from matplotlib import font_manager, pyplot
 
 import gpufpm
 from gpufpm import plots
@@ -62,7 +62,7 @@ def test_the_arrows_of_the_graph_spell_the_top_rules():
 
 
 def test_labels_stay_text_and_never_overlap():
-    labels = ["$1 \\nonsense$", *(f"{'a very long name ' * 4}{number}" for number in range(29))]
+    labels = ["$1 \\nonsense$", *(f"{'W' * 40}{number}{'M' * 40}" for number in range(29))]
     baskets = [labels[first : first + 3] for first in range(0, 30, 3)] * 2
     for ax in (
         plots.item_frequencies(baskets, top=30),
@@ -71,9 +71,33 @@ def test_labels_stay_text_and_never_overlap():
         ax.figure.draw_without_rendering()  # the first label is no valid formula
         texts = [text for each in ax.figure.axes for text in (*each.get_yticklabels(), *each.texts)]
         assert labels[0] in [text.get_text() for text in texts]
+        assert all(len(set(ticks(each))) == len(ticks(each)) for each in ax.figure.axes)
         boxes = [text.get_window_extent() for text in texts if text.get_text()]
         assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
         assert all(ax.figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
+
+
+@pytest.mark.parametrize("by", ["lift", "zhangs_metric"])
+def test_no_arrow_crosses_a_number(by):
+    baskets = [[f"{'WIDE ' * 9}{item}" for item in row] for row in oracle.random_baskets(5, 60, 9)]
+    figure = plots.rule_graph(rules_of(baskets).to_arrow(), by=by).figure
+    figure.draw_without_rendering()
+    texts = [text for ax in figure.axes for text in ax.texts]
+    boxes = [text.get_bbox_patch().get_window_extent() for text in texts if text.get_text()]
+    arrows = [text.arrow_patch.get_window_extent() for text in texts if not text.get_text()]
+    assert len(boxes) == 10 and len(arrows) >= 20 and by in texts[0].get_text()
+    assert not any(arrow.overlaps(box) for arrow in arrows for box in boxes)
+    assert min(arrow.width for arrow in arrows) > figure.dpi
+
+
+@pytest.mark.filterwarnings("error")  # Matplotlib warns of each character that it draws as a box
+def test_letters_come_from_another_font_or_are_escaped_with_advice(monkeypatch):
+    own = [f for f in font_manager.fontManager.ttflist if matplotlib.get_data_path() in f.fname]
+    monkeypatch.setattr(font_manager.fontManager, "ttflist", own)
+    with pytest.warns(gpufpm.GpufpmWarning, match=r"no installed font has '茶'.*Noto Sans CJK"):
+        ax = plots.item_frequencies(gpufpm.read([["茶", "ⓐ", "\ud800"]]))  # STIX has the second
+    ax.figure.draw_without_rendering()
+    assert set(ticks(ax)) == {r"\u8336", "ⓐ", r"\ud800"}
 
 
 @pytest.mark.filterwarnings("error")
