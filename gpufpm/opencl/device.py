@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import platformdirs
 import pyopencl as cl
 
 from gpufpm.errors import AllocationError, DeviceError, OptionError
@@ -131,6 +133,9 @@ class Device:
             yield
         except cl.Error as error:
             raise self.failure(action, _status(error), str(error)) from error
+        except sqlite3.Error as error:
+            folder = platformdirs.user_cache_path("pytools", "pytools")
+            raise DeviceError(f"pyopencl cannot use its cache ({error}): delete {folder}") from None
 
     def failure(self, action: str, status: int | None, detail: str) -> DeviceError:
         """An `AllocationError` only if less work may succeed.

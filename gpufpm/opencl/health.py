@@ -6,20 +6,23 @@ of its own.
 
 from __future__ import annotations
 
+import json
 import os
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
 from gpufpm import __version__
 from gpufpm.errors import DeviceError
 from gpufpm.opencl.advice import UNKNOWN_PROCESSOR, cure_for
 from gpufpm.opencl.cache import cache_entry, store
 from gpufpm.opencl.device import KERNELS, Device, forced_group_size
+from gpufpm.opencl.pocl_cache import compiling_afresh, remove_damaged
 
 SUITES = {
     "search": (0, 1),
@@ -36,6 +39,13 @@ _lock = threading.Lock()
 _verdicts: dict[tuple[Device, Path], str | None] = {}
 
 
+class _Outcome(NamedTuple):
+    failure: str
+    """Empty for a pass."""
+    programs: list[str]
+    """The folders in PoCL's cache of what the test compiled."""
+
+
 def fault_of(device: Device, suite: Suite, variant: int = 0) -> str | None:
     """What is wrong with these kernels on the device, or None. Only a first call ever tests."""
     if os.environ.get("GPUFPM_SKIP_SELFTEST") == "1":
@@ -44,8 +54,9 @@ def fault_of(device: Device, suite: Suite, variant: int = 0) -> str | None:
     record = _record(device, test)
     with _lock:
         if (device, record) not in _verdicts:
-            if (outcome := _kept_outcome(record)) is not None:
-                _verdicts[device, record] = _fault(device, outcome, outcome)
+            if kept := _kept(record):
+                remove_damaged(kept.programs)
+                _verdicts[device, record] = _fault(device, kept.failure, kept.failure)
             else:
                 notice = f"first use of {device.name}: compiling and testing its {suite} kernels"
                 print(f"gpufpm: {notice}, once", file=sys.stderr, flush=True)
@@ -61,8 +72,8 @@ def require_right(device: Device, suite: Suite, variant: int = 0) -> None:
 
 def kept_fault(device: Device, suite: Suite) -> str | None:
     """What an earlier run found wrong with the device for good, if anything."""
-    outcome = _kept_outcome(_record(device, f"{suite}:0")) or ""
-    return _fault(device, outcome, outcome)
+    kept = _kept(_record(device, f"{suite}:0"))
+    return _fault(device, kept.failure, kept.failure) if kept else None
 
 
 def check_devices(tested: Sequence[Device]) -> Iterator[Device]:
@@ -78,39 +89,41 @@ def check_devices(tested: Sequence[Device]) -> Iterator[Device]:
         raise DeviceError("\n".join(faults))
 
 
-def _kept_outcome(record: Path) -> str | None:
-    with suppress(OSError, UnicodeError):
-        return record.read_text(encoding="utf-8")
+def _kept(record: Path) -> _Outcome | None:
+    with suppress(OSError, ValueError, TypeError):
+        return _Outcome(*json.loads(record.read_bytes()))
     return None
 
 
-def _fault(device: Device, outcome: str, output: str) -> str | None:
-    if not outcome:
+def _fault(device: Device, failure: str, output: str) -> str | None:
+    if not failure:
         return None
     cure = cure_for(device, output)
-    return f"device {device.index} ({device.name}) failed its self-test ({outcome}): {cure}"
+    return f"device {device.index} ({device.name}) failed its self-test ({failure}): {cure}"
 
 
 def _self_test(device: Device, tests: list[str]) -> str | None:
     """Test the device now. Of failures, keep only the one that no later try could end."""
-    outcome, output = _run_apart(device, tests)
+    # With -P, this path makes the child import what this process imports, and nothing else.
+    path = os.pathsep.join(map(str, sys.path))
+    environment = {**os.environ, "PYTHONPATH": path, "GPUFPM_SKIP_SELFTEST": "1"}
+    with ExitStack() as held:
+        programs = held.enter_context(compiling_afresh(environment)) if device.is_pocl else []
+        failure, output = _run_apart(device, tests, environment)
     for record in (_record(device, test) for test in tests):
-        if not outcome or UNKNOWN_PROCESSOR in outcome:
-            store(record, outcome.encode())
+        if not failure or UNKNOWN_PROCESSOR in failure:
+            store(record, json.dumps(_Outcome(failure, programs)).encode())
         else:
             with suppress(OSError):
                 record.unlink()
-    return _fault(device, outcome, output)
+    return _fault(device, failure, output)
 
 
-def _run_apart(device: Device, tests: list[str]) -> tuple[str, str]:
+def _run_apart(device: Device, tests: list[str], environment: dict[str, str]) -> tuple[str, str]:
     """How the self-test went wrong, which is empty if it passed, and all that it printed."""
     import subprocess
 
-    # -P and this path make the child import what this process imports, and nothing else.
     command = [sys.executable, "-P", "-m", "gpufpm.selftest", str(device.index), *tests]
-    path = os.pathsep.join(map(str, sys.path))
-    environment = {**os.environ, "PYTHONPATH": path, "GPUFPM_SKIP_SELFTEST": "1"}
     try:
         child = subprocess.run(
             command,

@@ -8,7 +8,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import itemgetter
+from operator import attrgetter
 from typing import Any
 
 from gpufpm.engines import budget
@@ -87,10 +87,10 @@ class Cluster(Backend):
         numbering, renumbered = Numbering(), self.keep([])
         with reporting():
             read = self.keep(self.client.compute(tasks))
-            labels = self.keep(self.submit(itemgetter(1), partition) for partition in read)
-            for index, found in self.results(labels, "files read"):
-                numbers = numbering.numbers(found)
-                renumbered.append(self.submit(workers.renumber, read[index], numbers))
+            facts = self.keep(self.submit(attrgetter("labels", "receipt"), each) for each in read)
+            for index, (labels, receipt) in self.results(facts, "files read"):
+                numbers = numbering.numbers(labels)
+                renumbered.append(self.submit(workers.renumber, read[index], receipt, numbers))
         read.clear()
         return _Parts(self, renumbered), numbering.labels
 

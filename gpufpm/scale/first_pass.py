@@ -18,6 +18,7 @@ from gpufpm.model.transactions import Transactions, count_codes
 from gpufpm.reading.entries import Entries
 from gpufpm.reading.pieces import Piece, Settle, gather
 from gpufpm.scale.backend import Backend, Parts, Reader
+from gpufpm.scale.fingerprints import fingerprint
 from gpufpm.scale.numbering import Numbered, recode
 
 
@@ -36,11 +37,13 @@ class Counted:
     parts: Parts
     rows: int
     item_counts: Array
+    fingerprint: int = 0
+    """Of the baskets, if they were counted here."""
 
     @classmethod
     def of(cls, parts: Parts, codes: int) -> Counted:
-        totals = parts.total(partial(_tally, codes), np.zeros(codes + 1, np.int64))
-        return cls(parts, int(totals[-1]), totals[:-1])
+        totals = parts.total(partial(_tally, codes), np.zeros(codes + 2, np.int64))
+        return cls(parts, int(totals[-2]), totals[:-2], int(totals[-1]))
 
 
 def load(data: Input | Transactions, backend: Backend) -> tuple[Counted, Labels]:
@@ -68,7 +71,7 @@ def _slices(baskets: Jagged, most: int) -> Iterator[Jagged]:
 
 
 def _tally(codes: int, rows: Jagged, _: Workspace) -> Array:
-    return np.append(count_codes(rows, codes), len(rows))
+    return np.concatenate([count_codes(rows, codes), [len(rows)], fingerprint(rows)])
 
 
 def _coded(codes: Array, part: Numbered) -> Jagged:

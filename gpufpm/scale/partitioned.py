@@ -91,8 +91,8 @@ class Partitioned(Database):
             return count_sets(self._view(first).parts, codes, sets)
         with closing(self.backend):
             again, labels = load(self._source, self.backend)
-            same = again.rows == first.rows and list(labels) == list(self.labels)
-            if not same or not np.array_equal(again.item_counts, first.item_counts):
+            same = again.rows == first.rows and again.fingerprint == first.fingerprint
+            if not same or list(labels) != list(self.labels):
                 raise InputError("the data has changed since it was mined: mine it again")
             return count_sets(self._view(again).parts, codes, sets)
 

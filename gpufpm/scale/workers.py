@@ -7,15 +7,18 @@ import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
+from zlib import crc32
 
 import numpy as np
 
 from gpufpm.engines import budget
 from gpufpm.engines.job import Batch, Workspace
+from gpufpm.errors import InputError
 from gpufpm.memory import budget_bytes
 from gpufpm.model.jagged import Array
 from gpufpm.opencl.choice import Suite, choose
 from gpufpm.scale.backend import Answer, Deal, Job, Join, Mined, Reader, through
+from gpufpm.scale.fingerprints import fingerprint
 from gpufpm.scale.numbering import Numbered, Numbering, recode
 
 if TYPE_CHECKING:
@@ -57,14 +60,28 @@ def describe(means: Means) -> Description:
     )
 
 
-def read(reader: Reader, piece_bytes: int) -> tuple[list[Numbered], list[Hashable]]:
+class Reading(NamedTuple):
+    """What a reader gave. Dask reads it again if the worker that holds it dies."""
+
+    parts: list[Numbered]
+    labels: list[Hashable]
+    receipt: tuple[int, int]
+    """Equal for two readings only if their rows and their labels are."""
+
+
+def read(reader: Reader, piece_bytes: int) -> Reading:
     numbering = Numbering()
     parts = [numbering.number(each.transactions, each.row_keys) for each in reader(piece_bytes)]
-    return parts, numbering.labels
+    prints = (fingerprint(part.rows, part.keys.hashes() if part.keys else None) for part in parts)
+    of_rows = int(sum(prints, np.zeros(1, np.int64))[0])
+    labels = numbering.labels
+    return Reading(parts, labels, (of_rows, crc32(ascii(labels).encode())))
 
 
-def renumber(numbered: tuple[list[Numbered], Any], numbers: Array) -> list[Numbered]:
-    return [Numbered(recode(numbers, part.rows), part.keys) for part in numbered[0]]
+def renumber(reading: Reading, receipt: tuple[int, int], numbers: Array) -> list[Numbered]:
+    if reading.receipt != receipt:
+        raise InputError("the data changed while it was mined: a part that was read again differs")
+    return [Numbered(recode(numbers, part.rows), part.keys) for part in reading.parts]
 
 
 def apply(partition: list[Any], steps: Steps) -> list[Any]:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import gpufpm
-from gpufpm.opencl import cache, health
+from gpufpm.opencl import cache, health, pocl_cache
 from gpufpm.opencl.choice import choose_one
 
 MINE = "import gpufpm; r = gpufpm.mine([[1, 2], [1]], min_count=1); print(len(r), r.run.device)"
@@ -146,6 +146,32 @@ def test_two_first_uses_at_once(tmp_path, only_pocl):
         for done in pool.map(first_use, [tmp_path] * 2):
             assert done.stdout.startswith("3 ") and "host" not in done.stdout, done.stderr
     assert len(list((tmp_path / "gpufpm").iterdir())) == 1
+
+
+def test_a_damaged_cache_is_mended_and_nothing_else_is_deleted(tmp_path, only_pocl):
+    assert first_use(tmp_path).returncode == 0
+    ours = [*tmp_path.glob("pocl/**/program.bc"), *tmp_path.glob("pocl/**/count_items.so")]
+    whole = {file: file.read_bytes() for file in ours}
+    for content in whole.values():
+        cuts = [0, 3, 4, 50, 3000, len(content) - 8]
+        assert pocl_cache._is_whole(content)
+        assert not any(pocl_cache._is_whole(content[:cut]) for cut in cuts)
+        assert not pocl_cache._is_whole(content[:3000].ljust(len(content), b"\0"))
+    theirs = tmp_path / "pocl/kcache/AB/CD/program.bc"
+    theirs.parent.mkdir(parents=True, exist_ok=True)
+    theirs.touch()
+    for record_is_lost in False, True:
+        for file, content in whole.items():
+            file.write_bytes(content[:3000])
+        for record in (tmp_path / "gpufpm").iterdir() if record_is_lost else ():
+            record.write_bytes(b"")
+        done = first_use(tmp_path)
+        assert done.stdout.startswith("3 ") and "host" not in done.stdout, done.stderr
+    assert len(whole) == 2 and theirs.exists()
+
+    (database,) = tmp_path.glob("pytools/*.sqlite")
+    os.truncate(database, 5000)
+    assert first_use(tmp_path).stderr.endswith(f"delete {database.parent}\n")
 
 
 def test_without_a_device_the_host_mines(tmp_path, only_pocl):

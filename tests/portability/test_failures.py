@@ -1,5 +1,6 @@
 """A driver call fails, at each position in turn: the answer is right or the error is clear."""
 
+import itertools
 from contextlib import nullcontext
 from functools import partial
 from types import SimpleNamespace
@@ -123,6 +124,34 @@ def test_a_lack_of_resources_is_a_fault_if_the_device_stops_answering(answers):
         raise driver_error(cl.status_code.OUT_OF_RESOURCES)
     assert isinstance(caught.value, AllocationError) == answers
     assert ("a kernel faulted" in str(caught.value)) != answers
+
+
+@pytest.mark.parametrize("kind", [workload.mine, workload.count])
+@pytest.mark.parametrize("algorithm", workload.ALGORITHMS)
+def test_one_of_two_devices_fails_at_any_launch(monkeypatch, algorithm, kind):
+    """The error names it, no partial answer comes, and the other device goes on working."""
+    sound = choose_one(None)
+    failing = gpufpm.Device(sound.handle, sound.index)
+    failing.name = "the second card"
+    enqueue, left = cl.enqueue_nd_range_kernel, 0
+
+    def enqueue_until_lost(queue, *arguments):
+        nonlocal left
+        if queue.context == failing.context and (left := left - 1) < 0:
+            raise driver_error(cl.status_code.DEVICE_NOT_AVAILABLE)
+        return enqueue(queue, *arguments)
+
+    monkeypatch.setattr(cl, "enqueue_nd_range_kernel", enqueue_until_lost)
+    for launches in itertools.count():
+        left = launches
+        try:
+            kind(algorithm=algorithm, device=[sound, failing])
+        except gpufpm.DeviceError as error:
+            assert str(error).startswith("the second card failed")
+            kind(algorithm=algorithm, device=sound)
+        else:
+            assert launches and left >= 0
+            break
 
 
 @pytest.mark.parametrize("times", [0, 2])

@@ -119,11 +119,23 @@ def test_rules_count_their_missing_subsets_after_the_spill_is_gone(
     assert rules(found) == expected
 
 
-def test_rules_refuse_a_file_that_has_changed(fimi):
-    found = mined_in_groups(fimi, target="maximal")
-    fimi.write_text(lines(BASKETS[1:], " "))
-    with pytest.raises(gpufpm.InputError, match="changed since it was mined"):
-        gpufpm.find_rules(found, min_confidence=0.6)
+@pytest.mark.parametrize(
+    "later",
+    [
+        [[1, 2, 3], [1, 4], [2, 3], [1, 5]],  # the same rows and totals
+        [[1, 2, 3], [1, 2], [3, 4], [1, 6]],
+        [[1, 2, 3], [1, 2], [3, 4]],
+    ],
+)
+def test_rules_refuse_a_file_that_has_changed(fimi, later):
+    fimi.write_text(lines([[1, 2, 3], [1, 2], [3, 4], [1, 5]] * 2000, " "))
+    found = gpufpm.mine(fimi, target="maximal", **TINY)
+    expected = list(gpufpm.find_rules(found, min_confidence=0.1).sorted())
+    fimi.write_text(lines([[5, 1], [3, 4], [1, 2], [1, 2, 3]] * 2000, " "))
+    assert list(gpufpm.find_rules(found, min_confidence=0.1).sorted()) == expected
+    fimi.write_text(lines(later * 2000, " "))
+    with pytest.raises(gpufpm.InputError, match="changed"):
+        gpufpm.find_rules(found, min_confidence=0.1)
 
 
 def least_named(error):

@@ -4,6 +4,7 @@ import os
 import random
 import socket
 import time
+from contextlib import contextmanager, suppress
 
 import oracle
 import pyarrow as pa
@@ -171,25 +172,63 @@ def test_connecting(client):
             pass
 
 
-@pytest.mark.parametrize("task", ["deal", "answer"])
-def test_a_killed_worker_loses_and_doubles_nothing(client, folder, tmp_path_factory, task):
-    """One worker dies as it finishes its second task of this kind: in the shuffle, or mining."""
-    death = tmp_path_factory.mktemp("death") / "once"
+@contextmanager
+def killing(client, task, death):
+    """One worker dies as it finishes a task of this kind, before it can tell anyone."""
 
     class Killer(distributed.WorkerPlugin):
-        finished = 0
-
         def transition(self, key, start, finish, **_):
-            self.finished += str(key).startswith(task) and start == "executing"
-            if self.finished == 2 and not death.exists():
-                death.touch(exist_ok=False)
-                os._exit(1)
+            name = key[0] if isinstance(key, tuple) else key
+            if start == "executing" and str(name).lower().startswith(task):
+                with suppress(FileExistsError):
+                    death.touch(exist_ok=False)
+                    os._exit(1)
 
     client.wait_for_workers(2)
     client.register_plugin(Killer(), name="killer")
     try:
-        batches = list(gpufpm.stream(folder, min_count=10, client=client))
+        yield
     finally:
         client.unregister_worker_plugin("killer")
     assert death.exists()
+
+
+@pytest.fixture
+def death(tmp_path_factory):
+    return tmp_path_factory.mktemp("death") / "once"
+
+
+@pytest.mark.parametrize(
+    "task", ["describe", "read", "renumber", "total", "apply", "deal", "shuffle", "answer"]
+)
+def test_a_killed_worker_loses_and_doubles_nothing(client, folder, death, task):
+    with killing(client, task, death):
+        batches = list(gpufpm.stream(folder, min_count=10, client=client))
     assert oracle.as_dict(pair for batch in batches for pair in batch) == EXPECTED
+
+
+def test_a_worker_killed_while_baskets_are_gathered_by_key(client, pairs, death):
+    frame = dd.from_pandas(pairs, npartitions=4)
+    with killing(client, "join", death):
+        found = gpufpm.mine(scan(frame, **LONG), min_count=10, client=client)
+    assert oracle.as_dict(found) == EXPECTED
+
+
+def test_a_stream_whose_worker_dies_ends_with_an_error(client):
+    baskets = [list(range(16))] * 2 + [[20, 21]] * 3
+    client.wait_for_workers(2)
+    with pytest.raises(gpufpm.Error, match="the cluster failed"):
+        for batch in gpufpm.stream(baskets, min_count=2, client=client, memory="200kB"):
+            actors = client.run(lambda dask_worker: bool(dask_worker.state.actors))
+            for address in filter(actors.get, actors if len(batch) else ()):
+                client.restart_workers([address])
+
+
+def test_a_part_that_differs_when_it_is_read_again_is_an_error(client, death):
+    def partition(_):
+        items = [1, 2, 3, 4] if death.exists() else [1, 3, 2, 4]
+        return pd.DataFrame({"order": [3, 3, 3, 3, 2, 2, 1, 1], "product": [1, 2, 3, 4, *items]})
+
+    frame = dd.from_map(partition, range(4), meta=partition(0)[:0])
+    with killing(client, "total", death), pytest.raises(gpufpm.InputError, match="data changed"):
+        gpufpm.mine(scan(frame, **LONG), min_count=1, client=client)
