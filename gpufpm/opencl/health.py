@@ -148,7 +148,7 @@ def _run_apart(device: Device, tests: list[str], environment: dict[str, str]) ->
 
 def _record(device: Device, test: str) -> Path:
     group_size = str(forced_group_size())
-    return cache_entry("tested", device, test, device.shape, group_size, __version__, _sources())
+    return cache_entry("outcome", device, test, device.shape, group_size, __version__, _sources())
 
 
 @cache
