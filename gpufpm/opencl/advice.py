@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import platform
 import sys
 from pathlib import Path
 
-from gpufpm.opencl.cache import cache_folder
+from gpufpm.opencl.cache import cache_folder, is_usable
 from gpufpm.opencl.device import Device, devices
+from gpufpm.opencl.pocl_cache import pocl_folder
 
 UNKNOWN_PROCESSOR = "unknown target CPU"
 """What a PoCL says at every build on a processor that is too new for it."""
@@ -24,7 +24,7 @@ _GPU_DRIVERS = {
 }
 _SYSTEM_POCL = "install a system PoCL (apt install pocl-opencl-icd, or conda-forge's pocl)"
 _INTEL_RUNTIME = "pip install 'gpufpm[intel]' for Intel's CPU runtime, which serves AMD's too"
-_WRITABLE_CACHE = "set XDG_CACHE_HOME to a folder that is writable and not mounted noexec"
+WRITABLE_CACHE = "set XDG_CACHE_HOME to a folder that is writable and not mounted noexec"
 _LINKER = "PoCL needs a linker and the C library (apt install gcc libc6-dev)"
 
 
@@ -36,7 +36,7 @@ def missing_drivers(found: list[Device]) -> list[str]:
     if any(not device.is_simulator for device in found):
         return lines
     if not _cache_is_usable():
-        return [*lines, _WRITABLE_CACHE]
+        return [*lines, WRITABLE_CACHE]
     return lines or [f"install your GPU's OpenCL driver or, for the CPU, {_cpu_driver()}"]
 
 
@@ -45,7 +45,7 @@ def cure_for(device: Device, output: str) -> str:
     from shutil import which
 
     if not _cache_is_usable():
-        return _WRITABLE_CACHE
+        return WRITABLE_CACHE
     if device.is_pocl and UNKNOWN_PROCESSOR in output:
         return f"this PoCL is older than the processor; {_other_pocl(device)}"
     link_failed = any(sign in output for sign in ("ld: ", "linking of kernel", "linker command"))
@@ -77,7 +77,5 @@ def _gpu_vendors() -> set[int]:
 
 
 def _cache_is_usable() -> bool:
-    """PoCL and pyopencl keep their caches beside ours, and PoCL loads code from there."""
-    folder = next(path for path in cache_folder().parents if os.access(path, os.F_OK))
-    noexec = sys.platform == "linux" and os.statvfs(folder).f_flag & os.ST_NOEXEC
-    return folder.is_dir() and os.access(folder, os.W_OK) and not noexec
+    """pyopencl keeps its cache beside ours."""
+    return is_usable(cache_folder().parent) and is_usable(pocl_folder())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import sys
 import threading
 from contextlib import suppress
 from functools import cache
@@ -14,9 +15,22 @@ import platformdirs
 
 from gpufpm.opencl.device import Device
 
+HOMELESS = Path(os.devnull, "gpufpm")
+
 
 def cache_folder() -> Path:
-    return platformdirs.user_cache_path("gpufpm", appauthor=False)
+    try:
+        return platformdirs.user_cache_path("gpufpm", appauthor=False)
+    except RuntimeError:
+        return HOMELESS
+
+
+def is_usable(folder: Path) -> bool:
+    """Whether files can be made in the folder, or it can be made, and code can run from there."""
+    nearest = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
+    if not (os.access(nearest, os.W_OK | os.X_OK) and nearest.is_dir()):
+        return False
+    return not (sys.platform == "linux" and os.statvfs(nearest).f_flag & os.ST_NOEXEC)
 
 
 def cache_entry(kind: str, device: Device, *facts: str) -> Path:

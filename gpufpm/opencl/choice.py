@@ -125,7 +125,7 @@ def _working(wish: Any, suite: Suite) -> list[Device]:
         else:
             chosen.append(device)
     if not chosen:
-        raise DeviceError("; ".join(faults))
+        raise DeviceError("; ".join(dict.fromkeys(faults)))
     for fault in faults:
         _warn(f"{fault}; going on without it")
     return chosen

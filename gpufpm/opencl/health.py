@@ -19,10 +19,10 @@ from typing import NamedTuple
 
 from gpufpm import __version__
 from gpufpm.errors import DeviceError
-from gpufpm.opencl.advice import UNKNOWN_PROCESSOR, cure_for
-from gpufpm.opencl.cache import cache_entry, store
+from gpufpm.opencl.advice import UNKNOWN_PROCESSOR, WRITABLE_CACHE, cure_for
+from gpufpm.opencl.cache import HOMELESS, cache_entry, cache_folder, is_usable, store
 from gpufpm.opencl.device import KERNELS, Device, forced_group_size
-from gpufpm.opencl.pocl_cache import compiling_afresh, remove_damaged
+from gpufpm.opencl.pocl_cache import compiling_afresh, pocl_folder, remove_damaged
 
 SUITES = {
     "search": (0, 1),
@@ -54,12 +54,15 @@ def fault_of(device: Device, suite: Suite, variant: int = 0) -> str | None:
     record = _record(device, test)
     with _lock:
         if (device, record) not in _verdicts:
-            if kept := _kept(record):
+            if lack := _lacking_folder(device):
+                _verdicts[device, record] = f"{lack}: {WRITABLE_CACHE}"
+            elif kept := _kept(record):
                 remove_damaged(kept.programs)
                 _verdicts[device, record] = _fault(device, kept.failure, kept.failure)
             else:
                 notice = f"first use of {device.name}: compiling and testing its {suite} kernels"
-                print(f"gpufpm: {notice}, once", file=sys.stderr, flush=True)
+                how_often = "once" if is_usable(record.parent) else f"at each run: {WRITABLE_CACHE}"
+                print(f"gpufpm: {notice}, {how_often}", file=sys.stderr, flush=True)
                 _verdicts[device, record] = _self_test(device, [test])
         return _verdicts[device, record]
 
@@ -89,6 +92,14 @@ def check_devices(tested: Sequence[Device]) -> Iterator[Device]:
         raise DeviceError("\n".join(faults))
 
 
+def _lacking_folder(device: Device) -> str | None:
+    if cache_folder() == HOMELESS:
+        return "this user has no home folder for compiled kernels"
+    if device.is_pocl and not is_usable(pocl_folder()):  # even a cached build writes there
+        return f"PoCL cannot use {pocl_folder()}"
+    return None
+
+
 def _kept(record: Path) -> _Outcome | None:
     with suppress(OSError, ValueError, TypeError):
         return _Outcome(*json.loads(record.read_bytes()))
@@ -108,7 +119,9 @@ def _self_test(device: Device, tests: list[str]) -> str | None:
     path = os.pathsep.join(map(str, sys.path))
     environment = {**os.environ, "PYTHONPATH": path, "GPUFPM_SKIP_SELFTEST": "1"}
     with ExitStack() as held:
-        programs = held.enter_context(compiling_afresh(environment)) if device.is_pocl else []
+        programs = []
+        with suppress(OSError):  # the test itself will tell what an unusable folder means
+            programs = held.enter_context(compiling_afresh(environment)) if device.is_pocl else []
         failure, output = _run_apart(device, tests, environment)
     for record in (_record(device, test) for test in tests):
         if not failure or UNKNOWN_PROCESSOR in failure:

@@ -8,14 +8,14 @@ from __future__ import annotations
 import os
 import struct
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 _ELF_END = struct.Struct("<40xQ10xHH")  # where the section headers start, their size and number
 _BLOCK = struct.Struct("<II")  # a block of bitcode: its kind, and the words that follow
 
 
-def _root() -> Path:
+def pocl_folder() -> Path:
     if given := os.environ.get("POCL_CACHE_DIR"):
         return Path(given)
     home = os.environ.get("HOME")
@@ -30,19 +30,15 @@ def compiling_afresh(environment: dict[str, str]) -> Iterator[list[str]]:
     from tempfile import TemporaryDirectory
 
     programs: list[str] = []
-    with ExitStack() as cleanup:
-        fresh = None
-        with suppress(OSError):  # the self-test will tell what an unusable folder means
-            # Inside the real one, so that a mount that forbids code fails the test too.
-            _root().mkdir(mode=0o700, parents=True, exist_ok=True)
-            fresh = Path(cleanup.enter_context(TemporaryDirectory(prefix="gpufpm-", dir=_root())))
-            environment["POCL_CACHE_DIR"] = str(fresh)
+    # Inside the real one, so that a mount that forbids code fails the test too.
+    pocl_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix="gpufpm-", dir=pocl_folder()) as fresh:
+        environment["POCL_CACHE_DIR"] = fresh
         yield programs
-        for bitcode in list(fresh.glob("*/*/program.bc")) if fresh else ():
-            program = bitcode.parent.relative_to(bitcode.parents[2])
-            programs.append(str(program))
+        for bitcode in list(Path(fresh).glob("*/*/program.bc")):
+            programs.append(str(bitcode.parent.relative_to(fresh)))
             for file in _files_of(bitcode.parent):
-                kept = _root() / program / file.relative_to(bitcode.parent)
+                kept = pocl_folder() / file.relative_to(fresh)
                 with suppress(OSError):
                     kept.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                     file.replace(kept)
@@ -51,7 +47,7 @@ def compiling_afresh(environment: dict[str, str]) -> Iterator[list[str]]:
 def remove_damaged(programs: Sequence[str]) -> None:
     """PoCL compiles again whatever is missing."""
     for program in programs:
-        for file in _files_of(_root() / program):
+        for file in _files_of(pocl_folder() / program):
             with suppress(OSError):
                 if not _is_whole(file.read_bytes()):
                     file.unlink()

@@ -192,6 +192,49 @@ def test_without_a_cache_folder_the_host_mines(tmp_path, only_pocl):
     assert (done.stdout, "XDG_CACHE_HOME" in done.stderr) == ("3 host\n", True), done.stderr
 
 
+AS_A_USER = "setpriv", "--bounding-set", "-dac_override,-dac_read_search"
+NO_HOME = (
+    "import os, pwd; del os.environ['HOME'], os.environ['XDG_CACHE_HOME']; pwd.getpwuid = {}.pop"
+)
+SPILL = (
+    "import gpufpm, os, tempfile; tempfile.tempdir = os.environ['XDG_CACHE_HOME']; "
+    "gpufpm.count([[1, 2]] * 9000, min_count=1, memory='100kB', device='host')"
+)
+
+
+@pytest.fixture
+def as_a_user(monkeypatch):
+    """Child processes obey file permissions, even if root starts them."""
+    if os.geteuid() == 0:
+        real = subprocess.run
+        monkeypatch.setattr(
+            subprocess, "run", lambda line, **more: real([*AS_A_USER, *line], **more)
+        )
+
+
+@pytest.mark.parametrize("mode", [0o500, 0o000])
+def test_a_cache_that_cannot_be_written_is_named(tmp_path, only_pocl, as_a_user, mode):
+    """As in a container image that keeps its caches on a read-only disk."""
+    (tmp_path / "pocl/kcache").mkdir(parents=True)
+    (tmp_path / "pocl/kcache").chmod(mode)
+    done = first_use(tmp_path)
+    (tmp_path / "pocl/kcache").chmod(0o700)
+    assert (done.stdout, "XDG_CACHE_HOME" in done.stderr) == ("3 host\n", True), done.stderr
+
+
+@pytest.mark.parametrize("mode", [0o500, 0o000])
+def test_a_spill_folder_that_cannot_be_written_is_named(tmp_path, only_pocl, as_a_user, mode):
+    tmp_path.chmod(mode)
+    done = first_use(tmp_path, ["-c", SPILL])
+    tmp_path.chmod(0o700)
+    assert "OutputError: cannot spill to a temporary folder: Permission denied" in done.stderr
+
+
+def test_a_user_without_a_home_gets_an_answer_and_advice(tmp_path, only_pocl):
+    done = first_use(tmp_path, ["-c", f"{NO_HOME}; {MINE}"], POCL_CACHE_DIR=str(tmp_path))
+    assert done.stdout.startswith("3 ") and "set XDG_CACHE_HOME" in done.stderr, done.stderr
+
+
 def test_importing_opens_nothing():
     script = (
         "import pyopencl; del pyopencl.get_platforms; "
