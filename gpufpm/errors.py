@@ -4,6 +4,7 @@ A message is one line that names the cause and the cure. It writes options in ba
 `max_len` or `layout='long'`, which the command line respells as flags.
 """
 
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
@@ -34,6 +35,13 @@ class TooLargeError(Error):
     """A result, or the work to find it, does not fit in memory."""
 
 
+class TooManyItemsetsError(TooLargeError):
+    """What stands before the colon is the problem. The cures depend on the call that was made."""
+
+    def advising(self, cures: Sequence[str]) -> "TooManyItemsetsError":
+        return type(self)(f"{str(self).partition(': ')[0]}: {alternatives(cures)}")
+
+
 class DeviceError(Error, RuntimeError):
     """An OpenCL device is missing, broken or misused."""
 
@@ -44,6 +52,10 @@ class AllocationError(DeviceError):
 
 class GpufpmWarning(UserWarning):
     """The answer is exact, but something deserves a look."""
+
+
+def alternatives(cures: Sequence[str]) -> str:
+    return ", or ".join(filter(None, [", ".join(cures[:-1]), cures[-1]]))
 
 
 def optional_module(name: str, requirement: str) -> Any:

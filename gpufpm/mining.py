@@ -2,41 +2,69 @@
 
 from __future__ import annotations
 
+import math
 import time
 import warnings
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
 from typing import Any, Self, Unpack
 
 import numpy as np
 
+from gpufpm.database import InMemory
 from gpufpm.engines.job import NO_LIMIT, Batch, Method, Miner, Query, Workspace
 from gpufpm.engines.targets import TARGETS
-from gpufpm.errors import GpufpmWarning, OptionError
+from gpufpm.errors import GpufpmWarning, OptionError, TooManyItemsetsError
 from gpufpm.memory import budget_bytes
 from gpufpm.model.itemsets import Itemsets
-from gpufpm.model.result import Run
+from gpufpm.model.result import Run, best_of
 from gpufpm.model.threshold import count_for_support
-from gpufpm.options import Keywords, check_options
+from gpufpm.options.mining import Keywords, Options, check_options
 from gpufpm.placement import open_database
 from gpufpm.progress import Progress
 
+_KEEPING_NONE = ("use `count` or `stream`, which keep none",)
+
 
 def mine(data: Any, **options: Unpack[Keywords]) -> Itemsets:
-    """The itemsets of `data` that meet the options, with their counts."""
+    """The itemsets of `data` that meet the options, with their counts.
+
+    `data` is `Transactions`, what `scan` returns, or whatever `read` takes.
+
+    Options:
+        min_support: the least share of the baskets, above 0 and up to 1.
+        min_count: the least number of baskets. Give one of the two, or `top_k`.
+        top_k: only the k most frequent itemsets.
+        ties: whether `top_k` keeps all that tie for the last place (True).
+        target: "frequent" (the default), "closed", "maximal" or "generators".
+        min_len, max_len: the fewest and the most items in an itemset.
+        include: labels that every itemset holds.
+        exclude: labels to remove from the data.
+        algorithm: "auto", "eclat", "apriori" or "gnvdf"; all give the same answer.
+        verify, threads, block_size: settings of "apriori" and "gnvdf".
+        device: "gpu", "cpu", "all", "host", an index, part of a name, or a list of these.
+        memory: a budget for working memory, such as "2GB".
+        client: a Dask client, to mine on its cluster.
+        progress: show a bar on long runs.
+    """
     with Mining(data, options) as mining:
         return mining.collect()
 
 
 def stream(data: Any, **options: Unpack[Keywords]) -> Iterator[Itemsets]:
-    """The itemsets of `mine` in batches, in bounded memory. There is at least one batch."""
+    """The itemsets of `mine` in batches, in bounded memory. There is at least one batch.
+
+    It takes the options of `mine`.
+    """
     return Mining(data, options).stream()
 
 
 def count(data: Any, **options: Unpack[Keywords]) -> dict[int, int]:
-    """How many itemsets of each size `mine` would find, without listing them."""
+    """How many itemsets of each size `mine` would find with these options, without listing them."""
     with Mining(data, options) as mining:
         return mining.count()
 
@@ -70,7 +98,18 @@ class Mining:
                 raise OptionError(f"{self.labels[code]!r} is in both `include` and `exclude`")
             self.database = database.without(self._exclude) if len(self._exclude) else database
             self.query = self._query()
+            self.new_miner: Callable[[], Miner] = partial(
+                self.database.miner, self.query, self.method, self.workspace
+            )
+            """May be replaced by one that leaves out what the caller has no use for."""
             self._recount = self.database.set_counter(self.workspace)
+            self._recount_on_host = None
+            if isinstance(self.database, InMemory):
+                self._recount_on_host = self.database.set_counter(
+                    replace(self.workspace, devices=[])
+                )
+            self.is_over = False
+            """Whether a stream has found all its itemsets."""
             self._start = time.perf_counter()
             self._phases_before = sum(self.workspace.seconds.values())
             self._cleanup = cleanup.pop_all()
@@ -83,17 +122,27 @@ class Mining:
 
     @cached_property
     def miner(self) -> Miner:
-        return self.database.miner(self.query, self.method, self.workspace)
+        return self.new_miner()
 
-    def collect(self) -> Itemsets:
-        # `memory` bounds the work, not the result, which may take what the machine can spare.
-        batch = self.miner.collect(budget_bytes(None))
+    def collect(self, other_ways: Sequence[str] = _KEEPING_NONE) -> Itemsets:
+        """`other_ways` are what the caller's user can do, beside `cures`, if they are too many."""
+        if not self.options.ties:
+            return self._first_k()
+        try:
+            # `memory` bounds the work, not the result, which may take what the machine can spare.
+            batch = self.miner.collect(budget_bytes(None))
+        except TooManyItemsetsError as error:
+            raise error.advising([*self.cures(), *other_ways]) from None
         if not len(batch.counts):
             self._explain_nothing()
         return self._labelled(batch, found=len(batch.counts))
 
     def stream(self) -> Iterator[Itemsets]:
         with self:
+            if not self.options.ties:
+                self.is_over = True
+                yield self._first_k()
+                return
             found, held = 0, None
             for batch in self.miner.stream():
                 if not len(batch.counts):
@@ -107,6 +156,7 @@ class Mining:
                 if held is not None:
                     yield self._labelled(held)
                 held = batch
+            self.is_over = True
             if not found:
                 self._explain_nothing()
                 held = Batch.concatenate([])
@@ -114,10 +164,22 @@ class Mining:
                 yield self._labelled(held, found)
 
     def count(self) -> dict[int, int]:
+        if not self.options.ties:
+            return dict(sorted(Counter(self._first_k().sets.lengths.tolist()).items()))
         sizes = self.miner.count()
         if not sizes:
             self._explain_nothing()
         return sizes
+
+    def cures(self) -> list[str]:
+        """The ways to fewer itemsets that are still open."""
+        options = self.options
+        cures = [f"{'lower' if options.max_len else 'set'} `max_len`"]
+        if options.top_k is None:
+            cures.append("choose a higher threshold")
+        else:
+            cures += ["lower `top_k`", "set `ties=False`"]
+        return [*cures, "set `target='closed'`"] if self.query.target.keeps_all else cures
 
     @property
     def run(self) -> Run:
@@ -149,18 +211,32 @@ class Mining:
 
     def _query(self) -> Query:
         options = self.options
+        longest = options.max_len or NO_LIMIT
+        if not options.ties and not TARGETS[options.target].condensed:
+            longest = min(longest, _longest_of_first(options, len(self._include)))
         return Query(
             min_count=min(self._min_count, len(self.database) + 1),
             min_len=min(options.min_len, NO_LIMIT),
-            max_len=min(options.max_len or NO_LIMIT, NO_LIMIT),
+            max_len=min(longest, NO_LIMIT),
             target=TARGETS[options.target],
             top_k=options.top_k,
             include=tuple(self._include.tolist()),
         )
 
+    def _first_k(self) -> Itemsets:
+        """Without ties, which may be far too many to hold."""
+        assert self.options.top_k is not None
+        batches = chain([Batch.concatenate([])], self.miner.stream())
+        first = best_of(map(self._labelled, batches), self.options.top_k)
+        if not len(first):
+            self._explain_nothing()
+        return self._labelled(Batch(first.sets, first.counts), found=len(first))
+
     def _labelled(self, batch: Batch, found: int | None = None) -> Itemsets:
         run = replace(self.run, found=found)
-        return Itemsets(batch.sets, batch.counts, self.labels, run, self._recount)
+        return Itemsets(
+            batch.sets, batch.counts, self.labels, run, self._recount, self._recount_on_host
+        )
 
     def _explain_nothing(self) -> None:
         counts = self.database.item_counts()
@@ -172,3 +248,24 @@ class Mining:
                 GpufpmWarning,
                 stacklevel=4,
             )
+        elif counts.any() and self.query.target.condensed and self.options.max_len:
+            warnings.warn(
+                f"`max_len` does not shorten a {self.query.target.noun}, and none is that short: "
+                "use `target='frequent'`",
+                GpufpmWarning,
+                stacklevel=4,
+            )
+
+
+def _longest_of_first(options: Options, included: int) -> int:
+    """The most items in any of the first `top_k` itemsets, where subsets are wanted too.
+
+    Those come before a set in the canonical order, so it cannot have k of them.
+    """
+    shortest = max(options.min_len - included, 0)
+    free = shortest + 1
+    while sum(math.comb(free, left_out) for left_out in range(free - shortest + 1)) <= (
+        options.top_k or 0
+    ):
+        free += 1
+    return included + free - 1

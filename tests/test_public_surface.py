@@ -10,16 +10,16 @@ import click
 
 import gpufpm
 from gpufpm.cli import commands
-from gpufpm.options import Keywords
-from gpufpm.reading.settings import ReadOptions
-from gpufpm.rules.options import RuleKeywords
+from gpufpm.options.mining import Keywords
+from gpufpm.options.reading import ReadOptions
+from gpufpm.options.selecting import RuleKeywords
 
 PINNED = Path(__file__).with_name("public_surface.txt")
 BASKETS = [["tea", "milk"], ["tea", "milk"], ["tea"]]
 # Users construct only these classes; the others come from calls.
 CONSTRUCTED = ("CLProgram", "LocalMemory", "MemPack")
 COLLECTION = "equals head labels take to_arrow to_pandas to_polars"
-RESULT = f"{COLLECTION} counts run sorted"
+RESULT = f"{COLLECTION} counts filter run sorted"
 MEMBERS = {
     "CLProgram": "group_limit launch source",
     "Device": "compute_units driver index kind max_allocation memory name platform",
@@ -29,7 +29,7 @@ MEMBERS = {
     "release_device release_host shape",
     "Overview": "commonest density entries items ladder longest_basket stopped transactions",
     "Recommendations": "to_arrow to_pandas to_polars",
-    "Rules": f"{RESULT} measure recommend",
+    "Rules": f"{RESULT} cover measure recommend",
     "Run": "algorithm device exclude include launches max_len min_count min_len seconds target "
     "top_k transactions",
     "Transactions": f"{COLLECTION} item_counts",

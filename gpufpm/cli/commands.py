@@ -27,8 +27,8 @@ from gpufpm.cli.messages import Program, say
 from gpufpm.cli.printing import Printer, plural, protect, show
 from gpufpm.engines.targets import TARGETS
 from gpufpm.options import check_options
-from gpufpm.reading.settings import ReadOptions
-from gpufpm.rules.options import check_rule_options
+from gpufpm.options.reading import ReadOptions
+from gpufpm.options.selecting import check_rule_options
 
 _COUNT = flag("--count", "", "Only count the itemsets of each size, which is much faster.")
 _MODEL = [

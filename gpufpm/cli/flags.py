@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
+from gpufpm.columns import MEASURES
 from gpufpm.engines.targets import TARGETS
-from gpufpm.options import ALGORITHMS, VERIFIERS
+from gpufpm.options.mining import ALGORITHMS, VERIFIERS
+from gpufpm.options.reading import INPUT_FORMATS, LAYOUTS
+from gpufpm.options.selecting import CORRECTIONS
 from gpufpm.output.writing import FORMATS
-from gpufpm.reading.settings import INPUT_FORMATS, LAYOUTS
-from gpufpm.rules.measures import MEASURES
-from gpufpm.rules.options import CORRECTIONS
 
 
 def flag(names: str, takes: str | Iterable[str], help: str, **more: Any) -> click.Option:
@@ -70,7 +70,8 @@ READING = [
 MINING = [
     flag("--min-support", "X", "The least share of the baskets, above 0 and up to 1."),
     flag("--min-count", "N", "The least number of baskets."),
-    flag("--top-k", "N", "The N most frequent itemsets, with ties."),
+    flag("--top-k", "N", "The N most frequent itemsets."),
+    flag("--ties/--no-ties", "", "Whether to keep all that tie for the last place; by default so."),
     flag("--target", TARGETS, "Which itemsets; by default all frequent ones."),
     flag("--min-len", "N", "The fewest items in an itemset."),
     flag("--max-len", "N", "The most items in an itemset."),
@@ -93,15 +94,25 @@ RULES = [
         for name in MEASURES
         if name != "support"
     ),
+    *(
+        flag(f"--max-{name.replace('_', '-')}", "X", f"The highest {name} of a rule.")
+        for name in MEASURES
+    ),
+    flag("--max-count", "N", "The most baskets that hold a rule."),
     flag("--antecedent", "ITEM...", "An item that may stand on the left."),
     flag("--consequent", "ITEM...", "An item that may stand on the right."),
+    flag("--antecedent-includes", "ITEM...", "An item that must stand on the left."),
+    flag("--consequent-includes", "ITEM...", "An item that must stand on the right."),
+    flag("--max-antecedent-len", "N", "The most items on the left."),
     flag("--max-consequent-len", "N", "The most items on the right."),
     flag("--prune", "", "Drop rules that are no better than a shorter one."),
+    flag("--min-improvement", "X", "The least gain in confidence over every shorter rule."),
+    flag("--significant", "X", "The level at which each item on the left must matter, as 0.05."),
     flag("--p-values", "", "Add Fisher's exact test."),
     flag("--correction", CORRECTIONS, "Correct the p-values: Holm or Benjamini-Hochberg."),
     flag("--max-p-value", "X", "The highest p-value, after any correction."),
     flag("--top", "N", "Only the N best rules."),
-    flag("--by", "MEASURE", "What --top ranks by; by default confidence."),
+    flag("--by", "COLUMN", "What --top ranks by; by default confidence."),
 ]
 WRITING = [
     PATH,

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpufpm.engines.targets import FREQUENT, Target
-from gpufpm.errors import TooLargeError
+from gpufpm.errors import TooLargeError, TooManyItemsetsError
 from gpufpm.memory import format_bytes
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.result import Launch
@@ -126,7 +126,7 @@ class Miner(ABC):
 
 
 def too_many_itemsets(limit: int) -> TooLargeError:
-    return TooLargeError(
+    return TooManyItemsetsError(
         f"the itemsets do not fit in {format_bytes(limit)} of memory: set `max_len`, choose a "
         "higher threshold or `target='closed'`, or use `count` or `stream`, which keep none"
     )

@@ -205,6 +205,11 @@ class Collection(ABC, Generic[Row]):
         cells: Cells = self.further[name] if name in self.further else self._kept()[name]
         return cells
 
+    def _numbers(self, name: str) -> Array:
+        cells = self._column(name)
+        assert not isinstance(cells, Jagged)
+        return cells
+
     def _columns(self) -> dict[str, Cells]:
         return {name: self._column(name) for name in self._names()}
 

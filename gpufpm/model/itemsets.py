@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import ClassVar
 
+from gpufpm.errors import OptionError
+from gpufpm.memory import require_memory
 from gpufpm.model.collection import Cells
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result, Run
+from gpufpm.options.selecting import OF_ITEMSETS, Criteria
 
 CountSets = Callable[[Jagged], Array]
 """Gives the int64 count, in some database, of each row of codes."""
@@ -27,10 +30,13 @@ class Itemsets(Result[tuple[tuple[Hashable, ...], int]]):
     run: Run
     recount: CountSets | None = None
     """Counts other sets in the data that was mined; None once that is out of reach."""
+    recount_on_host: CountSets | None = None
+    """The same without a device, if that data is in memory."""
 
     _stored: ClassVar[Mapping[str, str]] = {"items": "sets", "count": "counts"}
-    _unsaved = ("recount",)
+    _unsaved = ("recount", "recount_on_host")
     _sort_keys = ("count", "items")
+    _own_options = OF_ITEMSETS
 
     def __contains__(self, wanted: object) -> bool:
         """Whether a set of labels is listed, in any order; or a pair `(items, count)`."""
@@ -46,6 +52,27 @@ class Itemsets(Result[tuple[tuple[Hashable, ...], int]]):
             f"<Itemsets: {len(self):,} {run.target}, "
             f"count >= {run.min_count:,} of {run.transactions:,} transactions>"
         )
+
+    def _filtered(self, criteria: Criteria) -> Itemsets:
+        if criteria.target in (None, self.run.target):
+            return super()._filtered(criteria)
+        from gpufpm.model.condensing import of_target
+
+        run, target = self.run, criteria.target
+        assert target is not None
+        limited = run.min_len > 1 or run.max_len or run.include or run.top_k
+        if limited or (run.target, run.found) != ("frequent", len(self)):
+            raise OptionError(
+                f"only all the frequent itemsets of a run tell which are {target}: "
+                "give `target` to `mine`"
+            )
+        require_memory(4 * self.nbytes + 64 * len(self), "the filter", "give `target` to `mine`")
+        # Whether a set is maximal depends on the threshold, so a higher one comes first.
+        floors = {name: criteria.floors.get(name, 0) for name in ("count", "support")}
+        frequent = super()._filtered(Criteria(floors=floors))
+        kept = frequent.take(of_target(target, frequent.sets, frequent.counts, run.transactions))
+        kept = replace(kept, run=replace(run, target=target, found=len(kept)))
+        return kept._filtered(criteria)
 
     def _rows(self) -> Iterator[tuple[tuple[Hashable, ...], int]]:
         return zip(self.labels.decode(self.sets), self.counts.tolist(), strict=True)

@@ -107,6 +107,14 @@ class Jagged:
             self.values.take(positions, out=values[offsets[first] : offsets[stop]], mode="clip")
         return Jagged(values, offsets)
 
+    def beside(self, other: Jagged) -> Jagged:
+        """Each row followed by the same row of `other`."""
+        values = np.empty(len(self.values) + len(other.values), np.int32)
+        offsets = self.offsets + other.offsets
+        values[ranges(offsets[:-1], self.lengths)] = self.values
+        values[ranges(offsets[:-1] + self.lengths, other.lengths)] = other.values
+        return Jagged(values, offsets)
+
     def keep(self, mask: Array) -> Jagged:
         """Every row, with only the values where `mask` is true."""
         return Jagged(self.values[mask], offsets_of(mask)[self.offsets])
@@ -118,6 +126,14 @@ class Jagged:
     def row_sums(self, addends: Array) -> Array:
         """Per row, the sum of `addends`, which holds an integer or a flag for each value."""
         return np.diff(offsets_of(addends)[self.offsets])
+
+    def row_any(self, flags: Array) -> Array:
+        """Per row, whether any of `flags`, one for each value, is true."""
+        before = np.zeros(len(flags) + 1, np.uint32)  # it may wrap, but not within one row
+        np.cumsum(flags, dtype=np.uint32, out=before[1:])
+        ends = before.take(self.offsets, mode="clip")
+        found: Array = ends[1:] != ends[:-1]
+        return found
 
     def sort_rows(self) -> Jagged:
         """Each row in ascending order. Values lie in [0, 2**32)."""

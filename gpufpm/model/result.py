@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from gpufpm.columns import COLUMNS, column_named
-from gpufpm.errors import OptionError
 from gpufpm.memory import require_memory
 from gpufpm.model.collection import Collection, Row
+from gpufpm.model.filtering import meeting, on_items, within
 from gpufpm.model.jagged import Array, Jagged
+from gpufpm.options.checks import Check, one_of, switch
+from gpufpm.options.mining import Target as Target
+from gpufpm.options.selecting import Criteria, check_filter
 
-Target = Literal["frequent", "closed", "maximal", "generators"]
 _SORTING_BYTES_PER_ROW = 56
 
 
@@ -42,6 +44,8 @@ class Run:
     exclude: tuple[Hashable, ...] = ()
     found: int | None = None
     """How many itemsets the whole run found. Of a stream, only the last closed batch knows."""
+    tested: int | None = None
+    """How many rules the search could have given: the family of its tests."""
     algorithm: str = ""
     device: str = ""
     seconds: dict[str, float] = field(default_factory=dict)
@@ -53,11 +57,34 @@ class Result(Collection[Row]):
 
     _sort_keys: ClassVar[tuple[str, ...]]
     """The columns of the canonical order. The last is of sets."""
+    _own_options: ClassVar[Mapping[str, Check]] = {}
+    _gained_columns: ClassVar[tuple[str, ...]] = ()
+    """The options of `filter` for this kind alone, and the columns that it can add."""
 
     if TYPE_CHECKING:
 
         @property
         def run(self) -> Run: ...
+
+    def filter(self, **options: Any) -> Self:
+        """The rows that meet the options, in their order. No device is used.
+
+        Options:
+            min_count, max_count, min_support, max_support: inclusive; so for every column.
+            min_len, max_len: the number of items, on both sides of a rule together.
+            include: labels that a row must all hold.
+            exclude: labels of which a row may hold none.
+            search: text that one of a row's labels must contain, in any letter case.
+            top, by, ties: the best rows in a column, with all that tie for the last place or not.
+
+        Itemsets also take `top_k` and `target` of `mine`, and rules the options of `find_rules`.
+        """
+        columns, kind = self._number_names(*self._gained_columns), type(self).__name__.lower()
+        criteria = check_filter(options, columns, self._own_options, kind)
+        kept = self._filtered(criteria)
+        if criteria.top is None:
+            return kept
+        return kept.take(kept._best(criteria.top, kept._ranking(criteria.by), criteria.ties))
 
     def sorted(self, by: str | None = None, ascending: bool | None = None) -> Self:
         """The best in the column `by` first: the highest, but the lowest of p-values.
@@ -65,8 +92,7 @@ class Result(Collection[Row]):
         `ascending` puts the lowest first if it is True, and the highest if it is False. Ties go
         by one canonical order, the same on every device and algorithm.
         """
-        if ascending not in (None, True, False):
-            raise OptionError(f"`ascending` is True or False, not {ascending!r}")
+        ascending = None if ascending is None else switch("ascending", ascending)
         needed = self.nbytes + _SORTING_BYTES_PER_ROW * len(self)
         require_memory(needed, f"sorting {len(self):,} rows", "keep fewer first, with `filter`")
         return self.take(self._order(self._ranking(by), ascending))
@@ -75,18 +101,21 @@ class Result(Collection[Row]):
         """The column of numbers that a user named; by default the first of the canonical order."""
         if by is None:
             return self._sort_keys[0]
-        kept = self._kept()
-        names = [name for name in self._names() if not isinstance(kept.get(name), Jagged)]
-        for name in str(by), str(by).strip().lower():
-            if name in names:
-                return name
-        listed = ", ".join(name for name in {**COLUMNS, **dict.fromkeys(names)} if name in names)
-        raise OptionError(f"`{option}` is one of {listed}, not {by!r}")
+        ranking: str = one_of(self._number_names())(option, by)
+        return ranking
 
-    def _numbers(self, name: str) -> Array:
-        cells = self._column(name)
-        assert not isinstance(cells, Jagged)
-        return cells
+    def _number_names(self, *gained: str) -> list[str]:
+        """Measures first, as messages list them."""
+        kept = self._kept()
+        names = [
+            name for name in (*self._names(), *gained) if not isinstance(kept.get(name), Jagged)
+        ]
+        return [name for name in dict.fromkeys([*COLUMNS, *names]) if name in names]
+
+    def _filtered(self, criteria: Criteria) -> Self:
+        """The rows that meet all but `top`."""
+        conditions = within(criteria.floors, criteria.ceilings)
+        return self.take(meeting(self, [*conditions, *on_items(self.labels, criteria)]))
 
     def _key(self, name: str, ascending: bool | None = None) -> Array:
         """Numbers that are lowest for the rows that come first. NaN comes last."""

@@ -24,6 +24,8 @@ class Transactions(Collection[tuple[Hashable, ...]]):
 
     baskets: Jagged
     labels: Labels
+    doubts: tuple[str, ...] = ()
+    """The warnings of its reading."""
 
     _stored: ClassVar[Mapping[str, str]] = {"items": "baskets"}
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
+
+from gpufpm.options.reading import ReadOptions, check_settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +21,7 @@ class Scan:
         return hasattr(self.source, "to_delayed") and hasattr(self.source, "npartitions")
 
 
-def scan(source: Any, **options: Any) -> Scan:
+def scan(source: Any, **options: Unpack[ReadOptions]) -> Scan:
     """Like `read`, but leaves the reading to the run, in pieces or on a cluster's workers."""
+    check_settings(options)
     return Scan(source, options)

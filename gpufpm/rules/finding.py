@@ -8,18 +8,21 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any, Unpack, cast
 
-from gpufpm.errors import GpufpmWarning, OptionError
+from gpufpm.errors import GpufpmWarning, OptionError, alternatives
 from gpufpm.memory import budget_bytes
 from gpufpm.mining import Mining
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.threshold import count_for_support
 from gpufpm.options import check_options
-from gpufpm.rules.checking import counter_of_source
+from gpufpm.options.selecting import Criteria, RuleKeywords, check_rule_options
+from gpufpm.progress import Progress
+from gpufpm.rules.advice import warn_of_losses
 from gpufpm.rules.from_columns import as_result
-from gpufpm.rules.options import RuleKeywords, RuleOptions, check_rule_options
-from gpufpm.rules.selection import Selection
+from gpufpm.rules.recounting import counter_of_source
+from gpufpm.rules.search import MOST_SPLITS, endless
+from gpufpm.rules.selection import SPLITS_A_STREAMED_RULE, Selection
 from gpufpm.rules.side_constraints import narrow
-from gpufpm.rules.splits import Sides
+from gpufpm.rules.sides import Sides
 from gpufpm.rules.table import Rules
 
 _THRESHOLDS = ("min_support", "min_count")
@@ -32,10 +35,28 @@ _BYTES_PER_ITEMSET = 400  # in the tables of a search, with room left for its st
 def find_rules(itemsets: Any, *, min_confidence: float, **options: Unpack[RuleKeywords]) -> Rules:
     """The association rules that meet the options.
 
-    `itemsets` is an `Itemsets`, or data to mine with the options of `mine`.
+    `itemsets` is an `Itemsets` or its frame, or data to mine with the options of `mine`.
+
+    Options:
+        min_confidence: needed; 0 keeps every rule.
+        min_lift, min_leverage, min_conviction, min_zhangs_metric, min_jaccard, min_certainty,
+            min_kulczynski: inclusive thresholds.
+        max_count, max_support, max_confidence, max_lift, max_leverage, max_conviction,
+            max_zhangs_metric, max_jaccard, max_certainty, max_kulczynski: inclusive too.
+        antecedent, consequent: the labels that may stand on that side.
+        antecedent_includes, consequent_includes: labels that must all stand on that side.
+        max_antecedent_len, max_consequent_len: the most items on that side.
+        prune: drop a rule unless it is more confident than all with a part of its antecedent.
+        min_improvement: the least gain in confidence over those, and over the base rate.
+        significant: a level, such as 0.05, at which each item of the antecedent must matter.
+        p_values: add Fisher's exact test.
+        correction: "holm" or "bh", which adds adjusted p-values.
+        max_p_value: the highest p-value, after any correction.
+        top, by, ties: the best rules in a column, with all that tie for the last place or not.
+        data: the baskets that loaded itemsets came from, for the counts that they lack.
     """
     checked, mining = check_rule_options({"min_confidence": min_confidence, **options})
-    return _selection(as_result(itemsets), checked, mining).collect()
+    return _selection(as_result(itemsets), checked, mining, streams=False).collect()
 
 
 def stream_rules(
@@ -44,31 +65,50 @@ def stream_rules(
     """The rules of `find_rules` in batches, in bounded memory. There is at least one batch."""
     checked, mining = check_rule_options({"min_confidence": min_confidence, **options})
     itemsets = as_result(itemsets)
-    if isinstance(itemsets, Itemsets) or checked.top or checked.correction:
-        return _selection(itemsets, checked, mining).stream()
-    return _stream_while_mining(_narrowed_mining(itemsets, checked, mining), checked)
+    if isinstance(itemsets, Itemsets) or checked.top or checked.needs_the_family:
+        return _selection(itemsets, checked, mining, streams=True).stream()
+    run = _narrowed_mining(itemsets, checked, mining)
+    warn_of_losses(run.run, checked, stacklevel=3)
+    return _stream_while_mining(run, checked)
 
 
-def _stream_while_mining(run: Mining, options: RuleOptions) -> Iterator[Rules]:
+def _stream_while_mining(run: Mining, options: Criteria) -> Iterator[Rules]:
     """Where no rule depends on the others, the itemsets need not be held at once."""
-    memory = run.workspace.memory
+    memory, itemsets, rules, checked = run.workspace.memory, 0, 0, False
     with closing(cast(Generator[Itemsets, None, None], run.stream())) as batches:
         for group in _joined(batches, min(memory // _BYTES_PER_ITEMSET, _MOST_ITEMSETS_AT_ONCE)):
-            yield from Selection(group, options, memory, run.options.progress).stream()
+            # Only a lone group's share of its search says how far the run is.
+            whole = run.workspace.progress if run.is_over and not itemsets else Progress()
+            for batch in Selection(group, options, memory, whole).stream():
+                rules += len(batch)
+                yield replace(batch, run=replace(batch.run, tested=None))
+            itemsets += len(group)
+            if not checked and not run.is_over and itemsets > rules * SPLITS_A_STREAMED_RULE:
+                checked = True
+                if (
+                    run.query.target.keeps_all
+                    and sum(run.new_miner().count().values()) > MOST_SPLITS
+                ):
+                    raise endless(alternatives(run.cures()))
 
 
-def _selection(source: Any, options: RuleOptions, mining: Mapping[str, Any]) -> Selection:
+def _selection(
+    source: Any, options: Criteria, mining: Mapping[str, Any], streams: bool
+) -> Selection:
     if isinstance(source, Itemsets):
         itemsets = _given(source, options.data, mining)
         min_count = _min_count(itemsets, mining)
     else:
         with _narrowed_mining(source, options, mining) as run:
-            itemsets, min_count = run.collect(), 1
+            may_stream = not (streams or options.top or options.needs_the_family)
+            other_ways = ["use `stream_rules`, which keeps none"] if may_stream else []
+            itemsets, min_count = run.collect(other_ways), 1
+    warn_of_losses(itemsets.run, options, stacklevel=4)
     memory = budget_bytes(mining.get("memory"))
-    return Selection(itemsets, options, memory, bool(mining.get("progress")), min_count)
+    return Selection(itemsets, options, memory, Progress(bool(mining.get("progress"))), min_count)
 
 
-def _narrowed_mining(data: Any, options: RuleOptions, mining: Mapping[str, Any]) -> Mining:
+def _narrowed_mining(data: Any, options: Criteria, mining: Mapping[str, Any]) -> Mining:
     if isinstance(data, Rules):
         raise OptionError("these are rules already: `filter` selects among them")
     if options.data is not None:
@@ -97,7 +137,7 @@ def _given(itemsets: Itemsets, data: Any, mining: Mapping[str, Any]) -> Itemsets
     for name in mining.keys() - {*_FOR_ITEMSETS, *(() if data is None else _FOR_COUNTING)}:
         raise OptionError(
             f"`{name}` is for mining, and these itemsets are mined already: "
-            "give it to `mine`, or pass the data in their place"
+            "give it to `mine` or to their `filter`, or pass the data in their place"
         )
     if data is None or not len(itemsets):  # an empty CSV does not tell where it came from
         return itemsets

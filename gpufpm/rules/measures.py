@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufpm.errors import OptionError
 from gpufpm.model.jagged import Array
 
 _ROWS_AT_ONCE = 1 << 13  # so that the terms of a measure stay in the cache
@@ -68,14 +67,6 @@ _FORMULAS: dict[str, Callable[[_Terms], Array]] = {
     "certainty": lambda t: t.ratio(t.excess, t.misses, 0.0),
     "kulczynski": lambda t: t.x * (t.a + t.c) / (2 * t.ac),
 }
-MEASURES = tuple(_FORMULAS)
-
-
-def measure_name(given: object, option: str) -> str:
-    """The measure that a user named for `option`."""
-    if (name := str(given).strip().lower()) not in MEASURES:
-        raise OptionError(f"`{option}` is one of {', '.join(MEASURES)}, not {given!r}")
-    return name
 
 
 def measures(names: Iterable[str], counts: Counts, transactions: int) -> dict[str, Array]:

@@ -11,21 +11,28 @@ from functools import cached_property
 
 import numpy as np
 
+from gpufpm.columns import MEASURES
 from gpufpm.errors import TooLargeError
-from gpufpm.memory import budget_bytes, format_bytes
+from gpufpm.memory import format_bytes, spare_bytes
+from gpufpm.model.filtering import meeting
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Jagged
+from gpufpm.model.result import best_of
+from gpufpm.options.selecting import Criteria
 from gpufpm.progress import Progress
-from gpufpm.rules.measures import Counts
-from gpufpm.rules.options import RuleOptions
+from gpufpm.rules.advice import for_a_long_search, for_too_many_rules
 from gpufpm.rules.search import RuleSearch
-from gpufpm.rules.significance import Correction, bonferroni, fisher
-from gpufpm.rules.splits import Sides
+from gpufpm.rules.sides import Sides
+from gpufpm.rules.sieve import Sieve, on_measures
+from gpufpm.rules.significance import Adjust, Correction, bonferroni, fisher
 from gpufpm.rules.table import Rules
 
 _FEWEST_BYTES_PER_RULE = 42  # three counts, two offsets and two items
 _MANY_ITEMSETS = 1 << 20
 _LONGEST_TRIED = 1 << 17
+_SECONDS_BEFORE_A_CHECK = 1.0  # by then `top` has raised its threshold, and a stream is flowing
+SPLITS_A_STREAMED_RULE = 1000
+"""A stream that gives a rule for so many that it tries may go on for as long as it is read."""
 
 
 class Selection:
@@ -34,52 +41,46 @@ class Selection:
     def __init__(
         self,
         itemsets: Itemsets,
-        options: RuleOptions,
+        criteria: Criteria,
         memory: int,
-        progress: bool,
+        progress: Progress,
         min_count: int = 1,
     ) -> None:
         self._start = time.perf_counter()
         self._itemsets = itemsets
-        self._options = options
-        self._sides = Sides(itemsets.labels, options)
+        self._criteria = criteria
+        self._by = criteria.by or "confidence"
+        self._sides = Sides(itemsets.labels, criteria)
         self._memory = memory
-        self._progress = Progress(progress)
+        self._progress = progress
         self._min_count = min_count
         self._correction: Correction | None = None
+        self._cutoff = math.inf
+        """The worst that `top` lets in, as a sort key."""
+        self._streamed = 0
 
     def collect(self) -> Rules:
-        # `memory` bounds the work, not the result, which may take what the machine can spare.
-        limit = budget_bytes(None)
-        room = limit // 2  # joining the batches copies them
+        top, ties = self._criteria.top, self._criteria.ties
         with closing(self._progress):
-            if self._options.top is not None:
-                self._correct()
-                self._raise_floor(self._options.top)
-            if self._surely_more_than(room // _FEWEST_BYTES_PER_RULE):
-                raise self._too_many(limit)
+            if top is None:
+                return self._joined(self._all_that_fit())
             self._correct()
-            parts = []
-            for step in self._steps("rules"):
-                parts += step
-                room -= sum(part.nbytes for part in step)
-                if room < 0:
-                    raise self._too_many(limit)
-        rules = self._joined(parts)
-        return rules if self._options.top is None else rules.sorted(self._options.by)
+            if not ties:
+                return self._joined([best_of(self._contenders(top), top, self._by)])
+            self._find_cutoff(top)
+            return self._joined(self._all_that_fit()).sorted(self._by)
 
     def stream(self) -> Iterator[Rules]:
-        if self._options.top is not None:  # the best come first
+        if self._criteria.top is not None:  # the best come first
             yield self.collect()
             return
         with closing(self._progress):
             self._correct()
-            found = False
             for step in self._steps("rules"):
                 if len(batch := self._joined(step)):
-                    found = True
+                    self._streamed += len(batch)
                     yield batch
-            if not found:
+            if not self._streamed:
                 yield self._joined([])
 
     @cached_property
@@ -87,84 +88,131 @@ class Selection:
         return self._search_of(self._itemsets)
 
     def _search_of(self, itemsets: Itemsets) -> RuleSearch:
-        return RuleSearch(itemsets, self._sides, self._options, self._min_count, self._memory)
+        return RuleSearch(itemsets, self._sides, self._criteria, self._min_count, self._memory)
+
+    def _sieve(self, search: RuleSearch) -> Sieve:
+        return Sieve(self._criteria, lambda: search.subsets, lambda: self._tested)
+
+    @cached_property
+    def _tested(self) -> int:
+        return self._search.family.size()
+
+    def _all_that_fit(self) -> list[Rules]:
+        # `memory` bounds the work, not the result, which may take what the machine can spare.
+        limit = spare_bytes()
+        room = limit // 2  # joining the batches copies them
+        if self._surely_more_than(room // _FEWEST_BYTES_PER_RULE):
+            raise self._too_many(limit)
+        self._correct()
+        parts = []
+        for step in self._steps("rules"):
+            parts += step
+            room -= sum(part.nbytes for part in step)
+            if room < 0:
+                raise self._too_many(limit)
+        return parts
 
     def _surely_more_than(self, rules: int) -> bool:
-        itemsets, options = self._itemsets, self._options
-        independent = options.top is None and options.correction is None
+        itemsets, criteria = self._itemsets, self._criteria
+        independent = criteria.top is None and not criteria.needs_the_family
         if independent and itemsets.recount and len(itemsets) > _MANY_ITEMSETS:
             # Indexing them all takes long, and the longest alone often have too many rules.
             lengths = itemsets.sets.lengths
             at_least = np.bincount(lengths)[::-1].cumsum()[::-1]
             rows = np.flatnonzero(lengths >= np.flatnonzero(at_least >= _LONGEST_TRIED)[-1])
             longest = self._search_of(itemsets.take(rows[:_LONGEST_TRIED]))
-            if longest.surely_more_than(rules, self._surely_kept):
+            if longest.surely_more_than(rules, lambda drawn: self._surely_kept(longest, drawn)):
                 return True
-        return self._search.surely_more_than(rules, self._surely_kept)
+        search = self._search
+        return search.surely_more_than(rules, lambda drawn: self._surely_kept(search, drawn))
+
+    def _surely_kept(self, search: RuleSearch, rules: Rules) -> int:
+        """How many of these rules are kept, whatever the other p-values are."""
+        correction = self._correction
+        if self._criteria.correction and not correction:
+            return len(self._kept(search, rules, lambda raw: bonferroni(raw, self._tested)))
+        return len(self._kept(search, rules, correction))
 
     def _correct(self) -> None:
         """A correction depends on every p-value, so it takes a search that keeps no rules."""
-        if (method := self._options.correction) and not self._correction:
+        if (method := self._criteria.correction) and not self._correction:
             search, n = self._search, self._itemsets.run.transactions
-            steps = search.steps(self._progress, "tests")
-            p_values = (fisher(block.tallies, n) for step in steps for block in step)
-            self._correction = Correction(method, p_values, search.family.size())
+            strong = (
+                self._strong(search, rules) for step in self._found("tests") for rules in step
+            )
+            p_values = (fisher(rules._tallies, n) for rules in strong)
+            self._correction = Correction(method, p_values, self._tested)
 
-    def _raise_floor(self, top: int) -> None:
-        """Find the value at place `top`, with another such search, and make it a threshold."""
-        by, floors = self._options.by, self._search.floors
+    def _find_cutoff(self, top: int) -> None:
+        """Find the value at place `top`, with another such search."""
         best = np.empty(0)
         for step in self._steps("top rules"):
-            best = np.concatenate([best, *(part.measure(by) for part in step)])
+            best = np.concatenate([best, *(part._key(self._by) for part in step)])
             if len(best) >= top:
-                best = np.partition(best, -top)[-top:]
-                if best[0] == math.inf:
+                best = np.partition(best, top - 1)[:top]
+                if best[-1] == -math.inf:
                     break
-                floors[by] = math.nextafter(best[0], math.inf)  # ties cannot change the value
+                self._cut_at(math.nextafter(best[-1], -math.inf))  # ties cannot change the value
         if len(best) == top:
-            floors[by] = float(best[0])
+            self._cut_at(best.max())
 
-    def _surely_kept(self, counts: Counts) -> int:
-        """How many of these rules meet `max_p_value`, whatever the other p-values are."""
-        if self._options.max_p_value is None:
-            return len(counts.both)
-        p_values = fisher(counts, self._itemsets.run.transactions)
-        if self._options.correction:
-            p_values = bonferroni(p_values, self._search.family.size())
-        return int((p_values <= self._options.max_p_value).sum())
+    def _contenders(self, top: int) -> Iterator[Rules]:
+        """The rules, less more and more of those that cannot be among the first `top`."""
+        yield self._joined([])
+        best = np.empty(0)
+        for step in self._steps("top rules"):
+            yield (batch := self._joined(step))
+            if len(best := np.concatenate([best, batch._key(self._by)])) >= top:
+                best = np.partition(best, top - 1)[:top]
+                self._cut_at(best[-1])
+
+    def _cut_at(self, key: float) -> None:
+        self._cutoff = key
+        if self._by in MEASURES:
+            self._search.floors[self._by] = -key
+
+    def _found(self, note: str) -> Iterator[list[Rules]]:
+        """What the search gives, step by step, unless it proves to be endless."""
+        search, checked = self._search, False
+        due = time.perf_counter() + _SECONDS_BEFORE_A_CHECK
+        for step in search.steps(self._progress, note):
+            fruitless = search.tried > self._streamed * SPLITS_A_STREAMED_RULE
+            if not checked and fruitless and time.perf_counter() > due:
+                search.require_an_end(for_a_long_search(self._criteria))
+                checked = True
+            if step:
+                yield [search.rules(block) for block in step]
 
     def _steps(self, note: str) -> Iterator[list[Rules]]:
-        for step in self._search.steps(self._progress, note):
-            yield [self._tested(self._search.rules(block)) for block in step]
+        for step in self._found(note):
+            # The comparison with shorter rules asks for counts, which is best done for many.
+            batches = [Rules.concatenate(step)] if self._criteria.against_shorter else step
+            yield [self._kept(self._search, rules, self._correction) for rules in batches]
 
-    def _tested(self, rules: Rules) -> Rules:
-        if not self._options.p_values:
+    def _strong(self, search: RuleSearch, rules: Rules) -> Rules:
+        if self._criteria.ceilings:  # the search has seen to the floors
+            rules = rules.take(meeting(rules, on_measures(self._criteria)))
+        return self._sieve(search).without_weak(rules)
+
+    def _kept(self, search: RuleSearch, rules: Rules, adjust: Adjust | None) -> Rules:
+        rules = self._sieve(search).tested(self._strong(search, rules), adjust)
+        if self._cutoff == math.inf:
             return rules
-        deciding = p_value = fisher(rules._tallies, rules.run.transactions)
-        rules = rules._with(p_value=p_value)
-        if self._correction:
-            deciding = self._correction(p_value)
-            rules = rules._with(adjusted_p_value=deciding)
-        highest = self._options.max_p_value
-        return rules if highest is None else rules.take(deciding <= highest)
+        return rules.take(rules._key(self._by) <= self._cutoff)
 
     def _joined(self, parts: list[Rules]) -> Rules:
         labels, run = self._itemsets.labels, self._itemsets.run
         if not parts:
             sets, counts = Jagged.empty(labels.code_dtype), np.empty(0, np.int64)
-            parts = [self._tested(Rules(sets, sets, counts, counts, counts, labels, run))]
+            nothing = Rules(sets, sets, counts, counts, counts, labels, run)
+            parts = [self._kept(self._search, nothing, self._correction)]
         rules = Rules.concatenate(parts)
         seconds = {**run.seconds, "rules": time.perf_counter() - self._start}
-        return replace(rules, run=replace(run, seconds=seconds))
+        run = replace(run, seconds=seconds, tested=self._tested)
+        return replace(rules, run=run, source=self._itemsets)
 
     def _too_many(self, limit: int) -> TooLargeError:
         problem = f"the rules do not fit in {format_bytes(limit)} of memory"
-        if self._options.top is not None:
-            return TooLargeError(
-                f"{problem}, with all that tie at the last place of `top`: rank `by` another "
-                "measure, or set `max_consequent_len` or a higher threshold"
-            )
-        return TooLargeError(
-            f"{problem}: set `max_consequent_len`, `max_len` or `top`, choose a higher "
-            "`min_confidence` or `min_support`, or use `stream_rules`, which keeps none"
-        )
+        if self._criteria.top is not None:
+            problem += ", with all that tie at the last place of `top`"
+        return TooLargeError(f"{problem}: {for_too_many_rules(self._criteria)}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,7 +12,7 @@ import numpy as np
 from gpufpm.engines.job import Batch, Miner
 from gpufpm.mining import Mining
 from gpufpm.model.jagged import Array
-from gpufpm.rules.splits import Sides
+from gpufpm.rules.sides import Sides
 
 _MOST_PIVOTS = 8  # each is a search of its own
 
@@ -26,6 +27,10 @@ class _Chain(Miner):
         for make in self._makers:
             yield from make().stream()
 
+    def count(self) -> dict[int, int]:
+        sizes = sum((Counter(make().count()) for make in self._makers), Counter[int]())
+        return dict(sorted(sizes.items()))
+
     def collect(self, limit: int) -> Batch:
         # Each miner's own `collect` may know early that its answer is too large.
         parts: list[Batch] = []
@@ -37,11 +42,15 @@ class _Chain(Miner):
 def narrow(mining: Mining, sides: Sides) -> None:
     """Leave out of `mining` what no rule can come from. Its other itemsets stay the same."""
     query = mining.query
-    if not sides.limited or query.top_k is not None:  # the top k depend on every itemset
+    if query.top_k is not None:  # the top k depend on every itemset
         return
     left, right = np.flatnonzero(sides.in_antecedent), np.flatnonzero(sides.in_consequent)
-    longest = len(left) + min(len(right), sides.max_consequent_len)
-    query = replace(query, max_len=max(min(query.max_len, longest), query.min_len))
+    longest = min(len(left), sides.max_antecedent_len) + min(len(right), sides.max_consequent_len)
+    include = tuple(sorted({*query.include, *sides.required.tolist()}))
+    max_len = max(min(query.max_len, longest), query.min_len)
+    if len(include) > max_len or (not sides.limited and longest >= len(left)):
+        return
+    query = replace(query, max_len=max_len, include=include)
 
     # Whether a set is closed or maximal depends on the items that it lacks, so those must stay.
     may_remove = not query.target.condensed
@@ -54,12 +63,15 @@ def narrow(mining: Mining, sides: Sides) -> None:
 
     # A rule holds an item of the smaller side: search for those with the first, then the second...
     pivots = min(left, right, key=len)
-    if len(pivots) > (_MOST_PIVOTS if may_remove else 1):
-        mining.miner = miner(useless, pivots[:0])
+    if (
+        len(pivots) > (_MOST_PIVOTS if may_remove else 1)
+        or not sides.limited
+        or len(sides.required)
+    ):
+        mining.new_miner = partial(miner, useless, pivots[:0])
         return
-    mining.miner = _Chain(
-        [
-            partial(miner, np.union1d(useless, pivots[:turn]), pivots[turn : turn + 1])
-            for turn in range(len(pivots))
-        ]
-    )
+    makers = [
+        partial(miner, np.union1d(useless, pivots[:turn]), pivots[turn : turn + 1])
+        for turn in range(len(pivots))
+    ]
+    mining.new_miner = partial(_Chain, makers)

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from gpufpm.model.jagged import Array
+from gpufpm.model.packed import KeyTable
 from gpufpm.rules.measures import Counts
-from gpufpm.rules.packed import KeyTable
+
+Adjust = Callable[[Array], Array]
+"""From p-values to adjusted ones."""
 
 _TESTS_AT_ONCE = 1 << 14
 _TERMS_BETWEEN_CHECKS = 8
@@ -17,18 +20,18 @@ _NEGLIGIBLE = 1e-18
 _MOST_TESTS = 10**300  # what a float can hold
 
 
-def fisher(counts: Counts, transactions: int) -> Array:
+def fisher(counts: Counts, transactions: Array | int) -> Array:
     """The chance that independent sides would meet in at least as many baskets as they do."""
     sides = counts.antecedent, counts.consequent
-    tables = KeyTable(3)
+    totals = np.broadcast_to(transactions, len(counts.both))
+    tables = KeyTable(4)
     numbers = tables.number(
-        np.stack([counts.both, np.minimum(*sides), np.maximum(*sides)]).astype(np.uint64)
+        np.stack([counts.both, np.minimum(*sides), np.maximum(*sides), totals]).astype(np.uint64)
     )
-    x, a, c = tables.keys.astype(np.float64)
-    n = np.full(len(x), float(transactions))
+    x, a, c, n = tables.keys.astype(np.float64)
     cells = np.stack([x, n - a - c + x, a - x, c - x])  # the diagonal of the table comes first
     log_chance = _log_factorials(np.stack([a, c, n - a, n - c])).sum(axis=0)
-    log_chance -= math.lgamma(transactions + 1) + _log_factorials(cells).sum(axis=0)
+    log_chance -= _log_factorials(n) + _log_factorials(cells).sum(axis=0)
 
     # Sum away from the mean, where the terms shrink.
     above = x * n > a * c
@@ -64,6 +67,11 @@ def _tail(cells: Array) -> Array:
         active, term, total = active[going], term[going], total[going]
         cells = cells.take(going, axis=1)
     return sums
+
+
+def per_test(level: float, tests: int) -> float:
+    """Bonferroni's share of a level of significance."""
+    return level / float(min(max(tests, 1), _MOST_TESTS))
 
 
 def bonferroni(p_values: Array, tests: int) -> Array:

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from math import comb
 from typing import NamedTuple
 
 import numpy as np
 
-from gpufpm.engines.job import NO_LIMIT
-from gpufpm.errors import OptionError
 from gpufpm.model.jagged import Array
-from gpufpm.model.labels import Labels
-from gpufpm.options import Options
+from gpufpm.model.packed import Packing, gather
 from gpufpm.rules.measures import Counts
-from gpufpm.rules.options import RuleOptions
-from gpufpm.rules.packed import Packing, gather
+from gpufpm.rules.sides import Sides
 from gpufpm.rules.subset_walk import Block
 from gpufpm.rules.subsets import Sets
 
@@ -29,48 +25,27 @@ class Splits(Block):
     consequents: Array
     counts: Array
     """The three rows of `Counts`."""
+    weights: Array | None = None
+    """In a sample, how many splits each stands for."""
 
     @property
     def tallies(self) -> Counts:
         return Counts(*self.counts)
 
 
-class Sides:
-    """What each side of a rule may hold."""
+def sample(blocks: list[Splits], size: int, rng: np.random.Generator) -> list[Splits]:
+    """About `size` of these weighted splits, which stand for all.
 
-    def __init__(self, labels: Labels, options: RuleOptions) -> None:
-        self._labels = labels
-        self.in_antecedent = _allowed(labels, options.antecedent, "antecedent")
-        self.in_consequent = _allowed(labels, options.consequent, "consequent")
-        self.max_consequent_len = min(options.max_consequent_len or NO_LIMIT, NO_LIMIT)
-        self.limited = options.antecedent is not None or options.consequent is not None
-        either = np.flatnonzero(self.in_antecedent | self.in_consequent)
-        if options.antecedent and options.consequent and len(either) == 1:
-            raise OptionError(
-                f"`antecedent` and `consequent` allow only {labels[either[0]]!r}, "
-                "and an item cannot be on both sides of a rule"
-            )
-
-    def check_against(self, mining: Options) -> None:
-        """Refuse mining options that leave no rule with these sides."""
-        if mining.max_len == 1:
-            raise OptionError("a rule has two items or more, so `max_len` cannot be 1")
-        for code in self._labels.find(mining.include):
-            if not (self.in_antecedent[code] or self.in_consequent[code]):
-                raise OptionError(
-                    f"`include` names {self._labels[code]!r}, which neither side allows: "
-                    "add it to `antecedent` or `consequent`"
-                )
-        excluded = self._labels.find(mining.exclude)
-        for name, side in (("antecedent", self.in_antecedent), ("consequent", self.in_consequent)):
-            if not side.all() and not np.delete(side, excluded).any():
-                raise OptionError(f"`exclude` removes every item of `{name}`")
-
-
-def _allowed(labels: Labels, named: tuple[Hashable, ...] | None, option: str) -> Array:
-    allowed = np.full(len(labels), named is None)
-    allowed[labels.require(named or (), option)] = True
-    return allowed
+    A few splits lead to most of the later ones, so half of the places go by that promise.
+    """
+    weights = np.concatenate([block.weights for block in blocks if block.weights is not None])
+    free = np.concatenate([block.length - block.first_free for block in blocks])
+    promise = weights * np.exp2(free - free.max())
+    chances = np.minimum(size / 2 * (weights / weights.sum() + promise / promise.sum()), 1)
+    ends = np.cumsum([len(block) for block in blocks[:-1]], dtype=np.int64)
+    drawn = np.split(rng.random(len(chances)) < chances, ends)
+    parts = zip(blocks, np.split(weights / chances, ends), drawn, strict=True)
+    return [replace(block, weights=standing).where(flags) for block, standing, flags in parts]
 
 
 class _Kind(NamedTuple):
@@ -139,6 +114,7 @@ class Family:
         left, right = sides.in_antecedent[items], sides.in_consequent[items]
         kinds = (~left).sum(axis=1) * (length + 1) + (left & right).sum(axis=1)
         kinds[~(left | right).all(axis=1)] = -1
+        kinds[np.isin(items, sides.required).sum(axis=1) < len(sides.required)] = -1
         for kind in np.unique(kinds[kinds >= 0]).tolist():
             if ways := self._ways(length, *divmod(kind, length + 1)):
                 columns = np.flatnonzero(kinds == kind)
@@ -147,7 +123,8 @@ class Family:
     def _ways(self, length: int, bound: int, free: int) -> dict[int, int]:
         """`bound` items must be in the consequent, and `free` ones may be."""
         longest = min(bound + free, length - 1, self._sides.max_consequent_len)
-        return {size: comb(free, size - bound) for size in range(max(bound, 1), longest + 1)}
+        shortest = max(bound, 1, length - self._sides.max_antecedent_len)
+        return {size: comb(free, size - bound) for size in range(shortest, longest + 1)}
 
 
 def _unsplit(kinds: list[_Kind]) -> Splits:

@@ -14,7 +14,7 @@ from typing import Self, TypeVar
 import numpy as np
 
 from gpufpm.model.jagged import Array, offsets_of, ranges, spans
-from gpufpm.rules.packed import gather
+from gpufpm.model.packed import gather
 
 
 @dataclass(frozen=True, kw_only=True)

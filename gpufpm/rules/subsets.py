@@ -12,8 +12,8 @@ from gpufpm.errors import InputError
 from gpufpm.model.itemsets import CountSets, Itemsets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
+from gpufpm.model.packed import KeyTable, Packing, gather
 from gpufpm.rules.bitmaps import ItemBitmaps, lowest_bit
-from gpufpm.rules.packed import KeyTable, Packing, gather
 
 _TABLE_BYTES_PER_SET = 64  # its count, its slots, and room to grow
 _CLOSED_SETS_AT_ONCE = 1 << 12
@@ -123,7 +123,7 @@ def counter_without_data(itemsets: Itemsets) -> CountSets:
         shortest = sets.take(np.array([sets.lengths.argmin()]))
         raise InputError(
             f"the rules need the count of {list(itemsets.labels.decode(shortest)[0])}, which "
-            "these itemsets do not give: pass the baskets that they came from as `data`"
+            "this result does not give: pass the baskets that it came from as `data`"
         )
 
     return count

@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
+import numpy as np
+
+from gpufpm.columns import MEASURES
+from gpufpm.errors import GpufpmWarning
+from gpufpm.memory import budget_bytes, require_memory
 from gpufpm.model.collection import Cells
+from gpufpm.model.filtering import meeting, on_items
+from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result, Run
 from gpufpm.options import positive_integer
-from gpufpm.rules.measures import MEASURES, Counts, measures
+from gpufpm.options.selecting import OF_RULES, RULE_COLUMNS, Criteria
+from gpufpm.rules.measures import Counts, measures
 from gpufpm.rules.recommending import Offers, Recommendations
 from gpufpm.rules.rule import Rule as Rule  # pickles of release 1.0.0 look for it here
 from gpufpm.rules.rule import rules_from
+from gpufpm.rules.sides import Sides
+from gpufpm.rules.sieve import Sieve, on_measures
+from gpufpm.rules.significance import Correction, fisher
+from gpufpm.rules.subsets import SubsetCounts, counter_without_data
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +43,8 @@ class Rules(Result[Rule]):
     consequent_counts: Array
     labels: Labels
     run: Run
+    source: Itemsets | None = None
+    """The itemsets that they came from, which give `filter` the counts of shorter rules."""
 
     _stored: ClassVar[Mapping[str, str]] = {
         "antecedent": "antecedents",
@@ -39,6 +54,9 @@ class Rules(Result[Rule]):
         "consequent_count": "consequent_counts",
     }
     _sort_keys = ("confidence", "lift", "count", "antecedent", "consequent")
+    _unsaved = ("source",)
+    _own_options = OF_RULES
+    _gained_columns = RULE_COLUMNS
 
     def __contains__(self, wanted: object) -> bool:
         """Whether a pair `(antecedent, consequent)` is listed, or a whole row."""
@@ -77,6 +95,59 @@ class Rules(Result[Rule]):
         if by not in self._offers:
             self._offers[by] = Offers(self, by)
         return self._offers[by].recommend(self, baskets, top)
+
+    def cover(self, data: Any, top: int | None = None) -> Rules:
+        """A short list of up to `top` rules that explain the baskets of `data`.
+
+        Each in turn is the rule that holds in most baskets which no earlier rule with its
+        consequent holds in. The column `newly_covered` has their number.
+        """
+        from gpufpm.rules.covering import greedy_cover
+
+        top = None if top is None else positive_integer("top", top)
+        ranked = self.sorted()
+        rows, gains = greedy_cover(ranked.antecedents, ranked.consequents, self.labels, data)
+        return ranked.take(rows[:top])._with(newly_covered=gains[:top])
+
+    def _filtered(self, criteria: Criteria) -> Rules:
+        sides = Sides(self.labels, criteria).conditions()
+        conditions = [*on_measures(criteria), *sides, *on_items(self.labels, criteria)]
+        kept = self.take(meeting(self, conditions))
+        sieve = Sieve(criteria, partial(self._subset_counts, criteria.data), self._tests)
+        kept, correction = sieve.without_weak(kept), None
+        if criteria.correction:
+            p_values = fisher(kept._tallies, self.run.transactions)
+            correction = Correction(criteria.correction, [p_values], self._tests())
+        return sieve.tested(kept, correction)
+
+    def _tests(self) -> int:
+        """The size of the family of tests that these rules belong to."""
+        if self.run.tested is None:
+            warnings.warn(
+                f"these rules do not tell how many were tested, so the correction is for their "
+                f"own number, {len(self):,}; `find_rules` allows for all",
+                GpufpmWarning,
+                stacklevel=4,
+            )
+        return max(self.run.tested or 0, len(self))
+
+    def _subset_counts(self, data: Any) -> SubsetCounts:
+        """From what is at hand, and else from the baskets, counted on the host."""
+        known = self.source
+        if known is None:
+            require_memory(8 * self.nbytes, "the filter", "give its options to `find_rules`")
+            wholes = self.antecedents.beside(self.consequents).sort_rows()
+            sets = Jagged.concatenate([wholes, self.antecedents, self.consequents])
+            run = replace(self.run, found=None)
+            known = Itemsets(sets, np.concatenate(self._tallies), self.labels, run)
+        recount = known.recount_on_host or counter_without_data(known)
+        if data is not None:
+            from gpufpm.rules.recounting import counter_of_source
+
+            recount = counter_of_source(known, data, device="host", memory=None, client=None)
+        subsets = SubsetCounts(self.labels, recount, budget_bytes(None) // 2)
+        subsets.give(known)
+        return subsets
 
     @property
     def _tallies(self) -> Counts:

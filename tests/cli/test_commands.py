@@ -8,10 +8,10 @@ import pytest
 
 import gpufpm
 from gpufpm.cli.commands import program
-from gpufpm.options import Keywords
+from gpufpm.options.mining import Keywords
+from gpufpm.options.reading import ReadOptions
+from gpufpm.options.selecting import RuleKeywords
 from gpufpm.quest import generate_batches
-from gpufpm.reading.settings import ReadOptions
-from gpufpm.rules.options import RuleKeywords
 
 SHOP = oracle.letters("abc", "abc", "ab", "ac", "bd", "d")
 MINE = "mine shop.csv --min-count 2"

@@ -169,7 +169,7 @@ def test_table_with_too_many_values(save, sets, refusal):
         ("a,b\n", {"bins": {"a": [2, 1]}}, "ascending"),
         ("a,b\n", {"sheet": 1}, "`sheet` does not apply"),
         ("a,b\n", {"item_separator": ";"}, "`item_separator` does not apply"),
-        ("a,b\n", {"sep": ";"}, "no option 'sep'"),
+        ("a,b\n", {"sep": ";"}, "`sep` is not an option"),
     ],
 )
 def test_refusal_names_the_cause(save, refusal, text, options, cause):

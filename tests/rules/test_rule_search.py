@@ -14,12 +14,15 @@ import rule_oracle
 from rule_oracle import MEASURES, as_dict
 
 import gpufpm
-from gpufpm.options import Keywords
+from gpufpm.options.mining import Keywords
+from gpufpm.options.selecting import RuleKeywords
 from gpufpm.rules import finding, search, selection
-from gpufpm.rules.options import RuleKeywords
 
 DEVICE_SEEDS = [*range(30), 80, 95]
+FURTHER_SEEDS = range(300, 400)
 WIDE_BASKETS = [list(range(40))] * 2
+
+pytestmark = pytest.mark.filterwarnings("ignore::gpufpm.GpufpmWarning")
 
 
 def random_case(seed):
@@ -62,8 +65,45 @@ def random_case(seed):
     return baskets, mining, options
 
 
-def check(seed, **how):
+def further_case(seed):
+    """The same with limits from above, required items and short lists, on related items."""
+    rng = random.Random(seed)
     baskets, mining, options = random_case(seed)
+    baskets = [
+        [*{*basket, *([2] * (1 in basket and rng.random() < 0.9))}] for basket in baskets
+    ] * 3
+    mining = {name: mining[name] for name in mining.keys() - {"include", "exclude", "top_k"}}
+    options["min_confidence"] /= 2
+    choices = {
+        "max_count": 12,
+        "max_support": 0.15,
+        "max_confidence": 0.75,
+        "max_lift": 2,
+        "max_leverage": 0.05,
+        "max_conviction": 1.5,
+        "max_zhangs_metric": 0.6,
+        "max_jaccard": 0.4,
+        "max_certainty": 0.5,
+        "max_kulczynski": 0.6,
+    }
+    options |= {name: value for name, value in choices.items() if rng.random() < 0.08}
+    choices = {
+        "max_antecedent_len": rng.randint(1, 3),
+        "min_improvement": rng.choice([-1, -0.1, 0, 0.01, 0.125]),
+        "significant": rng.choice([0.0513, 0.9371]),
+    }
+    if "antecedent" not in options and "consequent" not in options:
+        choices |= {"antecedent_includes": [1, 3][: rng.randint(1, 2)], "consequent_includes": [2]}
+        choices["max_antecedent_len"] += 1
+    options |= {name: value for name, value in choices.items() if rng.random() < 0.3}
+    if "top" in options:
+        columns = [options["by"], "count", "antecedent_count", "improvement"]
+        options |= {"ties": rng.random() < 0.4, "by": rng.choice(columns)}
+    return baskets, mining, options
+
+
+def check(seed, case=random_case, **how):
+    baskets, mining, options = case(seed)
     expected = rule_oracle.rules(baskets, mining, **options)
     assert as_dict(gpufpm.find_rules(baskets, **mining, **options, **how)) == expected
     assert as_dict(gpufpm.find_rules(gpufpm.mine(baskets, **mining, **how), **options)) == expected
@@ -81,9 +121,10 @@ def test_random_options_on_the_device(shape, algorithm):
         check(seed, algorithm=algorithm)
 
 
-def test_the_seeds_for_the_device_give_rules_for_every_option():
+def test_the_seeds_give_rules_for_every_option():
     used = set()
-    for baskets, mining, options in map(random_case, DEVICE_SEEDS):
+    cases = chain(map(random_case, DEVICE_SEEDS), map(further_case, FURTHER_SEEDS))
+    for baskets, mining, options in cases:
         if rule_oracle.rules(baskets, mining, **options):
             used |= {*mining, *options, mining.get("target"), options.get("correction")}
     wanted = RuleKeywords.__annotations__.keys() - Keywords.__annotations__ - {"data", "p_values"}
@@ -94,6 +135,26 @@ def test_the_seeds_for_the_device_give_rules_for_every_option():
 @pytest.mark.parametrize("seed", range(100, 160))
 def test_random_options_on_the_host(seed):
     check(seed, device="host")
+
+
+@pytest.mark.parametrize("seed", FURTHER_SEEDS)
+def test_random_limits_and_short_lists(seed, monkeypatch):
+    monkeypatch.setattr(search, "_FEW_ITEMS", seed % 2 * 10)
+    check(seed, further_case, device="host" if seed % 5 else None)
+
+
+@pytest.mark.parametrize("seed", FURTHER_SEEDS)
+def test_a_filter_selects_as_the_search_does_and_uses_no_device(seed, monkeypatch):
+    baskets, mining, options = further_case(seed)
+    every = gpufpm.find_rules(
+        baskets, **mining, min_confidence=0, device="host" if seed % 5 else None
+    )
+    every = every.sorted("jaccard")
+    monkeypatch.setattr(gpufpm.CLProgram, "launch", None)
+    kept = every.filter(**options)
+    wanted = rule_oracle.rules(baskets, mining, **options, tests=len(every))
+    assert as_dict(kept) == wanted
+    assert list(as_dict(kept)) == [rule for rule in as_dict(every) if rule in wanted]
 
 
 @pytest.mark.parametrize("seed", range(200, 224))
@@ -228,7 +289,7 @@ def test_rules_are_refused_only_if_they_do_not_fit(monkeypatch, options):
 
     def find_within(share):
         limit = int(2 * rules.nbytes * share)
-        monkeypatch.setattr(selection, "budget_bytes", lambda memory: limit)
+        monkeypatch.setattr(selection, "spare_bytes", lambda: limit)
         return gpufpm.find_rules(itemsets, min_confidence=0.3, **options)
 
     assert len(find_within(1.1)) == len(rules)

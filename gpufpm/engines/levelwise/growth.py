@@ -48,8 +48,8 @@ class Growth(ABC):
         if itemsets * (12 * size + 80) + other_bytes > memory or itemsets >= 2**31:
             raise LevelTooLargeError(
                 f"the frequent itemsets of {size} items do not fit in {format_bytes(memory)} of "
-                "memory: set `max_len`, choose a higher threshold, or use `count` or `stream` "
-                "with `algorithm='eclat'` on an OpenCL device"
+                "memory: set `max_len`, choose a higher threshold, or use "
+                "`algorithm='eclat'` on an OpenCL device"
             )
 
     def report(self, size: int, done: float) -> None:

@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, fields, replace
-from numbers import Integral, Real
-from typing import Any, TypedDict
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypedDict, get_args
 
-from gpufpm.engines.targets import TARGETS
 from gpufpm.errors import OptionError
 from gpufpm.memory import budget_bytes
-from gpufpm.model.result import Target
+from gpufpm.options.checks import (
+    Check,
+    anything,
+    checked,
+    is_number,
+    one_of,
+    positive_integer,
+    several,
+    switch,
+)
 
+Target = Literal["frequent", "closed", "maximal", "generators"]
+Items = Iterable[Hashable] | Hashable
 ALGORITHMS = ("auto", "eclat", "apriori", "gnvdf")
 VERIFIERS = ("auto", "tidlists", "bitmaps")
-_CHOICES = {"target": tuple(TARGETS), "algorithm": ALGORITHMS, "verify": VERIFIERS}
-_COUNTS = ("min_count", "top_k", "min_len", "max_len", "threads", "block_size")
 
 
 class Keywords(TypedDict, total=False):
@@ -24,11 +31,12 @@ class Keywords(TypedDict, total=False):
     min_support: float | None
     min_count: int | None
     top_k: int | None
+    ties: bool | None
     target: str | None
     min_len: int | None
     max_len: int | None
-    include: Iterable[Hashable] | Hashable
-    exclude: Iterable[Hashable] | Hashable
+    include: Items
+    exclude: Items
     algorithm: str | None
     threads: int | None
     block_size: int | None
@@ -46,6 +54,7 @@ class Options:
     min_support: float | None = None
     min_count: int | None = None
     top_k: int | None = None
+    ties: bool = True
     target: Target = "frequent"
     min_len: int = 1
     max_len: int | None = None
@@ -63,49 +72,39 @@ class Options:
 
 def check_options(keywords: Mapping[str, Any]) -> Options:
     """Check all that can be checked without the data, with `auto` resolved."""
-    known = [option.name for option in fields(Options)]
-    for name in keywords.keys() - known:
-        from difflib import get_close_matches
-
-        hints = [f"; did you mean `{near}`?" for near in get_close_matches(name, known, n=1)]
-        raise OptionError(f"`{name}` is not a mining option{''.join(hints)}")
-    given = {name: _checked(name, value) for name, value in keywords.items() if value is not None}
-    options = Options(**given)
+    options = Options(**checked(keywords, CHECKS, "for mining"))
     _check_together(options)
     return replace(options, algorithm="eclat") if options.algorithm == "auto" else options
 
 
-def positive_integer(name: str, value: Any) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or value < 1:
-        raise OptionError(f"`{name}` is a whole number of 1 or more, not {value!r}")
-    return int(value)
+def _support(name: str, value: Any) -> float:
+    if not is_number(value) or not 0 < value <= 1:
+        raise OptionError(
+            f"`{name}` is a fraction above 0 and up to 1, such as 0.05 for 5%, not "
+            f"{value!r}; for a number of baskets use `min_count`"
+        )
+    return float(value)
 
 
-def label_tuple(value: Any) -> tuple[Hashable, ...]:
-    """Several labels, or one: a string is never a sequence of labels."""
-    single = isinstance(value, str | bytes) or not isinstance(value, Iterable)
-    return (value,) if single else tuple(value)
-
-
-def _checked(name: str, value: Any) -> Any:
-    if name in _COUNTS:
-        return positive_integer(name, value)
-    if name in ("include", "exclude"):
-        return label_tuple(value)
-    if name in _CHOICES:
-        if (choice := str(value).strip().lower()) not in _CHOICES[name]:
-            raise OptionError(f"`{name}` is one of {', '.join(_CHOICES[name])}, not {value!r}")
-        return choice
-    if name == "min_support":
-        if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= 1:
-            raise OptionError(
-                f"`min_support` is a fraction above 0 and up to 1, such as 0.05 for 5%, not "
-                f"{value!r}; for a number of baskets use `min_count`"
-            )
-        return float(value)
-    if name == "memory":
-        return budget_bytes(value)
-    return value
+CHECKS: dict[str, Check] = {
+    "min_support": _support,
+    "min_count": positive_integer,
+    "top_k": positive_integer,
+    "ties": switch,
+    "target": one_of(get_args(Target)),
+    "min_len": positive_integer,
+    "max_len": positive_integer,
+    "include": several,
+    "exclude": several,
+    "algorithm": one_of(ALGORITHMS),
+    "threads": positive_integer,
+    "block_size": positive_integer,
+    "verify": one_of(VERIFIERS),
+    "device": anything,
+    "memory": lambda _, size: budget_bytes(size),
+    "client": anything,
+    "progress": lambda _, shown: bool(shown),
+}
 
 
 def _check_together(options: Options) -> None:
@@ -114,7 +113,9 @@ def _check_together(options: Options) -> None:
         raise OptionError("give `min_support` or `min_count`, not both")
     if not thresholds and options.top_k is None:
         raise OptionError("give `min_support`, `min_count` or `top_k`")
-    if not thresholds and TARGETS[options.target].depends_on_threshold:
+    if not options.ties and options.top_k is None:
+        raise OptionError("`ties` settles the last place of `top_k`: give that too")
+    if not thresholds and options.target == "maximal":
         raise OptionError(
             "an itemset is maximal only at a threshold: give `min_support` or `min_count` "
             "beside `top_k`, or use `target='closed'`"

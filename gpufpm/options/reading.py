@@ -1,0 +1,132 @@
+"""The options of `read` and `scan`, and what makes them wrong."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from itertools import pairwise
+from numbers import Integral, Real
+from typing import Any, TypedDict
+
+from gpufpm.errors import OptionError
+from gpufpm.options.checks import Check, checked, one_of, several, switch, whole_number
+
+LAYOUTS = ("baskets", "long", "onehot", "table")
+INPUT_FORMATS = ("csv", "tsv", "fimi", "spmf", "arff", "parquet", "xlsx")
+DEFAULT_MAX_VALUES = 50
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+
+Columns = str | int | Sequence[str | int]
+Bins = int | tuple[float, ...]
+
+
+class ReadOptions(TypedDict, total=False):
+    """The keywords of `read`. None always stands for the default."""
+
+    layout: str | None
+    transaction_column: Columns | None
+    item_column: str | int | None
+    item_separator: str | None
+    drop_columns: Columns | None
+    bins: Mapping[Any, int | Sequence[float]] | None
+    max_values: int | None
+    missing: Hashable | Sequence[Hashable] | None
+    header: bool | None
+    skip_rows: int | None
+    separator: str | None
+    encoding: str | None
+    sheet: str | int | None
+    input_format: str | None
+
+
+@dataclass(frozen=True)
+class Settings:
+    layout: str | None = None
+    transaction_column: tuple[Hashable, ...] = ()
+    item_column: Hashable | None = None
+    item_separator: str | None = None
+    drop_columns: tuple[Hashable, ...] = ()
+    bins: Mapping[Hashable, Bins] = field(default_factory=dict)
+    max_values: int | None = None
+    missing: tuple[Hashable, ...] | None = None
+    header: bool | None = None
+    skip_rows: int | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    sheet: str | int | None = None
+    input_format: str | None = None
+
+    def allow_only(self, subject: str, *allowed: str) -> None:
+        """Refuse every other option, since it would have no effect on `subject`."""
+        self.forbid(subject, *(each.name for each in fields(self) if each.name not in allowed))
+
+    def forbid(self, subject: str, *names: str) -> None:
+        for name in names:
+            if getattr(self, name) not in (None, (), {}):
+                raise OptionError(f"`{name}` does not apply to {subject}")
+
+
+def check_settings(options: Mapping[str, Any]) -> Settings:
+    return Settings(**checked(options, _CHECKS, "for reading"))
+
+
+def _one(name: str, value: Any) -> Any:
+    if not isinstance(value, str | Integral):
+        raise OptionError(f"`{name}` is one name or number, not {value!r}")
+    return value
+
+
+def _item_separator(name: str, value: Any) -> str:
+    if not isinstance(value, str) or not value:
+        raise OptionError(f"`{name}` is text such as ',', not {value!r}")
+    return _SEPARATOR_NAMES.get(value, value)
+
+
+def _separator(name: str, value: Any) -> str:
+    separator = _item_separator(name, value)
+    if len(separator) > 1 or not separator.isascii() or separator in '"\r\n':
+        raise OptionError(f"`{name}` is one ASCII character, 'tab' or 'space', not {value!r}")
+    return separator
+
+
+def _encoding(name: str, value: Any) -> str:
+    try:
+        "".encode(value)
+    except (LookupError, TypeError, ValueError):
+        raise OptionError(f"`{name}`: no text encoding is named {value!r}") from None
+    return codecs.lookup(value).name
+
+
+def _bins(name: str, value: Any) -> dict[Hashable, Bins]:
+    if not isinstance(value, Mapping):
+        raise OptionError(f"`{name}` maps columns to a number of bins or to edges, not {value!r}")
+    return {column: _bins_of_column(name, cuts) for column, cuts in value.items()}
+
+
+def _bins_of_column(name: str, cuts: Any) -> Bins:
+    if not isinstance(cuts, Iterable):
+        return whole_number(name, cuts, least=2)
+    edges = tuple(cuts)
+    numeric = bool(edges) and all(isinstance(edge, Real) for edge in edges)
+    if not numeric or not all(low < high for low, high in pairwise(edges)):
+        raise OptionError(f"`{name}`: edges are numbers in ascending order, not {cuts!r}")
+    return tuple(map(float, edges))
+
+
+_CHECKS: dict[str, Check] = {
+    "layout": one_of(LAYOUTS),
+    "transaction_column": several,
+    "item_column": _one,
+    "item_separator": _item_separator,
+    "drop_columns": several,
+    "bins": _bins,
+    "max_values": whole_number,
+    "missing": several,
+    "header": switch,
+    "skip_rows": whole_number,
+    "separator": _separator,
+    "encoding": _encoding,
+    "sheet": _one,
+    "input_format": one_of(INPUT_FORMATS),
+}

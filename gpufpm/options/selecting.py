@@ -1,0 +1,222 @@
+"""The options that select rows, for `find_rules` and `filter` alike."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from gpufpm.columns import COUNTS, MEASURES, column_named
+from gpufpm.errors import OptionError
+from gpufpm.options import mining
+from gpufpm.options.checks import (
+    Check,
+    anything,
+    checked,
+    is_number,
+    number_within,
+    one_of,
+    positive_integer,
+    several,
+    switch,
+)
+from gpufpm.options.mining import Items, Keywords, Target
+
+CORRECTIONS = ("holm", "bh")
+TEST_COLUMNS = ("p_value", "adjusted_p_value")
+RULE_COLUMNS = (*MEASURES, *COUNTS, *TEST_COLUMNS, "improvement")
+"""The columns of numbers that rules have, or gain when an option names them."""
+
+
+class RuleKeywords(Keywords, total=False):
+    """The options beside `min_confidence`, as a caller gives them. None means the default."""
+
+    max_count: int | None
+    max_support: float | None
+    max_confidence: float | None
+    min_lift: float | None
+    max_lift: float | None
+    min_leverage: float | None
+    max_leverage: float | None
+    min_conviction: float | None
+    max_conviction: float | None
+    min_zhangs_metric: float | None
+    max_zhangs_metric: float | None
+    min_jaccard: float | None
+    max_jaccard: float | None
+    min_certainty: float | None
+    max_certainty: float | None
+    min_kulczynski: float | None
+    max_kulczynski: float | None
+    antecedent: Items
+    consequent: Items
+    antecedent_includes: Items
+    consequent_includes: Items
+    max_antecedent_len: int | None
+    max_consequent_len: int | None
+    prune: bool | None
+    min_improvement: float | None
+    significant: float | None
+    p_values: bool | None
+    correction: str | None
+    max_p_value: float | None
+    top: int | None
+    by: str | None
+    data: Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Criteria:
+    """Which rows are wanted. These options are right, alone and together."""
+
+    floors: Mapping[str, float] = field(default_factory=dict)
+    ceilings: Mapping[str, float] = field(default_factory=dict)
+    """The lowest and highest values, by column."""
+    min_len: int = 1
+    max_len: int | None = None
+    include: tuple[Hashable, ...] = ()
+    exclude: tuple[Hashable, ...] = ()
+    search: str | None = None
+    target: Target | None = None
+    antecedent: tuple[Hashable, ...] | None = None
+    consequent: tuple[Hashable, ...] | None = None
+    antecedent_includes: tuple[Hashable, ...] = ()
+    consequent_includes: tuple[Hashable, ...] = ()
+    max_antecedent_len: int | None = None
+    max_consequent_len: int | None = None
+    prune: bool = False
+    significant: float | None = None
+    p_values: bool = False
+    correction: str | None = None
+    max_p_value: float | None = None
+    """Apart from the ceilings, since it applies to the adjusted value if there is one."""
+    top: int | None = None
+    by: str | None = None
+    ties: bool = True
+    data: Any = None
+
+    def names(self, column: str) -> bool:
+        return column in (*self.floors, *self.ceilings, self.by)
+
+    @property
+    def needs_the_family(self) -> bool:
+        """Whether a rule's fate depends on how many others are tested."""
+        return self.correction is not None or self.significant is not None
+
+    @property
+    def against_shorter(self) -> list[str]:
+        """The options that drop a rule which is no better than one with a shorter antecedent."""
+        given = {
+            "prune": self.prune,
+            "min_improvement": self.floors.get("improvement", 0) > 0,
+            "significant": self.significant is not None,
+        }
+        return [name for name, is_given in given.items() if is_given]
+
+
+def check_rule_options(keywords: Mapping[str, Any]) -> tuple[Criteria, dict[str, Any]]:
+    """Check all that can be checked without the data. Also returns the mining options."""
+    checks = _bounds(RULE_COLUMNS) | OF_RULES | _top(RULE_COLUMNS) | mining.CHECKS
+    known = {name: checks[name] for name in ("min_confidence", *RuleKeywords.__annotations__)}
+    given = checked(keywords, known, "for rules")
+    if "min_confidence" not in given:
+        raise OptionError("give `min_confidence`; 0 keeps every rule")
+    _check_ranges(given)
+    if given.get("by") == "adjusted_p_value" and "correction" not in given:
+        raise OptionError("there is no adjusted_p_value without a `correction`")
+    for_mining = {name: given.pop(name) for name in mining.CHECKS if name in given}
+    if "ties" in for_mining and ("top" in given or "top_k" not in for_mining):
+        given["ties"] = for_mining["ties"] if "top_k" in for_mining else for_mining.pop("ties")
+    return _criteria(given, RULE_COLUMNS), for_mining
+
+
+def check_filter(
+    keywords: Mapping[str, Any], columns: Sequence[str], own: Mapping[str, Check], kind: str
+) -> Criteria:
+    """The options of `filter`, on a result with these columns of numbers and options of its own."""
+    checks = _bounds(columns) | _OF_SETS | _top(columns) | {**own}
+    given = checked(keywords, checks, f"for a filter of {kind}")
+    if "top_k" in given and given.setdefault("top", top_k := given.pop("top_k")) != top_k:
+        raise OptionError("give `top_k` or `top`, not both")
+    _check_ranges(given)
+    return _criteria(given, columns)
+
+
+def _criteria(given: dict[str, Any], columns: Sequence[str]) -> Criteria:
+    if "by" in given and "top" not in given:
+        raise OptionError("`by` names the measure for `top`: give `top` too")
+    if not given.get("ties", True) and "top" not in given:
+        raise OptionError("`ties` settles the last place of `top` or `top_k`: give one of them too")
+    plain = {each.name: given.pop(each.name) for each in fields(Criteria) if each.name in given}
+    floors, ceilings = (
+        {name: given[end + name] for name in columns if end + name in given}
+        for end in ("min_", "max_")
+    )
+    named = {*floors, *ceilings, plain.get("by")}
+    if {"correction", "max_p_value"} & plain.keys() or named & {*TEST_COLUMNS}:
+        plain["p_values"] = True
+    return Criteria(floors=floors, ceilings=ceilings, **plain)
+
+
+def _check_ranges(given: Mapping[str, Any]) -> None:
+    for name, lowest in given.items():
+        opposite = "max_" + name.removeprefix("min_")
+        if name.startswith("min_") and lowest > given.get(opposite, lowest):
+            raise OptionError(f"`{name}` ({lowest}) exceeds `{opposite}` ({given[opposite]})")
+
+
+def _bounds(columns: Iterable[str]) -> dict[str, Check]:
+    checks = {}
+    for name in columns:
+        column = column_named(name)
+        check = positive_integer if column.whole else number_within(column.lowest, column.highest)
+        checks[f"min_{name}"] = checks[f"max_{name}"] = check
+    return checks
+
+
+def _top(columns: Sequence[str]) -> dict[str, Check]:
+    return {"top": positive_integer, "by": one_of(columns), "ties": switch}
+
+
+def _side(name: str, value: Any) -> tuple[Hashable, ...]:
+    if not (labels := several(name, value)):
+        raise OptionError(f"`{name}` names no item, so no rule is possible; leave it out")
+    return labels
+
+
+def _correction(name: str, value: Any) -> str:
+    if (choice := str(value).strip().lower()) not in CORRECTIONS:
+        raise OptionError(f"`{name}` is 'holm' or 'bh' (Benjamini-Hochberg), not {value!r}")
+    return choice
+
+
+def _level(name: str, value: Any) -> float:
+    if not is_number(value) or not 0 < value < 1:
+        raise OptionError(f"`{name}` is a level between 0 and 1, such as 0.05, not {value!r}")
+    return float(value)
+
+
+def _text(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise OptionError(f"`{name}` is text to look for in the labels, not {value!r}")
+    return value
+
+
+_OF_SETS: dict[str, Check] = {
+    **{name: mining.CHECKS[name] for name in ("min_len", "max_len", "include", "exclude")},
+    "search": _text,
+}
+OF_ITEMSETS: dict[str, Check] = {name: mining.CHECKS[name] for name in ("target", "top_k")}
+OF_RULES: dict[str, Check] = {
+    "antecedent": _side,
+    "consequent": _side,
+    "antecedent_includes": several,
+    "consequent_includes": several,
+    "max_antecedent_len": positive_integer,
+    "max_consequent_len": positive_integer,
+    "prune": switch,
+    "significant": _level,
+    "p_values": switch,
+    "correction": _correction,
+    "data": anything,
+}

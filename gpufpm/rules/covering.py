@@ -1,0 +1,111 @@
+"""A greedy cover of baskets by rules.
+
+Rules with different consequents do not affect each other, so each consequent takes its best rule
+in every round, and the choices are merged at the end. What a rule would add can only fall, so its
+last value is a bound, and it is counted again only when that bound could win.
+"""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from gpufpm.errors import GpufpmWarning
+from gpufpm.memory import require_memory
+from gpufpm.model.jagged import Array, Jagged, offsets_of, spans
+from gpufpm.model.labels import Labels
+from gpufpm.reading.reader import read
+from gpufpm.reading.scan import Scan
+from gpufpm.rules.bitmaps import ItemBitmaps
+
+_TILE_WORDS = 1 << 15
+_COVERED_WORDS = 1 << 22
+
+
+def greedy_cover(
+    antecedents: Jagged, consequents: Jagged, labels: Labels, data: Any
+) -> tuple[Array, Array]:
+    """The rows of the chosen rules in turn, and what each added. Ties go to the earlier row."""
+    needed = 16 * (antecedents.values.size + consequents.values.size) + 96 * len(antecedents)
+    require_memory(needed, "the cover", "keep fewer rules first, with `filter`")
+    wholes = antecedents.beside(consequents)
+    bitmaps = _bitmaps(wholes, labels, data)
+    _, groups = np.unique(consequents.shortlex_ranks(), return_inverse=True)
+    by_group, firsts = np.argsort(groups, kind="stable"), offsets_of(np.bincount(groups))
+    found = [np.empty((2, 0), np.int64)]
+    at_once = max(_COVERED_WORDS // max(bitmaps.words, 1), 1)
+    for first, stop in spans(np.arange(len(firsts)), at_once) if bitmaps.words else ():
+        rows = by_group[firsts[first] : firsts[stop]]
+        found += _Cover(bitmaps, wholes, stop - first).choices(rows, groups[rows] - first)
+    rows, gains = np.hstack(found)
+    order = np.lexsort((rows, -gains))
+    return rows[order], gains[order]
+
+
+def _bitmaps(wholes: Jagged, labels: Labels, data: Any) -> ItemBitmaps:
+    """Of the items of the rules, over the baskets."""
+    given = read(data.source, **data.options) if isinstance(data, Scan) else read(data)
+    used = np.bincount(wholes.values, minlength=len(labels) + 1) > 0
+    baskets = given.baskets.map(labels.find(given.labels))
+    baskets = baskets.keep(used[baskets.values])
+    needed = int(used.sum()) * len(baskets) // 8 + 40 * baskets.values.size
+    require_memory(needed, "the cover", "keep fewer rules first, or give fewer baskets")
+    bitmaps = ItemBitmaps(baskets, len(labels))
+    if len(absent := np.flatnonzero(used[:-1] & ~bitmaps.occurs)):
+        others = f" and {len(absent) - 1:,} more" if len(absent) > 1 else ""
+        warnings.warn(
+            f"the data lacks the item {labels[absent[0]]!r}{others}, so some rules cover nothing",
+            GpufpmWarning,
+            stacklevel=4,
+        )
+    return bitmaps
+
+
+class _Cover:
+    """For some consequents, numbered from zero, the baskets that are still open."""
+
+    def __init__(self, bitmaps: ItemBitmaps, wholes: Jagged, consequents: int) -> None:
+        self._bitmaps, self._wholes = bitmaps, wholes
+        self._open = np.full((consequents, bitmaps.words), ~np.uint64(0))
+        self._tile = max(_TILE_WORDS // bitmaps.words, 1)
+
+    def choices(self, rows: Array, groups: Array) -> list[Array]:
+        """For each round, the rows that it chose above their gains. Rows ascend in each group."""
+        found, bounds = [], self._gains(rows, groups)
+        while (alive := bounds > 0).any():
+            rows, groups, bounds = rows[alive], groups[alive], bounds[alive]
+            best = _first_highest(bounds, groups)
+            found.append(np.stack([rows[best], bounds[best]]))
+            self._open[groups[best]] &= ~self._bitmaps.holding(self._wholes.take(rows[best]))
+            bounds[best] = 0
+            self._refresh(rows, groups, bounds)
+        return found
+
+    def _refresh(self, rows: Array, groups: Array, bounds: Array) -> None:
+        """Count again, the highest bounds first, until the best of each group is certain."""
+        stale, sure = bounds > 0, np.zeros(len(self._open), np.int64)
+        while len(waiting := np.flatnonzero(stale & (bounds >= sure[groups]))):
+            highest = np.zeros_like(sure)
+            np.maximum.at(highest, groups[waiting], bounds[waiting])
+            due = waiting[4 * bounds[waiting] >= 3 * highest[groups[waiting]]]
+            bounds[due], stale[due] = self._gains(rows[due], groups[due]), False
+            np.maximum.at(sure, groups[due], bounds[due])
+
+    def _gains(self, rows: Array, groups: Array) -> Array:
+        gains = np.empty(len(rows), np.int64)
+        for start in range(0, len(rows), self._tile):
+            tile = slice(start, start + self._tile)
+            holding = self._bitmaps.holding(self._wholes.take(rows[tile]))
+            holding &= self._open[groups[tile]]
+            gains[tile] = np.bitwise_count(holding).sum(axis=1, dtype=np.int64)
+        return gains
+
+
+def _first_highest(values: Array, groups: Array) -> Array:
+    """For each of the ascending groups, the first position of its highest value."""
+    highest = np.zeros(groups[-1] + 1, np.int64)
+    np.maximum.at(highest, groups, values)
+    places = np.flatnonzero(values == highest[groups])
+    return places[np.diff(groups[places], prepend=-1) > 0]

@@ -1,0 +1,88 @@
+"""Sets of a result, counted in data that has labels of its own."""
+
+from __future__ import annotations
+
+import warnings
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+
+from gpufpm.engines.job import Method, Workspace
+from gpufpm.errors import GpufpmWarning, InputError
+from gpufpm.memory import budget_bytes
+from gpufpm.model.itemsets import CountSets, Itemsets
+from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.labels import Labels
+from gpufpm.model.result import Run
+from gpufpm.placement import open_database
+
+
+def counter_of_source(
+    itemsets: Itemsets, data: Any, *, device: Any, memory: int | str | None, client: Any
+) -> CountSets:
+    """Counts sets in `data`, once that proves to be where `itemsets` came from."""
+    counter = Counter(itemsets.labels, data, device, memory, client)
+    if counter.transactions != itemsets.run.transactions:
+        difference = f"has {counter.transactions:,} transactions, not {itemsets.run.transactions:,}"
+    elif len(wrong := np.flatnonzero(counter(itemsets.sets) != itemsets.counts)):
+        items, count = next(iter(itemsets.take(wrong[:1])))
+        difference = f"does not hold {list(items)} {count:,} times"
+    else:
+        return counter
+    raise InputError(
+        f"these itemsets did not come from `data`, which {difference}; "
+        "`count_itemsets` counts them in other data"
+    )
+
+
+class Counter:
+    """Counts rows of codes of `labels` in data that has labels of its own."""
+
+    def __init__(
+        self, labels: Labels, data: Any, device: Any, memory: int | str | None, client: Any
+    ) -> None:
+        self._labels = labels
+        self._workspace = workspace = Workspace(devices=[], memory=budget_bytes(memory))
+        method = Method(algorithm="apriori")
+        with closing(open_database(data, device, client, method, workspace)) as database:
+            self._count = database.set_counter(workspace)
+            self._codes = database.labels.find(labels)
+            self._place = database.place(workspace)
+            self.transactions = len(database)
+
+    def __call__(self, sets: Jagged) -> Array:
+        theirs = sets.map(self._codes)
+        present = theirs.row_sums(theirs.values < 0) == 0
+        counts = np.zeros(len(sets), np.int64)
+        if present.any():
+            with self._workspace.phase("count"):
+                counts[present] = self._count(_distinct(theirs.take(present)))
+        return counts
+
+    def warn_of_absent(self, sets: Jagged) -> None:
+        absent = np.unique(sets.values[self._codes[sets.values] < 0])
+        if len(absent):
+            others = f" and {len(absent) - 1:,} more" if len(absent) > 1 else ""
+            warnings.warn(
+                f"the data lacks the item {self._labels[absent[0]]!r}{others}, "
+                "so some counts are 0",
+                GpufpmWarning,
+                stacklevel=3,
+            )
+
+    def run(self, counts: Array) -> Run:
+        return Run(
+            transactions=self.transactions,
+            min_count=int(counts.min()) if len(counts) else 0,
+            device=self._place,
+            seconds=dict(self._workspace.seconds),
+        )
+
+
+def _distinct(sets: Jagged) -> Jagged:
+    """Ascending rows without repeats: 7 and '7' may be one item of the other data."""
+    sets = sets.sort_rows()
+    fresh = np.diff(sets.values, prepend=-1) != 0
+    fresh[sets.offsets[:-1]] = True
+    return sets.keep(fresh)

@@ -1,0 +1,149 @@
+"""Rules against their *rivals*: the rules with the same consequent and a part of the antecedent.
+
+Each rule looks down its own antecedent's subsets, the largest first, and stops at the first that
+does too well. No rule is compared with the others, so the rules may come in any batches.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpufpm.errors import TooLargeError
+from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.packed import Packing, gather
+from gpufpm.rules.measures import Counts
+from gpufpm.rules.significance import fisher
+from gpufpm.rules.subset_walk import Block, walk
+from gpufpm.rules.subsets import Sets, SubsetCounts
+
+_STEP_WORDS = 1 << 17
+_MOST_RIVALS = 1 << 22  # of one rule: all that an antecedent of 22 items has
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Rivals(Block):
+    whole_length: int
+    wholes: Array
+    """Both sides together."""
+    rules: Array
+    """The number of the rule that each challenges."""
+
+
+class ShorterRules:
+    """Judges some rules. `standing` flags those that have passed every test so far."""
+
+    def __init__(
+        self, sides: list[Jagged], counts: Counts, transactions: int, subsets: SubsetCounts
+    ) -> None:
+        self._counts, self._transactions, self._subsets = counts, transactions, subsets
+        self._roots = list(_themselves(sides[0], sides[1], subsets.packing))
+        self.standing: Array = np.ones(len(counts.both), bool)
+
+    def test(self, level: float) -> None:
+        """Webb's test: each item of the antecedent must make the consequent more likely.
+
+        Among the baskets with the rest of the antecedent, that is Fisher's test of the item.
+        """
+        both, antecedent, consequent = self._counts
+
+        def judge(rules: Array, with_consequent: Array, baskets: Array | int) -> None:
+            tables = Counts(both[rules], antecedent[rules], with_consequent)
+            self.standing[rules[~(fisher(tables, baskets) <= level)]] = False
+
+        def step(group: list[_Rivals]) -> list[_Rivals]:
+            for rivals, wholes, antecedents in self._next_rivals(group):
+                judge(rivals.rules, wholes, antecedents)
+            return []
+
+        for root in self._roots:
+            if root.length == 1:
+                judge(root.rules, consequent[root.rules], self._transactions)
+        for _ in walk(self._roots, step, _STEP_WORDS):
+            pass
+
+    def compare(self, prune: bool, floor: float | None) -> Array:
+        """The improvement of each rule that is left standing, if there is a `floor` for it.
+
+        `prune` wants a lead over every rival but that with the empty antecedent.
+        """
+        consequent, everyone = self._counts.consequent, np.arange(len(self.standing))
+        improvement = self._lead(everyone, consequent, np.full(len(everyone), self._transactions))
+        least = -math.inf if floor is None else floor
+        self.standing &= improvement >= least
+        seen = np.zeros(len(everyone), np.int64)
+
+        def step(group: list[_Rivals]) -> list[_Rivals]:
+            going = []
+            for rivals, wholes, antecedents in self._next_rivals(group):
+                rules = rivals.rules
+                lead = self._lead(rules, wholes, antecedents)
+                self.standing[rules[(lead < least) | (prune & (lead <= 0))]] = False
+                np.minimum.at(improvement, rules, lead)
+                # Shorter rivals miss as often or more, and hit at most whenever the consequent is.
+                hits = consequent[rules]
+                at_worst = self._lead(rules, hits, hits + antecedents - wholes)
+                matters = prune & (at_worst <= 0)
+                matters |= (floor is not None) & (at_worst < improvement[rules])
+                going.append(rivals.where(self.standing[rules] & matters))
+                np.add.at(seen, rules, 1)
+                if seen[rules].max(initial=0) > _MOST_RIVALS:
+                    raise TooLargeError(
+                        f"a rule has over {_MOST_RIVALS:,} shorter ones to be compared with: "
+                        "set `max_antecedent_len` to 22 or less"
+                    )
+            return going
+
+        for _ in walk(self._roots, step, _STEP_WORDS):
+            pass
+        return improvement
+
+    def _lead(self, rules: Array, wholes: Array, antecedents: Array) -> Array:
+        """Each rule's confidence less a rival's, as one division of whole numbers."""
+        both, antecedent = self._counts.both[rules], self._counts.antecedent[rules]
+        with np.errstate(invalid="ignore"):
+            lead: Array = (both * antecedents - wholes * antecedent) / (antecedent * antecedents)
+        return lead
+
+    def _next_rivals(self, group: list[_Rivals]) -> Iterator[tuple[_Rivals, Array, Array]]:
+        """Those with one item less, with their counts and the counts of their antecedents."""
+        packing = self._subsets.packing
+        rivals = [_shortened(block.where(self.standing[block.rules]), packing) for block in group]
+        wanted = [Sets(block.whole_length, block.wholes) for block in rivals]
+        wanted += [Sets(block.length, block.antecedents) for block in rivals]
+        counts = self._subsets.of(wanted)
+        return zip(rivals, counts, counts[len(rivals) :], strict=False)
+
+
+def _themselves(antecedents: Jagged, consequents: Jagged, packing: Packing) -> Iterator[_Rivals]:
+    for outer, lefts in antecedents.by_length():
+        for inner, right in consequents.take(outer).by_length():
+            left = lefts[inner]
+            wholes = np.sort(np.hstack([left, right]))
+            yield _Rivals(
+                length=left.shape[1],
+                antecedents=packing.pack(left),
+                first_free=np.zeros(len(inner), np.int64),
+                whole_length=wholes.shape[1],
+                wholes=packing.pack(wholes),
+                rules=outer[inner],
+            )
+
+
+def _shortened(rivals: _Rivals, packing: Packing) -> _Rivals:
+    columns, positions = rivals.departures()
+    items = packing.items(rivals.antecedents, columns, positions)
+    antecedents = gather(rivals.antecedents, columns)
+    wholes = gather(rivals.wholes, columns)
+    in_whole = (packing.unpack(wholes, rivals.whole_length) == items[:, None]).argmax(axis=1)
+    return _Rivals(
+        length=rivals.length - 1,
+        antecedents=packing.without(antecedents, rivals.length, positions),
+        first_free=positions,
+        whole_length=rivals.whole_length - 1,
+        wholes=packing.without(wholes, rivals.whole_length, in_whole),
+        rules=rivals.rules[columns],
+    )
