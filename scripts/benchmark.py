@@ -14,6 +14,7 @@ from platformdirs import user_cache_path
 from gpufpm.opencl.choice import choose
 
 GROUPS = (
+    "files",
     *("counting", "large", "listing", "phases", "condensed", "top", "levelwise"),
     *("rules", "reading", "writing", "explorer", "startup", "scaling"),
 )
@@ -31,6 +32,7 @@ GROUPS = (
 @click.option("--device", envvar="GPUFPM_DEVICE", help="As in `gpufpm mine`.")
 @click.option("--cores", type=click.IntRange(1), help="Hold every miner to so many cores (Linux).")
 @click.option("--only", default="", help="Run only the cases whose name holds this text.")
+@click.option("--peers/--no-peers", default=True, help="Time pyfim and rusket in the file suite.")
 @click.option("--json", "json_path", type=Path, help="Also save the tables here.")
 @click.option("--chart", "chart_path", type=Path, help="Also draw the ratios to pyfim here.")
 def main(
@@ -40,6 +42,7 @@ def main(
     device: str | None,
     cores: int | None,
     only: str,
+    peers: bool,
     json_path: Path | None,
     chart_path: Path | None,
 ) -> None:
@@ -51,7 +54,7 @@ def main(
     cache.mkdir(parents=True, exist_ok=True)
     hardware = describe(choose(None, "search"))
     print(hardware)
-    bench = Bench(data, cache, only)
+    bench = Bench(data, cache, only, peers)
     for group in groups or GROUPS:
         import_module(f"benchmarks.{group}").run(bench)
     if json_path:

@@ -6,13 +6,16 @@ import gc
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import click
+import psutil
 
 import gpufpm
 
@@ -32,6 +35,11 @@ start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
+_WATCH_SECONDS = 0.2
+
+
+class OverLimitError(Exception):
+    """A peer was stopped."""
 
 
 class Usage(NamedTuple):
@@ -44,10 +52,12 @@ class Bench:
     """One benchmark run. The device is in GPUFPM_DEVICE, so child processes use it too."""
 
     data: Path
-    """The public data sets, in fimi/ and wild/."""
+    """The public data sets, in fimi/, hard/ and wild/."""
     cache: Path
     """For generated files, kept between runs."""
     only: str = ""
+    peers: bool = True
+    """Whether the file suite also times pyfim and rusket, which takes most of its time."""
     tables: list[dict[str, Any]] = field(default_factory=list)
 
     def wants(self, case: str) -> bool:
@@ -94,14 +104,36 @@ def best_of(job: Callable[[], Answer], most: int = 7) -> tuple[float, Answer]:
         del answer
 
 
-def whole_process(*command: str | Path, env: dict[str, str] | None = None) -> Usage:
-    """Time and peak memory of a command. A small go-between starts it: a child inherits a peak."""
+def whole_process(
+    *command: str | Path, env: dict[str, str] | None = None, limit: float | None = None
+) -> Usage:
+    """Time and peak memory of a command. A small go-between starts it: a child inherits a peak.
+
+    With a `limit` it is stopped after so many seconds, or once it has half of the free memory.
+    """
     starter = [sys.executable, "-S", "-c", _MEASURE_CHILD, *map(str, command)]
-    done = subprocess.run(starter, capture_output=True, text=True, env=env)
-    if done.returncode:
-        raise SystemExit(f"{command} failed:\n{done.stderr}")
-    seconds, peak = done.stdout.split()
+    with tempfile.TemporaryFile("w+") as errors:
+        with psutil.Popen(starter, stdout=subprocess.PIPE, stderr=errors, env=env) as child:
+            if limit:
+                _watch(child, limit)
+            printed = child.communicate()[0]
+        if child.returncode:
+            errors.seek(0)
+            raise SystemExit(f"{command} failed:\n{errors.read()}")
+    seconds, peak = printed.split()
     return Usage(float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024))
+
+
+def _watch(starter: psutil.Popen, seconds: float) -> None:
+    deadline, most = time.monotonic() + seconds, psutil.virtual_memory().available // 2
+    while starter.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            for process in starter.children():
+                late = time.monotonic() > deadline
+                if late or process.memory_info().rss > most:
+                    process.kill()
+                    raise OverLimitError(f"over {seconds}" if late else f"over {most >> 30} GiB")
+        time.sleep(_WATCH_SECONDS)
 
 
 def describe(devices: Iterable[gpufpm.Device]) -> str:

@@ -35,10 +35,10 @@ def cases(bench: Bench) -> Iterator[tuple[str, gpufpm.Transactions, int]]:
 
 
 def load(bench: Bench, name: str, rows: int | None) -> gpufpm.Transactions:
-    return _resampled(bench.public(name), rows) if rows else gpufpm.generate(name, seed=1)
+    return resampled(bench.public(name), rows) if rows else gpufpm.generate(name, seed=1)
 
 
-def _resampled(data: gpufpm.Transactions, rows: int) -> gpufpm.Transactions:
+def resampled(data: gpufpm.Transactions, rows: int) -> gpufpm.Transactions:
     """Random rows, in which a share of the items is replaced by random entries of the data."""
     random = np.random.default_rng(1)
     drawn = data.baskets.take(random.integers(len(data), size=rows))

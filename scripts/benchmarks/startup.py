@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import tempfile
 from pathlib import Path
@@ -13,9 +12,10 @@ from scipy.sparse import csr_matrix
 
 import gpufpm
 from benchmarks.harness import Bench, Usage, best_of, require_equal, whole_process
+from benchmarks.release import python_of_release, user_environment
 
 _LIST_PLATFORMS = "import pyopencl; pyopencl.get_platforms()"
-_ROUNDS = 7
+_ROUNDS = 15
 
 
 def run(bench: Bench) -> None:
@@ -27,20 +27,17 @@ def run(bench: Bench) -> None:
     bench.table("Start-up and output", rows)
 
 
-def _environment(**variables: str) -> dict[str, str]:
-    """As a user has it: with the self-test, and with the bytecode that pip compiles."""
-    unset = ("GPUFPM_SKIP_SELFTEST", "PYTHONDONTWRITEBYTECODE", "POCL_CACHE_DIR")
-    return {name: value for name, value in os.environ.items() if name not in unset} | variables
-
-
-def _mine(path: Path, min_count: int, output: Path, **variables: str) -> Usage:
+def _mine(
+    path: Path, min_count: int, output: Path, python: str | Path = sys.executable, **variables: str
+) -> Usage:
     arguments = "mine", path, "--min-count", str(min_count), "-o", output
-    return whole_process(sys.executable, "-m", "gpufpm", *arguments, env=_environment(**variables))
+    command = python, "-P", "-m", "gpufpm", *arguments
+    return whole_process(*command, env=user_environment(**variables))
 
 
-def _mine_three_lines(folder: Path, **variables: str) -> Usage:
+def _mine_three_lines(folder: Path, python: str | Path = sys.executable, **variables: str) -> Usage:
     (folder / "tiny.dat").write_text("1 2 3\n1 2\n1 4\n")
-    usage = _mine(folder / "tiny.dat", 2, folder / "tiny.fimi", **variables)
+    usage = _mine(folder / "tiny.dat", 2, folder / "tiny.fimi", python, **variables)
     require_equal("three lines", _lines(folder / "tiny.fimi"), 3)
     return usage
 
@@ -54,19 +51,24 @@ def _row(usage: Usage, against: str = "") -> dict[str, object]:
     return {"Seconds": usage.seconds, "Peak MiB": usage.peak_bytes >> 20, "Against": against}
 
 
-def _warm(_: Bench, folder: Path) -> dict[str, object]:
-    ours, floors = [], []
-    for _round in range(_ROUNDS):  # in turns, so that both meet the same noise
+def _warm(bench: Bench, folder: Path) -> dict[str, object]:
+    ours, releases, floors = [], [], []
+    for _round in range(_ROUNDS):  # in turns, so that all meet the same noise
         ours.append(_mine_three_lines(folder))
-        floors.append(whole_process(sys.executable, "-c", _LIST_PLATFORMS, env=_environment()))
-    best, floor = min(ours), min(floors).seconds
-    times = best.seconds / floor
-    return _row(best, f"{times:.2f} times importing pyopencl and listing platforms ({floor:.3g} s)")
+        releases.append(_mine_three_lines(folder, python_of_release(bench.cache)))
+        floors.append(whole_process(sys.executable, "-c", _LIST_PLATFORMS, env=user_environment()))
+    floor = f"importing pyopencl and listing platforms {min(floors).seconds:.3g} s"
+    return _row(min(ours), f"1.0.0 takes {min(releases).seconds:.3g} s, and {floor}")
 
 
-def _first(_: Bench, folder: Path) -> dict[str, object]:
-    empty_caches = (str(folder / f"cache-{number}") for number in range(3))
-    return _row(min(_mine_three_lines(folder, XDG_CACHE_HOME=cache) for cache in empty_caches))
+def _first(bench: Bench, folder: Path) -> dict[str, object]:
+    def first_run(python: str | Path) -> Usage:
+        return _mine_three_lines(folder, python, XDG_CACHE_HOME=tempfile.mkdtemp(dir=folder))
+
+    pythons = sys.executable, python_of_release(bench.cache)
+    pairs = [[first_run(python) for python in pythons] for _ in range(3)]
+    ours, release = map(min, zip(*pairs, strict=True))
+    return _row(ours, f"1.0.0 takes {release.seconds:.3g} s")
 
 
 def _against_rusket(bench: Bench, folder: Path) -> dict[str, object]:

@@ -1,0 +1,97 @@
+"""The file suite: whole processes from a FIMI file to the answer, against release 1.0.0."""
+
+from __future__ import annotations
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+from benchmarks.harness import Bench, OverLimitError, Usage, require_equal, whole_process
+from benchmarks.real_files import JOURNEY, fimi_file
+from benchmarks.release import python_of_release, user_environment
+
+JOBS = {"counted": ["--count"], "written": [], "closed": ["--target", "closed"]}
+# For each size, the minimum count of each job. Ten times over, the support stays where 1.0.0
+# searches it in about three seconds, and else rises: the noise breaks the ties of dense data.
+SUITE = {
+    1: {
+        "connect": (27_023, 54_046, 27_023),
+        "covtype": (100, 100, 100),
+        "census-income": (20_000, 95_000, 1_000),
+        JOURNEY: (6, 10, 10),
+    },
+    10: {
+        "connect": (405_350, 405_350, 405_350),
+        "covtype": (1_000, 1_000, 10_000),
+        "census-income": (700_000, 950_000, 800_000),
+        JOURNEY: (60, 100, 100),
+    },
+}
+_ROUNDS = {1: 5, 10: 2}
+_PEER_SECONDS = 60
+_PEER_COMMAND = Path(__file__).with_name("peer_command.py")
+
+
+def run(bench: Bench) -> None:
+    with tempfile.TemporaryDirectory(dir=bench.cache) as folder:
+        for times, title in (1, "From the file"), (10, "From the file, ten times over"):
+            rows = [_row(bench, Path(folder), times, *case) for case in _cases(bench, times)]
+            bench.table(title, rows, "Seconds; the ratio is to 1.0.0.")
+
+
+def _cases(bench: Bench, times: int) -> Iterator[tuple[str, str, int]]:
+    for name, counts in SUITE[times].items():
+        for job, min_count in zip(JOBS, counts, strict=True):
+            if bench.wants(f"{job} x{times} {name} {job}"):
+                yield name, job, min_count
+
+
+def _row(
+    bench: Bench, folder: Path, times: int, name: str, job: str, min_count: int
+) -> dict[str, Any]:
+    case, source = f"{name}, {min_count}, {job}", fimi_file(bench, name, times)
+    output = folder / ("answer.csv" if job == "counted" else "answer.fimi")
+    arguments = "mine", source, "--min-count", str(min_count), *JOBS[job], "-o", output
+    pythons = {"gpufpm": sys.executable, "1.0.0": python_of_release(bench.cache)}
+    usages: dict[str, list[Usage]] = {who: [] for who in pythons}
+    answers = set()
+    # In turns, so that both meet the same noise. The first round may have to compile kernels.
+    for round_ in range(_ROUNDS[times] + 1):
+        for who, python in pythons.items():
+            output.unlink(missing_ok=True)
+            command = python, "-P", "-m", "gpufpm", *arguments
+            usages[who].append(whole_process(*command, env=user_environment()))
+            if not round_:
+                answers.add(_digest(output))
+    require_equal(case, len(answers), 1)
+    ours, release = min(usages["gpufpm"]), min(usages["1.0.0"])
+    itemsets = _itemsets(output)
+    row = {"Data, count, job": case, "Itemsets": itemsets}
+    row |= {
+        "gpufpm": ours.seconds,
+        "1.0.0": release.seconds,
+        "Ratio": release.seconds / ours.seconds,
+    }
+    row |= {"Peak MiB": ours.peak_bytes >> 20, "1.0.0's": release.peak_bytes >> 20}
+    for peer in ("pyfim", "rusket") if bench.peers else ():
+        command = sys.executable, "-P", _PEER_COMMAND, peer, source, str(min_count), job, output
+        try:
+            row[peer] = whole_process(*command, env=user_environment(), limit=_PEER_SECONDS).seconds
+            require_equal(f"{case}, {peer}", itemsets, _itemsets(output))
+        except OverLimitError as limit:
+            row[peer] = str(limit)
+    return row
+
+
+def _digest(path: Path) -> int:
+    """Of the lines, in any order."""
+    with path.open("rb") as file:
+        return sum(map(crc32, file))
+
+
+def _itemsets(path: Path) -> int:
+    content = path.read_bytes()
+    return int(content.rpartition(b"total,")[2]) if path.suffix == ".csv" else content.count(b"\n")
