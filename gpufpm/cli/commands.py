@@ -24,7 +24,7 @@ from gpufpm.cli.flags import (
     flag,
 )
 from gpufpm.cli.messages import Program, say
-from gpufpm.cli.printing import Printer, plural, protect, show
+from gpufpm.cli.printing import Printer, check_output, plural, show
 from gpufpm.engines.targets import TARGETS
 from gpufpm.options import check_options
 from gpufpm.options.reading import ReadOptions
@@ -61,7 +61,8 @@ def mine(files: tuple[str, ...], count: bool, sort: bool, **flags: Any) -> None:
 
     def batches() -> Generator[Any]:
         with job.opened() as (data, keywords), Mining(data, keywords) as mining:
-            yield from [mining.collect().sorted()] if sort else mining.stream()
+            found = mining.stream()
+            yield from printer.in_order(found, None, keywords["memory"]) if sort else found
 
     if not count:
         return printer.results(batches(), noun, options.top_k)
@@ -87,13 +88,12 @@ def rules(files: tuple[str, ...], sort: bool, plot: str | None, **flags: Any) ->
 
     def batches() -> Generator[Any]:
         with job.opened() as (data, keywords):
-            if not sort and not draw:
-                yield from gpufpm.stream_rules(data, **keywords)
-                return
-            found = gpufpm.find_rules(data, **keywords)
-        if draw:
-            draw(found)
-        yield found.sorted(options.by) if sort else found
+            if draw:
+                found: Any = [gpufpm.find_rules(data, **keywords)]
+                draw(found[0])
+            else:
+                found = gpufpm.stream_rules(data, **keywords)
+            yield from printer.in_order(found, options.by, keywords["memory"]) if sort else found
 
     printer.results(batches(), "rule", options.top, options.by)
 
@@ -173,6 +173,6 @@ def _plotter(files: tuple[str, ...], path: str | None) -> Callable[[Any], None] 
     """What draws a result for --plot. Whatever would stop it stops the run before it starts."""
     if path is None:
         return None
-    protect(files, path)
+    check_output(path, files)
     gpufpm.plots.picture_kind(path)
     return lambda result: gpufpm.plots.save(result, path)

@@ -117,6 +117,6 @@ RULES = [
 WRITING = [
     PATH,
     flag("--format", FORMATS, "By default from the extension of -o, or csv."),
-    flag("--sort", "", "Write in canonical order, which holds the result in memory."),
+    flag("--sort", "", "Write in canonical order, through a temporary file if memory is short."),
     QUIET,
 ]

@@ -5,12 +5,15 @@ import os
 import signal
 import sys
 
+# A terminal sends SIGHUP when it closes. Windows has no such signal.
+_STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
 
 def main() -> None:
     # Leaving by an exception removes spill folders and half-written files.
-    for stop_signal in (signal.SIGINT, signal.SIGTERM):
-        if signal.getsignal(stop_signal) != signal.SIG_IGN:  # as in a shell's background job
-            signal.signal(stop_signal, lambda number, _: sys.exit(128 + number))
+    for stop_signal in _STOP_SIGNALS:
+        if signal.getsignal(stop_signal) != signal.SIG_IGN:  # as in a background job, or by nohup
+            signal.signal(stop_signal, _stop)
     sys.set_int_max_str_digits(0)  # n items in every basket make 2**n - 1 itemsets
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # the caller closed it
@@ -28,6 +31,14 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     gc.freeze()  # Python's last collections would take a sixth of a short run
     sys.exit(status)
+
+
+def _stop(number: int, _: object) -> None:
+    if hasattr(
+        signal, "SIGHUP"
+    ):  # the shell sends a second one, which would cut the cleaning short
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    sys.exit(128 + number)
 
 
 def _flushed() -> bool:

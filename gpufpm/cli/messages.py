@@ -15,7 +15,7 @@ from gpufpm.model.display import harmless
 
 _FAILED, _WRONG_USAGE = 1, 2
 _MENTION = re.compile(r"""`(\w+)(?:=((?:'[^']*'|"[^"]*"|[^`'"])*))?`""")  # a column may hold a `
-_STREAMED = "streamed output (no --sort or --plot)"
+_STREAMED = "streamed output (no --plot)"
 _COUNTERPARTS = {"client": "--scheduler", "stream": _STREAMED, "stream_rules": _STREAMED}
 
 

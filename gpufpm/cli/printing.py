@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
+import stat
 import sys
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
@@ -16,7 +18,7 @@ from gpufpm.errors import OptionError
 from gpufpm.model.display import aligned
 from gpufpm.model.result import Run
 from gpufpm.output import terminal
-from gpufpm.output.files import replacing, reporting
+from gpufpm.output.files import FilePath, check_writable, expanded, replacing, reporting
 from gpufpm.output.writing import format_of, write
 
 _TABLE_ROWS = 20
@@ -35,12 +37,18 @@ class Printer:
         self._as_table = to_terminal and path is None and self._format is None
         if to_terminal and (format := format_of(None, self._format)) in ("parquet", "xlsx", "html"):
             raise OptionError(f"{format} is not for a terminal: give `output`, or use a pipe")
-        protect(inputs, self._path)
+        check_output(self._path, inputs)
+
+    def in_order(self, batches: Iterable[Any], by: str | None, memory: str | None) -> Iterable[Any]:
+        """The batches as --sort wants them. A table picks its best rows from any order."""
+        from gpufpm.output.sorting import in_order
+
+        return batches if self._as_table else in_order(batches, by, memory)
 
     def results(
         self, batches: Generator[Any], noun: str, top: int | None, by: str | None = None
     ) -> None:
-        """Write batches as they come. The path is tried before the first one is asked for."""
+        """Write batches as they come."""
         rows, last = 0, None
 
         def counted() -> Iterator[Any]:
@@ -92,10 +100,30 @@ def show(text: str) -> None:
         click.echo(text, nl=bool(text) and not text.endswith("\n"))
 
 
-def protect(inputs: Sequence[str], output: str | None) -> None:
-    """Refuse to write over the data."""
-    if output and Path(output).expanduser().resolve() in (Path(each).resolve() for each in inputs):
-        raise OptionError(f"{output} is an input: write the result to another file")
+def check_output(path: str | None, inputs: Sequence[str]) -> None:
+    """Before the run, refuse a path that cannot be written or is an input. None is standard output.
+
+    Files are compared, not names: a link or a redirection gives one file another name.
+    """
+    if (written := _identity(path or "-", sys.stdout)) is not None:
+        for name in inputs:
+            files: list[FilePath] = [name]
+            if os.path.isdir(expanded(name)):  # noqa: PTH112 (Path.is_dir may raise)
+                files += expanded(name).rglob("*")
+            if any(_identity(each, sys.stdin) == written for each in files):
+                output = path or "standard output"
+                raise OptionError(f"{output} is an input: write the result to another file")
+    if path is not None:
+        check_writable(path)
+
+
+def _identity(name: FilePath, standard: TextIO) -> tuple[int, int] | None:
+    """Of a regular file; "-" is the `standard` stream."""
+    try:
+        status = os.fstat(standard.fileno()) if name == "-" else expanded(name).stat()
+    except (OSError, ValueError):
+        return None
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
 
 
 def plural(number: int, noun: str) -> str:

@@ -72,7 +72,7 @@ def html_table(table: Table, caption: str) -> str:
 
     def row(tag: str, cells: Iterable[str]) -> str:
         # Notebooks typeset text between dollar signs unless each stands in its own element.
-        texts = (escape(cell).replace("$", "<span>$</span>") for cell in cells)
+        texts = (escape(harmless(cell)).replace("$", "<span>$</span>") for cell in cells)
         return "<tr>" + "".join(f"<{tag}>{text}</{tag}>" for text in texts) + "</tr>"
 
     sets, numbers = _texts(table)

@@ -114,7 +114,13 @@ class Labels(Sequence[Hashable]):
     @cached_property
     def text_array(self) -> pa.Array:
         """Every label as Arrow text."""
-        return from_strings([str(label) for label in self._labels])
+        try:
+            return from_strings([str(label) for label in self._labels])
+        except UnicodeEncodeError as error:
+            raise OutputError(
+                f"Arrow and Parquet cannot hold the label {error.object!r}, which has a lone "
+                "surrogate: mend the label, or use csv, jsonl or `to_pandas`"
+            ) from None
 
     @cached_property
     def array(self) -> pa.Array:

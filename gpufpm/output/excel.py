@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import shutil
 from collections.abc import Hashable, Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
@@ -16,7 +17,7 @@ from xlsxwriter.exceptions import FileCreateError
 from gpufpm.errors import OutputError
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.result import Result
-from gpufpm.output.files import reporting
+from gpufpm.output.files import in_temporary_folder
 from gpufpm.output.people import MEANINGS, Table, shown
 
 MOST_ROWS = 1_048_576 - 1  # the header takes one
@@ -30,9 +31,10 @@ _HEADING = {"bold": True, "bottom": 1, "bg_color": "#E8EDF2"}
 
 def write_excel(batches: Iterable[Result], file: BinaryIO) -> None:
     table = Table.gather(batches, MOST_ROWS, "an Excel sheet")
-    with TemporaryDirectory(prefix="gpufpm-") as folder:
-        draft = Path(folder, "draft.xlsx")  # a zip file needs to seek, which `file` may not
-        with reporting(f"in the temporary folder {draft.parents[1]}"):
+    with ExitStack() as cleanup:
+        with in_temporary_folder():
+            folder = cleanup.enter_context(TemporaryDirectory(prefix="gpufpm-"))
+            draft = Path(folder, "draft.xlsx")  # a zip file needs to seek, which `file` may not
             book = Workbook(draft, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
             _add_rows(book, table)
             _add_facts(book, table)

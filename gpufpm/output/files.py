@@ -8,7 +8,7 @@ import stat
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -32,31 +32,44 @@ def reporting(name: object) -> Iterator[None]:
         raise OutputError(f"cannot write {name}: {error.strerror or error}") from error
 
 
+def in_temporary_folder() -> AbstractContextManager[None]:
+    """`reporting`, for files in the temporary folder."""
+    from tempfile import gettempdir
+
+    with reporting("temporary files"):
+        return reporting(f"in the temporary folder {gettempdir()} (TMPDIR names another)")
+
+
+def expanded(path: FilePath) -> Path:
+    """With ~ as the home folder. Unlike `Path.expanduser`, it lets a name such as ~a.csv be."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def check_writable(path: FilePath) -> None:
+    """Raise now what `replacing` would raise on opening, and leave nothing behind."""
+    with reporting(path):
+        if target := _target(path):
+            with _draft(target):
+                pass
+        elif not os.access(expanded(path), os.W_OK):
+            raise PermissionError("permission denied")
+
+
 @contextmanager
 def replacing(path: FilePath) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` if the block succeeds.
 
     A symbolic link is followed. Pipes and devices are written as they are.
     """
-    path = Path(path).expanduser()
     with reporting(path):
-        if any(map(path.match, _OPEN_FILES)) or (path.exists() and not path.is_file()):
-            with path.open("ab") as file:
+        if not (target := _target(path)):
+            with expanded(path).open("ab") as file:
                 yield file
             return
-        target = Path(os.path.realpath(path))
-        if target.exists() and not os.access(target, os.W_OK):
-            raise OutputError(f"cannot write {path}: it is read-only")
-        draft = target.with_name(f".gpufpm-{os.urandom(8).hex()}.part")
-        try:
-            with draft.open("xb") as file:
-                if target.exists():
-                    _copy_permissions(target.stat(), draft)
-                yield file
-            draft.replace(target)
-        finally:
-            with suppress(OSError):
-                draft.unlink()
+        with _draft(target) as file:
+            yield file
+            file.close()
+            Path(file.name).replace(target)
 
 
 def write_all(texts: Iterable[bytes | memoryview], file: BinaryIO) -> None:
@@ -75,6 +88,46 @@ def write_all(texts: Iterable[bytes | memoryview], file: BinaryIO) -> None:
                 pending.popleft().result()
         for write in pending:
             write.result()
+
+
+def _target(given: FilePath) -> Path | None:
+    """The file that a draft will replace or become; None for a pipe or a device."""
+    path = expanded(given)
+    if os.fspath(given).endswith(("/", os.sep, "/.")) or path.is_dir():
+        raise IsADirectoryError("it names a folder; add the name of a file")
+    if any(map(path.match, _OPEN_FILES)):
+        return None
+    target = Path(os.path.realpath(path))
+    try:
+        earlier = path.stat()
+    except FileNotFoundError:
+        return target
+    if not stat.S_ISREG(earlier.st_mode):
+        return None
+    if not os.access(target, os.W_OK):
+        raise PermissionError("it is read-only")
+    folder = target.parent.stat()
+    if folder.st_mode & stat.S_ISVTX and os.geteuid() not in (0, earlier.st_uid, folder.st_uid):
+        raise PermissionError("in this folder, only its owner may replace it")
+    return target
+
+
+@contextmanager
+def _draft(target: Path) -> Iterator[BinaryIO]:
+    """A new file beside `target`, with its permissions. It is removed unless it was renamed."""
+    draft = target.with_name(f".gpufpm-{os.urandom(8).hex()}.part")
+    if not target.parent.exists():
+        raise FileNotFoundError(f"there is no folder {target.parent}")
+    if not os.access(target.parent, os.W_OK):
+        raise PermissionError(f"the folder {target.parent} is read-only")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                _copy_permissions(target.stat(), draft)
+            yield file
+    finally:
+        with suppress(OSError):
+            draft.unlink()
 
 
 def _copy_permissions(earlier: os.stat_result, draft: Path) -> None:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 from gpufpm.model.itemsets import Itemsets
+from gpufpm.output.files import expanded
 from gpufpm.output.parquet import LABEL_FACTS, RUN_FACTS
 from gpufpm.output.tables import open_saved
 from gpufpm.rules.from_columns import (
@@ -37,7 +37,7 @@ def read_rules(path: Any) -> Rules:
 def _table(source: Any, required: tuple[str, ...]) -> Table:
     if is_frame(source):
         return Table(frame_batches(source), required)
-    saved, batches = open_saved(Path(source).expanduser())
+    saved, batches = open_saved(expanded(source))
     facts = {name: saved[name] for name in (*RUN_FACTS, "found") if name in saved}
     facts |= {name: tuple(saved.get(name, ())) for name in LABEL_FACTS}
     return Table(batches, required, facts)

@@ -75,10 +75,10 @@ def test_the_suggested_flags_read_the_file(cli):
     assert cli(f"mine till.csv --min-count 3 --format fimi {flags}").stdout == "tea (3)\n"
 
 
-def test_a_result_too_large_to_sort_names_the_ways_out(cli):
+def test_a_result_too_large_to_plot_names_the_ways_out(cli):
     basket = " ".join(map(str, range(40))) + "\n"
-    done = cli("mine - --min-count 2 --sort", status=1, stdin=basket * 2)
-    assert all(flag in done.stderr for flag in ("--max-len", "--count", "no --sort"))
+    done = cli("rules - --min-count 2 --min-confidence 1 --plot a.png", status=1, stdin=basket * 2)
+    assert all(flag in done.stderr for flag in ("--max-len", "no --plot"))
 
 
 def test_a_label_cannot_command_the_terminal(cli):

@@ -13,17 +13,20 @@ import numpy as np
 import pytest
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and terminals")
+STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 @contextmanager
 def started(line, **streams):
-    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **streams}
+    def heed_signals():  # a shell's background jobs ignore Ctrl-C, and their children inherit that
+        for each in STOP_SIGNALS:
+            signal.signal(each, signal.SIG_DFL)
+
+    usual = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "preexec_fn": heed_signals}
     with subprocess.Popen(
         [sys.executable, "-m", "gpufpm", *line.split()],
         env={name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"},
-        # A shell ignores Ctrl-C in its background jobs, and their children inherit that.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        **streams,
+        **usual | streams,
     ) as process:
         try:
             yield process
@@ -77,7 +80,7 @@ def test_ctrl_c_ends_a_run_that_shows_progress(endless, flags):
         assert "Traceback" not in read()
 
 
-@pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("sign", STOP_SIGNALS)
 def test_a_stopped_run_leaves_the_earlier_file(endless, folder, sign):
     Path("out.fimi").write_text("earlier")
     before = set(folder.iterdir())
@@ -89,6 +92,34 @@ def test_a_stopped_run_leaves_the_earlier_file(endless, folder, sign):
         assert process.wait(timeout=10) == 128 + sign
         assert b"Traceback" not in process.stderr.read()
     assert (set(folder.iterdir()), Path("out.fimi").read_text()) == (before, "earlier")
+
+
+def test_a_closed_terminal_leaves_no_spill_or_part_file(endless, folder, monkeypatch):
+    import fcntl
+    import termios
+
+    (folder / "spill").mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder / "spill"))
+    filler = np.random.default_rng(0).integers(100, 400, (200_000, 4))
+    np.savetxt("filler.dat", filler, "%d")  # so that the data does not fit in the budget
+    before = set(folder.rglob("*"))
+    ours, theirs = os.openpty()
+
+    def own_the_terminal():
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+        fcntl.ioctl(0, termios.TIOCSCTTY)
+
+    line = f"mine filler.dat {endless} --memory 16MB -o out.fimi"
+    streams = dict.fromkeys(["stdin", "stdout", "stderr"], theirs)
+    with started(line, **streams, start_new_session=True, preexec_fn=own_the_terminal) as process:
+        os.close(theirs)
+        while not any(path.stat().st_size for path in folder.glob(".*.part")):
+            assert process.poll() is None
+            time.sleep(0.01)
+        assert any((folder / "spill").iterdir())
+        os.close(ours)
+        assert process.wait(timeout=20) == 128 + signal.SIGHUP
+    assert set(folder.rglob("*")) == before
 
 
 def test_a_closed_pipe_ends_the_run_in_silence(endless):

@@ -72,7 +72,7 @@ def test_a_read_only_file_is_kept(earlier, monkeypatch):
 
 
 def test_a_folder_is_refused(tmp_path):
-    with pytest.raises(gpufpm.OutputError, match="Is a directory"):
+    with pytest.raises(gpufpm.OutputError, match="names a folder"):
         put(tmp_path)
 
 

@@ -154,7 +154,11 @@ def test_the_extension_picks_the_format_unless_one_is_given(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "format", "cause"),
-    [("a.docx", None, "names no format"), ("a.csv", "xml", "'xml'"), ("no/a.csv", None, "No such")],
+    [
+        ("a.docx", None, "names no format"),
+        ("a.csv", "xml", "'xml'"),
+        ("no/a.csv", None, "no folder"),
+    ],
 )
 def test_a_wrong_destination_is_refused_before_mining(name, format, cause, tmp_path):
     with pytest.raises(gpufpm.Error, match=cause):
@@ -181,3 +185,20 @@ gpufpm.write(gpufpm.find_rules(itemsets, min_confidence=1), io.BytesIO())
 assert not {"pandas", "pyarrow"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_lone_surrogate_is_kept_or_named(tmp_path):
+    itemsets = gpufpm.mine([["a\ud800", "b"]], min_count=1, device="host")
+    for name in "a.csv", "a.jsonl":
+        gpufpm.write(itemsets, tmp_path / name)
+        assert gpufpm.read_itemsets(tmp_path / name).equals(itemsets)
+    for format in "parquet", "fimi", "spmf":
+        with pytest.raises(gpufpm.OutputError, match=r"cannot hold the label 'a\\ud800'"):
+            written(itemsets, format)
+    offers = gpufpm.find_rules(itemsets, min_confidence=1).recommend([["b"]])
+    for convert in itemsets.to_arrow, itemsets.to_polars, offers.to_arrow:
+        with pytest.raises(gpufpm.OutputError, match="lone surrogate"):
+            convert()
+    assert ("a\ud800",) in list(itemsets.to_pandas()["items"])
+    for text in str(itemsets), itemsets._repr_html_(), gpufpm.explore(itemsets).html:
+        assert rb"\ud800" in text.encode()

@@ -1,0 +1,105 @@
+"""Output paths: the input is never lost, and a bad path is found before the data is read."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+import gpufpm
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses links and a shell")
+COMMANDS = [
+    "mine absent.csv --min-count 1 -o",
+    "mine absent.csv --min-count 1 --count -o",
+    "rules absent.csv --min-count 1 --min-confidence 1 --plot",
+    "info absent.csv --plot",
+    "generate T10I4D1000B -o",
+]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "- -o shop.csv <shop.csv",
+        "/dev/stdin -o shop.csv <shop.csv",
+        "shop.csv -o hard.csv",
+        "soft.csv -o shop.csv",
+        "shop.csv >>shop.csv",
+        "shop.csv -o /dev/stdout >>shop.csv",
+        ". -o shop.csv",
+    ],
+)
+def test_the_input_is_kept_under_any_name(line):
+    data = Path("shop.csv").read_bytes()
+    Path("hard.csv").hardlink_to("shop.csv")
+    Path("soft.csv").symlink_to("shop.csv")
+    command = ["sh", "-c", f'"$0" -m gpufpm mine --min-count 1 {line}', sys.executable]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 2 and "is an input" in done.stderr
+    assert Path("shop.csv").read_bytes() == data
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [
+        ("missing/x", "there is no folder"),
+        ("new/", "names a folder"),
+        (".", "names a folder"),
+        ("loop", "levels of symbolic links"),
+        ("shop.csv/x", "Not a directory"),
+        ("x" * 300, "too long"),
+    ],
+)
+def test_a_bad_path_is_named_first(cli, folder, command, path, cause):
+    Path("loop").symlink_to("loop")
+    assert cause in cli(f"{command} {path}", status=1).stderr
+    assert {each.name for each in folder.iterdir()} == {"shop.csv", "loop"}
+
+
+def test_a_tilde_is_the_home_folder_or_part_of_a_name(cli, folder, monkeypatch):
+    (folder / "home").mkdir()
+    monkeypatch.setenv("HOME", str(folder / "home"))
+    for path in "~results.csv", "~/results.csv":
+        cli(f"mine shop.csv --min-count 4 -o {path}")
+    assert len(gpufpm.read_itemsets("~results.csv")) == 2
+    assert Path("home/results.csv").read_bytes() == Path("~results.csv").read_bytes()
+
+
+@pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid(), reason="only root can be another")
+@pytest.mark.parametrize(
+    ("folder_mode", "file_mode", "cause"),
+    [
+        (0o777, 0o644, "it is read-only"),
+        (0o777, 0o000, "it is read-only"),
+        (0o755, 0o666, "the folder .* is read-only"),
+        (0o755, None, "the folder .* is read-only"),
+        (0o700, 0o666, "Permission denied"),
+        (0o1777, 0o666, "only its owner"),
+        (0o777, 0o622, None),
+        (0o733, None, None),
+    ],
+)
+def test_paths_of_another_user(folder_mode, file_mode, cause):
+    itemsets = gpufpm.mine([[1]], min_count=1, device="host")
+    with tempfile.TemporaryDirectory() as folder:  # pytest's own is closed to others
+        path = Path(folder, "out.fimi")
+        gpufpm.write(itemsets, path)  # it also imports what the other user may not read
+        path.write_text("earlier")
+        path.unlink() if file_mode is None else path.chmod(file_mode)
+        path.parent.chmod(folder_mode)
+        before = list(path.parent.iterdir())
+        os.setresuid(65534, 65534, 0)
+        try:
+            if cause:
+                with pytest.raises(gpufpm.OutputError, match=cause):
+                    gpufpm.write(iter(pytest.fail, None), path)
+            else:
+                gpufpm.write(itemsets, path)
+        finally:
+            os.setresuid(0, 0, 0)
+        assert list(path.parent.iterdir()) == (before if cause else [path])
+        assert not path.exists() or path.read_text() == ("earlier" if cause else "1 (1)\n")
