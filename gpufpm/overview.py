@@ -13,7 +13,7 @@ import numpy as np
 
 from gpufpm.errors import OptionError, TooLargeError
 from gpufpm.mining import Mining
-from gpufpm.model.display import aligned
+from gpufpm.model.display import aligned, harmless
 from gpufpm.model.threshold import count_for_support
 from gpufpm.model.transactions import Transactions
 from gpufpm.progress import Progress
@@ -50,6 +50,8 @@ class Overview:
     """From the highest support that an item reaches, downwards."""
     stopped: str
     """Where and why the ladder ends."""
+    doubts: tuple[str, ...] = ()
+    """The warnings that the reading gave."""
 
     @property
     def density(self) -> float:
@@ -75,6 +77,7 @@ class Overview:
         }
         sections = [
             facts,
+            [f"In doubt: {harmless(doubt)}" for doubt in self.doubts],
             aligned(items, left=["commonest items"]) if self.commonest else [],
             [*(aligned(ladder) if self.ladder else []), f"The ladder {self.stopped}."],
         ]
@@ -99,6 +102,7 @@ def info(data: Any, *, seconds: float = 2.0, device: Any = None) -> Overview:
         commonest=commonest(transactions, _COMMONEST),
         ladder=tuple(ladder),
         stopped=stopped,
+        doubts=transactions.doubts,
     )
 
 

@@ -85,8 +85,8 @@ def _item_separator(name: str, value: Any) -> str:
 
 def _separator(name: str, value: Any) -> str:
     separator = _item_separator(name, value)
-    if len(separator) > 1 or not separator.isascii() or separator in '"\r\n':
-        raise OptionError(f"`{name}` is one ASCII character, 'tab' or 'space', not {value!r}")
+    if len(separator) > 1 or separator in '"\r\n':
+        raise OptionError(f"`{name}` is one character, 'tab' or 'space', not {value!r}")
     return separator
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import csv
 import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -13,18 +12,25 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 import pyarrow.json
 import pyarrow.parquet as pq
 
 from gpufpm.columns import COUNTS, FURTHER
 from gpufpm.errors import InputError
+from gpufpm.model.arrow import from_strings
 from gpufpm.output.parquet import FOUND_KEY, METADATA_KEY
 from gpufpm.output.syntax import VERSION
+from gpufpm.reading.arrow_columns import ArrowColumn, joined, take
+from gpufpm.reading.batches import Column
+from gpufpm.reading.layouts.plan import Plan
+from gpufpm.reading.odd_rows import require_width
+from gpufpm.reading.patterns import SEPARATORS
+from gpufpm.reading.sources.delimited import Delimited
+from gpufpm.reading.sources.files import File
 from gpufpm.rules.from_columns import FACT_COLUMNS, NUMBER_COLUMNS, SET_COLUMNS, Columns, distinct
 
 _ROWS_AT_ONCE = 1 << 16
-_CSV_BLOCK_BYTES = 1 << 24  # also the longest row
+_CSV_BLOCK_BYTES = 1 << 22
 _HEAD_BYTES = 1 << 16
 _QUOTED_CHARACTERS = 80
 
@@ -47,7 +53,7 @@ def open_saved(path: Path) -> Saved:
         return Saved({}, _jsonl_batches(path))
     if not text.strip() and path.suffix.lower() not in (".csv", ".parquet", ".pq"):
         return Saved({}, iter(()))
-    return Saved({}, _csv_batches(path, text))
+    return Saved({}, _csv_batches(path))
 
 
 def _check_versions(column: Any) -> None:
@@ -113,30 +119,20 @@ def _typed_json(text: str, rows: int) -> pa.Table | None:
     return None
 
 
-def _csv_batches(path: Path, head: str) -> Iterator[Columns]:
-    skipped, separator, names = _find_header(head)
+def _csv_batches(path: Path) -> Iterator[Columns]:
+    text, line, names = _find_header(File(path, str(path)))
     known = (*SET_COLUMNS, *COUNTS, *FURTHER, *FACT_COLUMNS, "version")
     wanted = [name for name in known if name in names]
     for name in wanted:
         if names.count(name) > 1:
             raise InputError(f"two columns are named {name}")
     yield {name: [] for name in wanted}
-    reader = pyarrow.csv.open_csv(
-        path,
-        pyarrow.csv.ReadOptions(block_size=_CSV_BLOCK_BYTES, skip_rows=skipped, column_names=names),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            invalid_row_handler=lambda row: "error" if row.text.strip(" ,;|\t") else "skip",
-        ),
-        pyarrow.csv.ConvertOptions(
-            include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())
-        ),
-    )
-    for batch in reader:
-        cells = {name: pc.utf8_trim_whitespace(batch[name]) for name in wanted}
-        # The header is read as a row, since Arrow refuses a file that has none. It goes here,
-        # with the headers of appended files.
+    plan = Plan("long", names, start=line, keys=tuple(map(names.index, wanted)))
+    for batch in filter(len, text.batches(plan, _CSV_BLOCK_BYTES)):
+        require_width(batch, plan)
+        columns = {name: batch.column(names.index(name)) for name in wanted}
+        cells = {name: pc.utf8_trim_whitespace(_as_typed(each)) for name, each in columns.items()}
+        # The header goes here, with those of appended files.
         kept = pc.not_equal(pc.utf8_lower(cells["count"]), "count")
         kept = pc.and_(kept, pc.not_equal(pc.binary_join_element_wise(*cells.values(), ""), ""))
         cells = {name: column.filter(kept) for name, column in cells.items()}
@@ -144,14 +140,21 @@ def _csv_batches(path: Path, head: str) -> Iterator[Columns]:
         yield {name: _parse_cells(name, column) for name, column in cells.items()}
 
 
-def _find_header(head: str) -> tuple[int, str, list[str]]:
-    """The number of lines above the header, the separator and the column names."""
-    for number, line in enumerate(head.replace("\r\n", "\n").replace("\r", "\n").split("\n")):
-        for separator in ",;\t|":
-            cells = next(csv.reader([line], delimiter=separator), [])
-            names = [cell.strip().lower() for cell in cells]
-            if "count" in names and any(name in names for name in SET_COLUMNS):
-                return number, separator, names
+def _as_typed(column: Column) -> pa.Array:
+    if isinstance(column, ArrowColumn):
+        return joined(column.array)
+    coded = column.coded()
+    return take(from_strings([cell or "" for cell in coded.values]), coded.codes)
+
+
+def _find_header(file: File) -> tuple[Delimited, int, list[str]]:
+    """The text with its separator, the line of its header, and the column names."""
+    for block in islice(file.blocks(_HEAD_BYTES), 1):
+        for number, line in enumerate(block.lines(), 1):
+            for separator in SEPARATORS:
+                names = [cell.strip(' "\r\n').lower() for cell in line.split(separator)]
+                if "count" in names and any(name in names for name in SET_COLUMNS):
+                    return Delimited(file, separator), number, names
     raise InputError(
         "no header names the columns count and items (or antecedent); "
         "only csv, jsonl and parquet from gpufpm can be loaded"

@@ -14,9 +14,6 @@ import numpy as np
 from gpufpm.errors import InputError
 from gpufpm.model.jagged import Array, Jagged
 
-MAX_ITEMS = 50_000_000
-MAX_LABEL_LENGTH = 10_000
-
 
 @dataclass(frozen=True, eq=False)
 class Entries:
@@ -29,8 +26,22 @@ class Entries:
     def from_lists(cls, rows: Sequence[Collection[Any]]) -> Entries:
         lengths = np.fromiter(map(len, rows), np.int64, len(rows))
         index = new_index()
-        values = indices_in(index, chain.from_iterable(rows), int(lengths.sum()))
+        try:
+            values = indices_in(index, chain.from_iterable(rows), int(lengths.sum()))
+        except TypeError as error:
+            raise InputError(f"values that are not hashable cannot be items ({error})") from None
         return cls(Jagged.from_lengths(values, lengths), list(index))
+
+    def take(self, rows: Array) -> Entries:
+        """These rows, with only the labels that they hold."""
+        taken = self.rows.take(rows)
+        used, values = np.unique(taken.values, return_inverse=True)
+        labels = [self.labels[index] for index in used.tolist()]
+        return Entries(Jagged(values.astype(np.int32), taken.offsets), labels)
+
+    def texts(self) -> list[list[str]]:
+        texts = np.array([cell_text(clean_label(label)) for label in self.labels], object)
+        return list(map(list, self.rows.map(texts).tuples()))
 
     def relabel(self, labels: Iterable[Hashable]) -> Entries:
         """Replace each label. Equal ones merge; None, and those that no row holds, go."""
@@ -62,6 +73,29 @@ class Entries:
         return Entries(self.rows.keep(keep), self.labels)
 
 
+def side_by_side(columns: Sequence[Entries], rows: int) -> Entries:
+    if len(columns) == 1:
+        return columns[0]
+    labels: list[Hashable] = []
+    values = []
+    for column in columns:
+        values.append(column.rows.values + np.int32(len(labels)))
+        labels += column.labels
+    return by_row([column.rows.row_ids(np.int32) for column in columns], values, labels, rows)
+
+
+def by_row(
+    row_ids: Sequence[Array], values: Sequence[Array], labels: Sequence[Any], rows: int
+) -> Entries:
+    """Rows from the row and the value of each entry, given column by column."""
+    owners = np.concatenate([np.empty(0, np.int32), *row_ids])
+    pairs = owners.astype(np.int64) << 32
+    pairs |= np.concatenate([np.empty(0, np.int32), *values])
+    pairs.sort()
+    joined = Jagged.from_lengths(pairs.astype(np.int32), np.bincount(owners, minlength=rows))
+    return Entries(joined, labels).relabel(labels)
+
+
 def new_index() -> defaultdict[Any, int]:
     """A mapping that numbers each new key."""
     return defaultdict(count().__next__)
@@ -74,7 +108,7 @@ def indices_in(index: defaultdict[Any, int], labels: Iterable[Any], size: int) -
 def clean_label(label: Any) -> Any:
     """Text trimmed and in NFC, a NumPy scalar as a Python one, and None for a blank or a NaN."""
     if isinstance(label, str):
-        return normalize("NFC", label.strip()) or None
+        return normalize("NFC", label.replace("\ufeff", "").strip()) or None
     if isinstance(label, np.generic) and label.dtype.kind in "biuf":
         label = label.item()
     try:
@@ -89,18 +123,7 @@ def clean_labels(labels: Iterable[Any], missing: Collection[Hashable] = ()) -> l
         return cleaned
     # The command line gives every value as text.
     absent = {*missing, *(clean_label(str(value)) for value in missing)}
-    return [None if label in absent or str(label) in absent else label for label in cleaned]
-
-
-def check_limits(labels: Collection[Any]) -> None:
-    if len(labels) > MAX_ITEMS:
-        raise InputError(f"more than {MAX_ITEMS:,} distinct items, which is the limit")
-    longest = max((label for label in labels if isinstance(label, str)), key=len, default="")
-    if len(longest) > MAX_LABEL_LENGTH:
-        raise InputError(
-            f"the item {longest[:30]!r}... is longer than the limit of {MAX_LABEL_LENGTH:,} "
-            "characters; is `separator` or `item_separator` right?"
-        )
+    return [None if absent & {label, str(label), cell_text(label)} else label for label in cleaned]
 
 
 def cell_text(value: Any) -> str:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -13,8 +15,8 @@ import pyarrow.compute as pc
 
 from gpufpm.model.arrow import from_numpy, from_strings
 from gpufpm.model.jagged import Array, offsets_of
-from gpufpm.reading.columns import Column, encode, is_text, joined, plain, take, to_numpy
-from gpufpm.reading.entries import Entries, cell_text, clean_label
+from gpufpm.reading.arrow_columns import ArrowColumn, is_text, joined, plain, take, to_numpy
+from gpufpm.reading.batches import Column
 
 _MOST_DIGITS = 18
 _SAMPLE_ROWS = 10_000
@@ -60,7 +62,7 @@ class Keys:
 
 def key_runs(columns: Sequence[Column]) -> tuple[Array, Keys]:
     """Where each run of rows with one key starts, followed by the end; and the keys of the runs."""
-    arrays = list(map(_comparable, columns))
+    arrays = list(map(comparable, columns))
     rows = len(arrays[0])
     sample = _run_starts([array[:_SAMPLE_ROWS] for array in arrays])
     if 2 * np.count_nonzero(sample) > len(sample):  # hardly any runs: copying would not pay
@@ -77,27 +79,23 @@ def _run_starts(arrays: Sequence[Any]) -> Array:
     return starts
 
 
-def _comparable(column: Column) -> Any:
-    """Integers or text, without nulls."""
-    if isinstance(column, Entries):
-        return _cleaned_one_by_one(column)
-    column = plain(column)
-    if pa.types.is_signed_integer(column.type) and not column.null_count:
-        return column.cast(pa.int64())
-    if pa.types.is_floating(column.type) or "binary" in str(column.type):
-        return _cleaned_one_by_one(column)
-    try:
-        text = column.cast(pa.string())
-    except pa.ArrowException:
-        return _cleaned_one_by_one(column)
-    return pc.coalesce(text, from_strings([""])[0]) if text.null_count else text
+def comparable(column: Column) -> Any:
+    """Integers or text in Arrow, without nulls."""
+    if isinstance(column, ArrowColumn):
+        array = plain(column.array)
+        if pa.types.is_signed_integer(array.type) and not array.null_count:
+            return array.cast(pa.int64())
+        if not re.search("float|double|binary|extension", str(array.type)):
+            with suppress(pa.ArrowException):
+                text = array.cast(pa.string())
+                return pc.coalesce(text, from_strings([""])[0]) if text.null_count else text
+    return _cleaned_one_by_one(column)
 
 
 def _cleaned_one_by_one(column: Column) -> pa.Array:
-    coded = encode(column)
-    return take(
-        from_strings([cell_text(clean_label(value)) for value in coded.values]), coded.codes
-    )
+    coded = column.coded()
+    texts = [text.encode(errors="backslashreplace").decode() for text in coded.value_texts()]
+    return take(from_strings(texts), coded.codes)
 
 
 def _cleaned(array: Any) -> pa.Array:
@@ -114,7 +112,7 @@ def _cleaned(array: Any) -> pa.Array:
             return array.cast(pa.int64())
         return array
     if text.max() > 127:
-        return _cleaned_one_by_one(array)
+        return _cleaned_one_by_one(ArrowColumn(array))
     return pc.utf8_trim_whitespace(array) if text.min() <= ord(" ") else array
 
 

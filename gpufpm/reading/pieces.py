@@ -34,11 +34,6 @@ class Piece:
         """A basket for each row, whatever its key."""
         return Transactions.from_entries(self.entries.rows, self.entries.labels)
 
-    def take(self, rows: Array) -> Piece:
-        """The rows at these indices, or where this mask is true."""
-        entries = Entries(self.entries.rows.take(rows), self.entries.labels)
-        return Piece(entries.relabel(entries.labels), self.row_keys and self.row_keys.take(rows))
-
 
 def gather(pieces: Iterable[Piece], settle: Settle = list) -> Transactions:
     """One database, with baskets in the order in which they first appear."""

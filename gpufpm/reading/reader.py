@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import chain, islice, pairwise
 from typing import Any, Unpack
 
 import numpy as np
 
 from gpufpm.errors import InputError, OptionError
 from gpufpm.model.transactions import Transactions
-from gpufpm.reading.baskets import basket_pieces, is_basket, is_onehot_array, matrix_pieces
-from gpufpm.reading.files import find_files, is_file_like
-from gpufpm.reading.pieces import gather
-from gpufpm.reading.settings import ReadOptions, Settings, check_settings
-from gpufpm.reading.settling import LabelRules
-from gpufpm.reading.source import Frames, Source, source_of_files, source_of_frame
+from gpufpm.options.reading import ReadOptions, Settings, check_settings
+from gpufpm.reading.doubts import warn
+from gpufpm.reading.part import Part, Warn
+from gpufpm.reading.pieces import PIECE_BYTES, Piece
+from gpufpm.reading.scan import Scan
+from gpufpm.reading.source import Source, source_of
+from gpufpm.reading.sources.files import find_files, is_file_like, naming
+from gpufpm.reading.sources.grid import Grid
+from gpufpm.reading.sources.lists import Baskets, Matrix, is_basket
 
 
 def read(source: Any, **options: Unpack[ReadOptions]) -> Transactions:
     """Read baskets from a file, a list of files, a dataframe, a matrix or an iterable of baskets.
 
-    The layout is inferred only where the data leaves no doubt; otherwise an `InputError` states
-    the options that would read it. A column is given by its name, or by its number from 1.
+    Where the layout is in doubt, an `InputError` or a warning states the options that would read
+    the data. A column is given by its name, or by its number from 1.
 
     Options:
         layout: "baskets", "long", "onehot" or "table".
@@ -39,22 +44,21 @@ def read(source: Any, **options: Unpack[ReadOptions]) -> Transactions:
         sheet: the name or number of a sheet in a workbook.
         input_format: "csv", "tsv", "fimi", "spmf", "arff", "parquet" or "xlsx".
     """
+    if isinstance(source, Scan) and not source.is_dask_frame:
+        return read(source.source, **{**source.options, **options})
     settings = check_settings(options)
     if isinstance(source, Transactions):
         settings.allow_only("Transactions, which are already read")
         return source
     if names_files(source):
-        return _open(source, settings).read()
-    if _is_matrix(source, settings):
-        return gather(matrix_pieces(source, settings))
-    if _is_frame(source, settings):
-        return source_of_frame(source, settings).read()
-    if isinstance(source, Mapping):
-        raise InputError("a mapping is ambiguous; give its values as baskets, or a dataframe")
-    if not is_basket(source):
-        hint = "; collect() it first" if hasattr(source, "collect") else ""
-        raise InputError(f"cannot read baskets from a {type(source).__name__}{hint}")
-    return gather(basket_pieces(source, settings), LabelRules().settle)
+        return open_source(source, **options).read()
+    if is_basket(source) and not isinstance(source, Mapping) and not _is_table(source):
+        rest = iter(source)
+        first = list(islice(rest, 1))
+        if first and _is_table(first[0]) and len(getattr(first[0], "shape", ())) == 2:
+            return _read_chunks(chain(first, rest), options)
+        source = chain(first, rest)
+    return source_of([_in_memory(source, settings)], settings).read()
 
 
 def names_files(source: Any) -> bool:
@@ -66,40 +70,85 @@ def names_files(source: Any) -> bool:
 
 def open_source(source: Any, **options: Unpack[ReadOptions]) -> Source:
     """Resolve the layout of files, without reading more than their first rows."""
-    return _open(source, check_settings(options))
-
-
-def open_frames(sample: Any, **options: Unpack[ReadOptions]) -> Frames:
-    """Resolve the layout of many dataframes from one that is not empty."""
     settings = check_settings(options)
-    if not all(isinstance(cuts, Iterable) for cuts in settings.bins.values()):
-        raise OptionError("`bins` needs lists of edges for a dataframe in partitions")
-    source = source_of_frame(sample, settings)
-    return Frames(source.parts[0].plan, source.rules, settings)
-
-
-def _open(source: Any, settings: Settings) -> Source:
     several = isinstance(source, list | tuple)
     try:
-        files = [
-            file
-            for each in (source if several else [source])
-            for file in find_files(each, settings.encoding)
-        ]
+        found = [find_files(each, settings.encoding) for each in (source if several else [source])]
     except InputError as error:
         if several and all(isinstance(each, str) and not {".", "/"} & set(each) for each in source):
             raise InputError(f"{error}; a string is a path and never a basket") from None
         raise
-    return source_of_files(files, settings)
+    return source_of([(file.name, file) for file in chain(*found)], settings)
 
 
-def _is_matrix(source: Any, settings: Settings) -> bool:
+def open_chunks(first: Any, **options: Unpack[ReadOptions]) -> Source:
+    """Resolve the layout of data in chunks from one that is not empty. See `chunk_pieces`."""
+    settings = check_settings(options)
+    if not all(isinstance(cuts, Iterable) for cuts in settings.bins.values()):
+        raise OptionError("`bins` needs lists of edges for data in chunks or partitions")
+    source = source_of([_in_memory(first, settings)], settings)
+    bare = [replace(part, origin=Baskets([]), grid=Baskets([]), seen=None) for part in source.parts]
+    return replace(source, parts=tuple(bare))
+
+
+def chunk_pieces(
+    model: Part, chunk: Any, ends: bool, piece_bytes: int = PIECE_BYTES, warn: Warn = warn
+) -> Iterator[Piece]:
+    """One chunk, read by the plan of the first."""
+    _, grid = _in_memory(chunk, model.settings)
+    if list(getattr(grid, "names", model.plan.names)) != list(model.plan.names):
+        raise InputError("the chunks of the dataframe have different columns")
+    return replace(model, origin=grid, grid=grid, ends=ends).pieces(piece_bytes, warn)
+
+
+def _read_chunks(chunks: Iterator[Any], options: ReadOptions) -> Transactions:
+    chunks = (chunk for chunk in chunks if chunk.shape[0])
+    first: Any = next(chunks, [])
+    source = open_chunks(first, **options)
+
+    def pieces(piece_bytes: int, warn: Warn) -> Iterator[Piece]:
+        for chunk, following in pairwise(chain([first], chunks, [None])) if source.parts else ():
+            yield from chunk_pieces(source.parts[0], chunk, following is None, piece_bytes, warn)
+
+    return source.read(pieces)
+
+
+def _is_table(source: Any) -> bool:
     if isinstance(source, np.ndarray):
-        return source.ndim == 2 and is_onehot_array(source, settings)
-    return hasattr(source, "tocsr")
+        return source.ndim == 2 or bool(source.dtype.names)
+    return any(
+        hasattr(source, way) for way in ("__arrow_c_stream__", "__arrow_c_array__", "tocsr", "iloc")
+    )
 
 
-def _is_frame(source: Any, settings: Settings) -> bool:
-    if isinstance(source, np.ndarray):
-        return source.ndim == 2 and settings.layout != "baskets"
-    return hasattr(source, "__arrow_c_stream__") or hasattr(source, "__arrow_c_array__")
+def _in_memory(source: Any, settings: Settings) -> tuple[str, Grid]:
+    """What messages call the data, and its source."""
+    if _is_onehot_matrix(source, settings):
+        return "", Matrix(source)
+    if _is_table(source):
+        from gpufpm.reading.sources.frames import frame_of
+
+        name = "the array" if isinstance(source, np.ndarray) else "the dataframe"
+        with naming(name):
+            return name, frame_of(source).under(settings)
+    if isinstance(source, Mapping):
+        raise InputError("a mapping is ambiguous; give its values as baskets, or a dataframe")
+    if not is_basket(source) or hasattr(source, "npartitions"):
+        hint = "; collect() it first" if hasattr(source, "collect") else ""
+        raise InputError(f"cannot read baskets from a {type(source).__name__}{hint}")
+    return "", Baskets(source, settings.skip_rows or 0).under(settings)
+
+
+def _is_onehot_matrix(source: Any, settings: Settings) -> bool:
+    """In an array, numbers other than 0 and 1 leave a doubt."""
+    if hasattr(source, "tocsr"):
+        settings.allow_only("a sparse matrix", *["layout"] * (settings.layout == "onehot"))
+        return True
+    if not isinstance(source, np.ndarray) or source.ndim != 2 or source.dtype.kind not in "biuf":
+        return False
+    if settings not in (Settings(), Settings(layout="onehot")):
+        return False
+    if settings.layout or source.dtype == bool or not source.size:
+        return True
+    cells = np.ma.filled(source, 0) if hasattr(source, "mask") else source
+    return bool(np.fmin.reduce(cells, None) >= 0 and np.fmax.reduce(cells, None) <= 1)

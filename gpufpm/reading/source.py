@@ -3,52 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 
 from gpufpm.errors import InputError
 from gpufpm.model.transactions import Transactions
-from gpufpm.reading.bins import even_edges, numbers_in
-from gpufpm.reading.detection import open_file
-from gpufpm.reading.files import File, naming
-from gpufpm.reading.fimi import Fimi
-from gpufpm.reading.grid import Grid
-from gpufpm.reading.inference import resolve
+from gpufpm.options.reading import Settings
+from gpufpm.reading.doubts import show, warn
+from gpufpm.reading.label_rules import LabelRules, twin_labels
+from gpufpm.reading.layouts.table import even_edges, numbers_in
+from gpufpm.reading.part import Part, Warn
 from gpufpm.reading.pieces import PIECE_BYTES, Piece, gather
-from gpufpm.reading.plan import Plan, find_column
-from gpufpm.reading.settings import DEFAULT_MAX_VALUES, Settings
-from gpufpm.reading.settling import LabelRules
+from gpufpm.reading.sources.files import File, naming
+from gpufpm.reading.sources.fimi import Fimi
+from gpufpm.reading.sources.grid import Grid
 
 _WHOLE_PIECE_BYTES = 24 << 20  # each piece cleans its labels again, so fewer are faster
-
-
-@dataclass(frozen=True)
-class Part:
-    """A file, a stretch of one or a dataframe, which can be read without the others."""
-
-    name: str
-    reader: Fimi | Grid
-    plan: Plan
-    rules: LabelRules = field(default_factory=LabelRules)
-
-    @property
-    def size(self) -> int:
-        with naming(self.name):
-            return self.reader.size
-
-    def pieces(self, piece_bytes: int = PIECE_BYTES) -> Iterator[Piece]:
-        reader = self.reader
-        with naming(self.name):
-            pieces = (
-                reader.pieces(piece_bytes)
-                if isinstance(reader, Fimi)
-                else reader.pieces(self.plan, piece_bytes)
-            )
-            for piece in pieces:
-                if self.rules.attributes:
-                    self.rules.check(piece.entries.labels)
-                yield piece
+_FILES_QUOTED = 3
 
 
 @dataclass(frozen=True)
@@ -56,11 +28,11 @@ class Source:
     """One database in one or more parts."""
 
     parts: tuple[Part, ...]
-    rules: LabelRules
+    doubts: tuple[str, ...] = ()  # those that the samples raised
 
     @property
     def size(self) -> int:
-        """About how many bytes it holds once decompressed."""
+        """About how many bytes its files hold once decompressed."""
         return sum(part.size for part in self.parts)
 
     @property
@@ -70,63 +42,50 @@ class Source:
 
     def split(self, part_bytes: int) -> Source:
         """The same database in parts of about this size, as far as its formats allow."""
-        parts: list[Part] = []
-        for part in self.parts:
-            with naming(part.name):
-                parts += (replace(part, reader=each) for each in part.reader.split(part_bytes))
-        return replace(self, parts=tuple(parts))
+        return replace(self, parts=tuple(chain(*(part.split(part_bytes) for part in self.parts))))
 
-    def pieces(self, piece_bytes: int = PIECE_BYTES) -> Iterator[Piece]:
+    def pieces(self, piece_bytes: int = PIECE_BYTES, warn: Warn = warn) -> Iterator[Piece]:
         for part in self.parts:
-            yield from part.pieces(piece_bytes)
+            yield from part.pieces(piece_bytes, warn)
 
-    def settle(self, labels: Sequence[Hashable]) -> list[Hashable]:
+    def settle(self, labels: Sequence[Hashable], warn: Warn = warn) -> list[Hashable]:
         """The final form of each of the distinct labels of all pieces, one to one."""
-        names = list(dict.fromkeys(part.name for part in self.parts))
-        with naming(names[0] if len(names) == 1 else f"{len(names)} files"):
-            if len(names) > 1 and not self.rules.numerals:
-                _require_one_type(labels)
-            return self.rules.settle(labels)
+        names = list(dict.fromkeys(part.name for part in self.parts)) or [""]
+        rules = self.parts[0].rules if self.parts else LabelRules()
+        with naming(f"{len(names)} files" if names[1:] else names[0]):
+            mixed = len({isinstance(label, str) for label in labels}) > 1 if names[1:] else False
+            if mixed and not rules.numerals:  # 7 in one file and '7' in another
+                raise InputError(
+                    "items are text in some and typed values in others; save them alike"
+                )
+            labels = rules.settle(labels)
+        for message in twin_labels(labels):
+            warn(message)
+        return labels
 
-    def read(self) -> Transactions:
-        return gather(self.pieces(_WHOLE_PIECE_BYTES if self.keyed else PIECE_BYTES), self.settle)
+    def read(self, more: Callable[[int, Warn], Iterable[Piece]] | None = None) -> Transactions:
+        """`more` gives the pieces, if the parts only stand for them."""
+        doubts = list(self.doubts)
 
+        def note(message: str) -> None:
+            doubts.append(message)
+            warn(message)
 
-@dataclass(frozen=True)
-class Frames:
-    """How to read dataframes that all have the same columns."""
-
-    plan: Plan
-    rules: LabelRules
-    settings: Settings
-
-    @property
-    def keyed(self) -> bool:
-        return bool(self.plan.keys)
-
-    def settle(self, labels: Sequence[Hashable]) -> list[Hashable]:
-        return self.rules.settle(labels)
-
-    def pieces(self, frame: Any, piece_bytes: int = PIECE_BYTES) -> Iterator[Piece]:
-        from gpufpm.reading.frames import frame_of
-
-        grid = frame_of(frame, self.settings)
-        if list(grid.names) != list(self.plan.names):
-            raise InputError("the partitions of the dataframe have different columns")
-        return Part("the dataframe", grid, self.plan, self.rules).pieces(piece_bytes)
+        pieces = (more or self.pieces)(_WHOLE_PIECE_BYTES if self.keyed else PIECE_BYTES, note)
+        found = gather(pieces, lambda labels: self.settle(labels, note))
+        return replace(found, doubts=tuple(doubts)) if doubts else found
 
 
-def source_of_files(files: Sequence[File], settings: Settings) -> Source:
-    parts = []
-    for file in files:
-        with naming(file.name):
-            reader, implied = open_file(file, settings)
-            if isinstance(reader, Fimi):
-                settings.forbid("a FIMI file", "max_values")
-                if reader.has_rows:
-                    parts.append(Part(file.name, reader, Plan("baskets")))
-            elif (head := reader.head()).rows or head.names:
-                parts.append(Part(file.name, reader, resolve(head, implied)))
+def source_of(origins: Sequence[tuple[str, File | Grid]], settings: Settings) -> Source:
+    """Plan the reading of files, or of data in memory, and warn of what their samples show."""
+    parts: list[Part] = []
+    doubts: dict[object, list[str]] = {}
+    partitions: dict[tuple[str, ...], File] = {}
+    for name, origin in origins:
+        if part := Part.open(name, origin, settings):
+            for check, message in chain(part.doubts(), _shared_key(part, partitions)):
+                doubts.setdefault(check, []).append(f"{name}: {message}" if name else message)
+            parts.append(replace(part, seen=None) if origins[1:] else part)
     kinds = {_kind(part): part.name for part in reversed(parts)}
     if len(kinds) > 1:
         (one, first), (other, second), *_ = kinds.items()
@@ -134,58 +93,62 @@ def source_of_files(files: Sequence[File], settings: Settings) -> Source:
             f"{first} reads as {one} but {second} as {other}; to be one database they need one "
             "`layout` and `separator`"
         )
-    return _with_bins(parts, settings)
-
-
-def source_of_frame(frame: Any, settings: Settings) -> Source:
-    from gpufpm.reading.frames import frame_of
-
-    settings.forbid(
-        "data in memory", "header", "skip_rows", "separator", "encoding", "sheet", "input_format"
-    )
-    name = "the array" if hasattr(frame, "strides") else "the dataframe"
-    with naming(name):
-        grid = frame_of(frame, settings)
-        return _with_bins([Part(name, grid, resolve(grid.head(), settings))], settings)
-
-
-def _require_one_type(labels: Sequence[Hashable]) -> None:
-    """Otherwise 7 in one file and '7' in another would pass as two items."""
-    if len({isinstance(label, str) for label in labels}) > 1:
-        raise InputError("items are text in some and typed values in others; save them alike")
+    messages = []
+    for alike in doubts.values():
+        messages += alike[:_FILES_QUOTED]
+        if more := len(alike[_FILES_QUOTED:]):
+            messages[-1] += f" (and so in {more:,} more files)"
+    for message in messages:
+        warn(message)
+    return Source(_with_bins(parts, settings), tuple(messages))
 
 
 def _kind(part: Part) -> str:
-    return "FIMI" if isinstance(part.reader, Fimi) else f"the {part.plan.layout} layout"
+    return "FIMI" if isinstance(part.grid, Fimi) else f"the {part.plan.layout} layout"
 
 
-def _with_bins(parts: Sequence[Part], settings: Settings) -> Source:
+def _shared_key(part: Part, partitions: dict[tuple[str, ...], File]) -> Iterator[tuple[str, str]]:
+    """Stores often number their receipts alike, and their folders' names tell them apart."""
+    file, plan = part.origin, part.plan
+    if not isinstance(file, File) or not file.partition or not plan.keys:
+        return
+    for key in zip(*map(part.preview().column, plan.keys), strict=True):
+        first = partitions.setdefault(key, file)
+        if others := [name for name, _ in set(file.partition) - set(first.partition)]:
+            wanted = [*map(plan.reference, plan.keys), *sorted(others)]
+            yield (
+                "key",
+                (
+                    f"the key {show(key)} is in the partition {first.name} too, and is read as one "
+                    f"basket. For a basket in each, give `transaction_column={wanted}`"
+                ),
+            )
+            return
+
+
+def _with_bins(parts: Sequence[Part], settings: Settings) -> tuple[Part, ...]:
     """Fix the edges of bins over all parts, and the rules for labels."""
     for wanted, cuts in settings.bins.items():
-        columns = [find_column(wanted, part.plan.names, "bins") for part in parts]
-        edges = even_edges(*_extremes(parts, columns), cuts) if isinstance(cuts, int) else cuts
-        parts = [
-            replace(part, plan=replace(part.plan, edges={**part.plan.edges, column: edges}))
-            for part, column in zip(parts, columns, strict=True)
-        ]
-    plans = [part.plan for part in parts if part.plan.layout == "table"]
-    attributes = {
-        plan.names[at]: None for plan in plans for at in plan.items if at not in plan.edges
-    }
-    rules = LabelRules(
-        numerals=any(isinstance(part.reader, Fimi) for part in parts),
-        attributes=tuple(attributes),
-        max_values=DEFAULT_MAX_VALUES if settings.max_values is None else settings.max_values,
+        if isinstance(cuts, int):
+            low, high = math.inf, -math.inf
+            for part in parts:
+                column = part.plan.find(wanted, "bins")
+                alone = replace(part.plan, layout="baskets", items=(column,), in_one_column=True)
+                for piece in replace(part, plan=alone, ends=False).pieces(warn=lambda _: None):
+                    with part.reporting():
+                        numbers = numbers_in(piece.entries.labels, column, alone)
+                    low, high = min([low, *numbers]), max([high, *numbers])
+            edges = even_edges(low, high, cuts)
+            parts = [
+                replace(
+                    part,
+                    plan=replace(
+                        part.plan, edges={**part.plan.edges, part.plan.find(wanted, "bins"): edges}
+                    ),
+                )
+                for part in parts
+            ]
+    attributes = dict.fromkeys(chain(*(part.rules.attributes for part in parts)))
+    return tuple(
+        replace(part, rules=replace(part.rules, attributes=tuple(attributes))) for part in parts
     )
-    return Source(tuple(replace(part, rules=rules) for part in parts), rules)
-
-
-def _extremes(parts: Sequence[Part], columns: Sequence[int]) -> tuple[float, float]:
-    low, high = math.inf, -math.inf
-    for part, column in zip(parts, columns, strict=True):
-        alone = replace(part.plan, layout="baskets", items=(column,))
-        for piece in replace(part, plan=alone).pieces():
-            with naming(part.name):
-                numbers = numbers_in(alone.names[column], piece.entries.labels)
-            low, high = min([low, *numbers]), max([high, *numbers])
-    return low, high

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import io
+import os
 from functools import partial
 from typing import Any
 
 from gpufpm.engines.job import Workspace
-from gpufpm.errors import OptionError
+from gpufpm.errors import GpufpmWarning, OptionError
 from gpufpm.model.transactions import Transactions
 from gpufpm.opencl.choice import Suite
-from gpufpm.reading.reader import names_files, open_frames, open_source, read
+from gpufpm.reading.part import Part
+from gpufpm.reading.reader import chunk_pieces, names_files, open_chunks, open_source, read
 from gpufpm.reading.scan import Scan
+from gpufpm.scale.backend import Reader
 from gpufpm.scale.cluster import Cluster, dask, reporting
 from gpufpm.scale.first_pass import Input
 from gpufpm.scale.partitioned import Partitioned
@@ -20,7 +22,7 @@ from gpufpm.scale.workers import Means
 _MOST_PARTITION_BYTES = 64 << 20
 _LEAST_PARTITION_BYTES = 1 << 20
 _PARTITIONS_A_THREAD = 4
-_SAMPLE_ROWS = 1000
+_SAMPLE_ROWS = 1001  # one more than a sample, which then knows that it is not the whole
 
 
 def open_on_cluster(
@@ -40,11 +42,11 @@ def open_on_cluster(
 
 def _input(scan: Scan, cluster: Cluster) -> Input | Transactions:
     if scan.is_dask_frame:
-        return _frame_input(scan, cluster)
+        return _collection_input(scan, cluster)
     if not names_files(scan.source):
         return read(scan.source, **scan.options)
     files = scan.source if isinstance(scan.source, list | tuple) else [scan.source]
-    if any(file == "-" or isinstance(file, io.IOBase) for file in files):
+    if any(file == "-" or not isinstance(file, str | os.PathLike) for file in files):
         raise OptionError(
             "a cluster's workers cannot read standard input or an open file: "
             "give paths that they can reach"
@@ -52,16 +54,42 @@ def _input(scan: Scan, cluster: Cluster) -> Input | Transactions:
     source = open_source(scan.source, **scan.options)
     even = source.size // (_PARTITIONS_A_THREAD * cluster.threads)
     source = source.split(min(max(even, _LEAST_PARTITION_BYTES), _MOST_PARTITION_BYTES))
-    return Input([part.pieces for part in source.parts], source.keyed, source.settle)
+    readers = [partial(part.pieces, warn=_warn_client) for part in source.parts]
+    return Input(readers, source.keyed, source.settle)
 
 
-def _frame_input(scan: Scan, cluster: Cluster) -> Input | Transactions:
+def _collection_input(scan: Scan, cluster: Cluster) -> Input | Transactions:
+    """A Dask dataframe, bag or array, whose partitions are read like the chunks of a frame."""
+    data = scan.source
     with reporting(), cluster.client.as_current():
-        partitions = scan.source.to_delayed()
-        heads = (cluster.client.compute(each.head(_SAMPLE_ROWS)).result() for each in partitions)
-        sample = next((head for head in heads if len(head)), None)
-    if sample is None:
+        if hasattr(data, "rechunk"):
+            partitions = list(
+                data.rechunk(dict.fromkeys(range(1, data.ndim), -1)).to_delayed().flat
+            )
+        else:
+            partitions = data.to_delayed()
+        heads = (cluster.client.compute(dask.delayed(_head)(each)).result() for each in partitions)
+        sample: Any = next((head for head in heads if len(head)), [])
+    source = open_chunks(sample, **scan.options)
+    if not source.parts:
         return read([])
-    frames = open_frames(sample, **scan.options)
-    reader_of = dask.delayed(partial(partial, frames.pieces))
-    return Input(list(map(reader_of, partitions)), frames.keyed, frames.settle)
+    model, last = source.parts[0], partitions[-1]
+    readers = [
+        dask.delayed(_reader)(dask.delayed(model, traverse=False), each, each is last)
+        for each in partitions
+    ]
+    return Input(readers, source.keyed, source.settle)
+
+
+def _head(partition: Any) -> Any:
+    return getattr(partition, "iloc", partition)[:_SAMPLE_ROWS]
+
+
+def _reader(model: Part, partition: Any, ends: bool) -> Reader:
+    return partial(chunk_pieces, model, partition, ends, warn=_warn_client)
+
+
+def _warn_client(message: str) -> None:
+    import distributed
+
+    distributed.warn(message, GpufpmWarning)

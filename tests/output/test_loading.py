@@ -166,7 +166,7 @@ def test_a_resaved_csv_loads_the_same(how, save):
         ({"change": with_cell("items", "[1,1]")}, "holds 1 twice"),
         ({"change": with_cell("transactions", "9")}, "different runs"),
         ({"change": lambda rows: [row[:3] for row in rows]}, "lacks the column transactions"),
-        ({"change": lambda rows: [*rows, rows[1][:2]]}, "Expected 6 columns"),
+        ({"change": lambda rows: [*rows, rows[1][:2]]}, "has 2 cells where the table has 6"),
         ({"change": lambda rows: rows[1:]}, "no header"),
         ({"change": lambda rows: []}, "no header"),
     ],

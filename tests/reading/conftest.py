@@ -1,6 +1,7 @@
 import ast
 import random
 import re
+import warnings
 
 import pytest
 
@@ -47,11 +48,27 @@ def refusal():
 
 
 @pytest.fixture
-def advice(refusal):
-    """The first group of options that the refusal offers."""
+def outcome(sets):
+    """The baskets, or None if they are refused, and every warning or error."""
 
     def read(source, **options):
-        first = re.search(r"(`\w+=[^`]+` ?)+", refusal(source, **options))[0]
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", gpufpm.GpufpmWarning)
+            try:
+                baskets, said = sets(source, **options), []
+            except gpufpm.Error as error:
+                baskets, said = None, [str(error)]
+        return baskets, said + [str(warning.message) for warning in caught]
+
+    return read
+
+
+@pytest.fixture
+def advice(outcome):
+    """The first group of options that a refusal or a warning offers."""
+
+    def read(source, **options):
+        first = re.search(r"(`\w+=[^`]+` ?)+", outcome(source, **options)[1][0])[0]
         pairs = re.findall(r"`(\w+)=([^`]+)`", first)
         return {**options, **{name: ast.literal_eval(value) for name, value in pairs}}
 

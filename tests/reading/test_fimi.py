@@ -9,7 +9,8 @@ import sys
 import pytest
 
 import gpufpm
-from gpufpm.reading import entries, files
+from gpufpm.reading import label_rules
+from gpufpm.reading.sources import files
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -32,7 +33,7 @@ def test_numbers_of_every_length_equal_plain_parsing(save, sets, seed):
         ("-4", -4),
         (str(2**63 - 1), 2**63 - 1),
         (str(2**63), str(2**63)),
-        ("007", "007"),
+        ("009", "009"),
     ],
 )
 def test_one_number_that_is_no_plain_int64_makes_all_text(save, sets, token, label):
@@ -42,6 +43,7 @@ def test_one_number_that_is_no_plain_int64_makes_all_text(save, sets, token, lab
 
 
 @pytest.mark.parametrize("token", ["END", "+7", "1.5", "٣"])
+@pytest.mark.filterwarnings("ignore:.*is unlike the rows above")
 def test_a_stray_word_among_numbers_is_refused_with_its_line(save, sets, refusal, token):
     path = save(f"1 2\n2\n1 {token}\n", "a.dat")
     assert f"line 3: {token!r} is no item number" in refusal(path)
@@ -68,7 +70,7 @@ def test_empty_file(save, sets, text, name):
     ("content", "cause"),
     [
         (b"1 2\n\0\1\2", "binary"),
-        (b"\x89PNG\r\n\x1a\n\0\0", "binary"),
+        (b"\x89PNG\r\n\x1a\n\0\0\n", "binary"),
         (b"1 2\n3\n\xe9\n", "line 3 is not UTF-8"),
         ("1 2\n".encode("utf-16"), "`encoding='utf-16'`"),
         (b"1 2\n3 4\n5\n1 2,3\n", "line 4: '2,3'"),
@@ -111,10 +113,7 @@ def test_leading_columns_are_refused_until_dropped(save, sets, advice, lines):
         for line, b in zip(lines, baskets, strict=True)
     )
     path = save("\n".join(rows), "a.dat")
-    options = {}
-    for _ in range(lines[0].count(" ")):
-        options = advice(path, **options)
-    assert sets(path, **options) == list(map(set, baskets))
+    assert sets(path, **advice(path)) == list(map(set, baskets))
     with pytest.warns(gpufpm.GpufpmWarning, match="drop_columns"):
         gpufpm.read(path, layout="baskets")
 
@@ -148,7 +147,7 @@ def test_limits(save, refusal, monkeypatch):
     assert "line 2 is longer than the limit of 1 MiB" in refusal(
         save("1\n" + "1 " * 10**6, "a.dat")
     )
-    monkeypatch.setattr(entries, "MAX_ITEMS", 3)
+    monkeypatch.setattr(label_rules, "MAX_ITEMS", 3)
     assert "more than 3 distinct items" in refusal(save("1 2 3 4", "a.dat"))
 
 

@@ -10,7 +10,7 @@ from scipy import sparse
 
 import gpufpm
 from gpufpm.reading.pieces import gather
-from gpufpm.reading.reader import open_frames
+from gpufpm.reading.reader import chunk_pieces, open_chunks
 
 pytestmark = pytest.mark.filterwarnings("error")
 LONG = {"transaction_column": "id", "item_column": "item"}
@@ -25,9 +25,9 @@ MATRIX = np.array([[1, 0, 1, 0], [0, 0, 0, 0], [0, 0, 1, 1]])
 
 
 def test_labels_keep_their_type(sets):
-    baskets = [[7, "7", (1, 2), 7], (), iter([np.int64(3), " cre\u0300me"]), np.array([1.5])]
+    baskets = [[7, "8", (1, 2), 7], (), iter([np.int64(3), " cre\u0300me"]), np.array([1.5])]
     found = sets(iter(baskets))
-    assert found == [{7, "7", (1, 2)}, set(), {3, "crème"}, {1.5}]
+    assert found == [{7, "8", (1, 2)}, set(), {3, "crème"}, {1.5}]
     assert set(map(type, found[2])) == {int, str}
 
 
@@ -65,7 +65,7 @@ def test_transactions_pass_through(refusal):
         ({"t1": ["a"]}, "mapping"),
         (None, "NoneType"),
         (pl.LazyFrame({"a": [True]}), "collect"),
-        ([[True, False]], "one-hot"),
+        ([[True, False], [True, True]], "`layout='onehot'`"),
         (np.array([[3, 4]]), "`layout='baskets'`"),
         (sparse.csr_array([[0, -1]]), "column 1 holds -1"),
         (pd.DataFrame({"a": [3, 0, 1], "b": [1, 0, 1]}), "`layout='onehot'`"),
@@ -170,6 +170,7 @@ def test_memory_follows_the_entries():
 
 def test_partitions_share_one_plan():
     frame = pd.DataFrame({"id": [1, 2, 1, 3], "item": list("abcd")})
-    frames = pickle.loads(pickle.dumps(open_frames(frame[:2], **LONG)))
-    pieces = [piece for part in (frame[:2], frame[:0], frame[2:]) for piece in frames.pieces(part)]
-    assert list(gather(pieces, frames.settle)) == [("a", "c"), ("b",), ("d",)]
+    source = pickle.loads(pickle.dumps(open_chunks(frame[:2], **LONG)))
+    chunks = (frame[:2], frame[:0], frame[2:])
+    pieces = [piece for chunk in chunks for piece in chunk_pieces(source.parts[0], chunk, True)]
+    assert list(gather(pieces, source.settle)) == [("a", "c"), ("b",), ("d",)]

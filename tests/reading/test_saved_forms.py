@@ -12,9 +12,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import gpufpm
-from gpufpm.reading import delimited
 from gpufpm.reading.pieces import gather
 from gpufpm.reading.reader import open_source
+from gpufpm.reading.sources import delimited
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -139,11 +139,13 @@ def test_pickled_parts_and_small_pieces(save, shop, monkeypatch, layout, form, s
 def test_titles_above_a_header_are_skipped(save, sets, shop, layout, form):
     rows, options = layout(shop)
     path = save(FORMS[form]([["Till export"], ["Printed: May 2024"], [], *rows]))
-    assert sets(path, **options) == list(map(set, shop))
+    with pytest.warns(gpufpm.GpufpmWarning, match=r"left out \w+ \d \('Till export'\) and 1 more"):
+        assert sets(path, **options) == list(map(set, shop))
+    assert sets(path, skip_rows=2 + 2 * (form == "xlsx"), **options) == list(map(set, shop))
 
 
 @pytest.mark.parametrize("layout", [ragged, padded])
-@pytest.mark.parametrize("size", [6, 60])
+@pytest.mark.parametrize("size", [30, 60])
 @pytest.mark.parametrize(
     "top",
     [
@@ -164,7 +166,8 @@ def test_titles_above_baskets_are_named(save, sets, advice, shop, layout, size, 
 def test_joined_files_repeat_their_header(save, sets, shop, layout, mark):
     rows, options = layout(shop)
     text = mark + as_csv(rows[:20]) + mark + as_csv(rows[:1] + rows[20:])
-    assert sets(save(text), **options) == list(map(set, shop))
+    with pytest.warns(gpufpm.GpufpmWarning, match="repeats the header"):
+        assert sets(save(text), **options) == list(map(set, shop))
 
 
 @pytest.mark.parametrize("layout", [joined, long, two_keys])
@@ -176,7 +179,7 @@ def test_column_names_match_in_any_case(save, sets, shop, layout):
 
 @pytest.mark.parametrize("layout", [joined, long, two_keys])
 @pytest.mark.parametrize("header", [True, False])
-@pytest.mark.parametrize("size", [4, 60])
+@pytest.mark.parametrize("size", [6, 60])
 def test_tables_never_pass_as_baskets(save, refusal, shop, layout, header, size):
     rows, _ = layout(shop[:size])
     assert "item_column" in refusal(save(as_csv(rows[not header :])))

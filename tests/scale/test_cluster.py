@@ -4,8 +4,10 @@ import os
 import random
 import socket
 import time
+import warnings
 from contextlib import contextmanager, suppress
 
+import numpy as np
 import oracle
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -113,6 +115,36 @@ def test_a_stream_too_large_for_a_worker(client):
     baskets = [list(range(14))] * 2 + [[20, 21]] * 3
     batches = list(gpufpm.stream(baskets, min_count=2, client=client, memory="200kB"))
     assert oracle.as_dict(pair for batch in batches for pair in batch) == oracle.itemsets(baskets)
+
+
+@pytest.mark.parametrize("kind", ["bag", "arrays in cells", "array"])
+def test_other_collections(client, kind):
+    import dask.array
+    import dask.bag
+
+    if kind == "bag":
+        data = scan(dask.bag.from_sequence(BASKETS, npartitions=3))
+    elif kind == "array":
+        flags = np.array([[item in basket for item in range(40)] for basket in BASKETS])
+        data = scan(dask.array.from_array(flags, chunks=(1000, 15)))
+    else:  # Dask turns these into text
+        frame = pd.DataFrame({"items": list(map(np.array, BASKETS))})
+        data = scan(dd.from_pandas(frame, npartitions=3), item_column="items")
+    found = gpufpm.mine(data, min_count=10, client=client)
+    assert {frozenset(map(int, items)): count for items, count in found} == {
+        frozenset(items): count for items, count in EXPECTED.items()
+    }
+
+
+def test_a_worker_warns_the_client_of_a_row_left_out(client, tmp_path, monkeypatch):
+    heard = []
+    monkeypatch.setattr(warnings, "warn", lambda message, *_, **__: heard.append(str(message)))
+    (tmp_path / "a.csv").write_text("order,product\n1,a\norder,product\n2,a\n")
+    assert len(gpufpm.mine(scan(tmp_path / "a.csv", **LONG), min_count=1, client=client)) == 1
+    deadline = time.monotonic() + 10
+    while not any("repeats the header" in message for message in heard):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def test_nothing_to_mine(client, pairs):

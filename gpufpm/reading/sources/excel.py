@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import re
+import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from gpufpm.errors import InputError, optional_module
+from gpufpm.reading.batches import Batch
+from gpufpm.reading.doubts import show
 from gpufpm.reading.entries import cell_text
-from gpufpm.reading.files import File
-from gpufpm.reading.grid import RowGrid
-from gpufpm.reading.plan import Head, Row, fold, is_position, show
+from gpufpm.reading.layouts.plan import Plan, fold, is_position
+from gpufpm.reading.sources.files import File
+from gpufpm.reading.sources.grid import Grid, Numbered, Sample, first_rows, row_batches
 
 _USUAL_COMPRESSION_RATIO = 3
 
 
 @dataclass(frozen=True)
-class Excel(RowGrid):
+class Excel(Grid):
     """One sheet, which is held in memory: Excel itself limits its size."""
 
     file: File
@@ -25,29 +30,44 @@ class Excel(RowGrid):
     start: int
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_cells"}
+        return {name: value for name, value in vars(self).items() if name != "_loaded"}
 
     @property
     def size(self) -> int:
         return _USUAL_COMPRESSION_RATIO * self.file.size
 
-    def head(self) -> Head:
-        return Head.of(self.rows(self.start, 0))
+    def sample(self) -> Sample:
+        return Sample(*first_rows(self._rows(self.start)), unit="row", remark=self._error_cells)
 
-    def rows(self, start: int, piece_bytes: int) -> Iterator[tuple[int, Row]]:
-        if self._cells.start is None:
-            return
-        for line, row in enumerate(self._cells.iter_rows(), 1):
+    def batches(self, plan: Plan, piece_bytes: int) -> Iterator[Batch]:
+        return row_batches(self._rows(plan.start), piece_bytes)
+
+    def _rows(self, start: int) -> Iterator[Numbered]:
+        cells, _ = self._loaded
+        for line, row in enumerate(() if cells.start is None else cells.iter_rows(), 1):
             if line >= start:
                 yield line, list(map(cell_text, row))
 
     @cached_property
-    def _cells(self) -> Any:
+    def _error_cells(self) -> str:
+        """Calamine gives a cell such as #REF! as an empty one."""
+        with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(self.file.path) as book:
+            sheet = book.read(f"xl/worksheets/sheet{self._loaded[1] + 1}.xml")
+            if (at := sheet.find(b' t="e"')) > 0:
+                place = re.findall(rb' r="(\w+)"', sheet[sheet.rfind(b"<", 0, at) : at + 20])
+                first = f", first {place[0].decode()}," if place else ""
+                return f"cells with an error such as #N/A{first} are read as empty"
+        return ""
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, int]:
+        """The cells of the sheet, and its position."""
         calamine = optional_module("python_calamine", "gpufpm[excel]")
         try:
             with self.file.path.open("rb") as stream:
                 book = calamine.CalamineWorkbook.from_filelike(stream)
-            return self._choose_sheet(book)
+            sheet = self._choose_sheet(book)
+            return sheet, book.sheet_names.index(sheet.name)
         except calamine.CalamineError as error:
             raise InputError(
                 f"this is no readable Excel workbook ({error}); unpack a zip archive first"

@@ -1,0 +1,104 @@
+"""Columns that Arrow holds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpufpm.model.arrow import from_numpy
+from gpufpm.model.jagged import Array, Jagged
+from gpufpm.reading.batches import Coded, Column, Lists
+from gpufpm.reading.entries import Entries
+
+
+@dataclass(frozen=True, eq=False)
+class ArrowColumn(Column):
+    array: pa.Array | pa.ChunkedArray
+
+    def take(self, rows: Array) -> Column:
+        if not len(rows):
+            return Coded.of([])
+        first = rows.min()  # Arrow joins the chunks before it takes from them
+        return ArrowColumn(take(plain(self.array[first : rows.max() + 1]), rows - first))
+
+    def coded(self) -> Coded:
+        return self._coded
+
+    @cached_property
+    def _coded(self) -> Coded:
+        array = self.array
+        try:
+            if not pa.types.is_dictionary(array.type) or not is_text(array.type.value_type):
+                array = plain(array).dictionary_encode()
+            array = joined(array)
+        except pa.ArrowNotImplementedError:  # such as UUIDs and intervals
+            return Coded.of(array.to_pylist())
+        values, indices = array.dictionary.to_pylist(), array.indices.cast(pa.int32())
+        if indices.null_count:
+            indices = pc.coalesce(indices, from_numpy(np.array([len(values)], np.int32))[0])
+            values.append(None)
+        return Coded(to_numpy(indices), values)
+
+    def marked(self) -> tuple[Array | None, Coded]:
+        if not pa.types.is_boolean(self.array.type):
+            return super().marked()
+        rows = to_numpy(pc.indices_nonzero(self.array)).astype(np.int64)
+        return rows, Coded(np.zeros(len(rows), np.int32), [True])
+
+
+def column_of_arrow(array: pa.Array | pa.ChunkedArray) -> Column:
+    if not is_list(array.type):
+        return ArrowColumn(array)
+    zero = from_numpy(np.zeros(1, np.int64))[0]
+    lengths = pc.coalesce(pc.list_value_length(array).cast(pa.int64()), zero)
+    coded = ArrowColumn(pc.list_flatten(array)).coded()
+    return Lists(Entries(Jagged.from_lengths(coded.codes, to_numpy(lengths)), coded.values))
+
+
+def joined(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if not isinstance(array, pa.ChunkedArray):
+        return array
+    if array.num_chunks <= 1:  # Arrow would copy one chunk, and import pandas for none
+        return array.chunk(0) if array.num_chunks else pa.nulls(0, array.type)
+    return array.combine_chunks()
+
+
+def to_numpy(array: pa.Array | pa.ChunkedArray) -> Array:
+    """Numbers or flags without nulls. Unlike Arrow's own method, this does not import pandas."""
+    array = joined(array)
+    if pa.types.is_boolean(array.type):
+        return to_numpy(array.cast(pa.uint8())).view(bool)
+    dtype = np.dtype(str(array.type).replace("double", "float64"))
+    if not len(array):
+        return np.empty(0, dtype)
+    return np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * dtype.itemsize)
+
+
+def take(array: pa.Array | pa.ChunkedArray, rows: Array) -> Any:
+    """The cells at these indices, or where this mask is true."""
+    return array.take(from_numpy(np.flatnonzero(rows) if rows.dtype == bool else rows))
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return "list" in str(kind).partition("<")[0]
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def plain(column: pa.Array | pa.ChunkedArray) -> Any:
+    """The same cells in a type that every Arrow function takes."""
+    if pa.types.is_run_end_encoded(column.type):
+        return plain(pc.run_end_decode(column))
+    if pa.types.is_dictionary(column.type) and "extension" not in str(column.type):
+        values = plain(pa.nulls(0, column.type.value_type)).type
+        return column.cast(pa.dictionary(pa.int32(), values)).cast(values)
+    if pa.types.is_string_view(column.type) or pa.types.is_null(column.type):
+        return column.cast(pa.large_string())
+    return column

@@ -1,0 +1,86 @@
+"""What can be decided only once every label is known."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from unicodedata import normalize
+
+from gpufpm.errors import InputError
+from gpufpm.reading.doubts import one_or_list, show
+
+MAX_ITEMS = 50_000_000
+MAX_LABEL_LENGTH = 10_000
+_NUMERAL = re.compile(r"(.*=|)\+?0*(\d+?)(?:(\.\d*[1-9])0*|\.0*)?")
+
+
+@dataclass(frozen=True)
+class LabelRules:
+    numerals: bool = False  # whether integers are tokens, which one text label turns into text
+    attributes: tuple[Hashable, ...] = ()  # the columns of a table that are not cut into bins
+    max_values: int = 0
+
+    def settle(self, labels: Sequence[Hashable]) -> list[Hashable]:
+        """The final form of each distinct label."""
+        self.check(labels)
+        return list(map(str, labels) if self.numerals and str in map(type, labels) else labels)
+
+    def check(self, labels: Sequence[Hashable]) -> None:
+        """Refuse labels past a limit. This holds for any part of the labels too."""
+        if len(labels) > MAX_ITEMS:
+            raise InputError(f"more than {MAX_ITEMS:,} distinct items, which is the limit")
+        longest = max((label for label in labels if isinstance(label, str)), key=len, default="")
+        if len(longest) > MAX_LABEL_LENGTH:
+            raise InputError(
+                f"the item {longest[:30]!r}... is longer than the limit of {MAX_LABEL_LENGTH:,} "
+                "characters; is `separator` or `item_separator` right?"
+            )
+        if not self.attributes or len(labels) <= self.max_values:
+            return
+        names = {str(name): name for name in self.attributes}
+        counts = Counter(_column_of(str(label), names) for label in labels)
+        crowded = [name for text, name in names.items() if counts[text] > self.max_values]
+        if crowded:
+            raise InputError(
+                f"more than {self.max_values} distinct values in column {show(crowded)}; give "
+                f"`drop_columns={one_or_list(crowded)!r}`, cut numbers into ranges with "
+                f"`bins={dict.fromkeys(crowded, 5)}`, or raise `max_values`"
+            )
+
+
+def _column_of(label: str, names: dict[str, Hashable]) -> str:
+    """The column of a `column=value` label. Both parts may hold an equals sign."""
+    while label and label not in names:
+        label = label.rpartition("=")[0]
+    return label
+
+
+def twin_labels(labels: Sequence[Hashable]) -> Iterator[str]:
+    """Warnings of labels that a reader would take for one."""
+    types = set(map(type, labels))
+    if str not in types:
+        return
+    texts = [label for label in labels if isinstance(label, str)]
+    joined = "\0".join(texts)  # most labels need no work of their own
+    plain = joined.isascii() and not any(gap in joined for gap in ("  ", "\t", "\n", "\r"))
+    if not plain or joined.lower() != joined:
+        folded = (" ".join(normalize("NFKC", text).casefold().split()) for text in texts)
+        yield from _twins(texts, folded, "differ only in case, spacing or letter forms")
+    if len(types) > 1 or any(mark in f"\0{joined}" for mark in (".", "\x000", "=0", "\0+")):
+        numerals = [(label, _NUMERAL.fullmatch(str(label)[:100])) for label in labels]
+        values = ("".join(match.groups("")) for _, match in numerals if match)
+        yield from _twins(
+            [label for label, match in numerals if match], values, "are equal as numbers"
+        )
+
+
+def _twins(labels: Sequence[Hashable], forms: Iterable[str], how: str) -> Iterator[str]:
+    groups = defaultdict(list)
+    for label, form in zip(labels, forms, strict=True):
+        groups[form].append(label)
+    if twins := sorted(form for form, group in groups.items() if group[1:]):
+        first, second, *_ = sorted(groups[twins[0]], key=repr)
+        more = f" (as do {len(twins) - 1:,} more groups)" if twins[1:] else ""
+        yield f"the items {first!r} and {second!r} {how}{more}; they stay distinct"

@@ -1,0 +1,1 @@
+"""Batches to baskets: a module for each layout, and choosing among them."""

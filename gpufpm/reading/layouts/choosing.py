@@ -1,0 +1,144 @@
+"""From a sample and the options to a plan, and from a batch to a piece by that plan."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+from itertools import chain
+
+from gpufpm.errors import InputError
+from gpufpm.options.reading import Settings
+from gpufpm.reading.batches import Batch
+from gpufpm.reading.doubts import Cure, Doubt, show
+from gpufpm.reading.layouts.baskets import basket_entries, find_item_separator, holds_baskets
+from gpufpm.reading.layouts.candidates import other_readings
+from gpufpm.reading.layouts.headers import find_header
+from gpufpm.reading.layouts.onehot import is_plain_flag, onehot_entries, own_mark
+from gpufpm.reading.layouts.plan import Plan
+from gpufpm.reading.layouts.table import table_entries
+from gpufpm.reading.patterns import column_of, has_digit
+from gpufpm.reading.pieces import Piece
+from gpufpm.reading.sources.grid import Sample
+
+_MISSING_IN_TABLES = ("?",)
+_ENTRIES = {"baskets": basket_entries, "onehot": onehot_entries, "table": table_entries}
+
+
+def piece_of(batch: Batch, plan: Plan) -> Piece:
+    if plan.keys:
+        from gpufpm.reading.layouts.long import long_piece  # keys need Arrow
+
+        return long_piece(batch, plan)
+    return Piece(_ENTRIES[plan.layout](batch, plan))
+
+
+def choose(sample: Sample, settings: Settings) -> Plan:
+    layout = settings.layout or _implied_layout(sample, settings)
+    if layout != "table":
+        settings.forbid("any layout but 'table'", "bins", "max_values")
+    if not sample.rows and not sample.names:
+        return Plan()
+    if sample.holds == "records":
+        settings = replace(settings, missing=(*_MISSING_IN_TABLES, *(settings.missing or ())))
+    if layout in ("onehot", "table"):
+        settings.forbid(
+            f"the {layout!r} layout", "transaction_column", "item_column", "item_separator"
+        )
+        plan = replace(find_header(sample, settings, layout), layout=layout)
+        if lists := sorted(set(plan.items) & set(sample.list_columns)):
+            cure = Cure("to leave it out", plan.dropping(lists))
+            raise Doubt(f"column {plan.reference(lists[0])!r} holds lists", [cure])
+        return _onehot(sample, plan) if layout == "onehot" else _table(plan, settings)
+    if layout == "long" or settings.item_column is not None or sample.list_columns:
+        return _one_column(sample, settings, layout or "baskets")
+    settings.forbid("baskets without `item_column`", "item_separator", "transaction_column")
+    flags = None if settings.layout or sample.holds != "anything" else _flags(sample, settings)
+    return flags or find_header(sample, settings, "baskets")
+
+
+def _implied_layout(sample: Sample, settings: Settings) -> str | None:
+    if settings.transaction_column:
+        return "long"
+    records = sample.holds == "records" and settings.item_column is None
+    return "table" if records or settings.bins or settings.max_values is not None else None
+
+
+def _flags(sample: Sample, settings: Settings) -> Plan | None:
+    """The plan for a header above nothing but plain flags."""
+    if settings.header is False:
+        return None
+    try:
+        plan = find_header(sample, replace(settings, header=True), None)
+    except InputError:  # the first row is too short for the columns to drop
+        return None
+    rows = sample.below(plan).values()
+    if sample.names is None and (not rows or all(map(is_plain_flag, map(str, plan.names)))):
+        return None
+    kept, missing = set(plan.items), set(map(str, plan.missing))
+    for row in rows:
+        cells = {cell for at, cell in enumerate(row) if at in kept} - missing
+        if len(row) > len(plan.names) or not all(map(is_plain_flag, cells)):
+            return None
+    return replace(plan, layout="onehot")
+
+
+def _onehot(sample: Sample, plan: Plan) -> Plan:
+    rows, missing = sample.below(plan).values(), set(map(str, plan.missing))
+    cells = set(chain.from_iterable(column_of(rows, at) for at in plan.items))
+    return replace(
+        plan, quantities=True, mark=own_mark("" if cell in missing else cell for cell in cells)
+    )
+
+
+def _table(plan: Plan, settings: Settings) -> Plan:
+    for name, count in Counter(plan.names[column] for column in plan.items).items():
+        if count > 1 and name != "":
+            raise InputError(f"{count} columns are named {name!r}; give `drop_columns` a number")
+    missing = _MISSING_IN_TABLES if settings.missing is None else plan.missing
+    # A number of bins becomes edges once the whole column has been seen.
+    cuts = {plan.find(column, "bins"): each for column, each in settings.bins.items()}
+    edges = {at: () if isinstance(each, int) else each for at, each in cuts.items()}
+    return replace(plan, missing=missing, edges=edges)
+
+
+def _one_column(sample: Sample, settings: Settings, layout: str) -> Plan:
+    """The long layout, or a whole basket in each cell of one column."""
+    plan = find_header(sample, settings, None)
+    names = plan.names
+    keys = tuple(plan.find(key, "transaction_column") for key in settings.transaction_column)
+    others = [column for column in plan.items if column not in keys]
+    candidates = [column for column in others if column in sample.list_columns] or others
+    if settings.item_column is not None:
+        candidates = [plan.find(settings.item_column, "item_column")]
+    if len(candidates) != 1 or (layout == "long" and not keys):
+        problem = f"name the columns to read; they are {show(names)}"
+        raise Doubt(problem, other_readings(sample, settings))
+    (item,) = candidates
+    if item in keys:
+        raise InputError(
+            f"column {plan.reference(item)!r} is both `item_column` and `transaction_column`"
+        )
+
+    rows = list(sample.below(plan).values())
+    cells, separator = column_of(rows, item), settings.item_separator
+    if rows and not (separator or keys or item in sample.list_columns):
+        stated = settings.layout or len(names) == 1
+        if stated or holds_baskets(cells) or not "".join(cells).strip("0123456789 ,;|\t"):
+            separator = find_item_separator(cells) or ("," if stated else None)
+        if not separator:
+            problem = f"column {plan.reference(item)!r} seems to hold single items"
+            insist = Cure("for a whole basket in a cell", {"layout": "baskets"}, insists=True)
+            raise Doubt(problem, chain(other_readings(sample, settings), [insist]))
+    held = [row for row, cell in zip(rows, cells, strict=True) if cell]
+    numbered = bool(keys and held and names[2:]) and all(
+        map(has_digit, set(column_of(held, keys[0])))
+    )
+    return replace(
+        plan,
+        layout=layout,
+        keys=keys,
+        items=(item,),
+        in_one_column=True,
+        item_separator=separator,
+        numbered_keys=numbered,
+    )

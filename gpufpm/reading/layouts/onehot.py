@@ -1,0 +1,87 @@
+"""The one-hot layout: a basket a row, and a column for each item."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+
+from gpufpm.model.jagged import Array
+from gpufpm.reading.batches import Batch
+from gpufpm.reading.doubts import Cure, Doubt
+from gpufpm.reading.entries import Entries, by_row, clean_labels
+from gpufpm.reading.layouts.plan import Plan
+
+_PLAIN = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False, "": False}
+_PRESENT = ("t", "y", "yes", "x")
+_ABSENT = ("f", "n", "no", "?", "-", "na", "nan")
+_MOST_MISSING = 3  # a column with more kinds of odd cells holds something else
+
+
+def is_plain_flag(cell: str) -> bool:
+    """Whether a cell could hardly be anything but a flag."""
+    return cell.casefold() in _PLAIN
+
+
+def is_flag(cell: str) -> bool:
+    return presence(cell, quantities=False) is not None
+
+
+def presence(cell: Any, quantities: bool) -> bool | None:
+    """Whether a cleaned cell says that its item is there; None if it says neither."""
+    text = "" if cell is None else str(cell).casefold()
+    if text in _PLAIN:
+        return _PLAIN[text]
+    if text in _PRESENT + _ABSENT:
+        return text in _PRESENT
+    number = _number(text)
+    return number > 0 if number in (0, 1) or (quantities and 0 < number < math.inf) else None
+
+
+def _number(cell: Any) -> float:
+    try:
+        return float(str(cell).replace(",", "."))
+    except ValueError:
+        return math.nan
+
+
+def own_mark(cells: Iterable[str]) -> str | None:
+    """The one word, such as WAHR or a tick, in a table whose other cells all mean absent."""
+    meanings = {cell: presence(cell, quantities=True) for cell in cells}
+    marks = [cell for cell, meaning in meanings.items() if meaning is not False]
+    alone = len(meanings) > len(marks) == 1 and meanings[marks[0]] is None
+    return marks[0] if alone and math.isnan(_number(marks[0])) else None
+
+
+def onehot_entries(batch: Batch, plan: Plan) -> Entries:
+    present = [_present_rows(batch, at, plan) for at in plan.items]
+    pairs = zip(plan.items, present, strict=True)
+    labels = [plan.name_of(at) if len(held) else None for at, held in pairs]
+    values = [np.full(len(held), index, np.int32) for index, held in enumerate(present)]
+    return by_row(present, values, labels, len(batch))
+
+
+def _present_rows(batch: Batch, column: int, plan: Plan) -> Array:
+    rows, coded = batch.column(column).marked()
+    cells = clean_labels(coded.values, plan.missing)
+    answers = [
+        (cell is not None and cell == plan.mark) or presence(cell, plan.quantities)
+        for cell in cells
+    ]
+    if odd := [cell for cell, answer in zip(cells, answers, strict=True) if answer is None]:
+        cures = [Cure("for a column that is no item", plan.dropping([column]))]
+        if presence(odd[0], quantities=True):
+            cures.insert(0, Cure("for quantities", {"layout": "onehot"}))
+        elif len(odd) <= _MOST_MISSING or all(_number(cell) < 0 for cell in odd):
+            cures.insert(0, Cure("to count such a cell as absent", plan.lacking(odd)))
+        raise Doubt(bad_flags(plan.reference(column), odd[0]), cures)
+    held = np.array(answers, bool)[coded.codes]
+    return np.flatnonzero(held) if rows is None else rows[held]
+
+
+def bad_flags(column: Hashable, cell: Any) -> str:
+    negative = _number(cell) < 0
+    why = "a negative quantity, as of a return" if negative else "neither 0 nor 1"
+    return f"column {column!r} holds {cell!r}, which is {why}"

@@ -1,0 +1,100 @@
+"""The resolved way to read a source, and how options point at its columns."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from gpufpm.errors import InputError
+from gpufpm.reading.doubts import one_or_list, show
+from gpufpm.reading.entries import clean_label
+from gpufpm.reading.patterns import Row
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Columns are indices into `names`."""
+
+    layout: str = "baskets"
+    names: Sequence[Hashable] = ()  # numbers unless `named`
+    named: bool = False
+    header: Row | None = None  # as found in the file, which may repeat it
+    start: int = 1  # the first line that may hold data
+    keys: tuple[int, ...] = ()
+    items: tuple[int, ...] = ()
+    dropped: tuple[int, ...] = ()  # by `drop_columns`, or as an index
+    in_one_column: bool = False  # whether the items of a row are all in `items[0]`
+    item_separator: str | None = None
+    missing: tuple[Hashable, ...] = ()
+    numbered_keys: bool = False  # whether a word for a key, with no item, marks a row of totals
+    quantities: bool = False  # whether a one-hot cell may hold a number above 1
+    mark: str | None = None  # a word of the file's own for "present"
+    edges: Mapping[int, tuple[float, ...]] = field(default_factory=dict)
+
+    @property
+    def ragged(self) -> bool:
+        """Whether a row is a basket, however many cells it has."""
+        return self.layout == "baskets" and not self.in_one_column
+
+    @property
+    def needed(self) -> tuple[int, ...]:
+        """The columns to fetch from text. Without keys, any may be what makes a row count."""
+        return tuple(sorted({*self.keys, *self.items}) if self.keys else range(len(self.names)))
+
+    @property
+    def used(self) -> tuple[int, ...]:
+        return self.keys + self.items or self.needed
+
+    def name_of(self, column: int) -> Hashable:
+        """As an item has it."""
+        name: Hashable = clean_label(self.names[column])
+        if name is None:
+            raise InputError(f"column {column + 1} has no name; give `drop_columns={column + 1}`")
+        return name
+
+    def find(self, wanted: Hashable, option: str) -> int:
+        """The column with this name, or else with this number, counted from 1."""
+        names = self.names if self.named else range(1, len(self.names) + 1)
+        found = [index for index, name in enumerate(names) if name == wanted]
+        if not found and (isinstance(wanted, str) or not is_position(wanted)):
+            found = [index for index, name in enumerate(names) if fold(name) == fold(wanted)]
+        if len(found) > 1:
+            numbers = " and ".join(str(index + 1) for index in found)
+            raise InputError(f"`{option}`: columns {numbers} are named {wanted!r}; give a number")
+        if found:
+            return found[0]
+        if is_position(wanted) and 1 <= int(str(wanted)) <= len(names):
+            return int(str(wanted)) - 1
+        raise InputError(
+            f"`{option}`: there is no column {wanted!r}; the columns are {show(names)}"
+        )
+
+    def reference(self, column: int) -> Hashable:
+        """How an option would point at a column."""
+        name = self.names[column]
+        return name if self.named and name != "" and self.names.count(name) == 1 else column + 1
+
+    def dropping(self, columns: Iterable[int]) -> dict[str, Any]:
+        """The option that leaves out these columns as well."""
+        wanted = sorted({*self.dropped, *columns} - ({0} if self.has_index else set()))
+        return {"drop_columns": one_or_list(list(map(self.reference, wanted)))} if wanted else {}
+
+    def lacking(self, values: Iterable[Hashable]) -> dict[str, Any]:
+        """The option that takes these values for missing as well."""
+        wanted = list(dict.fromkeys([*self.missing, *values]))
+        return {"missing": one_or_list(wanted)} if wanted else {}
+
+    @property
+    def has_index(self) -> bool:
+        """Whether the first column is named as pandas and R name their row labels."""
+        return self.named and bool(self.names) and fold(self.names[0]) in ("", "unnamed: 0")
+
+
+def fold(name: Hashable) -> str:
+    """A column name without its case and padding."""
+    return " ".join(str(clean_label(str(name)) or "").split()).casefold()
+
+
+def is_position(wanted: Hashable) -> bool:
+    return str(wanted).isascii() and str(wanted).isdigit() and len(str(wanted)) < 19

@@ -1,0 +1,68 @@
+"""The table layout: a record a row, whose items are `column=value`. Numbers may be binned."""
+
+from __future__ import annotations
+
+import math
+import re
+from bisect import bisect_right
+from collections.abc import Hashable, Iterable
+from itertools import pairwise
+
+import numpy as np
+
+from gpufpm.reading.batches import Batch
+from gpufpm.reading.doubts import Cure, Doubt
+from gpufpm.reading.entries import Entries, cell_text, side_by_side
+from gpufpm.reading.layouts.plan import Plan
+from gpufpm.reading.patterns import has_digit
+
+_LEAST_DIGITS = 3
+# In 1,234 the comma may group thousands.
+_DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d+,(\d\d?|\d{4,}))")
+
+
+def table_entries(batch: Batch, plan: Plan) -> Entries:
+    return side_by_side([_attribute(batch, at, plan) for at in plan.items], len(batch))
+
+
+def _attribute(batch: Batch, at: int, plan: Plan) -> Entries:
+    entries = batch.column(at).entries().cleaned(plan.missing)
+    name = plan.name_of(at) if entries.labels else ""
+    if at not in plan.edges:
+        return entries.relabel([f"{name}={cell_text(value)}" for value in entries.labels])
+    edges = plan.edges[at]
+    bounds = ["-inf", *map(cell_text, edges), "inf"]
+    bins = [f"{name}=[{low}, {high})" for low, high in pairwise(bounds)]
+    numbers = numbers_in(entries.labels, at, plan)
+    return entries.relabel([bins[bisect_right(edges, number)] for number in numbers])
+
+
+def numbers_in(cells: Iterable[Hashable], column: int, plan: Plan) -> list[float]:
+    numbers, odd = [], []
+    for cell in cells:
+        text = str(cell)
+        try:
+            numbers.append(
+                float(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)
+            )
+        except ValueError:
+            numbers.append(math.nan)
+        if not math.isfinite(numbers[-1]):
+            odd.append(cell)
+    if not odd:
+        return numbers
+    problem = (
+        f"`bins`: column {plan.reference(column)!r} holds {odd[0]!r}, which is no plain number"
+    )
+    if any(has_digit(str(cell)) for cell in odd):
+        raise Doubt(f"{problem}; save it without units or marks for thousands: 1234.5, 1234,5")
+    raise Doubt(problem, [Cure("if it stands for no value", plan.lacking(odd[:5]))])
+
+
+def even_edges(low: float, high: float, bins: int) -> tuple[float, ...]:
+    """The inner edges of bins of equal width, rounded so that their names state them exactly."""
+    if not low < high:
+        return ()
+    decimals = _LEAST_DIGITS - 1 - math.floor(math.log10((high - low) / bins))
+    inner = np.linspace(low, high, bins + 1)[1:-1].tolist()
+    return tuple(sorted({round(edge, decimals) for edge in inner}))

@@ -1,0 +1,1 @@
+"""Bytes or objects to batches: a module for each format."""

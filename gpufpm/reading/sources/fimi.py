@@ -1,0 +1,118 @@
+"""FIMI files, with a basket a line and blanks between items, and SPMF's item names for them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import filterfalse, islice
+from typing import Self
+
+from gpufpm.errors import InputError
+from gpufpm.reading.batches import Batch, Rows
+from gpufpm.reading.entries import Entries, clean_label, clean_labels
+from gpufpm.reading.layouts.plan import Plan
+from gpufpm.reading.sources.files import Block, File
+from gpufpm.reading.sources.grid import SAMPLE_BYTES, Grid, Sample, first_rows
+from gpufpm.reading.sources.numerals import parse_numerals
+
+_COMMENT_MARKS = ("#", "%", "@")
+_SAMPLE_ROWS = 100
+_INTEGER = re.compile(r"0|-?[1-9]\d{0,18}", re.ASCII)
+_DIGITS = re.compile(r"-?\d+", re.ASCII)
+_ITEM_NAME = re.compile(rb"@ITEM=(-?\d{1,18})=([^\r\n]*)", re.IGNORECASE)
+_COMMENT_LINE = re.compile(rb"^[ \t]*[#%@].*", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Fimi(Grid):
+    """Until labels are settled, a token is an integer if it prints as one and fits int64."""
+
+    file: File
+    start: int
+    numeric: bool  # whether the first lines hold numbers; only then can there be comments
+    names: Mapping[int, str]
+
+    @property
+    def size(self) -> int:
+        return self.file.size
+
+    def split(self, part_bytes: int) -> Sequence[Self]:
+        return [replace(self, file=part) for part in self.file.split(part_bytes, lambda _: True)]
+
+    def sample(self) -> Sample:
+        rows = (
+            (number, line.split())
+            for block in self.file.blocks(SAMPLE_BYTES, self.start)
+            for number, line in enumerate(block.lines(), block.line)
+            if not (self.numeric and line.lstrip().startswith(_COMMENT_MARKS))
+        )
+        return Sample(*first_rows(rows, _SAMPLE_ROWS), holds="baskets")
+
+    def batches(self, plan: Plan, piece_bytes: int) -> Iterator[Batch]:
+        for block in self.file.blocks(piece_bytes, plan.start):
+            block = Block(block.with_line_feeds(), block.line)
+            entries = parse_numerals(block.text)
+            if entries is None and self.numeric:
+                block = Block(_COMMENT_LINE.sub(b"", block.text), block.line)
+                entries = parse_numerals(block.text)
+            entries = entries or _parse_tokens(block)
+            if plan.dropped or plan.missing:
+                entries = Rows(entries).cells(plan)
+            if self.names:
+                entries = entries.relabel([self._name(item, block) for item in entries.labels])
+            elif self.numeric and str in map(type, entries.labels):
+                _require_numbers(entries.labels, block)
+            yield Rows(entries, final=True)
+
+    def _name(self, item: int, block: Block) -> str:
+        if item not in self.names:
+            raise InputError(f"line {_line_of(str(item), block)}: no @ITEM line names {item!r}")
+        return self.names[item]
+
+
+def open_fimi(file: File, start: int, lines: Sequence[str]) -> Fimi:
+    """`lines` are the first. SPMF's converter names an item where it first occurs."""
+    names: dict[int, str] = {}
+    for block in file.blocks(1 << 20, start) if is_spmf(lines) else ():
+        for number, text in _ITEM_NAME.findall(block.text):
+            name = clean_label(text.decode()) or number.decode()
+            if (first := names.setdefault(int(number), name)) != name:
+                raise InputError(f"item {int(number)} is named both {first!r} and {name!r}")
+    return Fimi(file, start, bool(names) or is_numeric(lines), names)
+
+
+def is_spmf(lines: Sequence[str]) -> bool:
+    return any(
+        line.lstrip()[:15].upper().startswith(("@ITEM=", "@CONVERTED_FROM")) for line in lines
+    )
+
+
+def is_numeric(lines: Sequence[str]) -> bool:
+    """Whether most of the first lines that are no comments hold only numbers."""
+    data = (line for line in map(str.strip, lines) if line and not line.startswith(_COMMENT_MARKS))
+    rows = list(islice(data, _SAMPLE_ROWS))
+    numeric = sum(not re.search(r"[^0-9\s-]|-(?![0-9])|[0-9]-", row) for row in rows)
+    return 2 * numeric > len(rows) or not lines or (not rows and len(lines) > _SAMPLE_ROWS)
+
+
+def _parse_tokens(block: Block) -> Entries:
+    entries = Entries.from_lists([row for row in map(str.split, block.lines()) if row])
+    return entries.relabel(map(_typed, clean_labels(entries.labels)))
+
+
+def _require_numbers(labels: Sequence[Hashable], block: Block) -> None:
+    for token in filterfalse(_DIGITS.fullmatch, map(str, labels)):
+        raise InputError(
+            f"line {_line_of(token, block)}: {token[:40]!r} is no item number; correct it, or "
+            "give `separator='space'` to read every item as text"
+        )
+
+
+def _typed(token: str) -> int | str:
+    return int(token) if _INTEGER.fullmatch(token) and -(2**63) <= int(token) < 2**63 else token
+
+
+def _line_of(token: str, block: Block) -> int:
+    lines = enumerate(block.lines(), block.line)
+    return next((number for number, line in lines if token in line.split()), block.line)

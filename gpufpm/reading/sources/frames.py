@@ -1,0 +1,149 @@
+"""Dataframes: pandas, two-dimensional arrays, and anything that exports Arrow."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gpufpm.errors import InputError
+from gpufpm.model.jagged import Array
+from gpufpm.options.reading import Settings
+from gpufpm.reading.arrow_columns import column_of_arrow, is_list
+from gpufpm.reading.batches import Coded, Column, Columns, Lists
+from gpufpm.reading.entries import clean_label
+from gpufpm.reading.layouts.plan import Plan
+from gpufpm.reading.sources.grid import Grid, Sample, sample_rows
+from gpufpm.reading.sources.lists import basket_entries, is_basket
+
+_BYTES_PER_CELL = 4
+_LEAST_ROWS = 1024  # below this, a batch costs more in calls than in cells
+
+
+@dataclass(frozen=True)
+class Frame(Grid):
+    names: Sequence[Hashable]
+    columns: Sequence[Any]  # Arrow arrays, NumPy arrays or pandas arrays
+    rows: int
+    aside: tuple[int, ...] = ()
+    is_array: bool = False
+
+    def under(self, settings: Settings) -> Grid:
+        settings.forbid("a dataframe or an array", "header", "skip_rows")
+        return super().under(settings)
+
+    def sample(self) -> Sample:
+        rows = min(sample_rows(len(self.names)), self.rows)
+        if all(_numpy_kind(cells) == "b" for cells in self.columns):
+            rows = 0  # nothing to look at, in what may be many columns
+        empty = Coded.of([])
+        columns = [_column(cells[:rows]) if rows else empty for cells in self.columns]
+        batch = Columns(dict(enumerate(columns)), rows)
+        if self.is_array:
+            return Sample(batch, rows == self.rows, self.names, holds="numbers", unit="row")
+        return Sample(batch, rows == self.rows, self.names, self.aside, unit="row")
+
+    def batches(self, plan: Plan, piece_bytes: int) -> Iterator[Columns]:
+        columns = {at: self.columns[at] for at in plan.used}
+        if plan.layout == "onehot" and all(_numpy_kind(columns[at]) in "biuf" for at in plan.items):
+            yield Columns({at: _Numbers(cells) for at, cells in columns.items()}, self.rows)
+            return
+        step = max(_LEAST_ROWS, piece_bytes // (_BYTES_PER_CELL * len(columns)))
+        for start in range(0, self.rows, step):
+            batch = {at: _column(cells[start : start + step]) for at, cells in columns.items()}
+            yield Columns(batch, min(step, self.rows - start))
+
+
+@dataclass(frozen=True, eq=False)
+class _Numbers(Column):
+    """Flags or quantities. A sparse column takes time in proportion to what it stores."""
+
+    cells: Any
+
+    def take(self, rows: Array) -> Column:
+        return _Numbers(self.cells[rows])
+
+    def coded(self) -> Coded:
+        return Coded.of(np.asarray(self.cells).tolist())
+
+    def marked(self) -> tuple[Array | None, Coded]:
+        sparse = hasattr(self.cells, "sp_index") and not clean_label(self.cells.fill_value)
+        cells = self.cells.sp_values if sparse else np.asarray(self.cells)
+        rows = np.flatnonzero(cells)
+        if cells.dtype == bool:
+            values, codes = np.ones(1, bool), np.zeros_like(rows)
+        else:
+            values, codes = np.unique(cells[rows], return_inverse=True)
+        return self.cells.sp_index.indices[rows] if sparse else rows, Coded(codes, values.tolist())
+
+
+def frame_of(source: Any) -> Frame:
+    if isinstance(source, np.ndarray):
+        if source.dtype.names:
+            return Frame(source.dtype.names, [source[at] for at in source.dtype.names], len(source))
+        source = source if np.ma.isMaskedArray(source) else np.asarray(source)
+        columns = list(source.T)
+        return Frame(range(len(columns)), columns, len(source), (), source.dtype.kind in "biuf")
+    if hasattr(source, "iloc"):
+        return _pandas_frame(source)
+    try:
+        streams = hasattr(source, "__arrow_c_stream__")
+        array = pa.chunked_array(source if streams else [pa.array(source)])
+    except (pa.ArrowException, TypeError) as error:
+        raise InputError(f"Arrow cannot take this {type(source).__name__}: {error}") from None
+    if is_list(array.type):
+        return Frame(["items"], [array], len(array))
+    if not pa.types.is_struct(array.type):
+        raise InputError(f"its values are of type {array.type}, and a string is never a basket")
+    names = [field.name for field in array.type]
+    stored = getattr(getattr(source, "schema", None), "pandas_metadata", None) or {}
+    index = tuple(at for at, name in enumerate(names) if name in stored.get("index_columns", ()))
+    return Frame(names, array.flatten(), len(array), index)
+
+
+def _pandas_frame(frame: Any) -> Frame:
+    if frame.ndim == 1:
+        if any(isinstance(cell, str) for cell in frame.head(_LEAST_ROWS)):
+            raise InputError("a string is never a basket; split each into a list of items")
+        frame = frame.to_frame("items")
+    names = list(frame.columns)
+    columns = [
+        column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+        for _, column in frame.items()
+    ]
+    for level, name in enumerate(frame.index.names):
+        if name is not None and name not in names:
+            names.append(name)
+            columns.append(frame.index.get_level_values(level).array)
+    return Frame(names, columns, len(frame), tuple(range(frame.shape[1], len(names))))
+
+
+def _column(cells: Any) -> Column:
+    if isinstance(cells, pa.ChunkedArray):
+        return column_of_arrow(cells)
+    if hasattr(cells, "categories"):
+        values = [*cells.categories, None]
+        return Coded(cells.codes.astype(np.int32) % len(values), values).take(np.arange(len(cells)))
+    if hasattr(cells, "sp_index"):
+        cells = cells.to_numpy()
+    if cells.dtype != object:
+        with suppress(pa.ArrowException, UnicodeError):
+            array = pa.array(cells, from_pandas=True)
+            if not isinstance(array.type, pa.ExtensionType):  # or a period would be a number
+                return column_of_arrow(array)
+    objects = (cells if isinstance(cells, np.ndarray) else np.asarray(cells, object)).tolist()
+    if any(map(is_basket, {type(cell): cell for cell in objects}.values())):
+        return Lists(
+            basket_entries(cell if is_basket(cell) or clean_label(cell) else () for cell in objects)
+        )
+    return Coded.of(objects)
+
+
+def _numpy_kind(cells: Any) -> str:
+    """The kind of the values of a plain NumPy array or a sparse pandas array, or else "O"."""
+    stored = getattr(cells, "sp_values", cells)
+    return stored.dtype.kind if type(stored) is np.ndarray else "O"

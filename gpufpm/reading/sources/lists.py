@@ -1,0 +1,101 @@
+"""Baskets and one-hot matrices in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from gpufpm.errors import InputError
+from gpufpm.model.jagged import Array, Jagged
+from gpufpm.reading.batches import Rows
+from gpufpm.reading.entries import Entries
+from gpufpm.reading.layouts.onehot import bad_flags
+from gpufpm.reading.layouts.plan import Plan
+from gpufpm.reading.sources.grid import Grid, Sample, sample_rows
+from gpufpm.reading.sources.numerals import entries_of_numbers
+
+_BASKETS_AT_ONCE = 1 << 16
+_SAMPLE_ROWS = 200
+_CELLS_AT_ONCE = 1 << 22
+_READY = {list, tuple, set, frozenset}
+
+
+class Baskets(Grid):
+    """Coded at once, since an iterator cannot be read twice."""
+
+    def __init__(self, baskets: Iterable[Any], skipped: int = 0) -> None:
+        remaining, line = islice(baskets, skipped, None), skipped + 1
+        self._batches = []
+        while (entries := basket_entries(islice(remaining, _BASKETS_AT_ONCE))).rows:
+            self._batches.append(Rows(entries, np.arange(line, line + len(entries.rows))))
+            line += len(entries.rows)
+
+    def sample(self) -> Sample:
+        first, *others = self._batches or [Rows(basket_entries([]))]
+        width = len(first.entries.rows.values) // max(len(first), 1)
+        rows = first.take(np.arange(min(len(first), _SAMPLE_ROWS, sample_rows(width))))
+        return Sample(rows, len(rows) == len(first) and not others, holds="baskets", unit="row")
+
+    def batches(self, plan: Plan, piece_bytes: int) -> Iterator[Rows]:
+        for batch in self._batches:
+            wanted = np.flatnonzero(np.asarray(batch.lines) >= plan.start)
+            yield batch if len(wanted) == len(batch) else batch.take(wanted)
+
+
+def is_basket(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+
+
+def basket_entries(baskets: Iterable[Any]) -> Entries:
+    return Entries.from_lists([row if type(row) in _READY else _as_list(row) for row in baskets])
+
+
+def _as_list(basket: Any) -> list[Any]:
+    if isinstance(basket, str | bytes):
+        raise InputError(
+            f"{basket[:40]!r} is a string, and a string is never a basket; give a list of items"
+        )
+    if not is_basket(basket):
+        raise InputError(f"a basket is a collection of items, not {basket!r:.40}")
+    if isinstance(basket, Mapping):
+        raise InputError("a mapping is no basket; give its keys, or a dataframe for records")
+    return basket.tolist() if isinstance(basket, np.ndarray) else list(basket)
+
+
+@dataclass(frozen=True)
+class Matrix(Grid):
+    """A one-hot NumPy or SciPy matrix, as baskets of its column numbers, from 0."""
+
+    cells: Any
+
+    def sample(self) -> Sample:
+        if self.cells.ndim != 2 or self.cells.dtype.kind not in "biuf":
+            raise InputError("a one-hot matrix has two dimensions and real numbers")
+        return Sample(Rows(basket_entries([])), False, holds="baskets")
+
+    def batches(self, plan: Plan, piece_bytes: int) -> Iterator[Rows]:
+        if not isinstance(self.cells, np.ndarray):
+            matrix = self.cells.tocsr()
+            rows = Jagged(matrix.indices[: matrix.nnz], matrix.indptr.astype(np.int64))
+            yield _present(rows, matrix.data[: matrix.nnz])
+            return
+        matrix = np.ma.filled(self.cells, 0) if hasattr(self.cells, "mask") else self.cells
+        width = max(matrix.shape[1], 1)
+        step = max(1, _CELLS_AT_ONCE // width)
+        for start in range(0, len(matrix), step):
+            part = np.asarray(matrix[start : start + step])
+            row_ids, columns = np.divmod(np.flatnonzero(part), width)
+            rows = Jagged.from_lengths(columns, np.bincount(row_ids, minlength=len(part)))
+            yield _present(rows, part[row_ids, columns])
+
+
+def _present(columns: Jagged, cells: Array) -> Rows:
+    for at in np.flatnonzero(cells < 0)[:1]:
+        raise InputError(bad_flags(columns.values[at].item(), cells[at].item()))
+    if not (present := cells > 0).all():
+        columns = columns.keep(present)
+    return Rows(entries_of_numbers([columns]), final=True)
