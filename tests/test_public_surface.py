@@ -27,7 +27,7 @@ MEMBERS = {
     "Launch": "largest_share seconds tasks",
     "MemPack": "buffer device device2host dtype empty host host2device nbytes release "
     "release_device release_host shape",
-    "Overview": "commonest density entries items ladder longest_basket stopped transactions",
+    "Overview": "doubts commonest density entries items ladder longest_basket stopped transactions",
     "Recommendations": "to_arrow to_pandas to_polars",
     "Rules": f"{RESULT} cover measure recommend",
     "Run": "algorithm device exclude include launches max_len min_count min_len seconds target "
