@@ -43,6 +43,7 @@ def open_database(
     if scan.is_dask_frame:
         raise OptionError("a Dask dataframe is mined on a cluster: give `client`")
     budget.require_workable(workspace.memory)
+    workspace.memory_binds_devices = memory is not None
     with workspace.phase("device"):
         workspace.devices = choose(device, suite)
     with workspace.phase("read"):

@@ -84,16 +84,16 @@ INLINE uint count_blocks(__global const ulong *left, __global const ulong *right
 typedef ulong Block __attribute__((ext_vector_type(4), aligned(8)));
 #endif
 
-// Like `count_common`, but stores the rows. It may touch a whole block of each bitmap.
+// Stores the rows that two bitmaps have in common. It may touch a whole block of each bitmap.
 INLINE void intersect(__global ulong *common, __global const ulong *left,
-                      __global const ulong *right, uint first, uint step, uint words) {
+                      __global const ulong *right, uint words) {
 #if X86
 #pragma nounroll
     for (size_t word = 0; word < words; word += 4)
         *(__global Block *)(common + word) =
             *(__global const Block *)(left + word) & *(__global const Block *)(right + word);
 #else
-    for (uint word = first; word < words; word += step) common[word] = left[word] & right[word];
+    for (uint word = 0; word < words; word++) common[word] = left[word] & right[word];
 #endif
 }
 

@@ -1,4 +1,4 @@
-// The kernels of the depth-first miner, as one program, so that a run builds or loads only one.
+// The search in the CPU shape, as one program, so that a run builds or loads only one.
 
 #include "expand.cl"
 #include "prepare.cl"

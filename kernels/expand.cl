@@ -1,7 +1,7 @@
 // From records to itemsets: one for each subset of a record's optional members.
 //
-// Every record knows where its output goes, so the lanes take records independently. Each worker
-// of the search gets `groups_per_worker` groups here.
+// Every record knows where its output goes, so the records of one worker of the search are shared
+// among `groups_per_worker` work-items here.
 
 #include "search_state.cl"
 
@@ -17,18 +17,12 @@ typedef struct {
     long values_before;
 } Output;
 
-INLINE void put_code(__global uchar *codes, size_t position, uint code, uint code_bytes) {
-    if (code_bytes == 1) codes[position] = (uchar)code;
-    else if (code_bytes == 2) ((__global ushort *)codes)[position] = (ushort)code;
-    else ((__global uint *)codes)[position] = code;
-}
-
 INLINE void expand_by_members(const Job *job, Record record, __global const uint *members,
                               Output output, uint code_bytes) {
     size_t set = record.first_set, position = record.first_value;
     for (uint subset = 0; subset < 1u << record.optional;) {
         const uint length = record.required + count_bits(subset);
-        if (length >= job->min_len) {
+        if (length >= job->query.min_len) {
             const size_t end = position + length;
             uint chosen = subset;
             for (__global const uint *member = members; position < end; member++) {
@@ -40,7 +34,7 @@ INLINE void expand_by_members(const Job *job, Record record, __global const uint
             output.ends[set] = output.values_before + end;
             output.counts[set++] = record.count;
         }
-        if (length < job->max_len) subset++;
+        if (length < job->query.max_len) subset++;
         else if (subset) subset += subset & -subset;  // skips those that only add to this one
         else break;
     }
@@ -55,7 +49,8 @@ typedef char ByteCodes __attribute__((ext_vector_type(CODES_AT_ONCE), aligned(1)
 // A whole vector is stored for each itemset, so the last one must end well before `stop_value`.
 INLINE bool suits_vectors(const Job *job, Record record, uint stop_value) {
     const uint longest = record.required + record.optional;
-    return record.required >= job->min_len && longest <= min(job->max_len, (uint)CODES_AT_ONCE) &&
+    return record.required >= job->query.min_len &&
+           longest <= min(job->query.max_len, (uint)CODES_AT_ONCE) &&
            record.first_value + (longest << record.optional) + CODES_AT_ONCE <= stop_value;
 }
 
@@ -96,7 +91,7 @@ INLINE void expand_by_vectors(Record record, __global const uint *members, Outpu
 INLINE void expand_records(const Job *job, __global const Record *records, uint first, uint stop,
                            uint stop_value, __global const uint *members, Output output,
                            uint code_bytes) {
-    FOR_LANES(index, first, stop) {
+    for (uint index = first; index < stop; index++) {
         const Record record = records[index];
 #if X86
         if (suits_vectors(job, record, stop_value)) {

@@ -82,23 +82,3 @@ INLINE uint lanes_take_global(__global uint *counter) {
     return value;
 #endif
 }
-
-// Sets bits in a word that other lanes of this group may be setting too.
-INLINE void lanes_or_global(__global ulong *word, ulong bits) {
-#if GPU_SHAPE
-    const uint2 halves = as_uint2(bits);  // OpenCL 1.2 has 32-bit atomics only
-    if (halves.x) atomic_or((__global uint *)word, halves.x);
-    if (halves.y) atomic_or((__global uint *)word + 1, halves.y);
-#else
-    *word |= bits;
-#endif
-}
-
-// Compacts: where `keep` is set, adds `value` to a list of `*length` values. Lanes add in any
-// order. A CPU always stores, to save a branch, so the list needs one spare place.
-#if GPU_SHAPE
-#define LANES_APPEND(list, length, value, keep) \
-    if (keep) (list)[atomic_inc(length)] = (value)
-#else
-#define LANES_APPEND(list, length, value, keep) (list)[lanes_add(length, keep)] = (value)
-#endif

@@ -3,12 +3,13 @@
 #include "bits.cl"
 
 #define KEYS_AT_ONCE 16
+#define MOST_RANKED 4096  // past this, comparing all pairs is slower than sorting
 #if X86
 typedef int Keys __attribute__((ext_vector_type(KEYS_AT_ONCE), aligned(4)));
 #endif
 
 // Gives each key its place in ascending order. Keys are distinct and below 2^31, and both arrays
-// have KEYS_AT_ONCE spare places. A lane may at once read the places that FOR_LANES deals to it.
+// have KEYS_AT_ONCE spare places.
 INLINE void rank_keys(__global const uint *keys, uint count, __global uint *places) {
 #if X86
     for (uint first = 0; first < count; first += KEYS_AT_ONCE) {
@@ -19,10 +20,29 @@ INLINE void rank_keys(__global const uint *keys, uint count, __global uint *plac
         *(__global Keys *)(places + first) = below;
     }
 #else
-    FOR_LANES(index, 0, count) {
+    for (uint index = 0; index < count; index++) {
         uint below = 0;
         for (uint other = 0; other < count; other++) below += keys[other] < keys[index];
         places[index] = below;
     }
 #endif
+}
+
+// Like `rank_keys`, but it may move the keys, and so takes long lists too. This is Shell's sort.
+INLINE void sort_keys(__global uint *keys, uint count, __global uint *places) {
+    if (count <= MOST_RANKED) {
+        rank_keys(keys, count, places);
+        return;
+    }
+    for (uint gap = count; gap > 1;) {
+        gap = gap < 5 ? 1 : (5ul * gap - 1) / 11;
+        for (uint index = gap; index < count; index++) {
+            const uint key = keys[index];
+            uint place = index;
+            for (; place >= gap && keys[place - gap] > key; place -= gap)
+                keys[place] = keys[place - gap];
+            keys[place] = key;
+        }
+    }
+    for (uint index = 0; index < count; index++) places[index] = index;
 }

@@ -1,4 +1,4 @@
-// Which node a worker visits next, and when it stops. Only the leading lane runs this.
+// Which node a worker visits next, and when it stops.
 //
 // A task is a path from the root, as the child taken at each level. The worker rebuilds the nodes
 // on the path without reporting them, then searches the subtree at its end. So children must come
@@ -12,7 +12,7 @@
 // The head of the task buffer. Then come count + 1 offsets, and the steps of all paths.
 enum { NEXT_TASK, RESTING_WORKERS, TASK_COUNT, TASK_OFFSETS };
 
-INLINE bool take_task(const Memory *memory, SHARED Worker *worker, __global uint *tasks) {
+INLINE bool take_task(const Memory *memory, Worker *worker, __global uint *tasks) {
     const uint task = atomic_inc(tasks + NEXT_TASK), count = tasks[TASK_COUNT];
     if (task >= count) return false;
     __global const uint *offsets = tasks + TASK_OFFSETS;
@@ -29,7 +29,7 @@ INLINE bool take_task(const Memory *memory, SHARED Worker *worker, __global uint
     return true;
 }
 
-INLINE bool must_pause(const Job *job, SHARED Node *node, __global uint *tasks) {
+INLINE bool must_pause(const Job *job, Node *node, __global uint *tasks) {
     if (node->worker.records == job->most_records || node->worker.values >= job->most_values ||
         node->members_used > job->most_members)
         return true;
@@ -40,9 +40,9 @@ INLINE bool must_pause(const Job *job, SHARED Node *node, __global uint *tasks) 
     return work >= job->patience && 3 * atomic_or(tasks + RESTING_WORKERS, 0u) >= get_num_groups(0);
 }
 
-INLINE uint next_step(const Job *job, const Memory *memory, SHARED Node *node,
+INLINE uint next_step(const Job *job, const Memory *memory, Node *node,
                       __global uint *tasks) {
-    SHARED Worker *worker = &node->worker;
+    Worker *worker = &node->worker;
     if (must_pause(job, node, tasks)) return PAUSED;
     if (worker->pending) return RUNNING;
     __global Step *trail = memory->trail;
@@ -56,24 +56,18 @@ INLINE uint next_step(const Job *job, const Memory *memory, SHARED Node *node,
 }
 
 // Loads the node that the trail names, and decides what must be counted for it.
-INLINE void begin_node(const Job *job, const Memory *memory, SHARED Node *node) {
+INLINE void begin_node(const Job *job, const Memory *memory, Node *node) {
     const uint depth = node->worker.depth;
     node->parent = memory->frames[depth];
     node->frame = node->parent;
     node->column = node->parent.witnesses + memory->trail[depth].taken;
     node->item = parent_columns(memory, node)[node->column];
-    node->first = is_condensed(job) ? 0 : node->column + 1;
-
-    const uint longest = node->parent.members + node->parent.width - node->column;
-    node->wanted = node->item.count >= job->least_wanted && longest >= job->min_len;
-    node->counting = node->wanted && (is_condensed(job) || (node->first < node->parent.width &&
-                                                             depth + 1 < job->max_len));
-    node->strip_entries = node->found = node->dominated = 0;
-    node->children = node->witnesses = node->perfect = 0;
-    node->child_entries = node->witness_entries = node->occurrences = 0;
+    node->first = first_counted(&job->query, node->column);
+    node->census = open_census(&job->query, parent_shape(node), node->column, node->item.count);
+    node->strip_entries = node->found = 0;
     node->worker.work += WORK_PER_NODE;
 
-    if (node->counting && node->parent.words) {
+    if (node->census.counting && node->parent.words) {
         node->frame.selection = node->parent.selection == NO_MASK
                                     ? node->parent.rows + 8ul * node->item.first
                                     : reserve(node, 8ul * node->parent.words);
@@ -83,8 +77,8 @@ INLINE void begin_node(const Job *job, const Memory *memory, SHARED Node *node) 
 }
 
 // Makes the node the innermost frame, if it has children to visit.
-INLINE void end_node(const Memory *memory, SHARED Node *node) {
-    SHARED Worker *worker = &node->worker;
+INLINE void end_node(const Memory *memory, Node *node) {
+    Worker *worker = &node->worker;
     if (node->left) {
         worker->depth++;
         worker->pending--;

@@ -65,6 +65,8 @@ class Workspace:
     """Empty for the host."""
     memory: int
     """Bytes of working memory."""
+    memory_binds_devices: bool = True
+    """Whether that also limits the search on a card with memory of its own."""
     progress: Progress = field(default_factory=Progress)
     seconds: dict[str, float] = field(default_factory=dict)
     launches: list[Launch] = field(default_factory=list)

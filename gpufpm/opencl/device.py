@@ -87,6 +87,11 @@ class Device:
         return self.compute_units
 
     @property
+    def shares_memory(self) -> bool:
+        """Whether its buffers take the host's memory, as those of a built-in GPU do."""
+        return bool(self.handle.host_unified_memory)
+
+    @property
     def is_open(self) -> bool:
         return self._context is not None
 

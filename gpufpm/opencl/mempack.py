@@ -160,6 +160,14 @@ def room_for(array: Array, device: Any) -> MemPack:
     return pack
 
 
+def copy_start(source: MemPack, target: MemPack, items: int) -> None:
+    """Copy the first items of one buffer to another, on their device."""
+    if nbytes := items * source.dtype.itemsize:
+        device = source.device
+        with device.reporting("copy a buffer"):
+            cl.enqueue_copy(device.queue, target.buffer, source.buffer, byte_count=nbytes).wait()
+
+
 def _bytes_of(array: Array) -> Array:
     """Some dtypes, such as dates, refuse the buffer protocol; their bytes do not."""
     return array.reshape(-1).view(np.uint8)

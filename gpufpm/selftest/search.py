@@ -1,8 +1,8 @@
-"""The kernels of eclat. Variant 1 has the wide entries that very many frequent items need."""
+"""The kernels of eclat. Variant 1 has the wide entries that very many items need on a CPU."""
 
 from __future__ import annotations
 
-from gpufpm.engines.eclat import layout
+from gpufpm.engines.eclat.depth_first import layout
 from gpufpm.engines.eclat.miner import Eclat
 from gpufpm.engines.job import Batch, Method, Query, Workspace
 from gpufpm.engines.targets import CLOSED, FREQUENT, GENERATORS, MAXIMAL
@@ -31,8 +31,8 @@ def _check(device: Device) -> None:
     ample = Workspace(devices=[device], memory=_AMPLE_MEMORY)
     dense = Known.dense()
     dense.check(Method(), Workspace(devices=[device], memory=_SCANT_MEMORY))
-    # A subtree for every group that the device can run at once, and then as many again.
-    sparse = Known.sparse(min(max(2 * busy_groups(device), _LEAST_ITEMS), _MOST_ITEMS))
+    # Several subtrees for every group that the device can run at once.
+    sparse = Known.sparse(min(max(4 * busy_groups(device), _LEAST_ITEMS), _MOST_ITEMS))
     for known in dense, sparse:
         for target in FREQUENT, CLOSED, MAXIMAL:
             known.check(Method(), ample, target)

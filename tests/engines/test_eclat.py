@@ -1,4 +1,4 @@
-"""The depth-first search against brute force, and at the limits of its launches and memory."""
+"""Both searches against brute force, and at the limits of their launches and memory."""
 
 import random
 from math import comb
@@ -8,7 +8,11 @@ import oracle
 import pytest
 
 import gpufpm
-from gpufpm.engines.eclat import crew, layout, root
+from gpufpm.engines.eclat import baskets as windows
+from gpufpm.engines.eclat.depth_first import crew, layout
+from gpufpm.engines.eclat.layout import Costs
+from gpufpm.engines.eclat.sweep import layout as sweep_layout
+from gpufpm.engines.eclat.sweep import scheduler
 
 TARGETS = ["frequent", "closed", "maximal", "generators"]
 EDGES = [1, 2, 63, 64, 65, 127, 128, 129, 255, 256, 257, 511, 512, 513, 1023, 1025, 2049]
@@ -83,14 +87,37 @@ def test_short_limits(shape, target, max_len):
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_search_that_is_interrupted_and_regrown_all_the_time(shape, target, monkeypatch):
     for name in ("FIRST_BUDGET", "PATIENCE"):
-        monkeypatch.setattr(crew, name, {"cpu": 1000, "gpu": 300})
+        monkeypatch.setattr(crew, name, 1000)
     monkeypatch.setattr(crew, "paced", lambda *_: 1000)
     monkeypatch.setattr(crew, "FIRST_LEVELS", 1)
     monkeypatch.setattr(crew, "first_arena", lambda _: 128)
-    monkeypatch.setattr(root, "_WINDOW", 500)
+    monkeypatch.setattr(scheduler, "LAUNCH_SECONDS", 0)
+    monkeypatch.setattr(scheduler.Scheduler, "_parts", 500)
+    monkeypatch.setattr(scheduler.Scheduler, "_round_units", lambda *_: 100)
+    monkeypatch.setattr(windows, "WINDOW", 500)
     for baskets in dense_baskets(3, 600, 9), oracle.random_baskets(4, 300, 150, 6):
         check(baskets, 2, target=target)
         assert len(gpufpm.mine(baskets, min_count=2, target=target).run.launches) > 3
+
+
+@pytest.mark.parametrize("costs", [Costs(10**6, 0, 0), Costs(0, 10**6, 0)], ids=["lists", "bits"])
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_sweep_gives_the_same_in_either_form(target, costs, monkeypatch):
+    monkeypatch.setenv("GPUFPM_SHAPE", "gpu")
+    monkeypatch.setenv("GPUFPM_GROUP_SIZE", "32")
+    monkeypatch.setattr(sweep_layout, "COSTS", costs)
+    check(dense_baskets(6, 1500, 10), 40, target=target)
+    check(oracle.random_baskets(7, 900, 600, 7), 2, target=target)
+    check([list(range(12))] * 3 + dense_baskets(8, 30, 12), 3, target=target)
+
+
+def test_a_basket_of_thousands_among_short_ones(shape):
+    rng = random.Random(0)
+    baskets = [[item] for item in range(6000) for _ in range(rng.randrange(1, 4))]
+    baskets += [list(range(6000)), [7, 4000], [7, 5000, 5999]]
+    found = gpufpm.mine(baskets, min_count=2, min_len=2)
+    pairs = [(7, 4000), (7, 5000), (7, 5999), (5000, 5999), (7, 5000, 5999)]
+    assert dict(found) == dict.fromkeys(pairs, 2)
 
 
 def test_more_columns_than_sixteen_bits_hold(shape):
@@ -119,13 +146,12 @@ def test_a_stream_comes_in_bounded_batches(shape):
     assert max(map(len, batches)) < 2**17
 
 
-def test_few_items_are_split_into_many_tasks(monkeypatch):
-    monkeypatch.setenv("GPUFPM_SHAPE", "gpu")
-    monkeypatch.setenv("GPUFPM_GROUP_SIZE", "1")
-    monkeypatch.setattr(crew, "busy_groups", lambda _: 2048)
-    monkeypatch.setattr(crew, "paced", lambda *_: crew.FIRST_BUDGET["gpu"])
+def test_few_items_are_split_among_many_workers(monkeypatch):
+    monkeypatch.setenv("GPUFPM_SHAPE", "cpu")
+    monkeypatch.setattr(crew, "busy_groups", lambda _: 256)
+    monkeypatch.setattr(crew, "FIRST_BUDGET", 500_000)
+    monkeypatch.setattr(crew, "paced", lambda *_: crew.FIRST_BUDGET)
     baskets = np.random.default_rng(0).random((500, 30)) < 0.7
     result = gpufpm.mine(baskets, min_count=50)
-    widest = max(result.run.launches, key=lambda launch: launch.tasks)
-    assert widest.tasks >= 2000
+    assert max(launch.tasks for launch in result.run.launches) >= 250
     assert len(result) == len(gpufpm.mine(baskets, min_count=50, device="host"))

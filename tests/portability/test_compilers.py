@@ -26,14 +26,14 @@ def test_every_program_becomes_machine_code(chip, shape):
         assert usages and all(usage.registers for usage in usages.values()), title
         for kernel, usage in usages.items():
             assert usage.local_bytes <= MOST_LOCAL_BYTES, (title, kernel)
-            if shape == "gpu" and '#line 1 "search' in source:
+            if shape == "gpu" and '#line 1 "sweep' in source:
                 assert not usage.scratch_bytes, (title, kernel)
 
 
 def test_the_programs_hold_every_kernel():
     sources = [*programs("cpu").values(), *programs("gpu").values()]
     assert workload.kernel_names("".join(sources)) == workload.all_kernels()
-    assert any('#line 1 "search' in source for source in sources)
+    assert any('#line 1 "sweep' in source for source in sources)
 
 
 @pytest.mark.parametrize("shape", ["cpu", "gpu"])

@@ -10,6 +10,7 @@ import pytest
 from portability import workload
 
 import gpufpm
+from gpufpm.engines.eclat.depth_first import crew
 from gpufpm.errors import AllocationError
 from gpufpm.opencl.choice import choose_one
 
@@ -154,8 +155,24 @@ def test_one_of_two_devices_fails_at_any_launch(monkeypatch, algorithm, kind):
             break
 
 
+def test_any_launch_of_the_search_goes_on_in_less_memory(monkeypatch, shape):
+    """The launch fails twice, since a single failure is simply tried again."""
+    saboteur = Saboteur(monkeypatch, *FAULTS["allocation reported at launch"])
+    monkeypatch.setattr(crew, "FIRST_BUDGET", 500)
+    monkeypatch.setattr(crew, "paced", lambda *_: 500)
+    job = partial(workload.count, query={"target": "closed"})
+    names = []
+    with workload.watching(lambda _program, name, _size: names.append(name)):
+        assert saboteur.survives(job, ())
+    first = names.index("search" if shape == "cpu" else "open_visits")
+    searching = range(first + 1, len(names))
+    assert len(searching) > 3
+    assert all(saboteur.survives(job, [position, position + 1]) for position in searching)
+
+
 @pytest.mark.parametrize("times", [0, 2])
 def test_a_driver_that_skips_or_repeats_the_search_is_caught(monkeypatch, times):
+    monkeypatch.setenv("GPUFPM_SHAPE", "cpu")
     enqueue = cl.enqueue_nd_range_kernel
 
     def miscounting(queue, kernel, *sizes):

@@ -47,7 +47,7 @@ def test_every_kernel_runs_clean(simulate, monkeypatch, shape, group_size):
     done, log = simulate(HERE / "workload.py")
     assert not log, log
     assert done.returncode == 0, done.stderr
-    assert set(done.stdout.split()) == workload.all_kernels()
+    assert set(done.stdout.split()) == workload.all_kernels(shape)
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,9 @@ def test_the_search_is_tested_with_as_many_groups_as_a_card_runs(monkeypatch):
     monkeypatch.setenv("GPUFPM_GROUP_SIZE", "32")
     monkeypatch.setattr(choose_one(None), "compute_units", 36)
     groups = launches_of(("search", 0), "a card")
-    assert max(most for (_, name), most in groups.items() if "search" in name) >= 1000
+    assert {name for (_, name), most in groups.items() if most >= 36 * 16} >= {
+        *("count_words", "count_rows", "sift_cells", "order_columns")
+    }
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,11 @@ import numpy as np
 import oracle
 
 import gpufpm
-from gpufpm.engines.eclat import crew, layout
+from gpufpm.engines.eclat.depth_first import crew, layout
+from gpufpm.engines.eclat.sweep import scheduler
 from gpufpm.engines.job import Workspace
 from gpufpm.model.jagged import Jagged
+from gpufpm.opencl.building import read_source
 from gpufpm.opencl.choice import choose
 from gpufpm.opencl.device import KERNELS
 from gpufpm.output import lines
@@ -86,10 +88,12 @@ def route(items):
 
 
 def interrupted(data, target):
-    """The search pauses after every node, outgrows its memory, and has the wide kind of entry."""
+    """The search pauses all the time, outgrows its memory, and has the wide kind of entry."""
     with (
         patch.object(crew, "paced", lambda *_: 1000),
-        patch.dict(crew.FIRST_BUDGET, cpu=1000, gpu=1000),
+        patch.object(crew, "FIRST_BUDGET", 1000),
+        patch.object(scheduler.Scheduler, "_parts", 320),
+        patch.object(scheduler, "LAUNCH_SECONDS", 0),
         patch.object(crew, "FIRST_LEVELS", 1),
         patch.object(crew, "first_arena", lambda _: 256),
         patch.object(layout, "MOST_NARROW_COLUMNS", 0),
@@ -122,8 +126,11 @@ def kernel_names(source):
     return set(re.findall(r"^__kernel\b[^;{]*?\bvoid\s+(\w+)", source, re.MULTILINE))
 
 
-def all_kernels():
-    return kernel_names("".join(path.read_text("utf-8") for path in KERNELS.glob("*.cl")))
+def all_kernels(shape=None):
+    """Each shape has a search of its own."""
+    kernels = kernel_names("".join(path.read_text("utf-8") for path in KERNELS.glob("*.cl")))
+    other_search = {"cpu": "sweep.cl", "gpu": "eclat.cl"}.get(shape)
+    return kernels - kernel_names(read_source(KERNELS / other_search, {}) if shape else "")
 
 
 @contextmanager

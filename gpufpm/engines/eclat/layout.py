@@ -1,26 +1,23 @@
-"""The types and constants that the host shares with kernels/search_state.cl."""
+"""The types and constants that the host shares with kernels/node.cl, and so with both searches."""
 
 from __future__ import annotations
 
+from collections import Counter
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
+from gpufpm.engines.job import Query
 from gpufpm.engines.targets import CLOSED, FREQUENT, GENERATORS, MAXIMAL
-from gpufpm.opencl.device import Device
-from gpufpm.opencl.health import require_right
-from gpufpm.opencl.shaped import ShapedProgram, shaped_program
+from gpufpm.errors import AllocationError
+from gpufpm.model.jagged import Array
 
 TALLY_SIDE = 32
-ARENA_SLACK = 256
-KEYS_AT_ONCE = 16
-MEMBER_SLACK = 24  # what a vector of kernels/expand.cl may read past a record
-IN_ROOT = 1
-NO_MASK = 2**64 - 1
-MOST_NARROW_COLUMNS = 2**16 - 1
-TARGETS = (FREQUENT, CLOSED, MAXIMAL, GENERATORS)
-# Relative costs, which decide between bitmaps and lists. A word of a pair of bitmaps costs one.
-COSTS = {"COST_PER_PAIR": 4, "COST_PER_ROW": 24, "COST_PER_ENTRY": 5}
+_TARGETS = (FREQUENT, CLOSED, MAXIMAL, GENERATORS)
+
+Tally = Counter[tuple[int, int]]
+"""Nodes by their numbers of required and optional members."""
 
 
 class Report(IntEnum):
@@ -32,53 +29,42 @@ class Report(IntEnum):
     RECORDS = 2
 
 
-class Status(IntEnum):
-    UNPREPARED = 0
-    IDLE = 1
-    PAUSED = 2
-    OUT_OF_ARENA = 3
-    OUT_OF_LEVELS = 4
+class Costs(NamedTuple):
+    """What decides between bitmaps and lists. A word of a pair of bitmaps costs one."""
+
+    per_pair: int
+    per_row: int
+    per_entry: int
+
+    @property
+    def defines(self) -> dict[str, int]:
+        return {f"COST_{name.upper()}": cost for name, cost in self._asdict().items()}
+
+    def suit_bitmaps(self, columns: Array, rows: int, words: int) -> bool:
+        """As `suits_bitmaps` in kernels/node.cl decides for every node but the root."""
+        entries = int(columns["count"].sum())
+        with_bitmaps = len(columns) ** 2 * (words + self.per_pair)
+        return with_bitmaps <= entries * (self.per_row + self.per_entry * entries // rows)
 
 
-def _fields(names: str, kind: str = "u4") -> list[tuple[str, str]]:
+def fields(names: str, kind: str = "u4") -> list[tuple[str, str]]:
     return [(name, kind) for name in names.split()]
 
 
-COLUMN = np.dtype(_fields("code count first extra"))
-FRAME = np.dtype(
-    _fields("columns rows selection top", "u8") + _fields("words witnesses width members")
-)
-JOB = np.dtype(
-    [
-        ("root", FRAME),
-        *_fields("arena_bytes budget patience", "u8"),
-        *_fields("target report min_count min_len max_len least_wanted longest_row levels"),
-        *_fields("worker_bytes most_records most_members most_values"),
-        *_fields("member_places", "u8"),
-    ]
-)
-RECORD = np.dtype(_fields("count required optional first_member first_set first_value"))
-HARVEST = np.dtype(_fields("first_set first_value", "u8") + _fields("records values"))
-_STEP = np.dtype(_fields("taken left"))
-_WORKER = _fields("work", "u8") + _fields("status depth floor pending tasks records sets values")
+QUERY = np.dtype(fields("target report min_count min_len max_len least_wanted"))
+COLUMN = np.dtype(fields("code count first extra"))
+RECORD = np.dtype(fields("count required optional first_member first_set first_value"))
 
 
-def worker_dtype(levels: int) -> np.dtype[np.void]:
-    """A Worker and its trail, padded so that two workers never write to one cache line."""
-    return np.dtype([*_WORKER, ("trail", _STEP, (levels,)), ("padding", "V128")])
+def query_fields(query: Query, report: Report) -> tuple[int, ...]:
+    return _TARGETS.index(query.target), report, query.min_count, query.min_len, query.max_len, 0
 
 
-def scratch_bytes(columns: int, levels: int) -> int:
-    """At least what `carve_scratch` takes from the start of an arena."""
-    return levels * FRAME.itemsize + 44 * (columns + 1 + KEYS_AT_ONCE) + 9 * 32
+def tally_of(cells: Array) -> Tally:
+    used = np.flatnonzero(cells).tolist()
+    return Counter({divmod(cell, TALLY_SIDE): int(cells[cell]) for cell in used})
 
 
-def words_for(rows: int) -> int:
-    """The length of a bitmap: one word, two, or whole blocks of four."""
-    return 1 + (rows > 64) if rows <= 128 else (rows + 255) // 256 * 4
-
-
-def program_for(device: Device, columns: int = 0) -> ShapedProgram:
-    wide = int(columns > MOST_NARROW_COLUMNS)
-    require_right(device, "search", wide)
-    return shaped_program("eclat.cl", device, WIDE_ENTRIES=wide, **COSTS)
+def require_addressable(positions: int) -> None:
+    if positions >= 2**32:
+        raise AllocationError("the frequent items of this data pass the device's 32-bit index")

@@ -1,4 +1,4 @@
-"""Eclat: counts, streams or collects what the depth-first search finds."""
+"""Eclat: counts, streams or collects what the search finds."""
 
 from __future__ import annotations
 
@@ -9,21 +9,23 @@ from math import comb
 
 import numpy as np
 
-from gpufpm.engines.eclat.layout import Report
+from gpufpm.engines.eclat.baskets import Baskets, Children
+from gpufpm.engines.eclat.layout import Report, Tally
 from gpufpm.engines.eclat.records import Records, expand
-from gpufpm.engines.eclat.root import Baskets, Children, Root
 from gpufpm.engines.eclat.search import Search
+from gpufpm.engines.eclat.searcher import Root
 from gpufpm.engines.eclat.top import first_floor, kth_count
 from gpufpm.engines.job import Batch, Miner, Query, Workspace, too_many_itemsets
 from gpufpm.engines.top_k import descend, steep_steps
 from gpufpm.model.jagged import Jagged
+from gpufpm.opencl.device import Device
 
 _BYTES_PER_SET = 16
 _LARGE_RESULT = 1 << 28
 
 
 class Eclat(Miner):
-    """Depth-first mining on the devices of `workspace`. Generators come among other sets."""
+    """Mining on the devices of `workspace`. Generators come among other sets."""
 
     def __init__(self, baskets: Jagged, codes: int, query: Query, workspace: Workspace) -> None:
         self._host, self._codes = baskets, codes
@@ -40,7 +42,7 @@ class Eclat(Miner):
 
     def count(self) -> dict[int, int]:
         search = self._search(self._query, Report.TALLY)
-        nodes: Counter[tuple[int, int]] = Counter()
+        nodes: Tally = Counter()
         for records in search.rounds():
             nodes += _long_nodes(records)
         return _sizes(nodes + search.tally(), self._query)
@@ -70,7 +72,7 @@ class Eclat(Miner):
     def _refuse_if_over(self, limit: int) -> None:
         """Counting is far quicker than listing, so it tells in time that a result is too big."""
         search = self._search(self._query, Report.TALLY)
-        nodes: Counter[tuple[int, int]] = Counter()
+        nodes: Tally = Counter()
         for records in search.rounds():
             nodes += _long_nodes(records)
             sizes = _sizes(nodes + search.tally(), self._query)
@@ -84,7 +86,7 @@ class Eclat(Miner):
     @cached_property
     def _baskets(self) -> list[Baskets]:
         with self._workspace.phase("prepare"):
-            return [Baskets(self._host, self._codes, each) for each in self._workspace.devices]
+            return [_upload(self._host, self._codes, each) for each in self._workspace.devices]
 
     @cached_property
     def _query(self) -> Query:
@@ -121,16 +123,25 @@ class Eclat(Miner):
             baskets, whole_rows = self._baskets, self._asked.target.condensed
             with self._workspace.phase("prepare"):
                 children = Children.choose(baskets[0].counts, min_count, self._asked.share)
-                roots = [
-                    Root(each, children, whole_rows) for each in baskets if len(children.tasks)
-                ]
+                roots = [each.root(children, whole_rows) for each in baskets if len(children.tasks)]
             self._prepared = min_count, children, roots
         return self._prepared[1:]
 
 
-def _long_nodes(records: list[Records]) -> Counter[tuple[int, int]]:
+def _upload(baskets: Jagged, codes: int, device: Device) -> Baskets:
+    """The device's shape chooses the search, and only that one is loaded."""
+    if device.shape == "gpu":
+        from gpufpm.engines.eclat.sweep.root import SweptBaskets
+
+        return SweptBaskets(baskets, codes, device)
+    from gpufpm.engines.eclat.depth_first.root import BasketsInParts
+
+    return BasketsInParts(baskets, codes, device)
+
+
+def _long_nodes(records: list[Records]) -> Tally:
     """The nodes that were too long for the tally."""
-    nodes: Counter[tuple[int, int]] = Counter()
+    nodes: Tally = Counter()
     for part in records:
         headers = part.read_headers()
         keys = headers["required"].astype(np.int64) << 32 | headers["optional"]
@@ -139,7 +150,7 @@ def _long_nodes(records: list[Records]) -> Counter[tuple[int, int]]:
     return nodes
 
 
-def _sizes(nodes: Counter[tuple[int, int]], query: Query) -> dict[int, int]:
+def _sizes(nodes: Tally, query: Query) -> dict[int, int]:
     """Itemsets by size: a node has one for each choice among its optional members."""
     sizes: Counter[int] = Counter()
     for (required, optional), number in nodes.items():

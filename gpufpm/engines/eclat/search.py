@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gpufpm.engines.eclat.crew import Crew, Round
-from gpufpm.engines.eclat.layout import Report
+from gpufpm.engines.eclat.layout import Report, Tally
 from gpufpm.engines.eclat.records import Records
-from gpufpm.engines.eclat.root import Root
+from gpufpm.engines.eclat.searcher import LEAST_MEMORY, Memory, Root, Searcher, Turn
 from gpufpm.engines.job import NO_LIMIT, Query, Workspace
 from gpufpm.model.jagged import Array, Jagged
+from gpufpm.opencl.device import Device
 
 _TASKS_PER_WORKER = 8
 
@@ -31,7 +31,9 @@ class Search:
         self._workspace = workspace
         self._total = len(tasks)
         self._tasks = Jagged.from_matrix(tasks[:, None])
-        self._crews = [Crew(root, query, report, workspace.memory // len(roots)) for root in roots]
+        self._searchers = [
+            root.searcher(query, report, _memory_on(root.device, workspace)) for root in roots
+        ]
         self.least_wanted = 0
         """Subtrees with a lower count are skipped. It may rise between launches."""
         self.most_values = NO_LIMIT
@@ -39,47 +41,64 @@ class Search:
 
     def rounds(self) -> Iterator[list[Records]]:
         """Launch every device once, and yield the records that they wrote."""
-        unfinished = self._total
+        unfinished: float = self._total
         while unfinished:
             with self._workspace.phase("search"):
-                rounds = self._launch()
-                self._workspace.launches += [each.launch for each in rounds]
-                self._tasks = Jagged.concatenate([each.untaken for each in rounds])
-                busy = np.concatenate([crew.busy_roots() for crew in self._crews])
-                if unfinished := len(busy) + len(self._tasks):
+                turns = self._launch()
+                self._workspace.launches += [turn.launch for turn in turns]
+                self._tasks = Jagged.concatenate([turn.untaken for turn in turns])
+                if unfinished := self._open_roots():
                     self._split()
-                    self._show_progress(busy)
-            yield [each.records for each in rounds if each.records]
+                    self._workspace.progress.update(1 - unfinished / self._total, "searching")
+            yield [turn.records for turn in turns if turn.records]
 
-    def tally(self) -> Counter[tuple[int, int]]:
-        """Nodes by their numbers of required and optional members, other than those in records."""
-        return sum((crew.tally() for crew in self._crews), Counter())
+    def tally(self) -> Tally:
+        """The nodes so far, other than those in records."""
+        return sum((each.tally() for each in self._searchers), Counter())
 
-    def _launch(self) -> list[Round]:
-        def launch(crew: Crew, tasks: Jagged) -> Round:
-            return crew.launch(tasks, self.least_wanted, self.most_values)
+    def _launch(self) -> list[Turn]:
+        def launch(searcher: Searcher, tasks: Jagged) -> Turn:
+            return searcher.launch(tasks, self.least_wanted, self.most_values)
 
-        crews, tasks = self._crews, self._tasks
-        if len(crews) == 1:
-            return [launch(crews[0], tasks)]
+        searchers, tasks = self._searchers, self._tasks
+        if len(searchers) == 1:
+            return [launch(searchers[0], tasks)]
         from concurrent.futures import ThreadPoolExecutor
 
         # Launches last alike, so a slow device just returns more of its hand for the next deal.
-        seats = np.repeat(np.arange(len(crews)), [crew.size for crew in crews])
-        order = np.argsort(np.concatenate([np.arange(crew.size) / crew.size for crew in crews]))
-        dealt_to = np.resize(seats[order], len(tasks))
-        hands = [tasks.take(dealt_to == index) for index in range(len(crews))]
-        with ThreadPoolExecutor(len(crews)) as threads:
-            return list(threads.map(launch, crews, hands))
+        dealt_to = np.empty(len(tasks), np.int64)
+        long = tasks.lengths > 1
+        sizes = np.array([each.size for each in searchers])
+        dealt_to[~long] = np.resize(_seats(sizes), len(tasks) - long.sum())
+        takers = sizes * [each.takes_long_paths for each in searchers]
+        dealt_to[long] = np.resize(_seats(takers), long.sum())
+        hands = [tasks.take(dealt_to == index) for index in range(len(searchers))]
+        with ThreadPoolExecutor(len(searchers)) as threads:
+            return list(threads.map(launch, searchers, hands))
 
     def _split(self) -> None:
         """When tasks run short, make new ones of what the busy workers have not begun."""
-        workers = sum(crew.size for crew in self._crews)
+        workers = sum(each.size for each in self._searchers if each.takes_long_paths)
         if len(self._tasks) < workers:
-            parts = [crew.give_back(_TASKS_PER_WORKER * workers) for crew in self._crews]
+            parts = [each.give_back(_TASKS_PER_WORKER * workers) for each in self._searchers]
             self._tasks = Jagged.concatenate([self._tasks, *parts])
 
-    def _show_progress(self, busy: Array) -> None:
+    def _open_roots(self) -> float:
+        """How many children of the root have work left under them; zero only at the end."""
+        named, others = zip(*(each.in_hand() for each in self._searchers), strict=True)
         waiting = self._tasks.values[self._tasks.offsets[:-1]]
-        open_roots = np.count_nonzero(np.bincount(np.concatenate([busy, waiting])))
-        self._workspace.progress.update(1 - int(open_roots) / self._total, "searching")
+        return int(np.count_nonzero(np.bincount(np.concatenate([*named, waiting])))) + sum(others)
+
+
+def _memory_on(device: Device, workspace: Workspace) -> Memory:
+    """Half of a device is left to the data. The host's budget binds a card only on request."""
+    host = max(workspace.memory // len(workspace.devices), LEAST_MEMORY)
+    binds = workspace.memory_binds_devices or device.shares_memory
+    return Memory(host, min(device.memory // 2, host if binds else device.memory))
+
+
+def _seats(sizes: Array) -> Array:
+    """Each index as often as its size, evenly mixed."""
+    order = np.argsort(np.concatenate([np.arange(size) / max(size, 1) for size in sizes]))
+    seats: Array = np.repeat(np.arange(len(sizes)), sizes)[order]
+    return seats

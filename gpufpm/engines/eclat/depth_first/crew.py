@@ -4,83 +4,74 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gpufpm.engines.eclat import layout
-from gpufpm.engines.eclat.layout import Report, Status
-from gpufpm.engines.eclat.records import Records
-from gpufpm.engines.eclat.root import Root
+from gpufpm.engines.eclat.depth_first import layout
+from gpufpm.engines.eclat.depth_first.layout import Status
+from gpufpm.engines.eclat.depth_first.records import WorkerRecords
+from gpufpm.engines.eclat.layout import RECORD, TALLY_SIDE, Report, Tally, query_fields, tally_of
+from gpufpm.engines.eclat.searcher import BYTES_PER_VALUE, Memory, Searcher, Turn
 from gpufpm.engines.job import Query
-from gpufpm.errors import AllocationError, DeviceError, TooLargeError
-from gpufpm.memory import format_bytes
+from gpufpm.errors import AllocationError, DeviceError
 from gpufpm.model.jagged import Array, Jagged, ranges
 from gpufpm.model.result import Launch
 from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.shaped import LAUNCH_SECONDS, busy_groups, paced, upload
 
-# Work is counted roughly in CPU cycles. A work-group is taken to be slow until it has been timed.
-FIRST_BUDGET = {"cpu": 100_000_000, "gpu": 500_000}
-PATIENCE = {"cpu": 400_000, "gpu": 20_000}
+if TYPE_CHECKING:
+    from gpufpm.engines.eclat.depth_first.root import WorkerRoot
+
+# Work is counted roughly in CPU cycles.
+FIRST_BUDGET = 100_000_000
+PATIENCE = 400_000
 FIRST_LEVELS = 32
 _BATCH_VALUES = 1 << 23
 _VALUES_PER_RECORD = 16
-_LEAST_MEMORY = 1 << 20
 _GROWTH = 4
 
 
-def first_arena(root: Root) -> int:
+def first_arena(root: WorkerRoot) -> int:
     """The bytes that a worker is likely to need for its nodes."""
     return (1 << 16) + _GROWTH * root.largest_node
 
 
-class Round(NamedTuple):
-    """The outcome of one launch."""
+class Crew(Searcher):
+    """One worker for each core, each with an arena of its own."""
 
-    untaken: Jagged
-    records: Records | None
-    launch: Launch
+    takes_long_paths = True
 
-
-class Crew:
-    """Workers that keep their place in the tree from one launch to the next."""
-
-    def __init__(self, root: Root, query: Query, report: Report, memory: int) -> None:
+    def __init__(self, root: WorkerRoot, query: Query, report: Report, memory: Memory) -> None:
         self._root, self._report, self._device = root, report, root.device
-        self._memory = min(max(memory, _LEAST_MEMORY), self._device.memory // 2)
+        self._memory = memory
         self._most_workers = busy_groups(self._device)
         self._levels = min(FIRST_LEVELS, root.width)
         self._node_bytes = first_arena(root)
         self._needed_bytes = 0  # what is known to be too little
         self._asked_bytes = self._resumed = 0
-        self._batch_values = min(_BATCH_VALUES, self._memory // 64)
-        self._tallied: Counter[tuple[int, int]] = Counter()
+        self._batch_values = min(_BATCH_VALUES, min(memory) // BYTES_PER_VALUE)
+        self._tallied: Tally = Counter()
         self._arenas: MemPack | None = None
         self._states = np.zeros(0, layout.worker_dtype(0))
         self._job = job = np.zeros((), layout.JOB)
         job["root"], job["longest_row"] = root.frame, root.longest_row + 1
-        job["target"], job["report"] = layout.TARGETS.index(query.target), report
-        job["min_count"], job["min_len"] = query.min_count, query.min_len
-        job["max_len"] = query.max_len
-        job["budget"] = FIRST_BUDGET[self._device.shape]
-        job["patience"] = PATIENCE[self._device.shape]
+        job["query"] = query_fields(query, report)
+        job["budget"], job["patience"] = FIRST_BUDGET, PATIENCE
 
     @property
     def size(self) -> int:
         return len(self._states) or self._most_workers
 
-    def busy_roots(self) -> Array:
-        """For each worker with work in hand, the child of the root that it is under."""
-        return self._states["trail"]["taken"][self._states["status"] > Status.IDLE, :1].ravel()
+    def in_hand(self) -> tuple[Array, float]:
+        return self._busy_roots(), 0
 
-    def launch(self, tasks: Jagged, least_wanted: int, most_values: int) -> Round:
-        """Let the workers go on, and take `tasks` in order, for about LAUNCH_SECONDS."""
+    def launch(self, tasks: Jagged, least_wanted: int, most_values: int) -> Turn:
         returned = []
         if len(tasks) and tasks.lengths.max() > self._levels:  # from a crew that went deeper
             returned.append(self._disband())
             self._levels = int(tasks.lengths.max())
-        self._job["least_wanted"] = least_wanted
+        self._job["query"]["least_wanted"] = least_wanted
         start = time.perf_counter()
         headers, members = self._run(tasks, most_values)
         seconds = time.perf_counter() - start
@@ -91,16 +82,19 @@ class Crew:
             self._job["budget"] = paced(work, seconds)
         records = None
         if states["records"].any():
-            records = Records(self._root.program, self._job.copy(), states.copy(), headers, members)
+            found = int(states["sets"].sum()), int(states["values"].sum())
+            records = WorkerRecords(
+                self._root.program, headers, members, *found, self._job.copy(), states.copy()
+            )
         taken = int(states["tasks"].sum())
         returned.append(tasks.slice(taken, len(tasks)))
         launch = Launch(taken + self._resumed, work / max(int(states["work"].sum()), 1), seconds)
         if (states["status"] > Status.PAUSED).any():
             returned.append(self._outgrow())
-        return Round(Jagged.concatenate(returned), records, launch)
+        return Turn(Jagged.concatenate(returned), records, launch)
 
     def give_back(self, wanted: int) -> Jagged:
-        """Take about `wanted` unvisited subtrees from the workers, those nearest the root first."""
+        """Those nearest the root go first."""
         states = self._states
         left = states["trail"]["left"]
         levels = np.arange(left.shape[1])
@@ -118,14 +112,14 @@ class Crew:
             self._workers.host2device()
         return paths
 
-    def tally(self) -> Counter[tuple[int, int]]:
-        """Nodes by their numbers of required and optional members, so far."""
-        nodes = self._tallied.copy()
-        if self._arenas is not None and self._report == Report.TALLY:
-            cells = self._tallies.device2host().sum(axis=0)
-            for cell in np.flatnonzero(cells).tolist():
-                nodes[divmod(cell, layout.TALLY_SIDE)] += int(cells[cell])
-        return nodes
+    def tally(self) -> Tally:
+        if self._arenas is None or self._report != Report.TALLY:
+            return self._tallied
+        return self._tallied + tally_of(self._tallies.device2host().sum(axis=0))
+
+    def _busy_roots(self) -> Array:
+        """For each worker with work in hand, the child of the root that it is under."""
+        return self._states["trail"]["taken"][self._states["status"] > Status.IDLE, :1].ravel()
 
     def _trails(self, workers: Array, lengths: Array) -> Jagged:
         lengths = lengths.astype(np.int64)
@@ -134,31 +128,39 @@ class Crew:
         return Jagged.from_lengths(taken, lengths)
 
     def _run(self, tasks: Jagged, most_values: int) -> tuple[MemPack, MemPack]:
-        while self._arenas is None:
+        """Some drivers allocate only at a launch, which then does not begin."""
+        while True:
+            fresh = self._arenas is None
             try:
-                return self._launch(self._equip(), tasks, most_values)
-            except AllocationError:  # some drivers allocate only at the first launch
-                self._arenas = None
-                if self._memory <= _LEAST_MEMORY:
+                arenas = self._equip() if self._arenas is None else self._arenas
+                queue, *records = self._launch(arenas, tasks, most_values)
+                break
+            except AllocationError as error:
+                if fresh:
+                    self._arenas = None
+                    self._memory = self._memory.halved(self._asked_bytes, error)
+                elif self._batch_values <= 1:
                     raise
-                self._memory = max(min(self._memory, self._asked_bytes) // 2, _LEAST_MEMORY)
-                self._batch_values = min(self._batch_values, self._memory // 64)
-        return self._launch(self._arenas, tasks, most_values)
+                self._batch_values = min(self._batch_values, most_values) // 2
+        _, rested = queue.device2host(2)
+        if rested != len(self._states):  # a worker that was skipped or run twice would miscount
+            raise DeviceError(
+                f"{self._device.name} ran {rested} work-groups of {len(self._states)}: "
+                "its driver is at fault; choose another `device`"
+            )
+        return records[0], records[1]
 
     def _equip(self) -> MemPack:
         """As many workers as fit in memory, with as large an arena as they are likely to need."""
         device, job = self._device, self._job
         fixed = layout.scratch_bytes(self._root.width, self._levels) + layout.ARENA_SLACK
-        room = min(self._memory // 2, device.max_allocation)
+        room = min(self._memory.device // 2, device.max_allocation)
         self._node_bytes = min(self._node_bytes, room - fixed) // 128 * 128
-        self._asked_bytes = self._memory
+        self._asked_bytes = self._memory.device
         if self._node_bytes <= self._needed_bytes:
-            raise TooLargeError(
-                f"the search needs more than {format_bytes(self._memory)} on {device.name}: "
-                "raise `memory` or the threshold"
-            )
+            raise self._memory.exhausted(device)
         stride = -(-fixed // 128) * 128 + self._node_bytes
-        cells = layout.TALLY_SIDE**2 * (self._report == Report.TALLY)
+        cells = TALLY_SIDE**2 * (self._report == Report.TALLY)
         workers = max(min(self._most_workers, room // (stride + 8 * cells)), 1)
         self._asked_bytes = 2 * workers * stride
         self._states = np.zeros(workers, layout.worker_dtype(self._levels))
@@ -169,44 +171,33 @@ class Crew:
         job["levels"], job["worker_bytes"] = self._levels, self._states.itemsize
         return self._arenas
 
-    def _launch(self, arenas: MemPack, tasks: Jagged, most_values: int) -> tuple[MemPack, MemPack]:
+    def _launch(self, arenas: MemPack, tasks: Jagged, most_values: int) -> list[MemPack]:
+        """Returns the queue of tasks, the records and their members."""
         device, root = self._device, self._root
         headers, members = self._record_buffers(most_values)
         parts = [np.array([0, 0, len(tasks)]), tasks.offsets, tasks.values]
         queue = upload(np.concatenate(parts, dtype=np.uint32, casting="unsafe"), device)
-        self._resumed = len(self.busy_roots())
+        self._resumed = len(self._busy_roots())
         root.program.launch_groups(
             "search",
             len(self._states),
             *(self._job[()], root.rows, root.columns, queue, self._workers),
             *(arenas, self._tallies, headers, members),
         )
-        _, rested = queue.device2host(2)
-        if rested != len(self._states):  # a worker that was skipped or run twice would miscount
-            raise DeviceError(
-                f"{device.name} ran {rested} work-groups of {len(self._states)}: "
-                "its driver is at fault; choose another `device`"
-            )
-        return headers, members
+        return [queue, headers, members]
 
     def _record_buffers(self, most_values: int) -> tuple[MemPack, MemPack]:
         job, workers = self._job, len(self._states)
-        while True:
-            values = max(min(most_values, self._batch_values) // workers, 1)
-            listing = self._report == Report.RECORDS
-            job["most_values"], job["most_members"] = values, values // 2 * listing
-            job["most_records"] = records = values // _VALUES_PER_RECORD + 1
-            places = int(job["most_members"] + job["longest_row"] + layout.MEMBER_SLACK) * listing
-            job["member_places"] = places
-            try:
-                return (
-                    MemPack.empty((workers, records), layout.RECORD, self._device, share=True),
-                    MemPack.empty((workers, places), np.uint32, self._device, share=True),
-                )
-            except AllocationError:
-                if values == 1:
-                    raise
-                self._batch_values = values * workers // 2
+        values = max(min(most_values, self._batch_values) // workers, 1)
+        listing = self._report == Report.RECORDS
+        job["most_values"], job["most_members"] = values, values // 2 * listing
+        job["most_records"] = records = values // _VALUES_PER_RECORD + 1
+        places = int(job["most_members"] + job["longest_row"] + layout.MEMBER_SLACK) * listing
+        job["member_places"] = places
+        return (
+            MemPack.empty((workers, records), RECORD, self._device, share=True),
+            MemPack.empty((workers, places), np.uint32, self._device, share=True),
+        )
 
     def _outgrow(self) -> Jagged:
         statuses = self._states["status"]
@@ -223,7 +214,7 @@ class Crew:
             return Jagged.empty(np.uint32)
         states = self._states
         tasks = []
-        if len(self.busy_roots()):
+        if len(self._busy_roots()):
             begun = np.flatnonzero((states["status"] > Status.IDLE) & (states["pending"] > 0))
             tasks.append(self._trails(begun, (states["depth"] + states["pending"])[begun]))
             tasks.append(self.give_back(2**62))

@@ -1,0 +1,80 @@
+"""The database on a device, and the items that become the children of the root."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from gpufpm.engines.eclat import layout
+from gpufpm.engines.eclat.searcher import Root
+from gpufpm.engines.job import Share
+from gpufpm.model.jagged import Array, Jagged, spans
+from gpufpm.opencl.device import Device
+from gpufpm.opencl.mempack import MemPack
+from gpufpm.opencl.shaped import ShapedProgram, upload
+
+WINDOW = 1 << 22  # baskets and entries in one launch
+
+
+class Children(NamedTuple):
+    """The children of the root."""
+
+    codes: Array
+    """In the order of the search."""
+    tasks: Array
+    """The positions, ascending, of those whose subtrees are wanted."""
+
+    @classmethod
+    def choose(cls, counts: Array, min_count: int, share: Share | None) -> Children:
+        codes = np.flatnonzero(counts >= min_count)
+        if share is None:
+            ordered = np.sort(counts[codes] << 32 | codes) & 0xFFFFFFFF
+            return cls(ordered, np.arange(len(codes)))
+        codes = codes[np.argsort(share.order[codes])]
+        return cls(codes, np.flatnonzero(share.roots[codes]))
+
+    def columns(self, counts: Array) -> Array:
+        columns = np.zeros(len(self.codes), layout.COLUMN)
+        columns["code"], columns["count"] = self.codes, counts[self.codes]
+        return columns
+
+
+class _Window(NamedTuple):
+    codes: MemPack
+    offsets: MemPack
+    first_row: int
+    rows: int
+
+
+class Baskets(ABC):
+    """The database on one device, in windows that each take one launch."""
+
+    counts: Array
+    """For each code, the baskets that hold it."""
+
+    def __init__(self, baskets: Jagged, device: Device) -> None:
+        self.host = baskets
+        self.device = device
+        self._windows = list(self._upload())
+
+    @abstractmethod
+    def root(self, children: Children, whole_rows: bool) -> Root:
+        """With `whole_rows`, a child can also count the columns before its own."""
+
+    def launch(self, program: ShapedProgram, kernel: str, groups: int, *arguments: object) -> None:
+        for window in self._windows:
+            program.launch_groups(kernel, groups, *window, *arguments)
+
+    def _upload(self) -> Iterator[_Window]:
+        offsets, total = self.host.offsets, len(self.host)
+        values = self.host.values.astype(np.int32, copy=False)
+        edges = np.append(np.arange(0, total, 64), total)  # so that no word spans two windows
+        for start, stop in spans(offsets[edges] + edges, WINDOW):
+            first, last = int(edges[start]), int(edges[stop])
+            codes = upload(values[offsets[first] : offsets[last]], self.device)
+            yield _Window(
+                codes, upload(offsets[first : last + 1], self.device), first, last - first
+            )

@@ -1,0 +1,1 @@
+"""The search in the CPU shape: a worker on each core goes through subtrees depth-first."""

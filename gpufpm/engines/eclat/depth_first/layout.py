@@ -1,0 +1,66 @@
+"""The types and constants that the host shares with kernels/search_state.cl."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+
+import numpy as np
+
+from gpufpm.engines.eclat.layout import QUERY, Costs, fields
+from gpufpm.opencl.device import Device
+from gpufpm.opencl.health import require_right
+from gpufpm.opencl.shaped import ShapedProgram, shaped_program
+
+ARENA_SLACK = 256
+KEYS_AT_ONCE = 16
+MEMBER_SLACK = 24  # what a vector of kernels/expand.cl may read past a record
+IN_ROOT = 1
+NO_MASK = 2**64 - 1
+MOST_NARROW_COLUMNS = 2**16 - 1
+COSTS = Costs(per_pair=4, per_row=24, per_entry=5)
+
+
+class Status(IntEnum):
+    UNPREPARED = 0
+    IDLE = 1
+    PAUSED = 2
+    OUT_OF_ARENA = 3
+    OUT_OF_LEVELS = 4
+
+
+FRAME = np.dtype(
+    fields("columns rows selection top", "u8") + fields("words witnesses width members")
+)
+JOB = np.dtype(
+    [
+        ("root", FRAME),
+        *fields("arena_bytes budget patience", "u8"),
+        ("query", QUERY),
+        *fields("longest_row levels worker_bytes most_records most_members most_values"),
+        *fields("member_places", "u8"),
+    ]
+)
+HARVEST = np.dtype(fields("first_set first_value", "u8") + fields("records values"))
+_STEP = np.dtype(fields("taken left"))
+_WORKER = fields("work", "u8") + fields("status depth floor pending tasks records sets values")
+
+
+def worker_dtype(levels: int) -> np.dtype[np.void]:
+    """A Worker and its trail, padded so that two workers never write to one cache line."""
+    return np.dtype([*_WORKER, ("trail", _STEP, (levels,)), ("padding", "V128")])
+
+
+def scratch_bytes(columns: int, levels: int) -> int:
+    """At least what `carve_scratch` takes from the start of an arena."""
+    return levels * FRAME.itemsize + 44 * (columns + 1 + KEYS_AT_ONCE) + 9 * 32
+
+
+def words_for(rows: int) -> int:
+    """The length of a bitmap: one word, two, or whole blocks of four."""
+    return 1 + (rows > 64) if rows <= 128 else (rows + 255) // 256 * 4
+
+
+def program_for(device: Device, columns: int = 0) -> ShapedProgram:
+    wide = int(columns > MOST_NARROW_COLUMNS)
+    require_right(device, "search", wide)
+    return shaped_program("eclat.cl", device, WIDE_ENTRIES=wide, **COSTS.defines)

@@ -1,0 +1,42 @@
+"""The records that the workers wrote in one launch, each in its own share of the buffers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpufpm.engines.eclat.depth_first import layout
+from gpufpm.engines.eclat.records import Records
+from gpufpm.model.jagged import Array, offsets_of
+from gpufpm.opencl.mempack import MemPack
+from gpufpm.opencl.shaped import busy_groups, upload
+
+_GROUPS_PER_CORE = 4  # records yield unequal numbers of itemsets
+
+
+@dataclass(frozen=True)
+class WorkerRecords(Records):
+    job: Array
+    workers: Array
+
+    def read_headers(self) -> Array:
+        shares, used = self.headers.device2host(), self.workers["records"]
+        headers = np.concatenate([shares[each, : used[each]] for each in np.flatnonzero(used)])
+        before = offsets_of(self.workers["sets"])[:-1].astype(np.uint32)
+        headers["first_set"] += np.repeat(before, used)
+        return headers
+
+    def expand(self, *outputs: MemPack | int) -> None:
+        device = self.program.device
+        harvests = np.empty(len(self.workers), layout.HARVEST)
+        harvests["first_set"] = offsets_of(self.workers["sets"])[:-1]
+        harvests["first_value"] = offsets_of(self.workers["values"])[:-1]
+        harvests["records"], harvests["values"] = self.workers["records"], self.workers["values"]
+        groups = busy_groups(device) * _GROUPS_PER_CORE
+        self.program.launch_groups(
+            "expand",
+            len(harvests) * groups,
+            *(self.job[()], upload(harvests, device), groups, self.headers, self.members),
+            *outputs,
+        )

@@ -1,0 +1,59 @@
+"""The types and constants that the host shares with kernels/sweep_state.cl."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+
+import numpy as np
+
+from gpufpm.engines.eclat.layout import QUERY, Costs, fields
+from gpufpm.opencl.device import Device
+from gpufpm.opencl.health import require_right
+from gpufpm.opencl.shaped import ShapedProgram, shaped_program
+
+TALLY_STRIPES = 16
+NO_OCCURRENCES = RARE = 2**32 - 1
+COSTS = Costs(per_pair=8, per_row=48, per_entry=20)
+
+
+class Channel(IntEnum):
+    """What a visit needs of each thing."""
+
+    SLOTS = 0
+    CELLS = 1
+    WORD_RUNS = 2
+    ROWS = 3
+    COMPARISONS = 4
+    WORDS = 5
+    COLUMNS = 6
+    SURVEYS = 7
+    UNITS = 8
+    TASKS = 9
+    FILLS = 10
+    HEADS = 11
+    SETS = 12
+    VALUES = 13
+    MEMBERS = 14
+
+
+_BY_CHANNEL = ("u4", (len(Channel),))
+UNIT = np.dtype(np.uint64)
+FRAME = np.dtype(fields("depth members witnesses width words rows end padding"))
+TASK = np.dtype(fields("frame column"))
+ROUND = np.dtype(
+    [
+        ("query", QUERY),
+        *fields("visits stride source_tasks target_tasks target_units longest_row"),
+        ("limits", *_BY_CHANNEL),
+    ]
+)
+LEDGER = np.dtype(
+    [*fields("visits source_units"), ("wanted", *_BY_CHANNEL), ("totals", *_BY_CHANNEL)]
+)
+# Only kernels look inside these.
+VISIT, CELL, CANDIDATE, SURVEY = (np.dtype(f"V{size}") for size in (80, 8, 8, 16))
+
+
+def program_for(device: Device) -> ShapedProgram:
+    require_right(device, "search")
+    return shaped_program("sweep.cl", device, **COSTS.defines)

@@ -1,0 +1,66 @@
+"""The root of the sweep, built by kernels/sweep_prepare.cl."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gpufpm.engines.eclat.baskets import Baskets, Children
+from gpufpm.engines.eclat.layout import Report, require_addressable
+from gpufpm.engines.eclat.searcher import Memory, Root
+from gpufpm.engines.eclat.sweep import layout
+from gpufpm.engines.eclat.sweep.scheduler import Scheduler
+from gpufpm.engines.eclat.sweep.spreading import clear
+from gpufpm.engines.job import Query
+from gpufpm.model.jagged import Jagged, offsets_of
+from gpufpm.opencl.device import Device
+from gpufpm.opencl.mempack import MemPack
+from gpufpm.opencl.shaped import busy_groups, upload
+
+
+class SweptBaskets(Baskets):
+    """All lanes take the entries of a window together."""
+
+    def __init__(self, baskets: Jagged, codes: int, device: Device) -> None:
+        super().__init__(baskets, device)
+        self.program = layout.program_for(device)
+        counters = upload(np.zeros(codes, np.uint32), device)
+        self.each_entry("count_entries", counters)
+        self.counts = counters.device2host().astype(np.int64)
+
+    def each_entry(self, kernel: str, *arguments: object) -> None:
+        self.launch(self.program, kernel, busy_groups(self.device), *arguments)
+
+    def root(self, children: Children, whole_rows: bool) -> Root:
+        return SweepRoot(self, children)  # its lists are always whole
+
+
+class SweepRoot(Root):
+    """A frame whose rows lie in a buffer of their own."""
+
+    def __init__(self, baskets: SweptBaskets, children: Children) -> None:
+        self.device, self.program = baskets.device, baskets.program
+        columns, rows = children.columns(baskets.counts), len(baskets.host)
+        header = np.zeros(1, layout.FRAME)
+        header["width"] = self.longest_row = width = len(columns)
+        words = -(-rows // 64)
+        if layout.COSTS.suit_bitmaps(columns, rows, words):
+            kernel, units = "pack_entries", words * width
+            require_addressable(units)
+            header["words"], columns["first"] = words, np.arange(width) * words
+        else:
+            firsts = offsets_of(columns["count"][children.tasks]) + baskets.host.offsets[-1] + rows
+            require_addressable(int(firsts[-1]))
+            kernel, units = "list_entries", -(-int(firsts[-1]) // 2)
+            columns["first"] = layout.NO_OCCURRENCES
+            columns["first"][children.tasks] = firsts[:-1]
+            self.longest_row = min(int(baskets.host.lengths.max()), width)
+        column_of_code = np.full(len(baskets.counts), layout.RARE, np.uint32)
+        column_of_code[children.codes] = np.arange(width)
+        frame = np.concatenate([header.view(layout.UNIT), columns.view(layout.UNIT)])
+        self.frame = upload(frame, self.device)
+        self.rows = MemPack.empty(units, layout.UNIT, self.device, share=True)
+        clear(self.program, self.rows, 0, units)
+        baskets.each_entry(kernel, upload(column_of_code, self.device), self.frame, self.rows)
+
+    def searcher(self, query: Query, report: Report, memory: Memory) -> Scheduler:
+        return Scheduler(self, query, report, memory)

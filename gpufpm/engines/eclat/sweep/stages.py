@@ -1,0 +1,154 @@
+"""One round of the sweep: its stages in order, and their scratch memory. See kernels/sweep.cl."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gpufpm.engines.eclat.layout import COLUMN, RECORD, TALLY_SIDE, Report, Tally, tally_of
+from gpufpm.engines.eclat.records import Records
+from gpufpm.engines.eclat.sweep import layout
+from gpufpm.engines.eclat.sweep.layout import Channel
+from gpufpm.engines.eclat.sweep.spreading import clear, run_sums, spread, stride_for
+from gpufpm.engines.eclat.sweep.stacks import Pool, Source, Stack
+from gpufpm.model.jagged import Array
+from gpufpm.opencl.mempack import MemPack
+from gpufpm.opencl.shaped import ShapedProgram
+
+# Each pool after the first two, with the channel that bounds its size, in the kernels' order.
+_SCRATCH = (
+    (layout.CELL, Channel.CELLS),
+    (layout.CANDIDATE, Channel.SLOTS),
+    (np.dtype(np.uint32), Channel.SLOTS),
+    (COLUMN, Channel.SLOTS),
+    (layout.SURVEY, Channel.WORDS),
+)
+
+
+def scratch_bytes(channel: Channel) -> int:
+    """For each one that a round has of a channel."""
+    return sum(dtype.itemsize for dtype, bound in _SCRATCH if bound == channel)
+
+
+VISIT_BYTES = layout.VISIT.itemsize + 5 * len(Channel)
+
+
+class Cut(NamedTuple):
+    """The first visits of a round, which together stay within its limits."""
+
+    visits: int
+    source_units: int
+    """What the source still needs without them."""
+    wanted: list[int]
+    """By channel, for all visits before the cut."""
+    totals: list[int]
+
+
+@dataclass(frozen=True)
+class SweptRecords(Records):
+    query: Array
+
+    def read_headers(self) -> Array:
+        return self.headers.device2host()
+
+    def expand(self, *outputs: MemPack | int) -> None:
+        records = self.headers, len(self.headers), self.sets, self.members
+        spread(self.program, "expand_sets", self.sets, self.query[()], *records, *outputs)
+
+
+class Stages:
+    """A round is `open`, `plan` and `build`. Until the last has ended, it can be begun again."""
+
+    def __init__(self, program: ShapedProgram, query: tuple[int, ...], longest_row: int) -> None:
+        self._program, device = program, program.device
+        self._round = np.zeros((), layout.ROUND)
+        self._round["query"], self._round["longest_row"] = query, longest_row
+        self._report = Report(int(self._round["query"]["report"]))
+        self._sums, self._visits = Pool(device, np.uint32), Pool(device, layout.VISIT)
+        self._scratch = [Pool(device, dtype) for dtype, _ in _SCRATCH]
+        self._pools = [self._sums, self._visits, *self._scratch]
+        self._ledger = MemPack.empty(1, layout.LEDGER, device, share=True)
+        cells = layout.TALLY_STRIPES * TALLY_SIDE**2 * (self._report == Report.TALLY)
+        self._tallies = MemPack.empty(cells, np.uint64, device, share=True)
+        clear(program, self._tallies, 0, cells)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(pool.pack.nbytes for pool in self._pools)
+
+    def free_scratch(self) -> None:
+        for pool in self._pools:
+            pool.empty()
+
+    def open(
+        self, source: Source, target: Stack, most_visits: int, limits: list[int], least_wanted: int
+    ) -> Cut:
+        """Take as many tasks as can be counted within the limits of the channels."""
+        self._source, self._target, facts = source, target, self._round
+        facts["query"]["least_wanted"], facts["limits"] = least_wanted, limits
+        facts["visits"] = visits = min(source.waiting, most_visits)
+        facts["stride"] = stride = stride_for(visits + 1)
+        facts["source_tasks"] = source.waiting
+        facts["target_tasks"], facts["target_units"] = target.waiting, target.units
+        self._sums.fit(stride * len(Channel), stride_for(most_visits + 1) * len(Channel))
+        self._visits.fit(visits, most_visits)
+        self._stage("open_visits", visits + 1)
+        return self._cut(range(Channel.COLUMNS))
+
+    def plan(self, opened: Cut) -> Cut:
+        """Count the visits, and keep as many as can be built within the limits."""
+        totals = opened.totals
+        for pool, (_, bound) in zip(self._scratch, _SCRATCH, strict=True):
+            pool.fit(totals[bound], int(self._round["limits"][bound]))
+        clear(self._program, self._scratch[0].pack, 0, totals[Channel.CELLS])
+        self._stage("count_words", totals[Channel.WORD_RUNS])
+        self._stage("count_rows", totals[Channel.ROWS])
+        self._stage("sift_cells", totals[Channel.CELLS])
+        self._stage("judge_visits", opened.visits + 1)
+        self._run_sums(range(Channel.COLUMNS, Channel.UNITS))
+        self._stage("order_columns", totals[Channel.SLOTS])
+        self._stage("survey_words", totals[Channel.WORDS])
+        self._stage("settle_visits", opened.visits + 1)
+        stop = Channel.SETS if self._report == Report.TALLY else len(Channel)
+        return self._cut(range(Channel.UNITS, stop))
+
+    def build(self, planned: Cut) -> Records | None:
+        """Write the new frames and tasks above the target's top, and report the visits."""
+        program, target, totals = self._program, self._target, planned.totals
+        heads = MemPack.empty(totals[Channel.HEADS], RECORD, program.device, share=True)
+        members = MemPack.empty(totals[Channel.MEMBERS], np.uint32, program.device, share=True)
+        if totals[Channel.TASKS]:
+            clear(program, target.heap.pack, target.units, totals[Channel.UNITS])
+            self._stage("open_frames", planned.visits)
+            self._stage("place_columns", totals[Channel.COLUMNS], target.tasks.pack)
+            self._stage("fill_words", totals[Channel.FILLS])
+            self._stage("fill_rows", totals[Channel.ROWS])
+        self._stage("merge_members", totals[Channel.MEMBERS], members)
+        self._stage("report_visits", planned.visits, self._tallies, heads)
+        if not totals[Channel.HEADS]:
+            return None
+        found = totals[Channel.SETS], totals[Channel.VALUES]
+        return SweptRecords(program, heads, members, *found, self._round["query"].copy())
+
+    def tally(self) -> Tally:
+        cells = MemPack.empty(TALLY_SIDE**2, np.uint64, self._program.device, share=True)
+        spread(self._program, "sum_tallies", len(cells), self._tallies, cells)
+        return tally_of(cells.device2host())
+
+    def _stage(self, kernel: str, parts: int, *more: object) -> None:
+        source, scratch = self._source, [pool.pack for pool in self._pools]
+        buffers = source.tasks, source.frames, source.rows, *scratch, self._target.heap.pack
+        spread(self._program, kernel, parts, self._round[()], *buffers, *more)
+
+    def _run_sums(self, channels: range) -> None:
+        stride, size = int(self._round["stride"]), int(self._round["visits"]) + 1
+        run_sums(self._program, self._sums.pack, stride, channels, size)
+
+    def _cut(self, channels: range) -> Cut:
+        self._run_sums(channels)
+        self._stage("cut_round", 1, channels.stop, self._ledger)
+        ledger = self._ledger.device2host()[0]
+        self._round["visits"] = ledger["visits"]
+        return Cut(*(ledger[name].tolist() for name in Cut._fields))
