@@ -15,7 +15,7 @@ from gpufpm.opencl.choice import choose
 
 GROUPS = (
     "files",
-    *("counting", "large", "listing", "phases", "condensed", "top", "levelwise"),
+    *("counting", "large", "heavy", "listing", "phases", "condensed", "top", "levelwise"),
     *("rules", "reading", "writing", "explorer", "startup", "scaling"),
 )
 

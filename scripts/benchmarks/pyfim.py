@@ -28,19 +28,24 @@ class Pyfim:
             runs.append((seconds - loading, answer))
         return min(runs, key=lambda run: run[0])
 
+    def sizes(self, min_count: int, target: str) -> tuple[float, Counter[int]]:
+        """The same for the pattern spectrum, which lists nothing."""
+        seconds, spectrum = self.best(min_count, target, "#")
+        sizes: Counter[int] = Counter()
+        for (size, _), number in spectrum.items():
+            sizes[size] += int(number)
+        return seconds, sizes
+
 
 def counted(
     cases: Iterable[tuple[str, gpufpm.Transactions, int]], target: str = "frequent"
 ) -> list[dict[str, Any]]:
-    """Table rows for `count` against pyfim's pattern spectrum, which lists nothing either."""
+    """Table rows for `count` against pyfim."""
     rows = []
     for name, data, min_count in cases:
         case = f"{name}, {min_count}"
         ours, sizes = best_of(partial(gpufpm.count, data, min_count=min_count, target=target))
-        theirs, spectrum = Pyfim(data).best(min_count, target, "#")
-        their_sizes: Counter[int] = Counter()
-        for (size, _), number in spectrum.items():
-            their_sizes[size] += int(number)
+        theirs, their_sizes = Pyfim(data).sizes(min_count, target)
         require_equal(case, sizes, their_sizes)
         row = {"Data, count": case, "Itemsets": sum(sizes.values())}
         rows.append(row | {"gpufpm": ours, "pyfim": theirs, "Ratio": theirs / ours})

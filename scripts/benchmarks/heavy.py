@@ -1,0 +1,73 @@
+"""The heavy suite: jobs that take two CPU cores 3 seconds or more, on which a GPU could pay."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import gpufpm
+from benchmarks import large
+from benchmarks.harness import Bench, best_of, require_equal
+
+
+class Job(NamedTuple):
+    data: str
+    rows: int | None
+    """To resample a public file to."""
+    min_count: int
+    kind: str
+    """'counted', 'listed' or 'closed'."""
+
+    def __str__(self) -> str:
+        name = f"{self.data} x {self.rows:,}" if self.rows else self.data
+        return f"{name}, {self.min_count}, {self.kind}"
+
+    @property
+    def target(self) -> str:
+        return "closed" if self.kind == "closed" else "frequent"
+
+    def load(self, bench: Bench) -> gpufpm.Transactions:
+        if not self.rows and bench.public_path(self.data).exists():
+            return bench.public(self.data)
+        return large.load(bench, self.data, self.rows)
+
+    def run(self, data: gpufpm.Transactions, **options: Any) -> Counter[int]:
+        """The itemsets by size. A listing hands over every itemset, in batches."""
+        options |= {"min_count": self.min_count, "target": self.target}
+        if self.kind != "listed":
+            return Counter(gpufpm.count(data, **options))
+        sizes: Counter[int] = Counter()
+        for batch in gpufpm.stream(data, **options):
+            sizes.update(dict(enumerate(np.bincount(batch.sets.lengths).tolist())))
+        return +sizes
+
+
+SUITE = (
+    Job("chess", 50_000, 6_000, "counted"),
+    Job("chess", None, 250, "closed"),
+    Job("T40I10D100K", None, 20, "counted"),
+    Job("T10I4D1M", None, 3, "counted"),
+    Job("T40I10D100K", None, 60, "closed"),
+    Job("T10I4D1M", None, 5, "listed"),
+)
+
+
+def cases(bench: Bench) -> Iterator[tuple[Job, gpufpm.Transactions]]:
+    return ((job, job.load(bench)) for job in SUITE if bench.wants(str(job)))
+
+
+def run(bench: Bench) -> None:
+    from benchmarks.pyfim import Pyfim
+
+    rows = []
+    for job, data in cases(bench):
+        ours, sizes = best_of(partial(job.run, data))
+        theirs, their_sizes = Pyfim(data).sizes(job.min_count, job.target)
+        require_equal(str(job), sizes, their_sizes)
+        row = {"Job": str(job), "Itemsets": sizes.total()}
+        rows.append(row | {"gpufpm": ours, "pyfim": theirs, "Ratio": theirs / ours})
+    bench.table("Heavy jobs", rows, "pyfim counts the listed job too, and lists nothing.")
