@@ -32,7 +32,7 @@ MEMBERS = {
     "Rules": f"{RESULT} cover measure recommend",
     "Run": "algorithm device exclude include launches max_len min_count min_len seconds target "
     "top_k transactions",
-    "Transactions": f"{COLLECTION} item_counts",
+    "Transactions": f"{COLLECTION} doubts item_counts",
 }
 
 
