@@ -76,7 +76,8 @@ def _open_parquet(path: Path) -> Saved:
     def batches() -> Iterator[Columns]:
         with file:
             yield {name: [] for name in file.schema_arrow.names}
-            for batch in file.iter_batches(_ROWS_AT_ONCE):
+            # Older versions of pyarrow fail on a file without row groups.
+            for batch in file.iter_batches(_ROWS_AT_ONCE) if file.num_row_groups else ():
                 yield dict(zip(batch.schema.names, batch.columns, strict=True))
 
     return Saved(facts, batches())

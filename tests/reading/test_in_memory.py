@@ -156,7 +156,7 @@ def test_a_stored_zero_is_absent(sets):
 
 def test_memory_follows_the_entries():
     size = 100_000
-    diagonal = sparse.eye_array(size, dtype=bool, format="csc")
+    diagonal = sparse.eye_array(size, dtype=np.int8, format="csc")
     frame = pd.DataFrame.sparse.from_spmatrix(diagonal[:, :1000])
     long = pd.DataFrame({"id": range(size), "item": range(size)})
     for source, options, items in (diagonal, {}, size), (frame, {}, 1000), (long, LONG, size):
