@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from gpufpm.database import Database, InMemory
 from gpufpm.engines import budget
+from gpufpm.engines.dispatch import search_program
 from gpufpm.engines.job import Method, Workspace
 from gpufpm.errors import OptionError
 from gpufpm.model.transactions import Transactions
+from gpufpm.opencl.ahead import build_ahead
 from gpufpm.opencl.choice import Suite, choose
 from gpufpm.reading.reader import names_files, open_source, read
 from gpufpm.reading.scan import Scan
@@ -46,6 +48,8 @@ def open_database(
     workspace.memory_binds_devices = memory is not None
     with workspace.phase("device"):
         workspace.devices = choose(device, suite)
+        if suite == "search" and not all(each.is_open for each in workspace.devices):
+            build_ahead(workspace.devices, {suite: search_program})
     with workspace.phase("read"):
         if not names_files(scan.source):
             return _from_memory(read(scan.source, **scan.options), workspace)

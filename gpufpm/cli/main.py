@@ -1,9 +1,13 @@
 """The entry point. It imports nothing slow itself, so that an early Ctrl-C is caught too."""
 
+import atexit
 import gc
 import os
 import signal
 import sys
+from contextlib import suppress
+
+from gpufpm.cli import head_start
 
 # A terminal sends SIGHUP when it closes. Windows has no such signal.
 _STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
@@ -20,7 +24,10 @@ def main() -> None:
             setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), mode))
     gc.set_threshold(100_000)  # imports make many objects and no garbage
     status: int | str | None = None
+    ending: list[int] = []
+    atexit.register(_leave, ending)  # the first to be registered is the last to run
     try:
+        head_start.begin(sys.argv[1:])
         from gpufpm.cli.commands import program
 
         program(prog_name="gpufpm")
@@ -29,14 +36,20 @@ def main() -> None:
     if status or not _flushed():
         # Python flushes standard output at exit, and would fail or block there once more.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    gc.freeze()  # Python's last collections would take a sixth of a short run
+    ending += [] if isinstance(status, str) else [status or 0]
     sys.exit(status)
 
 
+def _leave(ending: list[int]) -> None:
+    """Once threads and temporary files are gone, skip taking Python and the drivers apart."""
+    for status in ending:
+        with suppress(OSError):
+            sys.stderr.flush()
+        os._exit(status)
+
+
 def _stop(number: int, _: object) -> None:
-    if hasattr(
-        signal, "SIGHUP"
-    ):  # the shell sends a second one, which would cut the cleaning short
+    if hasattr(signal, "SIGHUP"):  # a shell sends a second one, which would cut the cleaning short
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
     sys.exit(128 + number)
 

@@ -9,6 +9,7 @@ from gpufpm.engines.job import Method, Miner, Query, Workspace
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Jagged
 from gpufpm.opencl.choice import choose
+from gpufpm.opencl.device import Device
 from gpufpm.progress import Progress
 
 
@@ -35,6 +36,17 @@ def lazy_set_counter(baskets: Jagged, codes: int, workspace: Workspace) -> Count
         return set_counter(baskets, codes, replace(workspace, devices=devices, progress=Progress()))
 
     return lambda sets: counter()(sets)
+
+
+def search_program(device: Device) -> object:
+    """Builds what eclat will launch first on the device."""
+    if device.shape == "gpu":
+        from gpufpm.engines.eclat.sweep import layout as sweep
+
+        return sweep.program_for(device)
+    from gpufpm.engines.eclat.depth_first import layout
+
+    return layout.program_for(device)
 
 
 def _runs_eclat(method: Method, workspace: Workspace) -> bool:

@@ -6,11 +6,11 @@ import json
 import re
 import threading
 import warnings
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 from zlib import crc32
 
 import pyopencl as cl
@@ -23,6 +23,7 @@ from gpufpm.opencl.device import Device
 
 _INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]+)"')
 _OPTIONS = ["-cl-std=CL1.2", "-cl-kernel-arg-info"]
+_CHATTER = "Pre-build attribute access|Non-empty compiler output"  # some drivers log on success
 _lock = threading.Lock()
 
 
@@ -75,9 +76,7 @@ def build(device: Device, name: str, source: str) -> Built:
 
 @cache
 def _build(device: Device, source: str) -> Built:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", cl.CompilerWarning)  # some drivers log on success
-        warnings.filterwarnings("ignore", "Pre-build attribute access")
+    with _quietly():
         if not _keeps_binaries(device):
             return _from_source(device, source)
         entry = cache_entry("program", device, source)
@@ -86,6 +85,18 @@ def _build(device: Device, source: str) -> Built:
         built = _from_source(device, source)
         store(entry, _packed(built))
         return built
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """`warnings.catch_warnings` would undo what another thread sets meanwhile."""
+    warnings.filterwarnings("ignore", _CHATTER)
+    ours = warnings.filters[0]
+    try:
+        yield
+    finally:
+        with suppress(ValueError):
+            cast(list[object], warnings.filters).remove(ours)
 
 
 def _keeps_binaries(device: Device) -> bool:

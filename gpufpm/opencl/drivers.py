@@ -2,52 +2,81 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import site
 import sys
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, suppress
+from importlib.machinery import PathFinder
 from typing import Any
-
-import pyopencl as cl
 
 _MORE_DRIVERS = "OCL_ICD_FILENAMES"
 _INTEL_CPU = "Intel(R) OpenCL"
+_loading: list[threading.Thread] = []
+
+
+def load_early() -> None:
+    """Load the drivers on a thread, while this one imports NumPy and pyopencl.
+
+    Each takes tens of milliseconds, and pyopencl's own call would hold the interpreter's lock.
+    It sets variables for good, so it is for the command line only.
+    """
+    package = PathFinder.find_spec("pyopencl") if sys.platform == "linux" else None
+    folders = list((package and package.submodule_search_locations) or ())
+    extension = PathFinder.find_spec("_cl", folders)
+    if extension and extension.origin:
+        os.environ["PYOPENCL_HOME"] = folders[0]  # as importing it does, to find the PoCL wheel
+        os.environ.update(_with_pip_drivers())
+        _loading.append(threading.Thread(target=_load, args=[extension.origin]))
+        _loading[-1].start()
+
+
+def _load(extension: str) -> None:
+    with suppress(OSError, AttributeError):  # pyopencl will load them, or say why it cannot
+        ctypes.CDLL(extension).clGetPlatformIDs(0, None, ctypes.byref(ctypes.c_uint()))
 
 
 def device_handles() -> list[Any]:
     """Every `pyopencl.Device`. Intel's CPU runtime comes last, so it renumbers no other."""
-    with _showing(_pip_drivers()):
+    import pyopencl as cl
+
+    for thread in _loading:
+        thread.join()
+    with _setting(_with_pip_drivers()):
         platforms = _or_none(cl.get_platforms)
     platforms.sort(key=lambda platform: platform.name == _INTEL_CPU)
     return [handle for platform in platforms for handle in _or_none(platform.get_devices)]
 
 
-def _pip_drivers() -> list[str]:
+def _with_pip_drivers() -> dict[str, str]:
     """The wheel of Intel's CPU runtime registers itself under a path that does not exist."""
-    prefixes = [sys.prefix, *([site.getuserbase()] if site.ENABLE_USER_SITE else [])]
-    libraries = (Path(prefix, "lib", "libintelocl.so") for prefix in prefixes)
-    return [str(library) for library in libraries if os.access(library, os.R_OK)][:1]
+    given = os.environ.get(_MORE_DRIVERS, "")
+    for prefix in sys.prefix, *([site.getuserbase()] if site.ENABLE_USER_SITE else []):
+        library = f"{prefix}/lib/libintelocl.so"
+        if "libintelocl" not in given and os.access(library, os.R_OK):
+            return {_MORE_DRIVERS: os.pathsep.join(filter(None, [given, library]))}
+    return {}
 
 
 @contextmanager
-def _showing(libraries: list[str]) -> Iterator[None]:
-    """The loader reads the variable once. Programs that this one starts should not inherit it."""
-    given = os.environ.get(_MORE_DRIVERS)
-    if not libraries or "libintelocl" in (given or ""):
-        yield
-        return
-    os.environ[_MORE_DRIVERS] = os.pathsep.join([*filter(None, [given]), *libraries])
+def _setting(variables: dict[str, str]) -> Iterator[None]:
+    """The loader reads them once. Programs that this one starts should not inherit them."""
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
     try:
         yield
     finally:
-        del os.environ[_MORE_DRIVERS]
-        os.environ.update({_MORE_DRIVERS: given} if given else {})
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(before)
 
 
 def _or_none(listing: Callable[[], Any]) -> list[Any]:
     """Drivers report "nothing here" as an error."""
+    import pyopencl as cl
+
     try:
         return list(listing())
     except cl.Error:

@@ -73,6 +73,12 @@ def require_right(device: Device, suite: Suite, variant: int = 0) -> None:
         raise DeviceError(fault)
 
 
+def has_passed(device: Device, suite: Suite, variant: int = 0) -> bool:
+    """Whether these kernels can be used now, with no self-test to wait for."""
+    kept = _kept(_record(device, f"{suite}:{variant}"))
+    return kept is not None and not kept.failure and not fault_of(device, suite, variant)
+
+
 def kept_fault(device: Device, suite: Suite) -> str | None:
     """What an earlier run found wrong with the device for good, if anything."""
     kept = _kept(_record(device, f"{suite}:0"))

@@ -32,6 +32,7 @@ SUITE = {
 }
 _ROUNDS = {1: 5, 10: 2}
 _PEER_SECONDS = 60
+_MOST_TO_LIST = 50_000_000
 _PEER_COMMAND = Path(__file__).with_name("peer_command.py")
 
 
@@ -45,7 +46,7 @@ def run(bench: Bench) -> None:
 def _cases(bench: Bench, times: int) -> Iterator[tuple[str, str, int]]:
     for name, counts in SUITE[times].items():
         for job, min_count in zip(JOBS, counts, strict=True):
-            if bench.wants(f"{job} x{times} {name} {job}"):
+            if bench.wants(f"x{times} {name} {job}"):
                 yield name, job, min_count
 
 
@@ -70,13 +71,13 @@ def _row(
     ours, release = min(usages["gpufpm"]), min(usages["1.0.0"])
     itemsets = _itemsets(output)
     row = {"Data, count, job": case, "Itemsets": itemsets}
-    row |= {
-        "gpufpm": ours.seconds,
-        "1.0.0": release.seconds,
-        "Ratio": release.seconds / ours.seconds,
-    }
+    row |= {"gpufpm": ours.seconds, "1.0.0": release.seconds}
+    row["Ratio"] = release.seconds / ours.seconds
     row |= {"Peak MiB": ours.peak_bytes >> 20, "1.0.0's": release.peak_bytes >> 20}
     for peer in ("pyfim", "rusket") if bench.peers else ():
+        if peer == "rusket" and itemsets > _MOST_TO_LIST:
+            row[peer] = "must list"
+            continue
         command = sys.executable, "-P", _PEER_COMMAND, peer, source, str(min_count), job, output
         try:
             row[peer] = whole_process(*command, env=user_environment(), limit=_PEER_SECONDS).seconds

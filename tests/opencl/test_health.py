@@ -235,6 +235,26 @@ def test_a_user_without_a_home_gets_an_answer_and_advice(tmp_path, only_pocl):
     assert done.stdout.startswith("3 ") and "set XDG_CACHE_HOME" in done.stderr, done.stderr
 
 
+BUILDERS = """
+import sys, threading
+from gpufpm.opencl import building
+from_source = building._from_source
+say = lambda: print(threading.current_thread().name, file=sys.stderr)
+building._from_source = lambda *given: say() or from_source(*given)
+from gpufpm.cli.main import main
+main()
+"""
+
+
+@pytest.mark.parametrize("flags", [[], ["--device", "cpu"]])
+def test_the_search_is_built_ahead_once_it_has_passed(tmp_path, only_pocl, flags):
+    """The file is absent, so nothing else would build it."""
+    cache_home = os.environ.get("XDG_CACHE_HOME", "")
+    assert first_use(cache_home).returncode == 0
+    done = first_use(cache_home, ["-c", BUILDERS, "mine", tmp_path / "absent", "--top-k=1", *flags])
+    assert done.returncode == 1 and "gpufpm-build" in done.stderr, done.stderr
+
+
 def test_importing_opens_nothing():
     script = (
         "import pyopencl; del pyopencl.get_platforms; "

@@ -1,0 +1,33 @@
+"""Work for the second core while the first imports modules, which is most of a short run.
+
+The arguments are not parsed yet. A wrong guess from them only wastes that core's time.
+"""
+
+import os
+import sys
+
+_MINING_COMMANDS = (["mine"], ["rules"])
+_NEEDS_NO_DEVICE = ("--help", "--scheduler", "host", "--device=host")
+_NOT_THE_DEFAULT_SEARCH = ("--device", "--algorithm")
+_SWITCH_SECONDS = 0.0002
+"""A thread that returns from the driver waits so long for the interpreter, at every call."""
+
+
+def begin(arguments: list[str]) -> None:
+    # Nothing here needs BLAS, whose threads would spin on the other cores for a tenth of a second.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if arguments[:1] not in _MINING_COMMANDS or _has(arguments, _NEEDS_NO_DEVICE):
+        return
+    from gpufpm.opencl.drivers import load_early
+
+    load_early()
+    if not _has(arguments, _NOT_THE_DEFAULT_SEARCH):
+        from gpufpm.engines.dispatch import search_program
+        from gpufpm.opencl.ahead import build_ahead
+
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        build_ahead(None, {"search": search_program})
+
+
+def _has(arguments: list[str], words: tuple[str, ...]) -> bool:
+    return any(word in words for each in arguments for word in (each, each.partition("=")[0]))
