@@ -4,8 +4,11 @@
 // starts at word starts[i] and is padded to whole 64-bit words. A label has two texts: the one at
 // `codes + code` opens a line, and the one at `code` follows another label.
 //
-// Work-item b takes the `block_rows` rows from b * block_rows. `measure_blocks` gives the bytes of
-// each block, the host sums them into positions, and `write_blocks` fills them. Any group size.
+// Work-item b takes the `block_rows` rows from b * block_rows, and `write_blocks` puts their text
+// at positions[b]. A GPU has many small blocks, which must join up: `measure_blocks` gives the
+// bytes of each, and the host sums them into positions. A CPU saves that pass: it has a block for
+// each core, which the host spaces generously and writes up to its `block_ends`. Any group size.
+// The ending of a row is text picks[row] - first_pick.
 // `values` begins at the first row, so offsets[0] is its position 0. No row is empty.
 
 #include "lanes.cl"
@@ -69,8 +72,8 @@ INLINE __global uchar *append_set(__global uchar *cursor, Texts labels, uint cod
 }
 
 __kernel void measure_blocks(uint rows, uint block_rows, __global const Code *values,
-                             __global const long *offsets, __global const long *picks, uint codes,
-                             __global const long *label_lengths,
+                             __global const long *offsets, __global const long *picks,
+                             long first_pick, uint codes, __global const long *label_lengths,
                              __global const long *ending_lengths, __global long *block_bytes) {
     BEGIN_KERNEL;
     const uint block = get_global_id(0), first = block * block_rows;
@@ -82,16 +85,19 @@ __kernel void measure_blocks(uint rows, uint block_rows, __global const Code *va
     const long stop_value = offsets[stop] - offsets[0];
     SCALAR for (long value = offsets[first] - offsets[0]; value < stop_value; value++)
         bytes += label_lengths[values[value]];
-    SCALAR for (uint row = first; row < stop; row++) bytes += ending_lengths[picks[row]];
+    SCALAR for (uint row = first; row < stop; row++)
+        bytes += ending_lengths[picks[row] - first_pick];
     block_bytes[block] = bytes;
 }
 
 __kernel void write_blocks(uint rows, uint block_rows, __global const Code *values,
-                           __global const long *offsets, __global const long *picks, uint codes,
+                           __global const long *offsets, __global const long *picks,
+                           long first_pick, uint codes,
                            __global const ulong *label_words, __global const long *label_starts,
                            __global const long *label_lengths, __global const ulong *ending_words,
                            __global const long *ending_starts, __global const long *ending_lengths,
-                           __global const long *positions, __global uchar *text) {
+                           __global const long *positions, __global uchar *text,
+                           __global long *block_ends) {
     BEGIN_KERNEL;
     const uint block = get_global_id(0), first = block * block_rows;
     if (first >= rows) return;
@@ -106,12 +112,13 @@ __kernel void write_blocks(uint rows, uint block_rows, __global const Code *valu
         const long size = offsets[row + 1] - offsets[row];
         if (row + CAREFUL_ROWS >= stop) {
             cursor = append_set(cursor, labels, codes, set, size, BYTES);
-            cursor = append(cursor, endings, picks[row], BYTES);
+            cursor = append(cursor, endings, picks[row] - first_pick, BYTES);
         } else {
             if (short_labels) cursor = append_set(cursor, labels, codes, set, size, ONE_WORD);
             else cursor = append_set(cursor, labels, codes, set, size, WORDS);
-            cursor = append(cursor, endings, picks[row], WORDS);
+            cursor = append(cursor, endings, picks[row] - first_pick, WORDS);
         }
         set += size;
     }
+    block_ends[block] = cursor - text;
 }

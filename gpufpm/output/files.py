@@ -5,20 +5,23 @@ from __future__ import annotations
 import io
 import os
 import stat
+import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from gpufpm.errors import OutputError
 
 FilePath = str | os.PathLike[str]
+Text = bytes | memoryview
 
 # These name a file that the shell has opened, perhaps to append to it.
 _OPEN_FILES = ("/dev/stdout", "/dev/stderr", "/dev/fd/*", "/proc/*/fd/*")
-_TEXTS_AHEAD = 3
+_TEXTS_AHEAD = 6
 
 
 @contextmanager
@@ -72,22 +75,55 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
             Path(file.name).replace(target)
 
 
-def write_all(texts: Iterable[bytes | memoryview], file: BinaryIO) -> None:
-    """A file on disk takes each text on a second thread, while the next is being made."""
+def write_all(texts: Iterable[Text], file: BinaryIO) -> None:
+    for text in texts:
+        rest = memoryview(text)
+        while rest:  # an unbuffered file may take only a part
+            rest = rest[file.write(rest) :]
+
+
+def write_behind(parts: Iterable[Iterable[Text]], file: BinaryIO) -> None:
+    """`write_all` of each part. For a file on disk, three threads work at once.
+
+    The caller's finds the next part, a second makes the texts of this one, and a third writes them.
+    """
     if not isinstance(file, io.BufferedWriter) or not file.seekable():
-        for text in texts:  # a thread that waits on a pipe would not hear Ctrl-C
-            rest = memoryview(text)
-            while rest:  # an unbuffered file may take only a part
-                rest = rest[file.write(rest) :]
-        return
-    with ThreadPoolExecutor(1) as thread:
-        pending: deque[Future[int]] = deque()
-        for text in texts:
-            pending.append(thread.submit(file.write, text))
-            if len(pending) > _TEXTS_AHEAD:
-                pending.popleft().result()
-        for write in pending:
-            write.result()
+        # A thread that waits on a pipe would not hear Ctrl-C.
+        return write_all(chain.from_iterable(parts), file)
+    stopped = threading.Event()
+    with _Worker(_TEXTS_AHEAD) as writer, _Worker(1) as speller:
+
+        def spell(texts: Iterable[Text]) -> None:
+            for text in texts:
+                if stopped.is_set():
+                    return
+                writer.do(file.write, text)
+
+        try:
+            for texts in parts:
+                speller.do(spell, texts)
+            speller.catch_up()
+            return writer.catch_up()
+        finally:
+            stopped.set()
+
+
+class _Worker(ThreadPoolExecutor):
+    """One thread that works through calls in order, with a bounded number of them waiting."""
+
+    def __init__(self, most_waiting: int) -> None:
+        super().__init__(1)
+        self._most_waiting = most_waiting
+        self._calls: deque[Future[object]] = deque()
+
+    def do(self, function: Callable[[Any], object], argument: object) -> None:
+        self._calls.append(self.submit(function, argument))
+        self.catch_up(self._most_waiting)
+
+    def catch_up(self, but: int = 0) -> None:
+        """Wait for the earlier calls, and raise what they raised."""
+        while len(self._calls) > but:
+            self._calls.popleft().result()
 
 
 def _target(given: FilePath) -> Path | None:

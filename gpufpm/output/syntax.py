@@ -56,6 +56,8 @@ class JsonLines(Syntax):
     holds = "its labels are text, finite numbers or booleans; give them as text"
 
     def label(self, label: Hashable) -> bytes | None:
+        if type(label) is int:  # the commonest kind is spared the slower checks
+            return b"%d" % label
         if isinstance(label, str):  # escaped, a label cannot break a line or command a terminal
             return json.dumps(label, ensure_ascii=not label.isprintable()).encode()
         if isinstance(label, bool | np.bool_):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from gpufpm.model.jagged import Array, Jagged, offsets_of
 WORD = 8
 _SHORT_LABEL = 64
 _BYTES_AT_ONCE = 1 << 20  # the temporary arrays of a piece stay in the cache
+
+Bound = Callable[[Any], Any]
+"""Gives the most bytes that the rows before a row can take, for one row or an array of them."""
 
 
 @dataclass(frozen=True)
@@ -59,14 +62,14 @@ class LabelTexts:
             [separator + label for label in labels] + [opening + label for label in labels]
         )
         """At `code`, a label that follows another; at `codes + code`, one that opens its row."""
-        self._widest = int(self.texts.lengths.max(initial=1))
+        self._widest = int(self.texts.lengths[: self.codes].max(initial=1))
+        self._opening = len(opening)
 
-    def bound(self, sets: Jagged) -> Callable[[int], int]:
-        """Gives about the most bytes that the rows before a row can take."""
+    def bound(self, sets: Jagged) -> Bound:
         if self._widest <= _SHORT_LABEL:
-            return lambda row: int(sets.offsets[row]) * self._widest
+            return lambda rows: sets.offsets[rows] * self._widest + rows * self._opening
         ends = offsets_of(self.texts.lengths[sets.values])
-        return lambda row: int(ends[sets.offsets[row]])
+        return lambda rows: ends[sets.offsets[rows]] + rows * self._opening
 
     def field(self, sets: Jagged) -> Field:
         picks = sets.values.astype(np.intp)
@@ -78,22 +81,20 @@ def join_lines(
     columns: Sequence[tuple[LabelTexts, Jagged]], endings: Texts, picks: Array
 ) -> Iterator[bytes]:
     """Each line is a row of every column, and then the ending that `picks` names."""
-    for start, stop in line_spans(columns, endings, _BYTES_AT_ONCE):
+    for start, stop in line_spans(line_bound(columns, endings), len(picks), _BYTES_AT_ONCE):
         fields = [labels.field(sets.slice(start, stop)) for labels, sets in columns]
         yield _interleave([*fields, Field(endings, Jagged.from_matrix(picks[start:stop, None]))])
 
 
-def line_spans(
-    columns: Sequence[tuple[LabelTexts, Jagged]], endings: Texts, most: int
-) -> Iterator[tuple[int, int]]:
-    """Runs of lines that take up to about `most` bytes, or single longer lines."""
+def line_bound(columns: Sequence[tuple[LabelTexts, Jagged]], endings: Texts) -> Bound:
     bounds = [labels.bound(sets) for labels, sets in columns]
     widest_ending = int(endings.lengths.max())
+    return lambda rows: rows * widest_ending + sum(bound(rows) for bound in bounds)
 
-    def before(row: int) -> int:
-        return row * widest_ending + sum(bound(row) for bound in bounds)
 
-    start, rows = 0, len(columns[0][1])
+def line_spans(before: Bound, rows: int, most: int) -> Iterator[tuple[int, int]]:
+    """Runs of lines that take up to `most` bytes, or single longer lines."""
+    start = 0
     while start < rows:
         fitting = bisect(range(rows + 1), before(start) + most, key=before) - 1
         stop = max(fitting, start + 1)

@@ -14,7 +14,7 @@ from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.result import Result
 from gpufpm.model.transactions import Transactions
 from gpufpm.options import positive_integer
-from gpufpm.output.files import FilePath, replacing, reporting, write_all
+from gpufpm.output.files import FilePath, Text, replacing, reporting, write_all, write_behind
 from gpufpm.output.lines import Lines
 from gpufpm.output.syntax import SYNTAXES, Syntax
 
@@ -124,16 +124,12 @@ def _write(batches: _Batches, file: BinaryIO, format: str) -> int:
 
         write_all([html_of(batches).encode()], file)
     else:
-        write_all(_texts(batches, SYNTAXES[format]), file)
+        write_behind(_texts(batches, SYNTAXES[format]), file)
     return batches.rows
 
 
-def _texts(batches: _Batches, syntax: Syntax) -> Iterator[bytes | memoryview]:
-    first = batches.first
-    lines = Lines(syntax, first.labels)
-    if isinstance(first, Result):
-        yield syntax.header(first)
-    for batch in batches:
-        if batch.labels is not lines.labels:
-            lines = Lines(syntax, batch.labels)
-        yield from lines.of(batch)
+def _texts(batches: _Batches, syntax: Syntax) -> Iterator[Iterable[Text]]:
+    """The texts of each batch, which are made only as they are asked for."""
+    if isinstance(batches.first, Result):
+        yield [syntax.header(batches.first)]
+    yield from map(Lines(syntax).of, batches)

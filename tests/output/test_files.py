@@ -2,11 +2,12 @@ import os
 import stat
 import subprocess
 import sys
+from itertools import chain, repeat
 
 import pytest
 
 import gpufpm
-from gpufpm.output.files import replacing
+from gpufpm.output.files import replacing, write_behind
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses links, pipes and rlimits")
 
@@ -97,3 +98,26 @@ def test_a_closed_pipe_is_left_to_the_caller(format):
     os.close(reader)
     with os.fdopen(writer, "wb", buffering=0) as file, pytest.raises(BrokenPipeError):
         gpufpm.write(gpufpm.mine([[1]], min_count=1, device="host"), file, format)
+
+
+def test_a_failure_on_any_thread_is_raised_and_stops_the_others(earlier):
+    def failing():
+        yield b"text"
+        raise gpufpm.OutputError("unfit")
+
+    with pytest.raises(gpufpm.OutputError, match="unfit"), replacing(earlier) as file:
+        write_behind(chain([failing()], repeat([b"more"])), file)
+
+    def interrupted():
+        yield repeat(b"endless")
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), replacing(earlier) as file:
+        write_behind(interrupted(), file)
+    assert [path.read_text() for path in earlier.parent.iterdir()] == ["earlier"]
+
+
+def test_parts_are_written_in_order(earlier):
+    with replacing(earlier) as file:
+        write_behind(([b"%d " % (50 * part + at) for at in range(50)] for part in range(40)), file)
+    assert earlier.read_text().split() == list(map(str, range(2000)))

@@ -80,6 +80,8 @@ def test_a_failure_at_any_position(monkeypatch, shape, algorithm, fault):
     ],
 )
 def test_a_launch_that_finds_no_room_is_done_in_halves(shape, job, kernel):
+    if kernel not in workload.all_kernels(shape):
+        pytest.skip("this shape has no such kernel")
     launches = []
 
     def refuse_the_first(_program, name, _size):

@@ -127,8 +127,9 @@ def kernel_names(source):
 
 
 def all_kernels(shape=None):
-    """Each shape has a search of its own."""
+    """Each shape has a search of its own, and only the GPU shape measures its text."""
     kernels = kernel_names("".join(path.read_text("utf-8") for path in KERNELS.glob("*.cl")))
+    kernels -= {"measure_blocks"} if shape == "cpu" else set()
     other_search = {"cpu": "sweep.cl", "gpu": "eclat.cl"}.get(shape)
     return kernels - kernel_names(read_source(KERNELS / other_search, {}) if shape else "")
 
