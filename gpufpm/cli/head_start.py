@@ -16,6 +16,7 @@ _SWITCH_SECONDS = 0.0002
 def begin(arguments: list[str]) -> None:
     # Nothing here needs BLAS, whose threads would spin on the other cores for a tenth of a second.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("PYOPENCL_NO_CACHE", "1")  # opening it takes longer than what it saves
     if arguments[:1] not in _MINING_COMMANDS or _has(arguments, _NEEDS_NO_DEVICE):
         return
     from gpufpm.opencl.drivers import load_early
