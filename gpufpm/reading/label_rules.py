@@ -29,8 +29,7 @@ class LabelRules:
 
     def check(self, labels: Sequence[Hashable]) -> None:
         """Refuse labels past a limit. This holds for any part of the labels too."""
-        if len(labels) > MAX_ITEMS:
-            raise InputError(f"more than {MAX_ITEMS:,} distinct items, which is the limit")
+        check_number_of_items(len(labels))
         longest = max((label for label in labels if isinstance(label, str)), key=len, default="")
         if len(longest) > MAX_LABEL_LENGTH:
             raise InputError(
@@ -48,6 +47,11 @@ class LabelRules:
                 f"`drop_columns={one_or_list(crowded)!r}`, cut numbers into ranges with "
                 f"`bins={dict.fromkeys(crowded, 5)}`, or raise `max_values`"
             )
+
+
+def check_number_of_items(items: int) -> None:
+    if items > MAX_ITEMS:
+        raise InputError(f"more than {MAX_ITEMS:,} distinct items, which is the limit")
 
 
 def _column_of(label: str, names: dict[str, Hashable]) -> str:

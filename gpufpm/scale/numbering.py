@@ -9,6 +9,7 @@ import numpy as np
 
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.transactions import Transactions
+from gpufpm.reading.label_rules import check_number_of_items
 
 if TYPE_CHECKING:
     from gpufpm.reading.keys import Keys
@@ -36,6 +37,7 @@ class Numbering:
         """The number of each label, in the narrowest type."""
         known = self._numbers
         numbers = [known.setdefault(label, len(known)) for label in labels]
+        check_number_of_items(len(known))  # now, since the rest of the data may never end
         return np.array(numbers, np.min_scalar_type(len(known)))
 
     def number(self, found: Transactions, keys: Keys | None) -> Numbered:

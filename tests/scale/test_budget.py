@@ -19,6 +19,7 @@ import pytest
 import gpufpm
 from gpufpm.mining import Mining
 from gpufpm.reading.scan import scan
+from gpufpm.scale.spill import SpillFile
 
 pytestmark = pytest.mark.usefixtures("spill")
 TINY = {"memory": "100kB", "min_count": 20}
@@ -136,6 +137,18 @@ def test_rules_refuse_a_file_that_has_changed(fimi, later):
     fimi.write_text(lines(later * 2000, " "))
     with pytest.raises(gpufpm.InputError, match="changed"):
         gpufpm.find_rules(found, min_confidence=0.1)
+
+
+def test_the_limit_on_items_holds_across_pieces_and_refuses_early(fimi, monkeypatch):
+    monkeypatch.setattr("gpufpm.reading.label_rules.MAX_ITEMS", 6001)
+    fimi.write_text(lines([[0, item] for item in range(1, 6001)], " "))
+    assert gpufpm.count(scan(fimi, layout="baskets"), **TINY) == {1: 1}
+    fimi.write_text(lines([[0, item] for item in range(1, 90_000)], " "))
+    appended = []
+    monkeypatch.setattr(SpillFile, "append", lambda _, part: appended.append(len(part.rows)))
+    with pytest.raises(gpufpm.InputError, match="more than 6,001 distinct items"):
+        gpufpm.count(scan(fimi, layout="baskets"), **TINY)
+    assert 0 < sum(appended) <= 6000
 
 
 def least_named(error):
