@@ -32,7 +32,8 @@ MEMBERS = {
     "Rules": f"{RESULT} cover measure recommend",
     "Run": "algorithm device exclude include launches max_len min_count min_len seconds target "
     "top_k transactions",
-    "Transactions": f"{COLLECTION} doubts item_counts",
+    "Transactions": f"{COLLECTION} bins containing doubts groups ids item_counts split "
+    "total_weight values weights",
 }
 
 

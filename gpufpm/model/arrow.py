@@ -7,7 +7,8 @@ which takes longer than most runs.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -32,3 +33,14 @@ def from_strings(texts: Sequence[str]) -> pa.Array:
     offsets = offsets_of([len(text) for text in encoded]).astype(np.int32)
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
     return pa.Array.from_buffers(pa.string(), len(texts), buffers)
+
+
+def from_objects(values: Sequence[Any]) -> pa.Array:
+    """Values of one type in that type, and otherwise as text."""
+    import pyarrow as pa
+
+    types = set(map(type, values))
+    if len(types) == 1 and types != {str}:
+        with suppress(OverflowError, pa.ArrowException):
+            return from_numpy(np.array(values, np.int64)) if types == {int} else pa.array(values)
+    return from_strings([str(value).encode(errors="backslashreplace").decode() for value in values])

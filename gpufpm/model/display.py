@@ -102,12 +102,14 @@ def _texts(table: Table) -> tuple[dict[str, list[list[str]]], dict[str, list[str
         if isinstance(cells, Jagged):
             sets[name] = [[*map(str, items)] for items in table.labels.decode(cells)]
         else:
-            numbers[name] = _number_texts(cells)
+            numbers[name] = _number_texts(cells.astype(object) if name == "id" else cells)
     return sets, numbers
 
 
 def _number_texts(column: Array) -> list[str]:
     """One format for the whole column, so that its decimal points line up."""
+    if column.dtype == object:
+        return [str(cell) for cell in column]
     if column.dtype.kind in "iu":
         layout = ",d"
     else:

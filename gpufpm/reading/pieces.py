@@ -28,6 +28,8 @@ class Piece:
 
     entries: Entries
     row_keys: Keys | None = None
+    weights: Array | None = None
+    """For each row, the int64 weight of its basket."""
 
     @cached_property
     def transactions(self) -> Transactions:

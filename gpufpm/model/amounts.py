@@ -1,0 +1,82 @@
+"""What items are worth, in whole numbers of a unit, so that sums are the same in any order."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpufpm.errors import InputError
+from gpufpm.model.jagged import Array, Jagged
+
+_DIGITS = 15  # those that a float keeps
+_MOST_DECIMALS = 22  # a float holds no higher power of ten exactly
+_MOST_UNITS = 2.0**62
+_NOISE = 2.0**-50  # relative: the error of a product of a few floats
+_SAMPLE = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Amounts:
+    """For each item in each basket, its value as int64 units of `10 ** -decimals`."""
+
+    units: Jagged
+    decimals: int
+
+    @classmethod
+    def of(cls, values: Jagged, weights: Array | None) -> Amounts:
+        """From floats. `weights` are those of the rows."""
+        repeats = None if weights is None else np.repeat(weights, values.lengths)
+        decimals = decimals_for(values.values, repeats)
+        return cls(Jagged(in_units(values.values, decimals), values.offsets), decimals)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Amounts], weights: Array | None) -> Amounts:
+        return cls.of(Jagged.concatenate([part.floats() for part in parts]), weights)
+
+    def __getitem__(self, rows: slice) -> Amounts:
+        return Amounts(self.units.slice(rows.start, rows.stop), self.decimals)
+
+    @property
+    def nbytes(self) -> int:
+        return self.units.nbytes
+
+    def take(self, rows: Array) -> Amounts:
+        return Amounts(self.units.take(rows), self.decimals)
+
+    def floats(self) -> Jagged:
+        return Jagged(self.worth(self.units.values), self.units.offsets)
+
+    def worth(self, units: Array) -> Array:
+        """Sums of units as floats."""
+        return units / 10.0**self.decimals
+
+
+def decimals_for(values: Array, repeats: Array | None) -> int:
+    """The fewest that state every value, or else the most with which no sum can overflow."""
+    sizes = np.abs(values)
+    total = float(sizes.sum() if repeats is None else (sizes * np.maximum(repeats, 1)).sum())
+    if not total:
+        return 0
+    if not total < _MOST_UNITS:
+        raise InputError(
+            f"the values add up to more than {_MOST_UNITS:.1e}, which is the limit; give them in "
+            "a larger unit"
+        )
+    room = min(_DIGITS - math.log10(sizes.max()), math.log10(_MOST_UNITS) - math.log10(total))
+    most, decimals = min(max(math.floor(room), 0), _MOST_DECIMALS), 0
+    for some in sizes[:_SAMPLE], sizes:
+        while decimals < most and not _are_whole(some * 10.0**decimals):
+            decimals += 1
+    return decimals
+
+
+def in_units(values: Array, decimals: int) -> Array:
+    units: Array = np.rint(values * 10.0**decimals).astype(np.int64)
+    return units
+
+
+def _are_whole(sizes: Array) -> bool:
+    return bool((np.abs(sizes - np.rint(sizes)) <= _NOISE * sizes).all())
