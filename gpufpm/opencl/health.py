@@ -129,6 +129,7 @@ def _self_test(device: Device, tests: list[str]) -> str | None:
         with suppress(OSError):  # the test itself will tell what an unusable folder means
             programs = held.enter_context(compiling_afresh(environment)) if device.is_pocl else []
         failure, output = _run_apart(device, tests, environment)
+    remove_damaged(programs)  # the forms for other launch sizes were not replaced
     for record in (_record(device, test) for test in tests):
         if not failure or UNKNOWN_PROCESSOR in failure:
             store(record, json.dumps(_Outcome(failure, programs)).encode())
@@ -166,8 +167,9 @@ def _run_apart(device: Device, tests: list[str], environment: dict[str, str]) ->
 
 
 def _record(device: Device, test: str) -> Path:
-    group_size = str(forced_group_size())
-    return cache_entry("outcome", device, test, device.shape, group_size, __version__, _sources())
+    # PoCL keeps a program apart for each environment, since pyopencl's path is a build option.
+    facts = device.shape, str(forced_group_size()), __version__, _sources(), sys.prefix
+    return cache_entry("outcome", device, test, *facts)
 
 
 @cache

@@ -63,6 +63,8 @@ def test_a_pass_holds_until_something_changes(device, child, monkeypatch, capsys
     assert runs_after_a_new_start() == 5
     monkeypatch.setattr(cache, "_processor", lambda: "the next generation")
     assert runs_after_a_new_start() == 6
+    monkeypatch.setattr(sys, "prefix", "another environment")
+    assert runs_after_a_new_start() == 7
 
 
 def test_a_processor_that_the_driver_does_not_know_is_tested_once(device, child):
