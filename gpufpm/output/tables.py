@@ -47,6 +47,11 @@ def open_saved(path: Path) -> Saved:
         head = file.read(_HEAD_BYTES)
     if head.startswith(b"PAR1"):
         return _open_parquet(path)
+    if head.startswith((b"PK\3\4", b"<!doctype html>")):
+        raise InputError(
+            "xlsx and html are for people, and do not load: use csv, jsonl or parquet, "
+            "or the explorer's download"
+        )
     # The head may end inside a character.
     text = codecs.getincrementaldecoder("utf-8-sig")().decode(head)
     if text.lstrip().startswith("{"):

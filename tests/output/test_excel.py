@@ -1,6 +1,7 @@
 import io
 import math
 
+import numpy as np
 import openpyxl
 import pytest
 
@@ -49,6 +50,20 @@ def test_batches_may_have_their_own_labels_or_no_rows():
     sheet = workbook([first, first.head(0), second])["Itemsets"]
     assert [cell.value for cell in sheet["A"]] == ["items", "tea", "jam", "rye", "jam, rye"]
     assert list(workbook(first.head(0))["Itemsets"].values) == [("items", "count", "support")]
+
+
+def test_further_columns_of_numbers_and_text_are_picked_up():
+    itemsets = mined([["tea"]])._with(gain=np.array([np.nan]), shop=np.array(["=b"], object))
+    sheet = workbook(itemsets)["Itemsets"]
+    assert [row[3:] for row in sheet.values] == [("gain", "shop"), (None, "=b")]
+    assert sheet["E2"].data_type == "s"
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.html"])
+def test_loading_a_format_for_people_names_the_others(tmp_path, name):
+    gpufpm.write(mined([["tea"]]), tmp_path / name)
+    with pytest.raises(gpufpm.InputError, match="do not load: use csv"):
+        gpufpm.read_itemsets(tmp_path / name)
 
 
 def test_what_excel_would_cut_is_refused(tmp_path):

@@ -6,6 +6,7 @@ import os
 import random
 import shutil
 
+import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -220,6 +221,17 @@ def test_no_rules_and_undefined_measures(opened, rules):
     page.focus("#rows tr")
     page.keyboard.press("End")
     assert page.inner_text("#sentence").startswith("No basket has ")
+
+
+def test_further_columns_of_numbers_and_text_are_picked_up(opened):
+    itemsets = gpufpm.mine([["tea"], ["tea"], ["jam"]], min_count=1, device="host").sorted()
+    page = opened(itemsets._with(gain=np.array([1.5, 9.0]), shop=np.array(["=b", "<a>"], object)))
+    assert page.locator("th").all_inner_texts() == ["Items", "Count", "Support", "Gain", "Shop"]
+    page.click("th:last-child button")
+    assert page.locator("td.texts").all_inner_texts() == ["<a>", "=b"]
+    page.fill("#max-gain", "2")
+    with downloaded(page).open(encoding="utf-8-sig") as file:
+        assert [(row["gain"], row["shop"]) for row in csv.DictReader(file)] == [("1.5", "'=b")]
 
 
 def test_a_notebook_shows_it_inline(opened):
