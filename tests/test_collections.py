@@ -134,13 +134,19 @@ def test_printing_shows_rows_within_the_terminal(make, width, monkeypatch):
 
 def test_a_long_basket_or_label_is_wrapped_and_then_cut(monkeypatch):
     monkeypatch.setenv("COLUMNS", "16")
-    lines = str(gpufpm.read([["x" * 20], list("abcdefghijklmnopqrstuvwxyz")])).splitlines()
+    lines = str(
+        gpufpm.read([["x" * 20], [*"abcdefghijklmnopqrstuvwxyzßéñøþ", "ψ", "ω"]])
+    ).splitlines()
     assert lines[2:] == [
         "x" * 12 + "   0",
         " " + "x" * 8,
         "a, b, c, d,    1",
         " e, f, g, h,",
         " i, j, k, l,",
+        " m, n, o, p,",
+        " q, r, s, t,",
+        " u, v, w, x,",
+        " y, z, ß, é,",
         " ...",
     ]
 

@@ -15,7 +15,7 @@ from gpufpm.model.jagged import Array, Jagged
 _GAP = "  "
 _NARROWEST_SETS = 10
 _EASY_SETS = 20  # numbers give way before sets are wrapped more tightly than this
-_MOST_LINES = 4  # of one set
+_MOST_LINES = 8  # of one set
 # They would not fit across a terminal.
 _HIDDEN = {*MEASURES, "antecedent_count", "consequent_count"} - {"support", "confidence", "lift"}
 _FIRST_TO_GO = ("support", "p_value", "count", "lift")
