@@ -1,32 +1,74 @@
 """A progress bar that appears only once a run has lasted a while."""
 
+import threading
 import time
+from collections import deque
 from typing import Any
 
 _QUIET_SECONDS = 1.0
+_TICK_SECONDS = 0.25
+_RECENT_SHARE = 0.5  # of a stage's time: work is uneven, so its early pace is forgotten
 
 
 class Progress:
-    """Shows the finished share of a run on standard error."""
+    """Shows the finished share of a stage and its time left on standard error.
+
+    A thread draws it, so that its clock runs on through a step that reports nothing.
+    """
 
     def __init__(self, enabled: bool = False) -> None:
         self._enabled = enabled
         self._start = time.monotonic()
-        self._bar: Any = None
+        self._done, self._note = 0.0, ""
+        self._marks: deque[tuple[float, float]] = deque()
+        """The time and the finished share at each recent tick of this stage."""
+        self._stage_start = self._start
+        self._closing = threading.Event()
+        self._drawer: threading.Thread | None = None
 
     def update(self, done: float, note: str = "") -> None:
         """Report that the share `done`, from 0 to 1, of the stage named `note` has finished."""
-        if not self._enabled or time.monotonic() - self._start < _QUIET_SECONDS:
-            return
-        if self._bar is None:
-            from tqdm import tqdm
-
-            layout = "{percentage:3.0f}%|{bar}| {elapsed} {desc}"
-            self._bar = tqdm(total=1.0, desc=note, leave=False, bar_format=layout, miniters=0)
-        self._bar.set_description_str(note, refresh=False)
-        self._bar.update(min(done, 1.0) - self._bar.n)
+        self._done, self._note = min(done, 1.0), note
+        if self._enabled and self._drawer is None:
+            self._drawer = threading.Thread(target=self._draw, daemon=True)
+            self._drawer.start()
 
     def close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
-            self._bar = None
+        """Remove the bar for good: a result may count in its data long after its run."""
+        self._enabled = False
+        self._closing.set()
+        # The collector may close an abandoned stream on any thread.
+        if self._drawer is not None and self._drawer is not threading.current_thread():
+            self._drawer.join()
+
+    def _draw(self) -> None:
+        bar: Any = None
+        while not self._closing.wait(_TICK_SECONDS):
+            now, done = time.monotonic(), self._done
+            left = self._seconds_left(now, done)
+            if now - self._start < _QUIET_SECONDS:
+                continue
+            from tqdm import tqdm
+
+            clock = tqdm.format_interval(now - self._start)
+            if left is not None:
+                clock += f", about {tqdm.format_interval(left)} left"
+            if bar is None:
+                layout = "{percentage:5.1f}%|{bar}| {desc}"
+                bar = tqdm(total=1.0, leave=False, bar_format=layout, dynamic_ncols=True)
+            bar.n = done
+            bar.set_description_str(f"{clock}: {self._note}")
+        if bar is not None:
+            bar.close()
+
+    def _seconds_left(self, now: float, done: float) -> float | None:
+        """At the recent pace; None if there is none to go by."""
+        marks = self._marks
+        if marks and done < marks[-1][1]:  # a new stage
+            marks.clear()
+            self._stage_start = now
+        marks.append((now, done))
+        while len(marks) > 2 and now - marks[1][0] > _RECENT_SHARE * (now - self._stage_start):
+            marks.popleft()
+        then, before = marks[0]
+        return (1 - done) * (now - then) / (done - before) if before < done < 1 else None

@@ -78,7 +78,7 @@ def _stream_while_mining(run: Mining, options: Criteria) -> Iterator[Rules]:
     with closing(cast(Generator[Itemsets, None, None], run.stream())) as batches:
         for group in _joined(batches, min(memory // _BYTES_PER_ITEMSET, _MOST_ITEMSETS_AT_ONCE)):
             # Only a lone group's share of its search says how far the run is.
-            whole = run.workspace.progress if run.is_over and not itemsets else Progress()
+            whole = Progress(run.options.progress and run.is_over and not itemsets)
             for batch in Selection(group, options, memory, whole).stream():
                 rules += len(batch)
                 yield replace(batch, run=replace(batch.run, tested=None))
