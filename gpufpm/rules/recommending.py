@@ -2,25 +2,29 @@
 
 An *offer* is a rule with one item of its consequent. Offers are numbered from the best down. For
 some thousands of baskets at a time, they are matched in that order against bitmaps of the baskets,
-and a basket takes each item that it lacks until its list is full.
+and a basket takes each item that it lacks until its list is full. A few baskets are looked up one
+by one in an index instead.
 """
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 
 from gpufpm.errors import InputError, optional_module
+from gpufpm.memory import require_memory
 from gpufpm.model.arrow import from_numpy
 from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
 from gpufpm.model.result import Result
 from gpufpm.model.transactions import Transactions
 from gpufpm.reading.reader import read
 from gpufpm.rules.bitmaps import ItemBitmaps, add_bits, bitmap_of, bits_of
+from gpufpm.rules.cart_index import CartIndex
 from gpufpm.rules.rule import Rule
 
 if TYPE_CHECKING:
@@ -29,6 +33,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _MOST_BASKETS_AT_ONCE = 1 << 15
+_FEW_BASKETS = 32
 _MOST_BITS = 1 << 28  # in the bitmaps of the items
 _TILE_WORDS = 1 << 15
 _LISTS_AT_ONCE = 1 << 14
@@ -84,9 +89,13 @@ class Recommendations(Sequence[list[Recommendation]]):
     def to_pandas(self) -> pd.DataFrame:
         """The same table, in which the sides of a rule are tuples of labels."""
         rules = self._rules.take(self._reasons)
-        frame = rules.to_pandas()
+        pandas, frame = optional_module("pandas", "gpufpm[pandas]"), rules.to_pandas()
         for place, (name, column) in enumerate(self._leading(rules).items()):
-            frame.insert(place, name, rules.labels.objects[column] if name == "item" else column)
+            cells = rules.labels.objects[column] if name == "item" else column
+            try:
+                frame.insert(place, name, cells)
+            except UnicodeError:  # pandas keeps text in Arrow, which has no lone surrogates
+                frame.insert(place, name, pandas.Series(cells, dtype=object))
         return frame
 
     def to_polars(self) -> pl.DataFrame:
@@ -116,9 +125,12 @@ class Offers:
 
     def __init__(self, rules: Result[Rule], by: str) -> None:
         self._by = by
+        antecedents, consequents = rules._sets()
+        offers = len(consequents.values)
+        needed = (96 + 2 * antecedents.nbytes // max(len(rules), 1)) * offers
+        require_memory(needed, "ranking the rules", "keep fewer first, with `filter`")
         order = rules._order(by)
         order = order[(~np.isnan(rules[by]) & (rules["count"] > 0))[order]]
-        antecedents, consequents = rules._sets()
         consequents = consequents.take(order)
         self._reasons = order[consequents.row_ids()]
         self._items = consequents.values.astype(np.int32)
@@ -128,11 +140,22 @@ class Offers:
 
     def recommend(self, rules: Result[Rule], data: Any, top: int) -> Recommendations:
         baskets = self._coded(rules, _read_baskets(data))
+        if 0 < len(baskets) <= _FEW_BASKETS:
+            lists = [self._index.best(baskets[row], top) for row in range(len(baskets))]
+            best = Jagged.from_lengths(np.concatenate(lists), [*map(len, lists)])
+        else:
+            best = self._best_of_many(baskets, top)
+        return Recommendations(best.map(self._items), self._reasons[best.values], rules, self._by)
+
+    @cached_property
+    def _index(self) -> CartIndex:
+        return CartIndex(self._antecedents, self._items, len(self._in_rules))
+
+    def _best_of_many(self, baskets: Jagged, top: int) -> Jagged:
         items = max(int(self._in_rules.sum()), 1)
         step = min(max(_MOST_BITS // items, 64), _MOST_BASKETS_AT_ONCE)
         starts = range(0, len(baskets), step)
-        best = Jagged.concatenate([self._best(baskets.slice(at, at + step), top) for at in starts])
-        return Recommendations(best.map(self._items), self._reasons[best.values], rules, self._by)
+        return Jagged.concatenate([self._best(baskets.slice(at, at + step), top) for at in starts])
 
     def _coded(self, rules: Result[Rule], given: Transactions) -> Jagged:
         """The baskets in the rules' codes, without the items that no rule holds."""

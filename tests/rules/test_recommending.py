@@ -1,6 +1,7 @@
 """`Rules.recommend` against brute force."""
 
 import tracemalloc
+from itertools import pairwise
 
 import numpy as np
 import oracle
@@ -77,6 +78,20 @@ def test_random_baskets(monkeypatch, seed, by, small_pieces):
     ]
     assert found == [rule_oracle.recommend(known, cart, top, by) for cart in carts]
     assert any(found)
+
+
+@pytest.mark.parametrize(("items", "top"), [(10, 2), (150, 10**20)])  # 63 items have a bit
+def test_carts_one_by_one(items, top):
+    rng = np.random.default_rng(items)
+    baskets = [rng.choice(items, 4, replace=False).tolist() for _ in range(120)]
+    carts = [[*one[1:], *other[:2], -1] for one, other in pairwise(baskets[:40])] + [[]]
+    rules = gpufpm.find_rules(baskets, min_count=1, min_confidence=0.3, device="host")
+    known = rule_oracle.rules(baskets, {"min_count": 1}, min_confidence=0.3)
+    for cart in carts:
+        (offers,) = rules.recommend([cart], top=top, by="lift")
+        found = [(item, score, rule_oracle.sides(rule)) for item, score, rule in offers]
+        assert found == rule_oracle.recommend(known, cart, top, "lift")
+        assert found or items == 10 or not cart
 
 
 def test_memory_is_far_below_a_bit_for_each_basket_and_rule():
