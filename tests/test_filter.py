@@ -178,3 +178,11 @@ def test_help_lists_every_option():
     assert all(name in gpufpm.mine.__doc__ for name in Keywords.__annotations__)
     documented = gpufpm.mine.__doc__ + gpufpm.find_rules.__doc__
     assert all(name in documented for name in RuleKeywords.__annotations__)
+
+
+def test_an_item_is_found_at_any_place_of_a_row_of_any_length():
+    rows = [list(range(length, 2 * length)) for length in range(1, 75)]
+    listed = gpufpm.count_itemsets(rows, [range(150)], device="host")
+    for item in range(1, 148):
+        expected = [tuple(row) for row in rows if item in row]
+        assert [items for items, _ in listed.filter(include=item)] == expected

@@ -16,7 +16,7 @@ from gpufpm.columns import FURTHER
 from gpufpm.errors import NoColumnError, optional_module
 from gpufpm.memory import require_memory
 from gpufpm.model.arrow import from_numpy
-from gpufpm.model.jagged import Array, Jagged, spans
+from gpufpm.model.jagged import Array, Jagged, Rows, spans
 from gpufpm.model.labels import Labels
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class Collection(ABC, Generic[Row]):
     """A table whose columns hold numbers or sets of items.
 
     A subclass is a dataclass with the field `labels`. It names its columns in `_stored`, and
-    overrides `_names` and `_column` if it computes others from them.
+    overrides `_names` and `_numbers` if it computes others from them.
     """
 
     further: Mapping[str, Array] = field(default_factory=dict, kw_only=True)
@@ -202,13 +202,13 @@ class Collection(ABC, Generic[Row]):
         return [*self._stored, *self.further]
 
     def _column(self, name: str) -> Cells:
-        cells: Cells = self.further[name] if name in self.further else self._kept()[name]
-        return cells
+        sets = self._kept().get(name)
+        return sets if isinstance(sets, Jagged) else self._numbers(name)
 
-    def _numbers(self, name: str) -> Array:
-        cells = self._column(name)
-        assert not isinstance(cells, Jagged)
-        return cells
+    def _numbers(self, name: str, rows: Rows = slice(None)) -> Array:
+        stored = self.further[name] if name in self.further else getattr(self, self._stored[name])
+        numbers: Array = stored[rows]
+        return numbers
 
     def _columns(self) -> dict[str, Cells]:
         return {name: self._column(name) for name in self._names()}

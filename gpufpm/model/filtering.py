@@ -4,45 +4,85 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import partial, reduce
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 
 from gpufpm.errors import GpufpmWarning, OptionError
 from gpufpm.model.collection import Collection
-from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.jagged import Array, Rows, offsets_of
 from gpufpm.model.labels import Labels
 from gpufpm.options.selecting import Criteria
 
-Condition = Callable[[Collection], Array]
-"""Gives a flag for each row."""
+Condition = Callable[["Candidates"], Array]
+"""Gives a flag for each candidate."""
 
 _ROWS_AT_ONCE = 1 << 15  # their columns stay in the cache
-_FEW_CODES = 6  # comparing with each is then faster than a look-up
-_SPARSE = 8  # when one row in so many is left, gathering those is faster than testing all
+_BITS_AT_ANY_SHIFT = 57
+_FEW_CODES = 8  # comparing with each is then faster than a look-up
+
+
+class Candidates:
+    """The rows of a stretch of a table that are still in question."""
+
+    def __init__(self, table: Collection, stretch: slice) -> None:
+        self._table, self._stretch = table, stretch
+        self._all_sets = table._sets()
+        self.sides = range(len(self._all_sets))
+        self.rows: Rows = stretch
+
+    def keep(self, flags: Array) -> None:
+        kept = np.flatnonzero(flags)
+        self.rows = kept + self.rows.start if isinstance(self.rows, slice) else self.rows[kept]
+
+    def numbers(self, name: str) -> Array:
+        return self._table._numbers(name, self.rows)
+
+    def lengths(self, side: int) -> Array:
+        return self._extents(side)[1]
+
+    def hold(self, side: int, codes: Array) -> Array:
+        """Whether the sets in this column hold one or more of the codes."""
+        sets, first = self._all_sets[side], self._stretch.start
+        start, stop = sets.offsets[first], sets.offsets[self._stretch.stop]
+        values = sets.values[start:stop]
+        if len(codes) > _FEW_CODES:
+            wanted = np.zeros(len(self._table.labels), bool)
+            wanted[codes] = True
+            hits = wanted.take(values, mode="clip")
+        else:
+            hits = reduce(np.logical_or, [values == code for code in codes.tolist() or [-1]])
+        starts, lengths = self._extents(side)
+        return _any_within(hits, starts - start, lengths)
+
+    def _extents(self, side: int) -> tuple[Array, Array]:
+        offsets = self._all_sets[side].offsets
+        starts = offsets[:-1][self.rows]
+        return starts, offsets[1:][self.rows] - starts
 
 
 def meeting(table: Collection, conditions: Sequence[Condition]) -> Array:
     """The indices of the rows that meet every condition."""
-    found = [np.empty(0, np.intp)]
+    if not conditions:
+        return np.arange(len(table))
+    found: list[Any] = [np.empty(0, np.intp)]
     for start in range(0, len(table), _ROWS_AT_ONCE):
-        part = table[start : start + _ROWS_AT_ONCE]
-        rows, flags = np.arange(start, start + len(part)), np.ones(len(part), bool)
+        candidates = Candidates(table, slice(start, min(start + _ROWS_AT_ONCE, len(table))))
         for condition in conditions:
-            if _SPARSE * (left := np.count_nonzero(flags)) < len(flags):
-                rows, part, flags = rows[flags], part.take(flags), np.ones(left, bool)
-            if left:
-                flags &= condition(part)
-        found.append(rows.compress(flags))
+            candidates.keep(flags := condition(candidates))
+            if not flags.any():
+                break
+        found.append(candidates.rows)
     return np.concatenate(found)
 
 
 def within(floors: Mapping[str, float], ceilings: Mapping[str, float]) -> list[Condition]:
     """Inclusive bounds on columns of numbers. NaN is within none."""
 
-    def bounded(name: str, table: Collection) -> Array:
-        numbers = table._numbers(name)
+    def bounded(name: str, rows: Candidates) -> Array:
+        numbers = rows.numbers(name)
         flags: Array = numbers >= floors[name] if name in floors else numbers <= ceilings[name]
         return flags & (numbers <= ceilings[name]) if name in floors and name in ceilings else flags
 
@@ -52,9 +92,9 @@ def within(floors: Mapping[str, float], ceilings: Mapping[str, float]) -> list[C
 def on_items(labels: Labels, criteria: Criteria) -> Iterator[Condition]:
     """The conditions on all the items of a row, whichever side they are on."""
     if criteria.min_len > 1:
-        yield lambda table: _lengths(table) >= criteria.min_len
+        yield lambda rows: _lengths(rows) >= criteria.min_len
     if (longest := criteria.max_len) is not None:
-        yield lambda table: _lengths(table) <= longest
+        yield lambda rows: _lengths(rows) <= longest
     included = labels.require(criteria.include, "include")
     excluded = _known(labels, criteria.exclude)
     for code in set(included) & set(excluded):
@@ -62,31 +102,32 @@ def on_items(labels: Labels, criteria: Criteria) -> Iterator[Condition]:
     for code in included:
         yield partial(_row_holds, np.array([code]))
     if len(excluded):
-        yield lambda table: ~_row_holds(excluded, table)
+        yield lambda rows: ~_row_holds(excluded, rows)
     if criteria.search is not None:
         text = _folded(criteria.search)
         yield partial(_row_holds, np.flatnonzero([text in _folded(label) for label in labels]))
 
 
-def holds_any(sets: Jagged, codes: Array) -> Array:
-    """Which rows hold one or more of these codes."""
-    if len(codes) > _FEW_CODES:
-        hits = np.isin(sets.values, codes, kind="table")
-    else:
-        hits = np.zeros(len(sets.values), bool)
-        for code in codes.tolist():
-            hits |= sets.values == code
-    return sets.row_any(hits)
+def _any_within(flags: Array, starts: Array, lengths: Array) -> Array:
+    """For each of these ranges, whether a flag in it is true."""
+    # As bits, the flags of a short range lie in the word at its first byte.
+    bits = np.concatenate([np.packbits(flags, bitorder="little"), np.zeros(8, np.uint8)])
+    words = np.ndarray(len(bits) - 7, "<u8", bits, strides=1).take(starts >> 3, mode="clip")
+    words >>= (starts & 7).view(np.uint64)
+    words <<= (64 - lengths).view(np.uint64)  # NumPy shifts 64 or more to zero
+    found: Array = words != 0
+    if len(long := np.flatnonzero(lengths > _BITS_AT_ANY_SHIFT)):
+        before = offsets_of(flags)
+        found[long] = before[starts[long] + lengths[long]] > before[starts[long]]
+    return found
 
 
-def _row_holds(codes: Array, table: Collection) -> Array:
-    flags: Array = np.logical_or.reduce([holds_any(sets, codes) for sets in table._sets()])
-    return flags
+def _row_holds(codes: Array, rows: Candidates) -> Array:
+    return reduce(np.logical_or, [rows.hold(side, codes) for side in rows.sides])
 
 
-def _lengths(table: Collection) -> Array:
-    lengths: Array = np.add.reduce([sets.lengths for sets in table._sets()])
-    return lengths
+def _lengths(rows: Candidates) -> Array:
+    return reduce(np.add, map(rows.lengths, rows.sides))
 
 
 def _known(labels: Labels, excluded: Sequence[Hashable]) -> Array:

@@ -9,8 +9,7 @@ from typing import ClassVar
 
 from gpufpm.errors import OptionError
 from gpufpm.memory import require_memory
-from gpufpm.model.collection import Cells
-from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.jagged import Array, Jagged, Rows
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result, Run
 from gpufpm.options.selecting import OF_ITEMSETS, Criteria
@@ -80,7 +79,7 @@ class Itemsets(Result[tuple[tuple[Hashable, ...], int]]):
     def _names(self) -> list[str]:
         return [*self._stored, "support", *self.further]
 
-    def _column(self, name: str) -> Cells:
+    def _numbers(self, name: str, rows: Rows = slice(None)) -> Array:
         if name == "support":
-            return self.counts / max(self.run.transactions, 1)
-        return super()._column(name)
+            return self.counts[rows] / max(self.run.transactions, 1)
+        return super()._numbers(name, rows)

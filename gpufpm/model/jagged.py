@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Array = NDArray[Any]
+Rows = slice | Array
 
 _VALUES_AT_ONCE = 1 << 15  # their positions stay in the cache
 
@@ -126,14 +127,6 @@ class Jagged:
     def row_sums(self, addends: Array) -> Array:
         """Per row, the sum of `addends`, which holds an integer or a flag for each value."""
         return np.diff(offsets_of(addends)[self.offsets])
-
-    def row_any(self, flags: Array) -> Array:
-        """Per row, whether any of `flags`, one for each value, is true."""
-        before = np.zeros(len(flags) + 1, np.uint32)  # it may wrap, but not within one row
-        np.cumsum(flags, dtype=np.uint32, out=before[1:])
-        ends = before.take(self.offsets, mode="clip")
-        found: Array = ends[1:] != ends[:-1]
-        return found
 
     def sort_rows(self) -> Jagged:
         """Each row in ascending order. Values lie in [0, 2**32)."""

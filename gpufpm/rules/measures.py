@@ -14,7 +14,7 @@ import numpy as np
 
 from gpufpm.model.jagged import Array
 
-_ROWS_AT_ONCE = 1 << 13  # so that the terms of a measure stay in the cache
+_ROWS_AT_ONCE = 1 << 14  # so that the terms of a measure stay in the cache
 
 
 class Counts(NamedTuple):
@@ -29,8 +29,17 @@ class _Terms:
     """x is the count of the rule, a and c are those of its sides, and n that of all baskets."""
 
     def __init__(self, counts: Counts, transactions: int) -> None:
-        self.x, self.a, self.c = (column.astype(np.float64) for column in counts)
+        self._counts = counts
+        self.x = counts.both.astype(np.float64)
         self.n = float(transactions)
+
+    @cached_property
+    def a(self) -> Array:
+        return self._counts.antecedent.astype(np.float64)
+
+    @cached_property
+    def c(self) -> Array:
+        return self._counts.consequent.astype(np.float64)
 
     @cached_property
     def ac(self) -> Array:

@@ -9,8 +9,7 @@ import numpy as np
 
 from gpufpm.engines.job import NO_LIMIT
 from gpufpm.errors import OptionError
-from gpufpm.model.collection import Collection
-from gpufpm.model.filtering import Condition, holds_any
+from gpufpm.model.filtering import Candidates, Condition
 from gpufpm.model.jagged import Array
 from gpufpm.model.labels import Labels
 from gpufpm.options.mining import Options
@@ -89,13 +88,13 @@ def _allowed(labels: Labels, named: tuple[Hashable, ...] | None, option: str) ->
     return allowed
 
 
-def _no_longer(side: int, longest: int, rules: Collection) -> Array:
-    return rules._sets()[side].lengths <= longest
+def _no_longer(side: int, longest: int, rules: Candidates) -> Array:
+    return rules.lengths(side) <= longest
 
 
-def _holds(side: int, codes: Array, rules: Collection) -> Array:
-    return holds_any(rules._sets()[side], codes)
+def _holds(side: int, codes: Array, rules: Candidates) -> Array:
+    return rules.hold(side, codes)
 
 
-def _lacks(side: int, codes: Array, rules: Collection) -> Array:
+def _lacks(side: int, codes: Array, rules: Candidates) -> Array:
     return ~_holds(side, codes, rules)

@@ -16,7 +16,7 @@ from gpufpm.memory import budget_bytes, require_memory
 from gpufpm.model.collection import Cells
 from gpufpm.model.filtering import meeting, on_items
 from gpufpm.model.itemsets import Itemsets
-from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.jagged import Array, Jagged, Rows
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result, Run
 from gpufpm.options import positive_integer
@@ -169,10 +169,11 @@ class Rules(Result[Rule]):
     def _names(self) -> list[str]:
         return [*self._stored, *MEASURES, *self.further]
 
-    def _column(self, name: str) -> Cells:
+    def _numbers(self, name: str, rows: Rows = slice(None)) -> Array:
         if name in MEASURES:
-            return measures([name], self._tallies, self.run.transactions)[name]
-        return super()._column(name)
+            counts = Counts(*(column[rows] for column in self._tallies))
+            return measures([name], counts, self.run.transactions)[name]
+        return super()._numbers(name, rows)
 
     def _columns(self) -> dict[str, Cells]:
         # Measures share their terms, so they are computed together.
