@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from copy import copy
 
 import numpy as np
 
@@ -12,10 +13,11 @@ from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array
 from gpufpm.model.labels import Labels
 from gpufpm.model.transactions import Transactions
+from gpufpm.model.weighted import baskets_in, item_counts, weighted
 
 
 class Database(ABC):
-    """Baskets that can be counted and mined. Its length is their number."""
+    """Baskets that can be counted and mined. Its length is their number, with weights."""
 
     labels: Labels
 
@@ -49,22 +51,22 @@ class InMemory(Database):
     """Baskets that fit in memory and on the device, with the work to mine them."""
 
     def __init__(self, transactions: Transactions) -> None:
-        self._transactions = transactions
+        self._rows = weighted(transactions.baskets, transactions.weights)
         self.labels = transactions.labels
 
     def __len__(self) -> int:
-        return len(self._transactions)
+        return baskets_in(self._rows)
 
     def item_counts(self) -> Array:
-        return self._transactions.item_counts()
+        return item_counts(self._rows, len(self.labels))
 
     def without(self, codes: Array) -> InMemory:
-        baskets = self._transactions.baskets
-        kept = baskets.keep(np.isin(baskets.values, codes, invert=True))
-        return InMemory(Transactions(kept, self.labels))
+        narrowed = copy(self)
+        narrowed._rows = self._rows.keep(np.isin(self._rows.values, codes, invert=True))
+        return narrowed
 
     def miner(self, query: Query, method: Method, workspace: Workspace) -> Miner:
-        return miner_for(self._transactions.baskets, len(self.labels), query, method, workspace)
+        return miner_for(self._rows, len(self.labels), query, method, workspace)
 
     def set_counter(self, workspace: Workspace) -> CountSets:
-        return lazy_set_counter(self._transactions.baskets, len(self.labels), workspace)
+        return lazy_set_counter(self._rows, len(self.labels), workspace)

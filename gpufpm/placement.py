@@ -10,6 +10,7 @@ from gpufpm.engines.dispatch import search_program
 from gpufpm.engines.job import Method, Workspace
 from gpufpm.errors import OptionError
 from gpufpm.model.transactions import Transactions
+from gpufpm.model.weighted import weighted
 from gpufpm.opencl.ahead import build_ahead
 from gpufpm.opencl.choice import Suite, choose
 from gpufpm.reading.reader import names_files, open_source, read
@@ -60,7 +61,8 @@ def open_database(
 
 
 def _from_memory(transactions: Transactions, workspace: Workspace) -> Database:
-    if budget.weight_of(transactions.baskets) <= budget.capacity(workspace):
+    rows = weighted(transactions.baskets, transactions.weights)
+    if budget.weight_of(rows) <= budget.capacity(workspace):
         return InMemory(transactions)
     from gpufpm.scale.machine import Machine
     from gpufpm.scale.partitioned import Partitioned

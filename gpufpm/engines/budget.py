@@ -8,6 +8,7 @@ from gpufpm.engines.job import Workspace
 from gpufpm.errors import OptionError
 from gpufpm.memory import format_bytes
 from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.weighted import Weighted
 
 LEAST_MEMORY = 100_000
 # The rows themselves, and what a miner builds from them.
@@ -38,6 +39,8 @@ def weight(rows: Number, entries: Number) -> Number:
 
 
 def weight_of(rows: Jagged) -> int:
+    if isinstance(rows, Weighted):
+        return weight(int((copies := rows.copies).sum()), int(copies @ rows.lengths))
     return weight(len(rows), len(rows.values))
 
 

@@ -19,7 +19,7 @@ def project(baskets: Jagged, query: Query) -> Jagged:
 
 
 def including(query: Query, rows: int, mine_projection: Callable[[Query], Miner]) -> Miner:
-    """Answer `query`, given the number of rows that `project` leaves and a way to mine them."""
+    """Answer `query`, given how many baskets `project` leaves and a way to mine them."""
     if query.target.condensed:  # among these rows, each such set holds the items already
         return mine_projection(replace(query, include=()))
     return _Extensions(query, rows, mine_projection)

@@ -6,8 +6,10 @@ from dataclasses import replace
 from functools import cache, partial
 
 from gpufpm.engines.job import Method, Miner, Query, Workspace
+from gpufpm.errors import OptionError
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Jagged
+from gpufpm.model.weighted import baskets_in, weights_of
 from gpufpm.opencl.choice import choose
 from gpufpm.opencl.device import Device
 from gpufpm.progress import Progress
@@ -16,7 +18,10 @@ from gpufpm.progress import Progress
 def miner_for(
     baskets: Jagged, codes: int, query: Query, method: Method, workspace: Workspace
 ) -> Miner:
-    """A miner of `baskets`, whose rows hold distinct codes below `codes` in any order."""
+    """A miner of `baskets`, whose rows hold distinct codes below `codes` in any order.
+
+    They may be `Weighted`.
+    """
     search = partial(_search, baskets, codes, method, workspace)
     if query.target.minimal and (query.include or _runs_eclat(method, workspace)):
         from gpufpm.engines.generators import Generators
@@ -61,10 +66,12 @@ def _search(
         from gpufpm.engines.constraints import including, project
 
         rows = project(baskets, query)
-        return including(query, len(rows), partial(_search, rows, codes, method, workspace))
+        return including(query, baskets_in(rows), partial(_search, rows, codes, method, workspace))
     if _runs_eclat(method, workspace):
         from gpufpm.engines.eclat.miner import Eclat
 
+        if weights_of(baskets) is not None:
+            raise OptionError("weights need `algorithm='apriori'` or `algorithm='gnvdf'`")
         return Eclat(baskets, codes, query, workspace)
     if method.algorithm == "gnvdf":
         from gpufpm.engines.levelwise.gnvdf import Gnvdf

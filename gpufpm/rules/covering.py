@@ -16,6 +16,7 @@ from gpufpm.errors import GpufpmWarning
 from gpufpm.memory import require_memory
 from gpufpm.model.jagged import Array, Jagged, offsets_of, spans
 from gpufpm.model.labels import Labels
+from gpufpm.model.weighted import Weighted, layers, weighted
 from gpufpm.reading.reader import read
 from gpufpm.reading.scan import Scan
 from gpufpm.rules.bitmaps import ItemBitmaps
@@ -31,25 +32,26 @@ def greedy_cover(
     needed = 16 * (antecedents.values.size + consequents.values.size) + 96 * len(antecedents)
     require_memory(needed, "the cover", "keep fewer rules first, with `filter`")
     wholes = antecedents.beside(consequents)
-    bitmaps = _bitmaps(wholes, labels, data)
+    bitmaps, worths = _bitmaps(wholes, labels, data)
     _, groups = np.unique(consequents.shortlex_ranks(), return_inverse=True)
     by_group, firsts = np.argsort(groups, kind="stable"), offsets_of(np.bincount(groups))
     found = [np.empty((2, 0), np.int64)]
     at_once = max(_COVERED_WORDS // max(bitmaps.words, 1), 1)
     for first, stop in spans(np.arange(len(firsts)), at_once) if bitmaps.words else ():
         rows = by_group[firsts[first] : firsts[stop]]
-        found += _Cover(bitmaps, wholes, stop - first).choices(rows, groups[rows] - first)
+        found += _Cover(bitmaps, worths, wholes, stop - first).choices(rows, groups[rows] - first)
     rows, gains = np.hstack(found)
     order = np.lexsort((rows, -gains))
     return rows[order], gains[order]
 
 
-def _bitmaps(wholes: Jagged, labels: Labels, data: Any) -> ItemBitmaps:
-    """Of the items of the rules, over the baskets."""
+def _bitmaps(wholes: Jagged, labels: Labels, data: Any) -> tuple[ItemBitmaps, Array | None]:
+    """Of the items of the rules, over the baskets; with weights, also each word's worth a bit."""
     given = read(data.source, **data.options) if isinstance(data, Scan) else read(data)
     used = np.bincount(wholes.values, minlength=len(labels) + 1) > 0
-    baskets = given.baskets.map(labels.find(given.labels))
+    baskets = weighted(given.baskets, given.weights).map(labels.find(given.labels))
     baskets = baskets.keep(used[baskets.values])
+    baskets, worths = _in_words(baskets) if isinstance(baskets, Weighted) else (baskets, None)
     needed = int(used.sum()) * len(baskets) // 8 + 40 * baskets.values.size
     require_memory(needed, "the cover", "keep fewer rules first, or give fewer baskets")
     bitmaps = ItemBitmaps(baskets, len(labels))
@@ -60,14 +62,25 @@ def _bitmaps(wholes: Jagged, labels: Labels, data: Any) -> ItemBitmaps:
             GpufpmWarning,
             stacklevel=4,
         )
-    return bitmaps
+    return bitmaps, worths
+
+
+def _in_words(baskets: Weighted) -> tuple[Jagged, Array]:
+    """Their layers, each filled up to whole words with empty rows, and the worth in each word."""
+    parts, worths = [], []
+    for layer, worth in layers(baskets):
+        parts += layer, Jagged.from_lists([()] * (-len(layer) % 64))
+        worths += [worth] * -(-len(layer) // 64)
+    return Jagged.concatenate(parts), np.array(worths, np.int64)
 
 
 class _Cover:
     """For some consequents, numbered from zero, the baskets that are still open."""
 
-    def __init__(self, bitmaps: ItemBitmaps, wholes: Jagged, consequents: int) -> None:
-        self._bitmaps, self._wholes = bitmaps, wholes
+    def __init__(
+        self, bitmaps: ItemBitmaps, worths: Array | None, wholes: Jagged, consequents: int
+    ) -> None:
+        self._bitmaps, self._worths, self._wholes = bitmaps, worths, wholes
         self._open = np.full((consequents, bitmaps.words), ~np.uint64(0))
         self._tile = max(_TILE_WORDS // bitmaps.words, 1)
 
@@ -99,7 +112,8 @@ class _Cover:
             tile = slice(start, start + self._tile)
             holding = self._bitmaps.holding(self._wholes.take(rows[tile]))
             holding &= self._open[groups[tile]]
-            gains[tile] = np.bitwise_count(holding).sum(axis=1, dtype=np.int64)
+            bits = np.bitwise_count(holding)
+            gains[tile] = bits.sum(1, np.int64) if self._worths is None else bits @ self._worths
         return gains
 
 

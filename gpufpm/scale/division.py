@@ -18,6 +18,8 @@ from gpufpm.engines.levelwise.growth import LevelTooLargeError
 from gpufpm.errors import TooLargeError
 from gpufpm.memory import format_bytes
 from gpufpm.model.jagged import Jagged
+from gpufpm.model.transactions import MOST_WEIGHT
+from gpufpm.model.weighted import baskets_in, weighted, weights_of
 from gpufpm.scale import routing
 from gpufpm.scale.backend import Answer, Backend, Job
 from gpufpm.scale.first_pass import Counted
@@ -56,11 +58,15 @@ class Division:
         with ExitStack() as cleanup, self._workspace.phase("shuffle"):
             parts = data.parts.map(partial(routing.ranked, ranks)).stored()
             cleanup.callback(parts.discard)
-            self._ranked = Counted(parts, data.rows, counts)
+            self._ranked = replace(data, parts=parts, item_counts=counts)
             measure = partial(routing.entries_needed, items, whole)
             needed = parts.total(measure, np.zeros(items, np.int64))
+            rows = data.transactions
+            if data.has_weights:
+                held = parts.total(partial(routing.rows_held, items), np.zeros(items + 1, np.int64))
+                counts, rows = held[:-1], int(held[-1])
             self._bounds, self._heaviest = routing.plan(
-                counts, needed, data.rows, whole, backend.capacity, backend.least_groups
+                counts, needed, rows, whole, backend.capacity, backend.least_groups
             )
             if (
                 self._bounds[-1] < items
@@ -132,10 +138,12 @@ def _ask_group(
     rows: Jagged,
     workspace: Workspace,
 ) -> Answer:
-    if minimal:
+    if minimal and baskets_in(rows) < MOST_WEIGHT:  # or else the group lacks no row
         # A subset without any root is also in rows that this group lacks. One more row, with
         # every later rank, stands for those, so that no generator is ruled out here.
+        weights = weights_of(rows)
         rows = Jagged.concatenate([rows, Jagged.from_lists([range(roots.stop, items)])])
+        rows = weighted(rows, None if weights is None else np.append(weights, 1))
     order = np.arange(items)
     share = Share(order, (order >= roots.start) & (order < roots.stop))
     workspace = replace(workspace, memory=max(workspace.memory - rows.nbytes, 1))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.weighted import Weighted
 
 _ODD_CONSTANTS = (0xBF58476D1CE4E5B9, 0x94D049BB133111EB)  # of the SplitMix64 generator
 
@@ -15,6 +16,8 @@ def fingerprint(rows: Jagged, keys: Array | None = None) -> Array:
     `keys` are the hashes that tie rows to their baskets in the long layout.
     """
     sums = np.zeros(len(rows), np.uint64) if keys is None else keys.astype(np.uint64)
+    if isinstance(rows, Weighted):
+        sums += _scrambled(~rows.weights.astype(np.uint64))  # inverted, to differ from any item
     if len(rows.values):
         filled = np.flatnonzero(rows.lengths)
         sums[filled] += np.add.reduceat(_of_items(rows.values), rows.offsets[filled])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -14,7 +14,15 @@ from gpufpm.engines.job import Workspace
 from gpufpm.model.arrow import from_numpy
 from gpufpm.model.jagged import Array, Jagged, spans
 from gpufpm.model.labels import Labels
-from gpufpm.model.transactions import Transactions, count_codes
+from gpufpm.model.transactions import Transactions, require_total_weight
+from gpufpm.model.weighted import (
+    Weighted,
+    baskets_in,
+    item_counts,
+    unweighted,
+    weighted,
+    weights_of,
+)
 from gpufpm.reading.entries import Entries
 from gpufpm.reading.pieces import Piece, Settle, gather
 from gpufpm.scale.backend import Backend, Parts, Reader
@@ -35,22 +43,28 @@ class Counted:
     """Parts whose rows are baskets of distinct codes."""
 
     parts: Parts
-    rows: int
+    transactions: int
+    """How many baskets the rows stand for."""
     item_counts: Array
+    has_weights: bool
     fingerprint: int = 0
     """Of the baskets, if they were counted here."""
 
     @classmethod
     def of(cls, parts: Parts, codes: int) -> Counted:
-        totals = parts.total(partial(_tally, codes), np.zeros(codes + 2, np.int64))
-        return cls(parts, int(totals[-2]), totals[:-2], int(totals[-1]))
+        totals = parts.total(partial(_tally, codes), np.zeros(codes + 3, np.int64))
+        transactions, weighted_parts, of_rows = totals[codes:].tolist()
+        if weighted_parts:
+            require_total_weight(transactions)
+        return cls(parts, transactions, totals[:codes], weighted_parts > 0, of_rows)
 
 
 def load(data: Input | Transactions, backend: Backend) -> tuple[Counted, Labels]:
     most = part_entries(backend.memory)
     if isinstance(data, Transactions):
-        parts = backend.hold(partial(_slices, data.baskets, most))
-        return Counted(parts, len(data), data.item_counts()), data.labels
+        parts = backend.hold(partial(_slices, weighted(data.baskets, data.weights), most))
+        has_weights = data.weights is not None
+        return Counted(parts, data.total_weight, data.item_counts(), has_weights), data.labels
     numbered, distinct = backend.read(data.readers)
     labels, codes = Labels.sort(data.settle(distinct))
     if data.keyed:
@@ -71,7 +85,8 @@ def _slices(baskets: Jagged, most: int) -> Iterator[Jagged]:
 
 
 def _tally(codes: int, rows: Jagged, _: Workspace) -> Array:
-    return np.concatenate([count_codes(rows, codes), [len(rows)], fingerprint(rows)])
+    facts = [baskets_in(rows), isinstance(rows, Weighted)]
+    return np.concatenate([item_counts(rows, codes), facts, fingerprint(rows)])
 
 
 def _coded(codes: Array, part: Numbered) -> Jagged:
@@ -98,7 +113,14 @@ def _unite(numbers: int, blocks: Iterable[Numbered]) -> Numbered:
 
     blocks = list(blocks)
     rows = Jagged.concatenate([block.rows for block in blocks])
-    if len(rows):
+    if any(isinstance(block.rows, Weighted) for block in blocks):
+        # With their real keys, so that a basket of two weights can be named.
+        whole = gather(
+            Piece(Entries(unweighted(lines), range(numbers)), keys, weights_of(lines))
+            for lines, keys in blocks
+        )
+        rows = weighted(whole.baskets, whole.weights)
+    elif len(rows):
         keys = Keys((from_numpy(number_keys([block.keys for block in blocks if block.keys])),))
         rows = gather([Piece(Entries(rows, range(numbers)), keys)]).baskets
-    return Numbered(Jagged(rows.values.astype(np.min_scalar_type(numbers)), rows.offsets), None)
+    return Numbered(replace(rows, values=rows.values.astype(np.min_scalar_type(numbers))), None)

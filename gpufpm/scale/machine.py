@@ -55,8 +55,10 @@ class Machine(Backend):
         numbering, file, rows = Numbering(), self.folder.file("baskets"), 0
         for done, reader in enumerate(readers):
             pieces = reader(budget.piece_bytes(self.memory))
-            for found, keys in self.each(attrgetter("transactions", "row_keys"), pieces):
-                file.append(numbering.number(found, keys))
+            for found, *carried in self.each(
+                attrgetter("transactions", "row_keys", "weights"), pieces
+            ):
+                file.append(numbering.number(found, *carried))
                 rows += len(found)
                 self.workspace.progress.update(done / len(readers), f"{rows:,} rows read")
         return _Parts(self, file.__iter__, file=file), numbering.labels

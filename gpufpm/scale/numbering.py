@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.transactions import Transactions
+from gpufpm.model.weighted import weighted
 from gpufpm.reading.label_rules import check_number_of_items
 
 if TYPE_CHECKING:
@@ -40,13 +42,13 @@ class Numbering:
         check_number_of_items(len(known))  # now, since the rest of the data may never end
         return np.array(numbers, np.min_scalar_type(len(known)))
 
-    def number(self, found: Transactions, keys: Keys | None) -> Numbered:
-        return Numbered(recode(self.numbers(found.labels), found.baskets), keys)
+    def number(self, found: Transactions, keys: Keys | None, weights: Array | None) -> Numbered:
+        return Numbered(recode(self.numbers(found.labels), weighted(found.baskets, weights)), keys)
 
 
 def recode(table: Array, rows: Jagged) -> Jagged:
     """`rows.map(table)`; `take` is the faster for narrow indices."""
-    return Jagged(table.take(rows.values), rows.offsets)
+    return replace(rows, values=table.take(rows.values))
 
 
 def recode_kept(table: Array, rows: Jagged) -> Jagged:
@@ -55,4 +57,5 @@ def recode_kept(table: Array, rows: Jagged) -> Jagged:
     dropped = np.flatnonzero(rows.values < 0)
     if len(dropped) > len(rows):
         return rows.keep(rows.values >= 0)
-    return Jagged(rows.values[rows.values >= 0], rows.offsets - dropped.searchsorted(rows.offsets))
+    offsets = rows.offsets - dropped.searchsorted(rows.offsets)
+    return replace(rows, values=rows.values[rows.values >= 0], offsets=offsets)

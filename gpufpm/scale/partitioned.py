@@ -43,7 +43,7 @@ class Partitioned(Database):
         self._closings = backend.closings
 
     def __len__(self) -> int:
-        return self._whole.rows
+        return self._whole.transactions
 
     def item_counts(self) -> Array:
         return np.where(self._excluded, 0, self._whole.item_counts)
@@ -76,7 +76,9 @@ class Partitioned(Database):
         with workspace.phase("shuffle"):
             holders = data.parts.map(partial(project, query=query))
             data = Counted.of(holders, len(self.labels))
-        return including(query, data.rows, partial(Grouped, data, self.backend, method, workspace))
+        return including(
+            query, data.transactions, partial(Grouped, data, self.backend, method, workspace)
+        )
 
     def _view(self, whole: Counted) -> Counted:
         if not self._excluded.any():
@@ -91,7 +93,9 @@ class Partitioned(Database):
             return count_sets(self._view(first).parts, codes, sets)
         with closing(self.backend):
             again, labels = load(self._source, self.backend)
-            same = again.rows == first.rows and again.fingerprint == first.fingerprint
+            same = (
+                again.transactions == first.transactions and again.fingerprint == first.fingerprint
+            )
             if not same or list(labels) != list(self.labels):
                 raise InputError("the data has changed since it was mined: mine it again")
             return count_sets(self._view(again).parts, codes, sets)

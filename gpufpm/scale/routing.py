@@ -8,6 +8,7 @@ first root on, unless the target asks whether an earlier item could join the ite
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, pairwise
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ import numpy as np
 from gpufpm.engines.budget import weight
 from gpufpm.engines.job import Workspace
 from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
+from gpufpm.model.transactions import count_codes
+from gpufpm.model.weighted import Weighted, occupied, weighted, weights_of
 from gpufpm.opencl.choice import trusted
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack
@@ -32,6 +35,7 @@ class Block(NamedTuple):
 
     values: Array
     lengths: Array
+    weights: Array | None = None
 
 
 class Plan(NamedTuple):
@@ -43,10 +47,7 @@ class Plan(NamedTuple):
 
 def ranked(ranks: Array, rows: Jagged) -> Jagged:
     """Rows of ascending ranks, without the items of rank -1 and the rows that this empties."""
-    rows = recode_kept(ranks, rows)
-    lengths = rows.lengths
-    if not lengths.all():
-        rows = Jagged.from_lengths(rows.values, lengths[lengths > 0])
+    rows = occupied(recode_kept(ranks, rows))
     # One sort of (row, rank) pairs, in 32 bits where they fit.
     bits = int(rows.values.max(initial=0)).bit_length()
     pairs = np.arange(len(rows), dtype=np.min_scalar_type(max(len(rows) << bits, 1 << 16)))
@@ -54,7 +55,7 @@ def ranked(ranks: Array, rows: Jagged) -> Jagged:
     pairs |= rows.values.view(f"u{ranks.itemsize}")
     pairs.sort()
     pairs &= (1 << bits) - 1
-    return Jagged(pairs.astype(ranks.dtype), rows.offsets)
+    return replace(rows, values=pairs.astype(ranks.dtype))
 
 
 def entries_needed(items: int, whole: bool, rows: Jagged, _: Workspace) -> Array:
@@ -63,7 +64,14 @@ def entries_needed(items: int, whole: bool, rows: Jagged, _: Workspace) -> Array
     needed = np.repeat((lengths if whole else rows.offsets[1:]).astype(float), lengths)
     if not whole:
         needed -= np.arange(len(needed), dtype=np.int32)
+    if isinstance(rows, Weighted):
+        needed *= np.repeat(rows.copies, lengths)
     return np.bincount(rows.values, needed, items).astype(np.int64)
+
+
+def rows_held(items: int, rows: Weighted, _: Workspace) -> Array:
+    """For each root, and then for all, how many rows a miner holds: weights hide that."""
+    return np.append(count_codes(rows, items, rows.copies), rows.copies.sum())
 
 
 def plan(
@@ -101,13 +109,16 @@ def route(
         return
     owners = np.repeat([*range(len(bounds) - 1), -1], np.diff([*bounds, items])).astype(np.int32)
     narrow = np.min_scalar_type(rows.lengths.max())
+    plain = not isinstance(rows, Weighted)  # the kernel does not tell where a stretch came from
     blocks = (
         _route_on_device(owners, whole, rows, workspace.devices[0])
-        if workspace.devices and trusted(workspace.devices[0], "route", rows.values.itemsize)
+        if plain
+        and workspace.devices
+        and trusted(workspace.devices[0], "route", rows.values.itemsize)
         else _route_on_host(owners, whole, rows)
     )
     for group, block in blocks:
-        yield group, Block(block.values, block.lengths.astype(narrow))
+        yield group, block._replace(lengths=block.lengths.astype(narrow))
 
 
 def _route_on_device(
@@ -168,13 +179,18 @@ def _route_on_host(owners: Array, whole: bool, rows: Jagged) -> Iterator[tuple[i
     starts = rows.offsets[holders] if whole else entries
     lengths = rows.offsets[holders + 1] - starts
     cuts = groups.searchsorted(np.arange(groups[-1] + 2))
+    weights = weights_of(rows)
     for group, (first, stop) in enumerate(pairwise(cuts)):
         if stop > first:
             wanted = ranges(starts[first:stop], lengths[first:stop])
-            yield group, Block(rows.values[wanted], lengths[first:stop])
+            theirs = None if weights is None else weights[holders[first:stop]].astype(np.uint32)
+            yield group, Block(rows.values[wanted], lengths[first:stop], theirs)
 
 
 def joined(blocks: Iterable[Block]) -> Jagged:
     """The rows of a group, as a miner takes them."""
-    values, lengths = zip(Block(np.empty(0, np.int8), np.empty(0, np.uint8)), *blocks, strict=True)
-    return Jagged.from_lengths(np.concatenate(values, dtype=np.int32), np.concatenate(lengths))
+    empty = Block(np.empty(0, np.int8), np.empty(0, np.uint8))
+    values, lengths, weights = zip(empty, *blocks, strict=True)
+    rows = Jagged.from_lengths(np.concatenate(values, dtype=np.int32), np.concatenate(lengths))
+    given = [each for each in weights if each is not None]
+    return weighted(rows, np.concatenate(given, dtype=np.int64) if given else None)

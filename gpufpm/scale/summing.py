@@ -15,6 +15,7 @@ from gpufpm.engines.job import Batch, Miner, Query, Workspace
 from gpufpm.engines.levelwise.apriori import CountedApriori
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
+from gpufpm.model.weighted import layers
 from gpufpm.scale.backend import Parts
 from gpufpm.scale.first_pass import Counted
 from gpufpm.scale.numbering import recode_kept
@@ -36,14 +37,17 @@ def count_sets(parts: Parts, codes: int, sets: Jagged) -> Array:
 def _count_in_part(
     table: Array, codes: int, sets: Jagged, rows: Jagged, workspace: Workspace
 ) -> Array:
-    return lazy_set_counter(recode_kept(table, rows), codes, workspace)(sets)
+    counts = np.zeros(len(sets), np.int64)
+    for layer, worth in layers(recode_kept(table, rows)):  # only one is held at a time
+        counts += worth * lazy_set_counter(layer, codes, workspace)(sets)
+    return counts
 
 
 def later_roots(data: Counted, first: int, query: Query, workspace: Workspace) -> Miner:
     """A miner of the itemsets with no rank below `first`."""
     counter = partial(count_sets, data.parts, len(data.item_counts))
     counts = np.where(np.arange(len(data.item_counts)) < first, 0, data.item_counts)
-    miner = CountedApriori(counter, counts, data.rows, query, workspace)
+    miner = CountedApriori(counter, counts, data.transactions, query, workspace)
     if first and query.target.condensed:
         assert query.top_k is None, "the k best among later ranks may all be absorbed"
         return _Unabsorbed(miner, data.item_counts[:first], counter, query, workspace)

@@ -71,7 +71,10 @@ class Reading(NamedTuple):
 
 def read(reader: Reader, piece_bytes: int) -> Reading:
     numbering = Numbering()
-    parts = [numbering.number(each.transactions, each.row_keys) for each in reader(piece_bytes)]
+    parts = [
+        numbering.number(each.transactions, each.row_keys, each.weights)
+        for each in reader(piece_bytes)
+    ]
     prints = (fingerprint(part.rows, part.keys.hashes() if part.keys else None) for part in parts)
     of_rows = int(sum(prints, np.zeros(1, np.int64))[0])
     labels = numbering.labels

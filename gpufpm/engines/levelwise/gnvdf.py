@@ -16,6 +16,7 @@ from gpufpm.engines.levelwise.prefix_tree import Children, Level
 from gpufpm.engines.levelwise.stores import Stores
 from gpufpm.engines.levelwise.vertical import split_rows
 from gpufpm.model.jagged import Array, Jagged, ranges
+from gpufpm.model.weighted import Weighted, baskets_in
 
 _LEAST_BITMAP_DENSITY = 1 / 16
 
@@ -40,10 +41,17 @@ class GnvdfGrowth(RowGrowth):
         """The common transaction list: the rows that hold every item."""
         return np.flatnonzero(self.rows.lengths == len(self.ranking.codes))
 
+    @cached_property
+    def common_count(self) -> int:
+        rows = self.rows
+        return (
+            int(rows.weights[self.common].sum()) if isinstance(rows, Weighted) else len(self.common)
+        )
+
     @property
     def threshold(self) -> int:
         """What the other rows must add. It may be zero or negative."""
-        return self.ranking.min_count - len(self.common)
+        return self.ranking.min_count - self.common_count
 
     @cached_property
     def reduced_rows(self) -> Jagged:
@@ -54,6 +62,8 @@ class GnvdfGrowth(RowGrowth):
     @cached_property
     def bucket1(self) -> int:
         """How many items are just at the threshold. They have the lowest ranks."""
+        if isinstance(self.rows, Weighted):  # equal counts then tell nothing about their lists
+            return 0
         return int(np.searchsorted(self.ranking.counts, self.ranking.min_count, side="right"))
 
     def firsts(self, level: Level) -> Array:
@@ -72,15 +82,17 @@ class GnvdfGrowth(RowGrowth):
         return Stores(parts, self.crew, bitmaps=self._bitmaps)
 
     def stored_bytes(self, itemsets: int, occurrences: int) -> int:
+        rows = self.reduced_rows
+        held = int(rows.copies.sum()) if isinstance(rows, Weighted) else len(rows)
         if self._bitmaps:
-            return 8 * -(-len(self.reduced_rows) // 64) * itemsets
-        return 4 * (occurrences - len(self.common) * itemsets)
+            return 8 * -(-held // 64) * itemsets
+        return 4 * (occurrences - self.common_count * itemsets) * held // max(baskets_in(rows), 1)
 
     def below(self, level: Level) -> Level:
         if level.size > 1:
             self._store(level)
         children = self._children(level)
-        return level.below(children._replace(counts=children.counts + len(self.common)))
+        return level.below(children._replace(counts=children.counts + self.common_count))
 
     @cached_property
     def _bitmaps(self) -> bool:
@@ -96,7 +108,7 @@ class GnvdfGrowth(RowGrowth):
         # The level above is freed piece by piece as this one is stored.
         self.claim(level.size, len(level), max(stored_bytes, self._stored_bytes))
         self._stored_bytes = stored_bytes
-        self.stores.advance(nodes, children._replace(counts=children.counts - len(self.common)))
+        self.stores.advance(nodes, children._replace(counts=children.counts - self.common_count))
 
     def _children(self, level: Level) -> Children:
         """The next level, with counts that leave out the common transactions."""
@@ -148,5 +160,5 @@ class Gnvdf(BasketMiner):
             itemsets += len(batch.counts)
         growth = self.growth(self.query.min_count)
         assert isinstance(growth, GnvdfGrowth)
-        saved = itemsets * tid_bytes * len(growth.common)
+        saved = itemsets * tid_bytes * growth.common_count
         return Footprint(total, saved, total - saved)

@@ -20,7 +20,7 @@ from gpufpm.engines.levelwise.ranking import rank_baskets
 from gpufpm.engines.levelwise.universal_items import Cores
 from gpufpm.engines.top_k import Cut, Leaders, descend, gentle_steps
 from gpufpm.model.jagged import Array, Jagged
-from gpufpm.model.transactions import count_codes
+from gpufpm.model.weighted import baskets_in, item_counts
 
 _JOINS_WORTH_A_FORECAST = 1 << 20
 _FORECAST_MARGIN = 2
@@ -165,7 +165,7 @@ class BasketMiner(LevelwiseMiner):
     def __init__(
         self, baskets: Jagged, codes: int, query: Query, method: Method, workspace: Workspace
     ) -> None:
-        super().__init__(count_codes(baskets, codes), len(baskets), query, workspace)
+        super().__init__(item_counts(baskets, codes), baskets_in(baskets), query, workspace)
         self._baskets = baskets
         self._method = method
         self._crew = Crew(workspace)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.weighted import baskets_in, occupied
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,8 @@ class Ranking:
 
 def rank_baskets(baskets: Jagged, item_counts: Array, min_count: int) -> tuple[Ranking, Jagged]:
     """The ranking, and the ranks in each basket that holds a frequent item."""
-    rows = baskets.keep((item_counts >= min_count)[baskets.values])
-    rows = Jagged(rows.values, rows.offsets[np.append(True, rows.lengths > 0)])
-    ranking = Ranking.of(item_counts, min_count, len(rows))
+    rows = occupied(baskets.keep((item_counts >= min_count)[baskets.values]))
+    ranking = Ranking.of(item_counts, min_count, baskets_in(rows))
     ranks = np.full(len(item_counts), -1, np.int32)
     ranks[ranking.codes] = np.arange(len(ranking.codes))
     rows = rows.map(ranks)

@@ -11,7 +11,7 @@ import numpy as np
 from gpufpm.engines.levelwise.intersections import Form, Stored, form_for
 from gpufpm.engines.levelwise.pacing import Crew, Tasks, Worker
 from gpufpm.engines.levelwise.prefix_tree import Children
-from gpufpm.engines.levelwise.vertical import Vertical
+from gpufpm.engines.levelwise.vertical import Vertical, least_in_a_part
 from gpufpm.model.jagged import Array
 
 
@@ -39,7 +39,7 @@ class _Store:
 
         def launch(segment: _Segment, nodes: Array, tasks: Array, taken: slice) -> None:
             parents, items, counts = form.extend(segment.stored.values, tasks[taken], min_count)
-            found(Children(nodes[taken][parents], items.astype(np.int32), counts.astype(np.int64)))
+            found(Children(nodes[taken][parents], items.astype(np.int32), counts * form.part.worth))
 
         for segment in self.segments:
             items = firsts[segment.nodes]
@@ -78,6 +78,7 @@ class Stores:
 
     def __init__(self, parts: list[Vertical], crew: Crew, *, bitmaps: bool) -> None:
         self._crew = crew
+        self._parts = parts
         self._stores: list[dict[Worker, _Store]] = []
         for part in parts:
             stores = {}
@@ -95,7 +96,7 @@ class Stores:
         After each launch `watch` gets the number of children so far and the finished share.
         """
         parts = len(self._stores)
-        least = max(min_count, 1) if parts == 1 else 1
+        least = least_in_a_part(self._parts, min_count)
         found: list[Children] = []
         nodes = 0
 
@@ -111,7 +112,7 @@ class Stores:
             found[:] = [Children.concatenate(found).merged()]
             nodes = len(found[0].parents)
         children = Children.concatenate(found)
-        return children.take(children.counts >= min_count) if least < min_count else children
+        return children.take(children.counts >= min_count) if parts > 1 else children
 
     def advance(self, nodes: Array, children: Children) -> None:
         """Replace the stored level by these nodes of the next one."""

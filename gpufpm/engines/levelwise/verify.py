@@ -16,12 +16,13 @@ from gpufpm.engines.levelwise.vertical import (
     Vertical,
     gather_hits,
     kernels_on,
+    least_in_a_part,
     most_groups,
     split_rows,
 )
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array, Jagged, spans
-from gpufpm.model.transactions import count_codes
+from gpufpm.model.weighted import baskets_in, item_counts
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.shaped import upload
@@ -34,7 +35,7 @@ _ITEMS_AT_ONCE = 1 << 21
 
 def set_counter(baskets: Jagged, codes: int, workspace: Workspace) -> CountSets:
     """A function that counts, for each row of codes, the baskets that hold all of it."""
-    counts = count_codes(baskets, codes)
+    counts = item_counts(baskets, codes)
     order = np.argsort(counts, kind="stable")
     ranks = np.empty(codes, np.int32)
     ranks[order] = np.arange(codes)
@@ -43,7 +44,7 @@ def set_counter(baskets: Jagged, codes: int, workspace: Workspace) -> CountSets:
 
     def count_sets(sets: Jagged) -> Array:
         lengths = sets.lengths
-        found = np.full(len(sets), len(baskets), np.int64)
+        found = np.full(len(sets), baskets_in(baskets), np.int64)
         single = lengths == 1
         found[single] = counts[sets.values[sets.offsets[:-1][single]]]
         for start, stop in spans(sets.offsets, _ITEMS_AT_ONCE):
@@ -62,7 +63,7 @@ class Verifier:
     def __init__(self, rows: Jagged, item_counts: Array, method: Method, crew: Crew) -> None:
         self._method = method
         self._crew = crew
-        self._item_shares = item_counts / max(len(rows), 1)
+        self._item_shares = item_counts / max(baskets_in(rows), 1)
         self.parts = split_rows(rows, item_counts, method.verify, crew.workspace)
         long_lists = len(rows.values) * ROWS_A_DENSE_ENTRY >= len(rows) * len(item_counts)
         self._scans = method.verify == "tidlists" and long_lists and bool(crew.workspace.devices)
@@ -78,7 +79,7 @@ class Verifier:
     def _count(self, sets: Jagged, rarest: Array, min_count: int) -> Array:
         counts = np.zeros(len(sets), np.int64)
         for part in self.parts:
-            self._add(counts, part, sets, rarest, min_count if len(self.parts) == 1 else 1)
+            self._add(counts, part, sets, rarest, least_in_a_part(self.parts, min_count))
         return counts
 
     def _add(self, counts: Array, part: Vertical, sets: Jagged, rarest: Array, least: int) -> None:
@@ -101,10 +102,10 @@ class Verifier:
         def launch(device: Device | None, taken: slice) -> None:
             block = sets.slice(taken.start, taken.stop)
             if device is None:
-                counts[taken] += _count_on_host(part, block, rarest[taken])
+                counts[taken] += part.worth * _count_on_host(part, block, rarest[taken])
             else:
                 hits = self._launch(device, part, block, rarest[taken], least)
-                counts[taken][hits["item"]] += hits["count"]
+                counts[taken][hits["item"]] += part.worth * hits["count"]
 
         def work(worker: Worker) -> None:
             worker.run("count", tasks, partial(launch, worker.device))

@@ -11,6 +11,7 @@ from gpufpm.engines.job import Workspace
 from gpufpm.errors import TooLargeError
 from gpufpm.memory import format_bytes
 from gpufpm.model.jagged import Array, Jagged, spans
+from gpufpm.model.weighted import baskets_in, layers
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.shaped import ShapedProgram, busy_groups, shaped_program, upload
@@ -28,11 +29,14 @@ _ENTRIES_AT_ONCE = 1 << 18
 class Vertical:
     """A run of rows of ranks, with the transactions of each item in the forms that are asked for.
 
-    Only the items from `first_dense` on have a bitmap.
+    Only the items from `first_dense` on have a bitmap. Each row stands for `worth` baskets.
     """
 
-    def __init__(self, rows: Jagged, items: int, first_dense: int, database_bytes: int) -> None:
+    def __init__(
+        self, rows: Jagged, items: int, first_dense: int, database_bytes: int, worth: int = 1
+    ) -> None:
         self.rows = rows
+        self.worth = np.int64(worth)
         self.items = items
         self.first_dense = first_dense
         self.words = -(-len(rows) // 64)
@@ -119,18 +123,29 @@ def split_rows(
     `verify` says which items get a bitmap. Their `item_counts` ascend.
     """
     items = len(item_counts)
-    suitable = int(np.searchsorted(item_counts, len(rows) / ROWS_A_DENSE_ENTRY))
+    suitable = int(np.searchsorted(item_counts, baskets_in(rows) / ROWS_A_DENSE_ENTRY))
     first_dense = {"auto": suitable, "tidlists": items, "bitmaps": 0}[verify]
     bitmap_bytes_a_row = -(-(items - first_dense) // 8)
-    if first_dense < suitable and bitmap_bytes_a_row * len(rows) > workspace.memory:
+    plain = list(layers(rows))
+    held = sum(len(layer) for layer, _ in plain)
+    if first_dense < suitable and bitmap_bytes_a_row * held > workspace.memory:
         raise TooLargeError(
             f"bitmaps of {items:,} items do not fit in {format_bytes(workspace.memory)} of "
             "memory: use `verify='auto'` or choose a higher threshold"
         )
     most = min([PART_BYTES, *(device.max_allocation // 2 for device in workspace.devices)])
-    sizes = 4 * rows.offsets + (4 + bitmap_bytes_a_row) * np.arange(len(rows) + 1)
-    total = int(sizes[-1])
-    return [Vertical(rows.slice(*run), items, first_dense, total) for run in spans(sizes, most)]
+    row_bytes = 4 + bitmap_bytes_a_row
+    total = 4 * sum(len(layer.values) for layer, _ in plain) + row_bytes * held
+    return [
+        Vertical(layer.slice(*run), items, first_dense, total, worth)
+        for layer, worth in plain
+        for run in spans(4 * layer.offsets + row_bytes * np.arange(len(layer) + 1), most)
+    ]
+
+
+def least_in_a_part(parts: list[Vertical], min_count: int) -> int:
+    """The fewest rows of one part that can help an itemset to reach `min_count`."""
+    return max(-(-min_count // int(parts[0].worth)), 1) if len(parts) == 1 else 1
 
 
 def kernels_on(device: Device) -> ShapedProgram:
