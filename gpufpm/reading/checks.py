@@ -11,7 +11,7 @@ from gpufpm.reading import column_roles as roles
 from gpufpm.reading.doubts import Cure, Doubt, show
 from gpufpm.reading.layouts.baskets import holds_baskets
 from gpufpm.reading.layouts.candidates import other_readings
-from gpufpm.reading.layouts.headers import given_columns, wanted_names
+from gpufpm.reading.layouts.headers import given_columns, names_column, wanted_names
 from gpufpm.reading.layouts.onehot import is_plain_flag, presence
 from gpufpm.reading.odd_rows import is_odd_record, odd_top_baskets
 from gpufpm.reading.patterns import (
@@ -48,7 +48,7 @@ def filler(seen: Preview) -> Doubt | None:
     for rows in (baskets, [row[::-1] for row in baskets]) if len(baskets) > 1 else ():
         ends = Counter(row[-1] for row in rows if row[2:] and row[-1] == row[-2] != "")
         label, doubled = max(ends.items(), key=lambda end: end[1], default=("-1", 0))
-        pads = 8 * doubled > len(rows) and is_even(rows) and len(seen.counts) > 2
+        pads = 8 * doubled > max(len(rows), 8) and is_even(rows) and len(seen.counts) > 2
         if (pads or all(row[-1] == label == "-1" for row in baskets)) and all(
             set(row[row.index(label) :]) == {label} for row in rows if label in row
         ):
@@ -126,7 +126,7 @@ def odd_first_rows(seen: Preview) -> Doubt | None:
 def unsure_header(seen: Preview) -> Doubt | None:
     """Column names that may be a row of data."""
     plan, settings = seen.plan, seen.settings
-    if not plan.named or numbered_columns(plan.names):
+    if not plan.named or numbered_columns(plan.names) or 0 in plan.names:
         return None
     if seen.sample.names is not None:
         names = [str(plan.names[at]) for at in plan.items[:3]]
@@ -134,7 +134,9 @@ def unsure_header(seen: Preview) -> Doubt | None:
         problem = f"the column names ({show(names)}) are items too: was a basket read as a header?"
         return Doubt(problem) if parts and all(part in seen.counts for part in parts) else None
     stated = not plan.in_one_column or settings.header or wanted_names(settings)
-    if stated or any(stands_out(str(name), seen.column(at)) for at, name in enumerate(plan.names)):
+    if stated or any(
+        names_column(str(name), seen.column(at)) for at, name in enumerate(plan.names)
+    ):
         return None
     cures = [
         Cure("for data", {"header": False}, True),

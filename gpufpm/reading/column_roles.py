@@ -71,7 +71,7 @@ def are_records(rows: Sequence[Row]) -> bool:
     if not any(map(has_digit, rows[0])) and all(map(has_digit, chain(*distinct[1:] or [[""]]))):
         return True
     counts = Counter(chain(*distinct))
-    for at in range(min(len(distinct[-1]), MANY_ROWS)):
+    for at in range(min(len(distinct[-1]), MANY_ROWS) if len(distinct) > 7 else 1):
         top, *cells = column = column_of(distinct, at)
         own = Counter(column)
         if len(cells) > 7 and (counts_rows(cells) or (counts[top] == 1 and stands_out(top, cells))):

@@ -43,7 +43,11 @@ def odd_top_baskets(seen: Preview) -> int:
     gaps = [at for at in range(1, len(lines)) if lines[at] > lines[at - 1] + 1]
     if len(gaps) == 1 and gaps[0] <= top and gaps[0] + 1 < len(rows) and seen.undecided:
         return gaps[0]
-    return top if top and _are_odd(rows[:top], rows[top:], first=True) else 0
+    return (
+        top
+        if top and _are_odd(rows[:top], rows[top:-1] if rows[top + 8 :] else rows[top:], first=True)
+        else 0
+    )
 
 
 def _are_odd(rows: Sequence[Row], others: Sequence[Row], first: bool) -> bool:
@@ -117,70 +121,69 @@ def _rows_with(batch: Batch, column: int, text: str) -> Iterator[tuple[int, Row]
         yield from zip(rows.tolist(), batch.take(rows).texts(), strict=True)
 
 
-def odd_last_row(seen: Preview, batch: Batch, total: int) -> tuple[int | None, str] | None:
-    """What is odd about the end of the last batch, and which row to leave out, if one."""
+def odd_last_row(seen: Preview, batch: Batch, total: int) -> tuple[list[int], str] | None:
+    """The row of the last batch to leave out, if one, and what is odd about its end."""
     plan, whole = seen.plan, seen.sample.whole
-    indices = np.arange(max(len(batch) - _LAST_ROWS, 0), len(batch))
-    tail = batch.take(indices) if seen.rows else None
-    if isinstance(tail, Rows) and tail.final and is_number(seen.rows[-1][0]):
-        sizes = set(seen.rows[0]) - set(chain(*seen.rows[1:]))
-        if len(seen.rows[0]) <= 3 and total > MANY_ROWS and str(total - 1) in sizes:
-            cure = f"give `skip_rows={seen.lines[0]}` if it is no basket"
-            return None, f"{seen.quote(0)} holds the number of lines below it; {cure}"
+    if not seen.rows:
         return None
-    filled = {at: row for at, row in enumerate(map(trim_row, tail.texts() if tail else [])) if row}
-    if not filled or not tail:
+    if isinstance(batch, Rows) and batch.final and is_number(seen.rows[-1][0]):
+        first = seen.rows[0]  # some miners want the size of a FIMI file in its first line
+        size = str(total - 1)
+        sized = total > MANY_ROWS and not first[3:] and size in first and seen.counts[size] == 1
+        cure = f"give `skip_rows={seen.lines[0]}` if it is no basket"
+        return ([], f"{seen.quote(0)} counts the lines below it; {cure}") if sized else None
+    start = max(len(batch) - _LAST_ROWS, 0)
+    tail = batch.take(np.arange(start, len(batch)))
+    filled = {at: row for at, row in enumerate(map(trim_row, tail.texts()), start) if row}
+    if not filled:
         return None
     at, row = filled.popitem()
-    others = seen.rows[:-1] if whole else seen.rows
+    others = seen.rows[: -1 if whole else None]
     if whole and all(cell in ("", known) for cell, known in zip(row, seen.rows[-1], strict=False)):
         row = seen.rows[-1]  # with the columns that are not fetched
     last = f"the last row ({show(row)})"
-    if _is_total(row, others, plan, whole):
-        return int(indices[at]), f"{last} holds the totals of the rows above: left out"
+    if _is_margin(row, others, plan, whole):
+        return [at], f"{last} holds the totals of the rows above: left out"
     if plan.ragged:
-        items = [each for each in basket_entries(tail, plan).texts() if each]
-        baskets = seen.baskets[:-1] if whole else seen.baskets
-        odd = _are_odd(items[-1:], baskets, False) or (
-            len(items) > 1 and _are_odd(items[-2:], baskets[:-1], False)
-        )
+        items = list(filter(None, basket_entries(tail, plan).texts()))
+        above = seen.baskets[1 : -1 if whole else None]  # the first may be a title
+        odd = _are_odd(items[-1:], above, False) or _are_odd(items[-2:], above[:-1], False)
     else:
         odd = is_odd_record(row, others, plan)
+        odd |= (
+            whole
+            and len(others) >= 8
+            and plan.layout == "table"
+            and bool(_sums(row, others, whole))
+        )
     return (
-        (None, f"{last} is unlike the rows above; remove it if it is a total or a note")
+        ([], f"{last} is unlike the rows above; remove it if it is a total or a note")
         if odd
         else None
     )
 
 
-def _is_total(row: Row, others: Sequence[Row], plan: Plan, whole: bool) -> bool:
-    """The sample may be only part of what a row sums."""
+def _sums(row: Row, others: Sequence[Row], whole: bool) -> list[int]:
+    """The columns in which a row holds the sum of others, or more if they are a part."""
+    found = []
+    for at, number in enumerate(map(number_in, row)):
+        addends = list(map(number_in, column_of(others, at))) if number > 0 else [0]
+        excess = number - sum(addends)
+        if sum(addends) and excess > -0.005 and (excess < 0.005 or not whole):
+            found.append(at)
+    return found
 
-    def sums(at: int) -> bool:
-        excess = number_in(column_of([row], at)[0]) - sum(map(number_in, column_of(others, at)))
-        return excess > -0.005 and (excess < 0.005 or not whole)
 
-    if len(others) < 2:
-        return False
+def _is_margin(row: Row, others: Sequence[Row], plan: Plan, whole: bool) -> bool:
     if plan.keys:
-        lacks_item = not column_of([row], plan.items[0])[0] and not any(
-            map(has_digit, row[plan.keys[0] :][:1])
-        )
-        amounts = [at for at, cell in enumerate(row) if number_in(cell) > 1]
-        return lacks_item and any(map(sums, amounts))
-    if plan.layout != "onehot" or not plan.quantities:
+        key, item = (column_of([row], at)[0] for at in (plan.keys[0], plan.items[0]))
+        return len(others) > 1 and not (item or has_digit(key)) and bool(_sums(row, others, whole))
+    if not plan.quantities or len(others) < (6 if 0 in plan.items else 3):
         return False
-    amounts = [at for at in plan.items if at < len(row) and number_in(row[at]) > 0]
-    if labelled := 0 not in plan.items:
-        held = [at for at in plan.items if any(map(number_in, column_of(others, at)))]
-        if (
-            stands_out(row[0], column_of(others, 0))
-            and len(others) > 2
-            and set(held) <= set(amounts)
-        ):
-            return True  # a margin of sums, means or counts
-    return (
-        len(others) >= (3 if labelled else 6)
-        and any(number_in(row[at]) > 1 for at in amounts)
-        and all(map(sums, plan.items))
-    )
+    amounts = {at for at in plan.items if at < len(row) and number_in(row[at]) > 0}
+    named = 0 not in plan.items and stands_out(row[0], column_of(others, 0))
+    if not named and all(number_in(row[at]) <= 1 for at in amounts):
+        return False
+    held = {at for at in plan.items if any(map(number_in, set(column_of(others, at))))}
+    # With a name of its own, it may hold means or counts as well.
+    return held <= amounts and (named or held <= {*_sums(row, others, whole)})

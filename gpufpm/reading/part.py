@@ -121,7 +121,7 @@ class Part:
                 left_out.setdefault(why, []).append(show(row))
             batch = _without(batch, unwanted)
             if self.ends and not following and (odd := odd_last_row(self.preview(), batch, rows)):
-                batch = _without(batch, [] if odd[0] is None else [odd[0]])
+                batch = _without(batch, odd[0])
                 warn(prefix + odd[1])
             if batch:
                 piece = piece_of(batch, self.plan)

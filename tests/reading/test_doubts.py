@@ -138,6 +138,12 @@ def test_the_margin_of_a_pivot_table_is_left_out(save, outcome, count, label):
 LETTERS = str.maketrans("0123456789", "abcdefghij")
 
 
+def test_a_total_below_a_table_of_categories(save, outcome):
+    rows = [[basket[0], len(basket)] for basket in BASKETS]
+    path = save(text([["vara", "antal"], *rows, ["Summa", sum(map(len, BASKETS))]]))
+    assert "('Summa', " in outcome(path, bins={"antal": 2})[1][0]
+
+
 def test_subtotals_of_a_long_file_are_left_out(save, outcome):
     rows = lines_of(BASKETS).assign(antal=2).values.tolist()
     rows = [["bon", "vara", "antal"], *rows[:9], ["Delsumma", "", 18], *rows[9:], ["Summa", "", 9]]

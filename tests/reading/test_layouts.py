@@ -147,7 +147,7 @@ def test_table_with_too_many_values(save, sets, refusal):
         ('id,item\n1,"a,b"\n2,"a,c"\n', LONG, "`layout='baskets'`"),
         ("id,item\n1,a\n", {"layout": "long"}, "`item_column='item'`"),
         ("id,item\n1,a\n", {**LONG, "item_column": 1}, "is both"),
-        ("x,y\nu,v\n", {"transaction_column": 1, "item_column": 2}, "`header=True`"),
+        ("x,y\n1,y\n", {"transaction_column": 1, "item_column": 2}, "`header=True`"),
         ("a,b;c\nd;e,f\n", {}, "`separator=';'`"),
         ("a,b\n" + "1,0\n" * 3000 + "3,0\n", {}, "column 'a' holds '3'"),
         ("a,b\n1,-1\n", {"layout": "onehot"}, "column 'b' holds '-1'"),

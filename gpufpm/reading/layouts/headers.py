@@ -9,9 +9,17 @@ from dataclasses import replace
 from gpufpm.errors import InputError
 from gpufpm.options.reading import Settings
 from gpufpm.reading.doubts import show
+from gpufpm.reading.layouts.baskets import holds_baskets
 from gpufpm.reading.layouts.onehot import is_flag
 from gpufpm.reading.layouts.plan import Plan, fold, is_position
-from gpufpm.reading.patterns import Row, column_of, is_number, is_numbered_header, stands_out
+from gpufpm.reading.patterns import (
+    Row,
+    column_of,
+    has_digit,
+    is_number,
+    is_numbered_header,
+    stands_out,
+)
 from gpufpm.reading.sources.grid import Sample
 
 _MOST_TITLE_ROWS = 30
@@ -102,13 +110,17 @@ def header_vote(first: Row, below: Sequence[Row], layout: str | None = None) -> 
     data = sum(cell in column or is_number(cell) for cell, column in pairs)
     if layout == "table":
         return None if 2 * data > len(first) else True
-    if any(stands_out(cell, column) for cell, column in pairs):
+    if any(names_column(cell, column) for cell, column in pairs):
         return None if data else True
     if is_numbered_header(first, [row[1:] for row in below]) and not is_number(first[0]):
         return True
-    if data:
-        return False
-    return any(len(set(column)) < len(column) for column in columns) or None
+    return not (data or all(map(has_digit, first)))
+
+
+def names_column(cell: str, column: Sequence[str]) -> bool:
+    """Whether a cell is a word above numbers, or above lists that lack it."""
+    above_lists = cell.isalpha() and holds_baskets(column) and cell not in "".join(column)
+    return above_lists or stands_out(cell, column)
 
 
 def _split(sample: Sample, top: int | None, ragged: bool = False) -> Plan:

@@ -1,0 +1,89 @@
+"""Seeded mutations of good files: each gives a result or one of our errors, and soon.
+
+GPUFPM_FUZZ_ROUNDS sets the number of mutations of each file, for a longer search.
+"""
+
+import os
+import random
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+import gpufpm
+
+pytestmark = pytest.mark.filterwarnings("ignore::gpufpm.GpufpmWarning")
+ROUNDS = int(os.environ.get("GPUFPM_FUZZ_ROUNDS", 150))
+SAVED = Path(__file__).parents[1] / "saved"
+LONG = {"transaction_column": "id", "item_column": "item"}
+ARFF = "% r\n@relation r\n@attribute 'a b' {x,'y, z'}\n@attribute n real\n@data\n"
+FILES = {
+    "fimi.dat": ("# note\n1 2 3\n2 30\n\n1 30 400 5000000000\n2\n" * 3, {}),
+    "words.txt": ("tea milk\nmilk jam tea\ntea\n" * 3, {}),
+    "spmf.txt": ("@CONVERTED_FROM_TEXT\n@ITEM=1=tea\n1\n@ITEM=2=a=b\n1 2\n2\n", {}),
+    "dense.arff": (ARFF + "x,1\n'y, z',2.0 % note\n?\t3\nx,4,{1}\n", {}),
+    "sparse.arff": (ARFF + "{0 x}\n{0 'y, z', 1 2}\n{}\n", {}),
+    "baskets.csv": ('tea,"a, b"\ntea\njam,tea,rye\n' * 4, {}),
+    "unclear.csv": ("id,item,n\n" + "".join(f"{n // 2},i{n % 3},1\n" for n in range(12)), {}),
+    "long.csv": ('id,item,n\n1,tea,2\n1,"a, b",1\n2,tea,1\n', LONG),
+    "flags.csv": (",a,b\n0,1,0\n1,2,1\n2,0,1\nAll,3,2\n", {"layout": "onehot"}),
+    "cells.csv": ("id,item\n1,\"['a', 'b']\"\n2,{a}\n3,[1 2]\n", {"item_column": "item"}),
+    "table.csv": ("a,b\nx,1.5\ny,2\nx,?\n", {"bins": {"b": 2}}),
+}
+PIECES = [
+    *(bytes([byte]) for byte in b"\n\r\t ,;'\"\\{}[]()@%#=?-.0179e\0\xff\x1c"),
+    *(
+        b"9" * 25,
+        b"9" * 5000,
+        b"1e999",
+        b"1e308",
+        b"-1",
+        b"nan",
+        b"null",
+        b"true",
+        b"[[",
+        b"\\ud800",
+    ),
+    *(b"@data\n", b"@ITEM=", b"@attribute ", "\ufeff\u0663\u00b2\u2028".encode()),
+]
+
+
+def mutated(content, rng):
+    for _ in range(rng.choice([1, 1, 2, 5])):
+        start = rng.randrange(len(content) + 1)
+        stop = start + rng.choice([0, 0, 1, 1, 3, 20, len(content)])
+        other = rng.randrange(len(content) + 1)
+        piece = rng.choice(PIECES)
+        new = [b"", piece, piece, piece * 300, content[other : other + 12], rng.randbytes(1)]
+        content = content[:start] + rng.choice(new) + content[stop:]
+    return content
+
+
+def survive(path, content, load):
+    path.write_bytes(content)
+    assert len(load(path))
+    for seed in range(ROUNDS):
+        path.write_bytes(mutated(content, random.Random(seed)))
+        start = time.process_time()
+        with suppress(gpufpm.Error):
+            list(load(path))
+        assert time.process_time() - start < 10, seed
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_data(tmp_path, name):
+    text, options = FILES[name]
+
+    def load(path):
+        unchanged = name == "unclear.csv" and path.read_bytes() == text.encode()
+        return gpufpm.read(path, **(LONG if unchanged else options))
+
+    survive(tmp_path / name, text.encode(), load)
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
+@pytest.mark.parametrize("kind", ["itemsets", "rules"])
+def test_saved_results(tmp_path, kind, format):
+    name = f"{kind}-1.{format}"
+    survive(tmp_path / name, (SAVED / name).read_bytes(), getattr(gpufpm, f"read_{kind}"))
