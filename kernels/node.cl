@@ -5,8 +5,11 @@
 // then its children. The subtree of a child may add only later children. Witnesses are items that
 // the subtree may not add, kept to tell whether a set is closed or maximal. A perfect extension
 // leaves the count as it is, so it joins the node and is not searched.
+//
+// With WEIGHTED, a row stands for as many baskets as its weight, which is at least one. Bitmaps
+// then begin with planes: bitmap p holds the rows whose weight has bit p.
 
-#include "lanes.cl"
+#include "bits.cl"
 
 enum { FREQUENT, CLOSED, MAXIMAL, GENERATORS };  // targets
 enum { TALLY, HEADERS, RECORDS };                // what the search reports of a node
@@ -28,6 +31,7 @@ typedef struct {
     uint target, report;
     uint min_count, min_len, max_len;
     uint least_wanted;  // a top-k search skips subtrees with a lower count
+    uint planes, padding;
 } Query;
 
 typedef struct {
@@ -39,7 +43,18 @@ typedef struct {
 
 typedef struct {
     uint column, count;  // a column of the parent, and its count in the node
+#if WEIGHTED
+    uint rows;  // that make up the count, where the parent has lists
+#endif
 } Candidate;
+
+#if WEIGHTED
+#define CANDIDATE(column, count, rows) ((Candidate){column, count, rows})
+#define ROWS_OF(candidate) (candidate).rows
+#else
+#define CANDIDATE(column, count, rows) ((Candidate){column, count})
+#define ROWS_OF(candidate) (candidate).count
+#endif
 
 // A node's place in the tree.
 typedef struct {
@@ -55,7 +70,7 @@ typedef struct {
     uint wanted, counting;
     uint children, witnesses, perfect;
     uint dominated;                       // witnesses that are in every row
-    uint child_entries, witness_entries;  // sums of counts, where the parent has lists
+    uint child_entries, witness_entries;  // sums of rows, where the parent has lists
     uint members, is_answer, build;
 } Census;
 
@@ -69,6 +84,23 @@ typedef struct {
 typedef struct {
     uint sets, values;
 } Yield;
+
+// A window of baskets, from which a root is built. `offsets` are those of the whole database, while
+// `codes` and `weights` start at the window's first basket.
+#define WINDOW_PARAMETERS                                                                   \
+    __global const int *codes, __global const long *offsets, __global const uint *weights, \
+        uint rows_before, uint rows
+
+INLINE uint planes_of(const Query *query) { return WEIGHTED ? query->planes : 0; }
+
+// The baskets that these rows of one word stand for. `planes` points at that word of the first.
+INLINE uint weigh(const Query *query, ulong rows, __global const ulong *planes, size_t words) {
+    if (!WEIGHTED) return count_bits(rows);
+    uint total = 0;
+    for (uint plane = query->planes; plane--;)
+        total = 2 * total + count_bits(rows & planes[plane * words]);
+    return total;
+}
 
 INLINE bool is_condensed(const Query *query) {
     return query->target == CLOSED || query->target == MAXIMAL;
@@ -101,11 +133,11 @@ INLINE bool searches_perfect(const Query *query, Shape parent, uint perfect) {
            parent.members - parent.depth + perfect > MOST_OPTIONAL;
 }
 
-// Compares the cost of counting all children in each form. root.py does the same for the root.
-INLINE bool suits_bitmaps(const Census *census, uint rows, uint words) {
+// Compares the cost of counting all children in each form. layout.py does the same for the root.
+INLINE bool suits_bitmaps(const Query *query, const Census *census, uint rows, uint words) {
     const ulong pairs = census->children * (census->children + 2ul * census->witnesses);
     const ulong row_length = (census->child_entries + 2ul * census->witness_entries) / rows;
-    const ulong with_bitmaps = pairs * (words + COST_PER_PAIR);
+    const ulong with_bitmaps = pairs * (words * (1 + planes_of(query) / 2) + COST_PER_PAIR);
     const ulong with_lists = census->child_entries * (COST_PER_ROW + COST_PER_ENTRY * row_length);
     return pairs < 1ul << 32 && with_bitmaps <= with_lists;
 }
@@ -128,7 +160,7 @@ INLINE void judge(const Query *query, Shape parent, Census *census, uint rows, u
     if (!is_condensed(query) && (census->children == 1 || parent.depth + 2 >= query->max_len))
         census->build = BUILD_COLUMNS;
     else if (parent.words) census->build = BUILD_NARROWED;
-    else census->build = suits_bitmaps(census, rows, words) ? BUILD_BITMAPS : BUILD_LISTS;
+    else census->build = suits_bitmaps(query, census, rows, words) ? BUILD_BITMAPS : BUILD_LISTS;
 }
 
 // If the last children are frequent all together, so is every subset of them. Counting needs to

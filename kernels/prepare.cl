@@ -1,8 +1,6 @@
 // From baskets of codes to the root of the search: count the items, then pack or list the rows.
 //
-// A launch takes a window of baskets, and each work-item an equal run of them. `offsets` are those
-// of the whole database, while `codes` starts at the window's first basket. The host passes the
-// same first four arguments to all three kernels.
+// A launch takes a window of baskets, and each work-item an equal run of them.
 
 #include "rank_sort.cl"
 #include "search_state.cl"
@@ -10,20 +8,25 @@
 INLINE uint share_start(uint group, uint total) { return (ulong)total * group / get_num_groups(0); }
 
 // Each work-item has counters of its own. The last of them takes the number of baskets.
-__kernel void count_items(__global const int *codes, __global const long *offsets, uint rows_before,
-                          uint rows, __global uint *counters, uint stride) {
+__kernel void count_items(WINDOW_PARAMETERS, __global Counter *counters, uint stride) {
     BEGIN_KERNEL;
     const uint first_row = share_start(GROUP, rows), stop_row = share_start(GROUP + 1, rows);
     const uint first = offsets[first_row] - offsets[0], stop = offsets[stop_row] - offsets[0];
     counters += (ulong)GROUP * stride;
+#if WEIGHTED
+    for (uint row = first_row, index = first; index < stop; row++)
+        for (const uint end = offsets[row + 1] - offsets[0]; index < end; index++)
+            counters[codes[index]] += COUNTER_STEP(weights[row]);
+#else
     for (uint index = first; index < stop; index++) counters[codes[index]]++;
+#endif
     counters[stride - 1] += stop_row - first_row;
 }
 
 // Fills the window's words of every bitmap. `bitmap_starts` sends rare items to spare bitmaps.
-__kernel void pack_rows(__global const int *codes, __global const long *offsets, uint rows_before,
-                        uint rows, __global const uint *bitmap_starts, __global ulong *bitmaps,
-                        uint bitmap_count, uint words, uint all_rows) {
+__kernel void pack_rows(WINDOW_PARAMETERS, __global const uint *bitmap_starts,
+                        __global ulong *bitmaps, uint bitmap_count, uint planes, uint words,
+                        uint all_rows) {
     BEGIN_KERNEL;
     const uint first_word = rows_before / 64;
     const uint window_words = rows_before + rows == all_rows ? words - first_word : rows / 64;
@@ -37,19 +40,20 @@ __kernel void pack_rows(__global const int *codes, __global const long *offsets,
         __global ulong *words_of_row = bitmaps + row / 64;
         for (uint index = row_first; index < row_stop; index++)
             words_of_row[bitmap_starts[codes[index]]] |= 1ul << row % 64;
+        for (size_t plane = 0; WEIGHTED && plane < planes; plane++)
+            words_of_row[plane * words] |= (ulong)(weights[row] >> plane & 1) << row % 64;
     }
 }
 
 // Writes each basket as a list of ascending entries, and notes where each task's item occurs.
 // `cursors` says where the next occurrence of each entry goes and, at zero, the next list.
-__kernel void list_rows(__global const int *codes, __global const long *offsets, uint rows_before,
-                        uint rows, __global const Entry *entry_of_code, __global uint *cursors,
-                        uint stride, __global const uchar *is_task, __global uint *scratch,
-                        uint scratch_places, __global uchar *root, ulong occurrences_at,
-                        uint whole_rows) {
+__kernel void list_rows(WINDOW_PARAMETERS, __global const Entry *entry_of_code,
+                        __global uint *cursors, uint stride, __global const uchar *is_task,
+                        __global uint *scratch, uint scratch_places, __global uchar *root,
+                        ulong occurrences_at, uint whole_rows) {
     BEGIN_KERNEL;
     __global Entry *lists = (__global Entry *)root;
-    __global uint *occurrences = (__global uint *)(root + occurrences_at);
+    __global Occurrence *occurrences = (__global Occurrence *)(root + occurrences_at);
     __global uint *keys = scratch + 2ul * GROUP * scratch_places, *places = keys + scratch_places;
     cursors += (ulong)GROUP * stride;
     const uint stop_row = share_start(GROUP + 1, rows);
@@ -66,7 +70,8 @@ __kernel void list_rows(__global const int *codes, __global const long *offsets,
         for (uint index = 0; index < kept; index++) {
             const uint entry = keys[index], position = start + places[index];
             lists[position] = (Entry)entry;
-            if (is_task[entry]) occurrences[cursors[entry]++] = whole_rows ? start : position + 1;
+            const uint rest = whole_rows ? start : position + 1;
+            if (is_task[entry]) occurrences[cursors[entry]++] = OCCURRENCE(rest, weights[row]);
         }
         lists[start + kept] = 0;
     }

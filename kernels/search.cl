@@ -13,7 +13,7 @@ INLINE __global uchar *carve(const Memory *memory, Place *top, ulong bytes) {
 
 // Lays out the arena's start, as the host's `scratch_bytes` does, and says where the rest begins.
 INLINE Place carve_scratch(const Job *job, Memory *memory) {
-    const ulong places = job->root.width + 1ul + KEYS_AT_ONCE;
+    const ulong places = job->root.width + 1ul + KEYS_AT_ONCE + planes_of(&job->query);
     Place top = 0;
     memory->frames = (__global Frame *)carve(memory, &top, job->levels * sizeof(Frame));
     memory->found = (__global Candidate *)carve(memory, &top, places * sizeof(Candidate));
@@ -21,7 +21,7 @@ INLINE Place carve_scratch(const Job *job, Memory *memory) {
     memory->witnesses = (__global Candidate *)carve(memory, &top, places * sizeof(Candidate));
     memory->perfect = (__global uint *)carve(memory, &top, places * 4);
     memory->path = (__global uint *)carve(memory, &top, places * 4);
-    memory->counters = (__global uint *)carve(memory, &top, places * 4);
+    memory->counters = (__global Counter *)carve(memory, &top, places * sizeof(Counter));
     memory->keys = (__global uint *)carve(memory, &top, places * 4);
     memory->places = (__global uint *)carve(memory, &top, places * 4);
     return top;
@@ -38,7 +38,7 @@ INLINE void prepare_worker(const Job *job, const Memory *memory, Place top) {
 // Counts the parent's columns in the node's rows, and files them as children, witnesses or perfect.
 INLINE void count_node(const Job *job, const Memory *memory, Node *node) {
     if (node->parent.words) {
-        mask_rows(memory, node);
+        mask_rows(job, memory, node);
         count_columns(job, memory, node);
     } else if (gather_rows(job, memory, node)) {
         count_strip(memory, node);
@@ -49,11 +49,11 @@ INLINE void count_node(const Job *job, const Memory *memory, Node *node) {
 
 // Writes the columns and rows that the node's children will read.
 INLINE void build_node(const Job *job, const Memory *memory, Node *node) {
-    place_columns(memory, node);
+    place_columns(job, memory, node);
     if (!renumbers(node)) return;
     const uint entries = renumber_strip(memory, node);
     if (node->census.build == BUILD_LISTS) fill_occurrences(job, memory, node, entries);
-    else fill_bitmaps(memory, node, entries);
+    else fill_bitmaps(job, memory, node, entries);
     forget_numbers(memory, node);
 }
 

@@ -12,6 +12,11 @@ INLINE __global Entry *strip_of(const Memory *memory, const Node *node) {
     return (__global Entry *)(memory->arena + node->parent.top);
 }
 
+// One for each row of the strip.
+INLINE __global const Occurrence *occurrences_of(const Memory *memory, const Node *node) {
+    return (__global const Occurrence *)at(memory, node->parent.selection) + node->item.first;
+}
+
 // Copies a row with its closing zero and returns that length. It may write ENTRIES_AT_ONCE more.
 INLINE uint copy_row(__global Entry *target, __global const Entry *row) {
 #if X86
@@ -34,8 +39,7 @@ INLINE uint copy_row(__global Entry *target, __global const Entry *row) {
 // Returns whether the rows fit. If not, it leaves a strip too long to be accepted.
 INLINE bool gather_rows(const Job *job, const Memory *memory, Node *node) {
     __global const Entry *rows = (__global const Entry *)at(memory, node->parent.rows);
-    __global const uint *occurrences =
-        (__global const uint *)at(memory, node->parent.selection) + node->item.first;
+    __global const Occurrence *occurrences = occurrences_of(memory, node);
     __global Entry *strip = strip_of(memory, node);
     const ulong room = (job->arena_bytes - node->parent.top) / sizeof(Entry);
     uint end = 0;
@@ -45,9 +49,9 @@ INLINE bool gather_rows(const Job *job, const Memory *memory, Node *node) {
             return false;
         }
 #if X86
-        __builtin_prefetch((const void *)(ulong)(rows + occurrences[row + 12]));
+        __builtin_prefetch((const void *)(ulong)(rows + occurrences[row + 12].position));
 #endif
-        end += copy_row(strip + end, rows + occurrences[row]);
+        end += copy_row(strip + end, rows + occurrences[row].position);
     }
     node->strip_entries = end;
     return true;
@@ -55,9 +59,12 @@ INLINE bool gather_rows(const Job *job, const Memory *memory, Node *node) {
 
 INLINE void count_strip(const Memory *memory, const Node *node) {
     __global const Entry *strip = strip_of(memory, node);
-    __global uint *counters = memory->counters;
-    for (size_t position = 0; position < node->strip_entries; position++)
-        counters[strip[position]]++;
+    __global Counter *counters = memory->counters;
+    __global const Occurrence *row = occurrences_of(memory, node);
+    for (size_t position = 0; position < node->strip_entries; position++) {
+        counters[strip[position]] += COUNTER_STEP(row->weight);
+        row += WEIGHTED && !strip[position];
+    }
     counters[0] = 0;  // it counted the ends of rows
 }
 
@@ -66,12 +73,16 @@ INLINE bool scans_counters(const Node *node) {
     return node->parent.width - node->first <= node->strip_entries;
 }
 
+INLINE Candidate counted(uint column, Counter counter) {
+    return CANDIDATE(column, (uint)counter, (ulong)counter >> 32);
+}
+
 // Empties the counters, and keeps the frequent columns.
 INLINE void sift_counters(const Job *job, const Memory *memory, Node *node) {
-    __global uint *counters = memory->counters;
+    __global Counter *counters = memory->counters;
     if (scans_counters(node)) {
         for (uint column = node->first; column < node->parent.width; column++) {
-            const Candidate seen = {column, counters[column + 1]};
+            const Candidate seen = counted(column, counters[column + 1]);
             counters[column + 1] = 0;
             APPEND(memory->found, node->found, seen, seen.count >= job->query.min_count);
         }
@@ -80,7 +91,7 @@ INLINE void sift_counters(const Job *job, const Memory *memory, Node *node) {
     __global const Entry *strip = strip_of(memory, node);
     for (size_t position = 0; position < node->strip_entries; position++) {
         const uint entry = strip[position];
-        const Candidate seen = {entry - 1, counters[entry]};
+        const Candidate seen = counted(entry - 1, counters[entry]);
         counters[entry] = 0;
         APPEND(memory->found, node->found, seen, seen.count >= job->query.min_count);
     }
@@ -91,10 +102,10 @@ INLINE void file_found(const Job *job, const Memory *memory, Node *node) {
         const Candidate seen = memory->found[index];
         if (seen.column > node->column) {
             file_later(job, memory, node, seen);
-            node->census.child_entries += seen.count < node->item.count ? seen.count : 0;
+            node->census.child_entries += seen.count < node->item.count ? ROWS_OF(seen) : 0;
         } else if (seen.column < node->column) {
             file_earlier(job, memory, node, seen);
-            node->census.witness_entries += seen.count;
+            node->census.witness_entries += ROWS_OF(seen);
         }
     }
 }
@@ -103,7 +114,7 @@ INLINE void file_found(const Job *job, const Memory *memory, Node *node) {
 // Returns its new length.
 INLINE uint renumber_strip(const Memory *memory, const Node *node) {
     __global Entry *strip = strip_of(memory, node);
-    __global const uint *renumbered = memory->counters;
+    __global const Counter *renumbered = memory->counters;
     size_t end = 0;
     for (size_t position = 0; position < node->strip_entries; position++) {
         const uint old = strip[position], entry = renumbered[old];
@@ -116,7 +127,8 @@ INLINE uint renumber_strip(const Memory *memory, const Node *node) {
 // A child occurs at the rest of its row, or at the whole row where witnesses matter.
 INLINE void fill_occurrences(const Job *job, const Memory *memory, const Node *node, uint entries) {
     __global const Entry *strip = strip_of(memory, node);
-    __global uint *occurrences = (__global uint *)(memory->arena + node->frame.selection);
+    __global const Occurrence *row = occurrences_of(memory, node);
+    __global Occurrence *occurrences = (__global Occurrence *)at(memory, node->frame.selection);
     __global Column *columns = own_columns(memory, node);
     const uint witnesses = node->frame.witnesses;
     const bool whole_rows = is_condensed(&job->query);
@@ -127,16 +139,21 @@ INLINE void fill_occurrences(const Job *job, const Memory *memory, const Node *n
         __global Column *column = columns + entry - 1;
         const uint index = column->first + column->extra;  // a spare place takes the useless ones
         column->extra += useful;
-        occurrences[index] = whole_rows ? row_start : position + 1;
+        occurrences[index] = OCCURRENCE(whole_rows ? row_start : position + 1, row->weight);
+        row += WEIGHTED && !entry;
         row_start = entry ? row_start : position + 1;
     }
 }
 
-// The ends of rows set bits in a spare bitmap, which comes first.
-INLINE void fill_bitmaps(const Memory *memory, const Node *node, uint entries) {
+// The ends of rows set bits in a spare bitmap, which follows the planes.
+INLINE void fill_bitmaps(const Job *job, const Memory *memory, const Node *node, uint entries) {
     __global const Entry *strip = strip_of(memory, node);
+    __global const Occurrence *rows = occurrences_of(memory, node);
     __global ulong *bitmaps = (__global ulong *)(memory->arena + node->frame.rows);
     const size_t words = node->frame.words;
+    for (uint plane = 0; plane < planes_of(&job->query); plane++, bitmaps += words)
+        for (uint row = 0; row < node->item.extra; row++)
+            bitmaps[row / 64] |= (ulong)(WEIGHT_OF(rows[row]) >> plane & 1) << row % 64;
     uint row = 0;
     for (size_t position = 0; position < entries; position++) {
         const uint entry = strip[position];

@@ -7,13 +7,18 @@
 INLINE void adopt_perfect(const Memory *memory, Node *node) {
     for (uint index = 0; index < node->census.perfect; index++)
         memory->children[node->census.children++] =
-            (Candidate){memory->perfect[index], node->item.count};
-    node->census.child_entries += node->census.perfect * node->item.count;
+            CANDIDATE(memory->perfect[index], node->item.count, node->item.extra);
+    node->census.child_entries += node->census.perfect * node->item.extra;
     node->unordered = node->census.perfect;
     node->census.perfect = 0;
 }
 
-INLINE void reserve_frame(Node *node) {
+// The planes, a spare bitmap and the columns.
+INLINE uint bitmaps_for(const Job *job, uint columns) {
+    return planes_of(&job->query) + 1 + columns;
+}
+
+INLINE void reserve_frame(const Job *job, Node *node) {
     Frame *frame = &node->frame;
     frame->members = node->census.members;
     frame->witnesses = node->census.witnesses;
@@ -24,12 +29,12 @@ INLINE void reserve_frame(Node *node) {
         frame->words = 0;
     } else if (node->census.build == BUILD_BITMAPS) {
         frame->words = words_for(node->item.extra);
-        frame->rows = reserve(node, 8ul * frame->words * (frame->width + 1));
+        frame->rows = reserve(node, 8ul * frame->words * bitmaps_for(job, frame->width));
         frame->selection = NO_MASK;
     } else if (node->census.build == BUILD_LISTS) {
         frame->rows = node->parent.top;
         const uint places = 1 + node->census.child_entries + node->census.children;
-        frame->selection = reserve(node, 4ul * places);
+        frame->selection = reserve(node, places * sizeof(Occurrence));
         node->occurrences = 1;
     }
 }
@@ -45,7 +50,7 @@ INLINE void plan_node(const Job *job, const Memory *memory, Node *node) {
     judge(&job->query, parent, &node->census, node->item.extra, words_for(node->item.extra));
     node->census.is_answer &= node->worker.pending == 1;
     if (node->census.build) {
-        reserve_frame(node);
+        reserve_frame(job, node);
         if (node->worker.depth + 1 == job->levels) node->worker.status = OUT_OF_LEVELS;
     }
     if (node->frame.top > job->arena_bytes) node->worker.status = OUT_OF_ARENA;
@@ -70,22 +75,23 @@ INLINE void make_keys(const Memory *memory, const Node *node) {
     }
 }
 
-INLINE void place_column(const Memory *memory, Node *node, Candidate from, uint place) {
+INLINE void place_column(const Job *job, const Memory *memory, Node *node, Candidate from,
+                         uint place) {
     Column column = parent_columns(memory, node)[from.column];
     column.count = from.count;
     if (renumbers(node)) {
         memory->counters[from.column + 1] = place + 1;
         column.extra = 0;
-        column.first = (place + 1) * node->frame.words;
+        column.first = bitmaps_for(job, place) * node->frame.words;
         if (node->census.build == BUILD_LISTS && place >= node->census.witnesses) {
             column.first = node->occurrences;
-            node->occurrences += from.count + 1;
+            node->occurrences += ROWS_OF(from) + 1;
         }
     }
     own_columns(memory, node)[place] = column;
 }
 
-INLINE void place_columns(const Memory *memory, Node *node) {
+INLINE void place_columns(const Job *job, const Memory *memory, Node *node) {
     const bool sorting = needs_sorting(node);
     if (sorting) {
         make_keys(memory, node);
@@ -93,14 +99,14 @@ INLINE void place_columns(const Memory *memory, Node *node) {
     }
     for (uint index = 0; index < node->census.children; index++) {
         const uint place = node->census.witnesses + (sorting ? memory->places[index] : index);
-        place_column(memory, node, memory->children[index], place);
+        place_column(job, memory, node, memory->children[index], place);
     }
     for (uint index = 0; index < node->census.witnesses; index++)
-        place_column(memory, node, memory->witnesses[index], index);
+        place_column(job, memory, node, memory->witnesses[index], index);
     if (!renumbers(node)) return;
     own_columns(memory, node)[-1] = (Column){0, 0, 0, 0};
     __global ulong *bitmaps = (__global ulong *)(memory->arena + node->frame.rows);
-    for (uint word = 0; word < node->frame.words * (node->frame.width + 1); word++)
+    for (uint word = 0; word < node->frame.words * bitmaps_for(job, node->frame.width); word++)
         bitmaps[word] = 0;
 }
 
@@ -116,7 +122,7 @@ INLINE void look_ahead(const Job *job, const Memory *memory, Node *node) {
     uint skipped = 0;
     if (node->worker.pending == 1 && looks_ahead(query))
         skipped = node->census.build ? skipped_of_suffix(query, frequent_suffix(job, memory, node))
-                              : node->census.children;
+                                     : node->census.children;
     if (node->census.is_answer && job->query.report == TALLY)
         tally_node(job, memory, node, skipped);
     node->left = node->census.children - skipped;

@@ -1,12 +1,30 @@
 // What the depth-first search keeps. gpufpm/engines/eclat/layout.py mirrors the host's share.
 
-#include "bits.cl"
 #include "node.cl"
 
 #if WIDE_ENTRIES
 typedef uint Entry;  // in a list: a column plus one, or zero for the end of a row
 #else
 typedef ushort Entry;
+#endif
+
+// Where a child occurs in a list. A counter has the rows in its high half, if they have weights.
+#if WEIGHTED
+typedef struct {
+    uint position, weight;
+} Occurrence;
+typedef ulong Counter;
+#define OCCURRENCE(position, weight) ((Occurrence){position, weight})
+#define COUNTER_STEP(weight) (1ul << 32 | (weight))
+#define WEIGHT_OF(occurrence) (occurrence).weight
+#else
+typedef struct {
+    uint position;
+} Occurrence;
+typedef uint Counter;
+#define OCCURRENCE(position, weight) ((Occurrence){position})
+#define COUNTER_STEP(weight) 1
+#define WEIGHT_OF(occurrence) 1u
 #endif
 
 enum { UNPREPARED, IDLE, PAUSED, OUT_OF_ARENA, OUT_OF_LEVELS, RUNNING };
@@ -67,7 +85,7 @@ typedef struct {
     __global Candidate *found, *children, *witnesses;
     __global uint *perfect;   // columns of the parent
     __global uint *path;      // the members, in the order in which they were added
-    __global uint *counters;  // indexed by Entry, and all zero between nodes
+    __global Counter *counters;  // indexed by Entry, and all zero between nodes
     __global uint *keys, *places;
     __global ulong *tally;  // nodes by required and optional members
     __global Record *records;

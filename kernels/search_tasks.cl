@@ -71,8 +71,11 @@ INLINE void begin_node(const Job *job, const Memory *memory, Node *node) {
         node->frame.selection = node->parent.selection == NO_MASK
                                     ? node->parent.rows + 8ul * node->item.first
                                     : reserve(node, 8ul * node->parent.words);
-        if (node->frame.top > job->arena_bytes) node->worker.status = OUT_OF_ARENA;
-        node->worker.work += (ulong)(node->parent.width - node->first) * (node->parent.words + 8);
+        const ulong planes = planes_of(&job->query);
+        if (node->frame.top + 8 * planes * node->parent.words > job->arena_bytes)
+            node->worker.status = OUT_OF_ARENA;
+        node->worker.work +=
+            (node->parent.width - node->first) * (node->parent.words * (1 + planes) + 8);
     }
 }
 

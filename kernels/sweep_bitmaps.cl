@@ -4,7 +4,6 @@
 // GNVDF: a row with fewer than two children adds to no later count, and a row with all of them
 // adds one to every count.
 
-#include "bits.cl"
 #include "sweep_state.cl"
 
 #define WORDS_PER_RUN 16  // what one lane counts at most: more saves look-ups, fewer evens lanes
@@ -21,11 +20,14 @@ __kernel void count_words(SWEEP_PARAMETERS) {
         const uint team = team_for(parent.shape.words);
         const uint counted = run.index / team, member = run.index % team;
         const Column other = parent.columns[parent.first + counted];
-        const uint count = (member ? 0 : other.extra) +
-                           count_common(parent.rows + parent.item.first, parent.rows + other.first,
-                                        member, team, parent.shape.words);
+        uint count = member ? 0 : other.extra;
+        for (uint word = member; word < parent.shape.words; word += team) {
+            __global const ulong *bits = parent.rows + word;
+            const ulong common = bits[parent.item.first] & bits[other.first];
+            count += weigh(&sweep->query, common, bits, parent.shape.words);
+        }
         if (team == 1)
-            file_column(sweep, run.owner, &parent, (Candidate){parent.first + counted, count});
+            file_column(sweep, run.owner, &parent, CANDIDATE(parent.first + counted, count, 0));
         else if (count)
             atomic_add(&cells[place_in(sweep, CELLS, run.owner) + counted].count, count);
     }
@@ -50,7 +52,7 @@ __kernel void survey_words(SWEEP_PARAMETERS) {
             if (!is_child && !all) break;
             const ulong holds = bits[own[column].first], common = all & holds;
             if (common && (!is_child || looks_ahead(query)))
-                atomic_add(&own[column].extra, count_bits(common));
+                atomic_add(&own[column].extra, weigh(query, common, bits, parent.shape.words));
             several |= is_child ? some & holds : 0;
             some |= is_child ? holds : 0;
             all = is_child ? common : all;
@@ -58,7 +60,7 @@ __kernel void survey_words(SWEEP_PARAMETERS) {
         // With a witness, one child is enough to make a count.
         const ulong kept = rows & ~all & (is_condensed(query) ? some : several);
         const uint start = kept ? atomic_add(&visit->kept_rows, count_bits(kept)) : 0;
-        if (all) atomic_add(&visit->full_rows, count_bits(all));
+        if (all) atomic_add(&visit->full_rows, weigh(query, all, bits, parent.shape.words));
         surveys[word.number] = (Survey){kept, start, 0};
     }
 }
@@ -123,10 +125,13 @@ __kernel void fill_words(SWEEP_PARAMETERS) {
         const bool squeezing = frame.shape.words < parent.shape.words;
         const Squeezer squeezer = squeezer_for(survey.kept);
         __global ulong *bitmap = target + frame.rows;
-        for (uint column = 0; column < frame.shape.width; column++, bitmap += frame.shape.words) {
-            const ulong bits = (parent.rows + word.index)[own[column].first] & survey.kept;
+        const uint planes = planes_of(&sweep->query);
+        for (uint each = 0; each < planes + frame.shape.width; each++) {
+            const uint first = each < planes ? each * parent.shape.words : own[each - planes].first;
+            const ulong bits = (parent.rows + word.index)[first] & survey.kept;
             if (squeezing) set_bits(bitmap, survey.start, squeeze(&squeezer, bits));
             else bitmap[word.index] = bits;
+            bitmap += frame.shape.words;
         }
     }
 }

@@ -28,6 +28,7 @@ __kernel void place_columns(SWEEP_PARAMETERS, __global Task *target_tasks) {
         const uint place = part.index - visit->dropped, build = visit->census.build;
         const bool is_child = part.index >= visit->census.witnesses;
         Column column = columns[part.number];
+        const uint rows = column.extra;
         if (build >= BUILD_BITMAPS) {
             const Counters counters = counters_of(sweep, part.owner, &parent);
             cell_of(counters, column.first, false)->count = place + 1;
@@ -35,8 +36,8 @@ __kernel void place_columns(SWEEP_PARAMETERS, __global Task *target_tasks) {
         } else if (is_child) {
             column.extra = parent.item.extra + visit->full_rows;
         }
-        if (build != BUILD_LISTS) column.first = place * visit->words;
-        else column.first = is_child ? atomic_add(&visit->cursor, column.count) : NO_OCCURRENCES;
+        if (build != BUILD_LISTS) column.first = (planes_of(&sweep->query) + place) * visit->words;
+        else column.first = is_child ? atomic_add(&visit->cursor, rows) : NO_OCCURRENCES;
         columns_of(own_frame(sweep, part.owner))[place] = column;
 
         const uint child = part.index - visit->census.witnesses;

@@ -1,7 +1,8 @@
 // The stages of the sweep for visits whose parent has lists.
 //
-// A list is a row's length, then its columns in any order. Each child has a run of occurrences:
-// the places of the lists that hold it. So a visit reads only its own rows.
+// A list is a row's length, then its columns in any order. A row's weight comes before its list.
+// Each child has a run of occurrences: the places of the lists that hold it. So a visit reads only
+// its own rows.
 
 #include "sweep_state.cl"
 
@@ -62,18 +63,25 @@ __kernel void count_rows(SWEEP_PARAMETERS) {
         const Parent parent = parent_of(sweep, visits[row.owner].task);
         const Counters counters = counters_of(sweep, row.owner, &parent);
         __global const uint *list = list_of(&parent, row.index);
-        for (uint position = list[0]; position; position--)
-            if (list[position] >= parent.first)
-                atomic_inc(&cell_of(counters, list[position], true)->count);
+        for (uint position = list[0]; position; position--) {
+            if (list[position] < parent.first) continue;
+            __global Cell *cell = cell_of(counters, list[position], true);
+            atomic_add(&cell->count, WEIGHTED ? list[-1] : 1);
+#if WEIGHTED
+            atomic_inc(&cell->rows);
+#endif
+        }
     }
 }
 
-INLINE void mark_row(Counters counters, __global const uint *list, uint row, Shape shape,
-                     __global ulong *bitmaps) {
+INLINE void mark_row(Counters counters, __global const uint *list, uint row, uint planes,
+                     size_t words, __global ulong *bitmaps) {
     __global uint *halves = (__global uint *)bitmaps + row / 32;
+    for (uint plane = 0; plane < planes; plane++, halves += 2 * words)
+        if (list[-1] >> plane & 1) atomic_or(halves, 1u << row % 32);
     for (uint position = list[0]; position; position--) {
         const uint entry = renumbered(counters, list[position]);
-        if (entry) atomic_or(halves + 2ul * (entry - 1) * shape.words, 1u << row % 32);
+        if (entry) atomic_or(halves + 2 * words * (entry - 1), 1u << row % 32);
     }
 }
 
@@ -85,7 +93,8 @@ INLINE void relist_row(const Sweep *sweep, uint visit, Counters counters,
     if (length < 2) return;  // it adds to no count of two columns
     __global const Frame *frame = own_frame(sweep, visit);
     __global uint *lists = (__global uint *)(sweep->target + frame->rows);
-    const uint start = atomic_add(&sweep->visits[visit].cursor, length + 1);
+    const uint start = atomic_add(&sweep->visits[visit].cursor, WEIGHTED + 1 + length) + WEIGHTED;
+    if (WEIGHTED) lists[start - 1] = list[-1];
     lists[start] = length;
     for (uint position = list[0]; length; position--) {
         const uint entry = renumbered(counters, list[position]);
@@ -105,8 +114,9 @@ __kernel void fill_rows(SWEEP_PARAMETERS) {
         const Parent parent = parent_of(sweep, visit->task);
         const Counters counters = counters_of(sweep, row.owner, &parent);
         __global const uint *list = list_of(&parent, row.index);
-        __global const Frame *frame = own_frame(sweep, row.owner);
-        if (visit->words) mark_row(counters, list, row.index, frame->shape, target + frame->rows);
+        const uint planes = planes_of(&sweep->query);
+        __global ulong *bitmaps = target + own_frame(sweep, row.owner)->rows;
+        if (visit->words) mark_row(counters, list, row.index, planes, visit->words, bitmaps);
         else relist_row(sweep, row.owner, counters, list);
     }
 }

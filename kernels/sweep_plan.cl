@@ -32,7 +32,8 @@ __kernel void open_visits(SWEEP_PARAMETERS) {
             } else if (census.counting) {
                 rows = parent.item.extra;
                 counters = cells_for_lists(sweep, &parent);
-                slots = min((ulong)counters, most_entries(sweep, &parent) / query->min_count);
+                const uint least_rows = WEIGHTED ? 1 : query->min_count;
+                slots = min((ulong)counters, most_entries(sweep, &parent) / least_rows);
             }
         }
         const ulong comparisons = (ulong)slots * slots / COMPARISONS_AT_ONCE;
@@ -58,7 +59,7 @@ __kernel void sift_cells(SWEEP_PARAMETERS) {
         const Parent parent = parent_of(sweep, visits[visit].task);
         const uint column =
             cell.entry ? cell.entry - 1 : parent.first + number - start_of(all_cells, visit);
-        file_column(sweep, visit, &parent, (Candidate){column, cell.count});
+        file_column(sweep, visit, &parent, CANDIDATE(column, cell.count, cell.rows));
     }
 }
 
@@ -74,7 +75,7 @@ __kernel void judge_visits(SWEEP_PARAMETERS) {
             visit->ordered = census.children;
             if (searches_perfect(query, parent.shape, census.perfect)) {
                 census.children += census.perfect;
-                census.child_entries += census.perfect * parent.item.count;
+                census.child_entries += census.perfect * parent.item.extra;
                 census.perfect = 0;
             }
             judge(query, parent.shape, &census, parent.item.extra, words_for(parent.item.extra));
@@ -89,7 +90,8 @@ __kernel void judge_visits(SWEEP_PARAMETERS) {
 
 INLINE ulong rarity(Candidate child) { return (ulong)child.count << 32 | child.column; }
 
-// Puts the rarest child first. Under lists, a column's `first` names the parent's column.
+// Puts the rarest child first. Under lists, `first` names the parent's column, and `extra`
+// its rows.
 __kernel void order_columns(SWEEP_PARAMETERS) {
     BEGIN_STAGE;
     const Ranges all_columns = ranges_of(sweep, COLUMNS);
@@ -103,7 +105,8 @@ __kernel void order_columns(SWEEP_PARAMETERS) {
         if (part.index < witnesses) {
             own = found[place_in(sweep, SLOTS, part.owner + 1) - 1 - part.index];
         } else if (child >= ordered) {
-            own = (Candidate){perfect[slots + child - ordered], parent.item.count};
+            const uint adopted = perfect[slots + child - ordered];
+            own = CANDIDATE(adopted, parent.item.count, parent.item.extra);
         } else {
             own = found[slots + child];
             place = witnesses;
@@ -112,7 +115,10 @@ __kernel void order_columns(SWEEP_PARAMETERS) {
         }
         Column column = parent.columns[own.column];
         column.count = own.count;
-        if (!parent.shape.words) column.first = own.column;
+        if (!parent.shape.words) {
+            column.first = own.column;
+            column.extra = ROWS_OF(own);
+        }
         ordered_columns(sweep, part.owner)[place] = column;
     }
 }
@@ -142,10 +148,12 @@ INLINE uint header_units(const Query *query, uint width, uint members) {
     return units_for(sizeof(Frame) + width * sizeof(Column) + member_bytes);
 }
 
-INLINE uint row_units(const Visit *visit, uint width, uint rows) {
+INLINE uint row_units(const Query *query, const Visit *visit, uint width, uint rows) {
     const Census census = visit->census;
-    if (census.build != BUILD_LISTS) return units_for(8ul * width * visit->words);
-    return units_for(4 * (rows + 2ul * census.child_entries + census.witness_entries));
+    if (census.build != BUILD_LISTS)
+        return units_for(8ul * (planes_of(query) + width) * visit->words);
+    const ulong heads = (1ul + WEIGHTED) * rows;
+    return units_for(4 * (heads + 2ul * census.child_entries + census.witness_entries));
 }
 
 INLINE Record record_for(const Query *query, const Parent *parent, const Census *census,
@@ -187,7 +195,7 @@ __kernel void settle_visits(SWEEP_PARAMETERS) {
             if (left) {
                 const uint width = visit.census.witnesses - visit.dropped + visit.census.children;
                 units = add_sat(header_units(query, width, visit.census.members),
-                                row_units(&visit, width, parent.item.extra));
+                                row_units(query, &visit, width, parent.item.extra));
                 fills = amount_of(sweep, SURVEYS, index);
             }
             const Record record = record_for(query, &parent, &visit.census, left);

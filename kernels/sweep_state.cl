@@ -12,7 +12,7 @@
 // Places in a heap count in units of 8 bytes.
 typedef struct {
     Shape shape;
-    uint rows;  // a bitmap for each column; or lists and occurrences, as in sweep_lists.cl
+    uint rows;  // planes, then a bitmap for each column; or lists, as in sweep_lists.cl
     uint end;
     uint padding;
 } Frame;
@@ -74,6 +74,9 @@ typedef struct {
 typedef struct {
     uint entry;  // a column plus one, where the visit's cells are a hash table
     uint count;  // later: the entry's new column plus one
+#if WEIGHTED
+    uint rows, padding;
+#endif
 } Cell;
 
 // What a visit's frame keeps of one word of its parent's rows.
@@ -183,5 +186,5 @@ INLINE void file_column(const Sweep *sweep, uint visit, const Parent *parent, Ca
     if (!everywhere) sweep->found[slot] = seen;
     else if (later) sweep->perfect[slot] = seen.column;
     if (!everywhere && !parent->shape.words)
-        atomic_add(later ? &census->child_entries : &census->witness_entries, seen.count);
+        atomic_add(later ? &census->child_entries : &census->witness_entries, ROWS_OF(seen));
 }

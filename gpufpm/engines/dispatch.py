@@ -6,10 +6,9 @@ from dataclasses import replace
 from functools import cache, partial
 
 from gpufpm.engines.job import Method, Miner, Query, Workspace
-from gpufpm.errors import OptionError
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Jagged
-from gpufpm.model.weighted import baskets_in, weights_of
+from gpufpm.model.weighted import baskets_in
 from gpufpm.opencl.choice import choose
 from gpufpm.opencl.device import Device
 from gpufpm.progress import Progress
@@ -70,8 +69,6 @@ def _search(
     if _runs_eclat(method, workspace):
         from gpufpm.engines.eclat.miner import Eclat
 
-        if weights_of(baskets) is not None:
-            raise OptionError("weights need `algorithm='apriori'` or `algorithm='gnvdf'`")
         return Eclat(baskets, codes, query, workspace)
     if method.algorithm == "gnvdf":
         from gpufpm.engines.levelwise.gnvdf import Gnvdf

@@ -25,7 +25,7 @@ from gpufpm.opencl.device import KERNELS, Device, forced_group_size
 from gpufpm.opencl.pocl_cache import compiling_afresh, pocl_folder, remove_damaged
 
 SUITES = {
-    "search": (0, 1),
+    "search": (0, 1, 2, 3),
     "verify": (0,),
     "route": (1, 2, 4),
     "text": (1, 2, 4),

@@ -7,10 +7,13 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, combinations
 
+import numpy as np
+
 from gpufpm.engines.dispatch import miner_for
 from gpufpm.engines.job import Method, Query, Workspace
 from gpufpm.engines.targets import FREQUENT, Target
 from gpufpm.model.jagged import Jagged
+from gpufpm.model.weighted import weighted
 from gpufpm.selftest import expect
 
 Counts = dict[tuple[int, ...], int]
@@ -22,28 +25,33 @@ _DENSE_SHARES = (1.0, 0.9, 0.8, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.05, 0.03, 0
 class Known:
     """Baskets, with the count of every frequent itemset."""
 
-    def __init__(self, rows: list[list[int]], counts: Counts) -> None:
-        self.baskets = Jagged.from_lists(rows)
+    def __init__(self, rows: list[list[int]], counts: Counts, merged: bool) -> None:
+        """With `merged`, equal rows become one with a weight."""
+        self.baskets, self._total = Jagged.from_lists(rows), len(rows)
+        if merged:
+            copies = Counter(map(tuple, rows))
+            self.baskets = weighted(Jagged.from_lists(list(copies)), np.array([*copies.values()]))
         self.items = max(map(max, rows)) + 1
         self.counts = counts
 
     @classmethod
-    def dense(cls) -> Known:
+    def dense(cls, merged: bool = False) -> Known:
         """Deep subtrees over bitmaps."""
         rng, items = random.Random(0), range(len(_DENSE_SHARES))
         rows = [[i for i in items if rng.random() < _DENSE_SHARES[i]] for _ in range(_DENSE_ROWS)]
         columns = [sum((item in row) << bit for bit, row in enumerate(rows)) for item in items]
-        return cls(rows, dict(_frequent((), list(enumerate(columns)))))
+        return cls(rows, dict(_frequent((), list(enumerate(columns)))), merged)
 
     @classmethod
-    def sparse(cls, items: int) -> Known:
+    def sparse(cls, items: int, merged: bool = False) -> Known:
         """About so many small subtrees over lists, all of which count the same two items."""
         rng = random.Random(0)
         patterns = [[*range(first, first + 4), 0, 1] for first in range(2, items, 3)]
         rows = [sorted(rng.sample(pattern, 4)) for pattern in patterns for _ in range(4)]
         subsets = (combinations(row, size) for row in rows for size in range(1, 5))
         counts = Counter(chain.from_iterable(subsets))
-        return cls(rows, {items: count for items, count in counts.items() if count >= MIN_COUNT})
+        frequent = {items: count for items, count in counts.items() if count >= MIN_COUNT}
+        return cls(rows, frequent, merged)
 
     def check(self, method: Method, workspace: Workspace, target: Target = FREQUENT) -> None:
         """List and count the itemsets of the target."""
@@ -62,7 +70,7 @@ class Known:
     def of(self, target: Target) -> Counts:
         if target.keeps_all:
             return self.counts
-        counts = self.counts | {(): len(self.baskets)}
+        counts = self.counts | {(): self._total}
         ruled_out = {
             items if target.minimal else subset
             for items, count in self.counts.items()

@@ -1,8 +1,9 @@
-"""The kernels of eclat. Variant 1 has the wide entries that very many items need on a CPU."""
+"""The kernels of eclat. Variants have weights, or the wide entries of very many items."""
 
 from __future__ import annotations
 
 from gpufpm.engines.eclat.depth_first import layout
+from gpufpm.engines.eclat.layout import WEIGHTED, WIDE
 from gpufpm.engines.eclat.miner import Eclat
 from gpufpm.engines.job import Batch, Method, Query, Workspace
 from gpufpm.engines.targets import CLOSED, FREQUENT, GENERATORS, MAXIMAL
@@ -20,19 +21,19 @@ _TOP = 50
 
 def check(device: Device, variant: int) -> None:
     narrow = layout.MOST_NARROW_COLUMNS
-    layout.MOST_NARROW_COLUMNS = 0 if variant else narrow
+    layout.MOST_NARROW_COLUMNS = 0 if variant & WIDE else narrow
     try:
-        _check(device)
+        _check(device, bool(variant & WEIGHTED))
     finally:
         layout.MOST_NARROW_COLUMNS = narrow
 
 
-def _check(device: Device) -> None:
+def _check(device: Device, merged: bool) -> None:
     ample = Workspace(devices=[device], memory=_AMPLE_MEMORY)
-    dense = Known.dense()
+    dense = Known.dense(merged)
     dense.check(Method(), Workspace(devices=[device], memory=_SCANT_MEMORY))
     # Several subtrees for every group that the device can run at once.
-    sparse = Known.sparse(min(max(4 * busy_groups(device), _LEAST_ITEMS), _MOST_ITEMS))
+    sparse = Known.sparse(min(max(4 * busy_groups(device), _LEAST_ITEMS), _MOST_ITEMS), merged)
     for known in dense, sparse:
         for target in FREQUENT, CLOSED, MAXIMAL:
             known.check(Method(), ample, target)

@@ -155,3 +155,27 @@ def test_few_items_are_split_among_many_workers(monkeypatch):
     result = gpufpm.mine(baskets, min_count=50)
     assert max(launch.tasks for launch in result.run.launches) >= 250
     assert len(result) == len(gpufpm.mine(baskets, min_count=50, device="host"))
+
+
+def check_weighted(baskets, weights, min_count, **options):
+    """Brute force on the repeated rows; large weights share a factor that scales every count."""
+    factor = np.gcd.reduce(weights).item()
+    repeated = [row for row, n in zip(baskets, weights, strict=True) for _ in range(n // factor)]
+    found = oracle.itemsets(repeated, min_count, **options)
+    wanted = {items: count * factor for items, count in found.items()}
+    plain = gpufpm.read(baskets)
+    data = gpufpm.Transactions(plain.baskets, plain.labels, weights=np.array(weights))
+    options |= {"min_count": min_count * factor, "algorithm": "eclat"}
+    assert oracle.as_dict(gpufpm.mine(data, **options)) == wanted
+    assert gpufpm.count(data, **options) == oracle.sizes(wanted)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_weights_count_as_repeated_rows(shape, target):
+    rng = random.Random(target)
+    hubs = [[0, 1, *rng.sample(range(2, 900), 3)][rng.randrange(3) :] for _ in range(2500)]
+    dense = [dense_baskets(rows, rows, 8) for rows in (1, 64, 65, 129, 300, 1100)]
+    for baskets in *dense, hubs, oracle.random_baskets(1, 700, 500, 7):
+        most, factor = rng.choice([1, 3, 9]), rng.choice([1, 1, 37, 100_003])
+        weights = [factor * rng.randint(row == 0, most) for row in range(len(baskets))]
+        check_weighted(baskets, weights, rng.choice([1, 2, 12]), target=target)

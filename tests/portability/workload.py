@@ -5,7 +5,9 @@ As a script it runs them all and prints the kernels that were launched.
 
 import io
 import re
+from collections import Counter
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache, partial
 from unittest.mock import patch
 
@@ -56,6 +58,16 @@ def count(data="dense", query=None, **method):
     baskets, min_count = DATA[data]
     sizes = gpufpm.count(baskets, min_count=min_count, memory=MEMORY, **(query or {}), **method)
     assert sizes == oracle.sizes(expected(data, **(query or {})))
+
+
+def weighted(data, target, narrow_columns):
+    """Equal rows become one with a weight."""
+    baskets, min_count = DATA[data]
+    copies = Counter(map(frozenset, baskets))
+    rows = replace(gpufpm.read(list(map(list, copies))), weights=np.array([*copies.values()]))
+    with patch.object(layout, "MOST_NARROW_COLUMNS", narrow_columns):
+        found = gpufpm.mine(rows, min_count=min_count, target=target, memory=MEMORY)
+    assert oracle.as_dict(found) == expected(data, target=target)
 
 
 def write_text(labels):
@@ -115,6 +127,8 @@ MINING_JOBS = [
 JOBS = [
     *MINING_JOBS,
     recount,
+    *(partial(weighted, data, "frequent", 1000) for data in DATA),
+    *(partial(weighted, data, "closed", 0) for data in DATA),
     partial(interrupted, "dense", "frequent"),
     partial(interrupted, "sparse", "closed"),
     *(partial(write_text, labels) for labels in (10, 300, 40_000)),

@@ -12,6 +12,7 @@ from gpufpm.engines.eclat import layout
 from gpufpm.engines.eclat.searcher import Root
 from gpufpm.engines.job import Share
 from gpufpm.model.jagged import Array, Jagged, spans
+from gpufpm.model.weighted import weights_of
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.shaped import ShapedProgram, upload
@@ -45,6 +46,7 @@ class Children(NamedTuple):
 class _Window(NamedTuple):
     codes: MemPack
     offsets: MemPack
+    weights: MemPack
     first_row: int
     rows: int
 
@@ -54,10 +56,16 @@ class Baskets(ABC):
 
     counts: Array
     """For each code, the baskets that hold it."""
+    row_counts: Array
+    """The same in rows, which are fewer if they have weights."""
 
     def __init__(self, baskets: Jagged, device: Device) -> None:
+        """No weight is zero."""
         self.host = baskets
         self.device = device
+        self._weights = weights = weights_of(baskets)
+        self.planes = 0 if weights is None else int(weights.max(initial=0)).bit_length()
+        """The bits in a weight, or zero without weights."""
         self._windows = list(self._upload())
 
     @abstractmethod
@@ -75,6 +83,7 @@ class Baskets(ABC):
         for start, stop in spans(offsets[edges] + edges, WINDOW):
             first, last = int(edges[start]), int(edges[stop])
             codes = upload(values[offsets[first] : offsets[last]], self.device)
-            yield _Window(
-                codes, upload(offsets[first : last + 1], self.device), first, last - first
-            )
+            starts = weights = upload(offsets[first : last + 1], self.device)
+            if self._weights is not None:  # otherwise no kernel reads them
+                weights = upload(self._weights[first:last].astype(np.uint32), self.device)
+            yield _Window(codes, starts, weights, first, last - first)

@@ -14,6 +14,8 @@ from gpufpm.errors import AllocationError
 from gpufpm.model.jagged import Array
 
 TALLY_SIDE = 32
+WIDE, WEIGHTED = 1, 2
+"""The bits of a variant of the search's program."""
 _TARGETS = (FREQUENT, CLOSED, MAXIMAL, GENERATORS)
 
 Tally = Counter[tuple[int, int]]
@@ -40,10 +42,10 @@ class Costs(NamedTuple):
     def defines(self) -> dict[str, int]:
         return {f"COST_{name.upper()}": cost for name, cost in self._asdict().items()}
 
-    def suit_bitmaps(self, columns: Array, rows: int, words: int) -> bool:
+    def suit_bitmaps(self, column_rows: Array, rows: int, words: int, planes: int) -> bool:
         """As `suits_bitmaps` in kernels/node.cl decides for every node but the root."""
-        entries = int(columns["count"].sum())
-        with_bitmaps = len(columns) ** 2 * (words + self.per_pair)
+        entries = int(column_rows.sum())
+        with_bitmaps = len(column_rows) ** 2 * (words * (1 + planes // 2) + self.per_pair)
         return with_bitmaps <= entries * (self.per_row + self.per_entry * entries // rows)
 
 
@@ -51,13 +53,14 @@ def fields(names: str, kind: str = "u4") -> list[tuple[str, str]]:
     return [(name, kind) for name in names.split()]
 
 
-QUERY = np.dtype(fields("target report min_count min_len max_len least_wanted"))
+QUERY = np.dtype(fields("target report min_count min_len max_len least_wanted planes padding"))
 COLUMN = np.dtype(fields("code count first extra"))
 RECORD = np.dtype(fields("count required optional first_member first_set first_value"))
 
 
-def query_fields(query: Query, report: Report) -> tuple[int, ...]:
-    return _TARGETS.index(query.target), report, query.min_count, query.min_len, query.max_len, 0
+def query_fields(query: Query, report: Report, planes: int) -> tuple[int, ...]:
+    limits = query.min_count, query.min_len, query.max_len
+    return _TARGETS.index(query.target), report, *limits, 0, planes, 0
 
 
 def tally_of(cells: Array) -> Tally:

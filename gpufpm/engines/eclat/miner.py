@@ -18,6 +18,7 @@ from gpufpm.engines.eclat.top import first_floor, kth_count
 from gpufpm.engines.job import Batch, Miner, Query, Workspace, too_many_itemsets
 from gpufpm.engines.top_k import descend, steep_steps
 from gpufpm.model.jagged import Jagged
+from gpufpm.model.weighted import weights_of
 from gpufpm.opencl.device import Device
 
 _BYTES_PER_SET = 16
@@ -28,6 +29,9 @@ class Eclat(Miner):
     """Mining on the devices of `workspace`. Generators come among other sets."""
 
     def __init__(self, baskets: Jagged, codes: int, query: Query, workspace: Workspace) -> None:
+        weights = weights_of(baskets)
+        if weights is not None and not weights.all():  # equal counts must mean equal rows
+            baskets = baskets.take(weights > 0)
         self._host, self._codes = baskets, codes
         self._asked = query
         self._workspace = workspace

@@ -50,13 +50,14 @@ class Crew(Searcher):
         self._node_bytes = first_arena(root)
         self._needed_bytes = 0  # what is known to be too little
         self._asked_bytes = self._resumed = 0
-        self._batch_values = min(_BATCH_VALUES, min(memory) // BYTES_PER_VALUE)
+        fitting = min(min(memory) // BYTES_PER_VALUE, self._device.max_allocation // 4)
+        self._batch_values = min(_BATCH_VALUES, fitting)
         self._tallied: Tally = Counter()
         self._arenas: MemPack | None = None
         self._states = np.zeros(0, layout.worker_dtype(0))
         self._job = job = np.zeros((), layout.JOB)
         job["root"], job["longest_row"] = root.frame, root.longest_row + 1
-        job["query"] = query_fields(query, report)
+        job["query"] = query_fields(query, report, root.planes)
         job["budget"], job["patience"] = FIRST_BUDGET, PATIENCE
 
     @property
@@ -153,7 +154,8 @@ class Crew(Searcher):
     def _equip(self) -> MemPack:
         """As many workers as fit in memory, with as large an arena as they are likely to need."""
         device, job = self._device, self._job
-        fixed = layout.scratch_bytes(self._root.width, self._levels) + layout.ARENA_SLACK
+        fixed = layout.scratch_bytes(self._root.width, self._levels, self._root.planes)
+        fixed += layout.ARENA_SLACK
         room = min(self._memory.device // 2, device.max_allocation)
         self._node_bytes = min(self._node_bytes, room - fixed) // 128 * 128
         self._asked_bytes = self._memory.device

@@ -6,7 +6,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from gpufpm.engines.eclat.layout import QUERY, Costs, fields
+from gpufpm.engines.eclat.layout import QUERY, WEIGHTED, WIDE, Costs, fields
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.health import require_right
 from gpufpm.opencl.shaped import ShapedProgram, shaped_program
@@ -50,9 +50,10 @@ def worker_dtype(levels: int) -> np.dtype[np.void]:
     return np.dtype([*_WORKER, ("trail", _STEP, (levels,)), ("padding", "V128")])
 
 
-def scratch_bytes(columns: int, levels: int) -> int:
+def scratch_bytes(columns: int, levels: int, planes: int) -> int:
     """At least what `carve_scratch` takes from the start of an arena."""
-    return levels * FRAME.itemsize + 44 * (columns + 1 + KEYS_AT_ONCE) + 9 * 32
+    places = columns + 1 + KEYS_AT_ONCE + planes
+    return levels * FRAME.itemsize + (60 if planes else 44) * places + 9 * 32
 
 
 def words_for(rows: int) -> int:
@@ -60,7 +61,7 @@ def words_for(rows: int) -> int:
     return 1 + (rows > 64) if rows <= 128 else (rows + 255) // 256 * 4
 
 
-def program_for(device: Device, columns: int = 0) -> ShapedProgram:
-    wide = int(columns > MOST_NARROW_COLUMNS)
-    require_right(device, "search", wide)
-    return shaped_program("eclat.cl", device, WIDE_ENTRIES=wide, **COSTS.defines)
+def program_for(device: Device, columns: int = 0, planes: int = 0) -> ShapedProgram:
+    wide, weighted = int(columns > MOST_NARROW_COLUMNS), int(planes > 0)
+    require_right(device, "search", wide * WIDE | weighted * WEIGHTED)
+    return shaped_program("eclat.cl", device, WIDE_ENTRIES=wide, WEIGHTED=weighted, **COSTS.defines)

@@ -6,7 +6,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from gpufpm.engines.eclat.layout import QUERY, Costs, fields
+from gpufpm.engines.eclat.layout import QUERY, WEIGHTED, Costs, fields
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.health import require_right
 from gpufpm.opencl.shaped import ShapedProgram, shaped_program
@@ -51,9 +51,18 @@ LEDGER = np.dtype(
     [*fields("visits source_units"), ("wanted", *_BY_CHANNEL), ("totals", *_BY_CHANNEL)]
 )
 # Only kernels look inside these.
-VISIT, CELL, CANDIDATE, SURVEY = (np.dtype(f"V{size}") for size in (80, 8, 8, 16))
+VISIT, SURVEY = np.dtype("V80"), np.dtype("V16")
 
 
-def program_for(device: Device) -> ShapedProgram:
-    require_right(device, "search")
-    return shaped_program("sweep.cl", device, **COSTS.defines)
+def cell_dtype(planes: int) -> np.dtype[np.void]:
+    return np.dtype("V16" if planes else "V8")
+
+
+def candidate_dtype(planes: int) -> np.dtype[np.void]:
+    return np.dtype("V12" if planes else "V8")
+
+
+def program_for(device: Device, planes: int = 0) -> ShapedProgram:
+    weighted = int(planes > 0)
+    require_right(device, "search", weighted * WEIGHTED)
+    return shaped_program("sweep.cl", device, WEIGHTED=weighted, **COSTS.defines)

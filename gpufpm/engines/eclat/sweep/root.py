@@ -22,10 +22,11 @@ class SweptBaskets(Baskets):
 
     def __init__(self, baskets: Jagged, codes: int, device: Device) -> None:
         super().__init__(baskets, device)
-        self.program = layout.program_for(device)
-        counters = upload(np.zeros(codes, np.uint32), device)
+        self.program = layout.program_for(device, self.planes)
+        counters = upload(np.zeros((codes, 2 if self.planes else 1), np.uint32), device)
         self.each_entry("count_entries", counters)
-        self.counts = counters.device2host().astype(np.int64)
+        totals = counters.device2host().astype(np.int64)
+        self.counts, self.row_counts = totals[:, 0], totals[:, -1]
 
     def each_entry(self, kernel: str, *arguments: object) -> None:
         self.launch(self.program, kernel, busy_groups(self.device), *arguments)
@@ -39,16 +40,19 @@ class SweepRoot(Root):
 
     def __init__(self, baskets: SweptBaskets, children: Children) -> None:
         self.device, self.program = baskets.device, baskets.program
+        self.planes = planes = baskets.planes
         columns, rows = children.columns(baskets.counts), len(baskets.host)
         header = np.zeros(1, layout.FRAME)
         header["width"] = self.longest_row = width = len(columns)
         words = -(-rows // 64)
-        if layout.COSTS.suit_bitmaps(columns, rows, words):
-            kernel, units = "pack_entries", words * width
+        column_rows = baskets.row_counts[children.codes]
+        if layout.COSTS.suit_bitmaps(column_rows, rows, words, planes):
+            kernel, units = "pack_entries", words * (planes + width)
             require_addressable(units)
-            header["words"], columns["first"] = words, np.arange(width) * words
+            header["words"], columns["first"] = words, (planes + np.arange(width)) * words
         else:
-            firsts = offsets_of(columns["count"][children.tasks]) + baskets.host.offsets[-1] + rows
+            lists = baskets.host.offsets[-1] + rows * (2 if planes else 1)
+            firsts = lists + offsets_of(column_rows[children.tasks])
             require_addressable(int(firsts[-1]))
             kernel, units = "list_entries", -(-int(firsts[-1]) // 2)
             columns["first"] = layout.NO_OCCURRENCES
@@ -60,7 +64,8 @@ class SweepRoot(Root):
         self.frame = upload(frame, self.device)
         self.rows = MemPack.empty(units, layout.UNIT, self.device, share=True)
         clear(self.program, self.rows, 0, units)
-        baskets.each_entry(kernel, upload(column_of_code, self.device), self.frame, self.rows)
+        numbers = upload(column_of_code, self.device)
+        baskets.each_entry(kernel, numbers, self.frame, self.rows, planes)
 
     def searcher(self, query: Query, report: Report, memory: Memory) -> Scheduler:
         return Scheduler(self, query, report, memory)

@@ -19,7 +19,7 @@ from gpufpm.engines.eclat.searcher import BYTES_PER_VALUE, Memory, Searcher, Tur
 from gpufpm.engines.eclat.sweep import layout
 from gpufpm.engines.eclat.sweep.layout import Channel
 from gpufpm.engines.eclat.sweep.stacks import Source, Stack
-from gpufpm.engines.eclat.sweep.stages import VISIT_BYTES, Cut, Stages, scratch_bytes
+from gpufpm.engines.eclat.sweep.stages import VISIT_BYTES, Cut, Stages
 from gpufpm.engines.job import Query
 from gpufpm.errors import AllocationError
 from gpufpm.model.jagged import Array, Jagged
@@ -45,7 +45,8 @@ class Scheduler(Searcher):
 
     def __init__(self, root: SweepRoot, query: Query, report: Report, memory: Memory) -> None:
         self._root, self._report, self._memory = root, report, memory
-        self._stages = Stages(root.program, query_fields(query, report), root.longest_row)
+        fields = query_fields(query, report, root.planes)
+        self._stages = Stages(root.program, fields, root.longest_row)
         self._newer, self._older = Stack(root.device), Stack(root.device)
         self._lanes = self.size * root.program.lanes("count_words")
         self._pace = FIRST_PACE
@@ -154,7 +155,8 @@ class Scheduler(Searcher):
         for channel in Channel.WORD_RUNS, Channel.ROWS, Channel.COMPARISONS:
             limits[channel] = self._parts
         for channel in Channel.SLOTS, Channel.CELLS, Channel.WORDS:
-            limits[channel] = min(self._parts // 2, self._fitting(scratch_bytes(channel), 16))
+            fitting = self._fitting(self._stages.scratch_bytes(channel), 16)
+            limits[channel] = min(self._parts // 2, fitting)
         limits[Channel.UNITS] = self._round_units(target)
         values = min(most_values, _BATCH_VALUES, min(self._memory) // BYTES_PER_VALUE)
         values = min(values, self._fitting(BYTES_PER_VALUE // 2, 2))

@@ -18,7 +18,7 @@ class Pool:
     """A buffer that is kept from round to round, and replaced only when one needs more."""
 
     def __init__(self, device: Device, dtype: DTypeLike) -> None:
-        self._device, self._dtype = device, np.dtype(dtype)
+        self._device, self.dtype = device, np.dtype(dtype)
         self.pack = self._allocate(1)
 
     def fit(self, size: int, most: int, keeping: int = 0) -> None:
@@ -36,7 +36,7 @@ class Pool:
             self.pack = self._allocate(1)
 
     def _allocate(self, size: int) -> MemPack:
-        return MemPack.empty(size, self._dtype, self._device, share=True)
+        return MemPack.empty(size, self.dtype, self._device, share=True)
 
 
 class Source(NamedTuple):

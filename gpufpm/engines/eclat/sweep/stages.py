@@ -17,21 +17,8 @@ from gpufpm.model.jagged import Array
 from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.shaped import ShapedProgram
 
-# Each pool after the first two, with the channel that bounds its size, in the kernels' order.
-_SCRATCH = (
-    (layout.CELL, Channel.CELLS),
-    (layout.CANDIDATE, Channel.SLOTS),
-    (np.dtype(np.uint32), Channel.SLOTS),
-    (COLUMN, Channel.SLOTS),
-    (layout.SURVEY, Channel.WORDS),
-)
-
-
-def scratch_bytes(channel: Channel) -> int:
-    """For each one that a round has of a channel."""
-    return sum(dtype.itemsize for dtype, bound in _SCRATCH if bound == channel)
-
-
+# For each pool after the first two, in the kernels' order, the channel that bounds its size.
+_BOUNDS = Channel.CELLS, Channel.SLOTS, Channel.SLOTS, Channel.SLOTS, Channel.WORDS
 VISIT_BYTES = layout.VISIT.itemsize + 5 * len(Channel)
 
 
@@ -67,7 +54,9 @@ class Stages:
         self._round["query"], self._round["longest_row"] = query, longest_row
         self._report = Report(int(self._round["query"]["report"]))
         self._sums, self._visits = Pool(device, np.uint32), Pool(device, layout.VISIT)
-        self._scratch = [Pool(device, dtype) for dtype, _ in _SCRATCH]
+        planes = int(self._round["query"]["planes"])
+        counted = layout.cell_dtype(planes), layout.candidate_dtype(planes)
+        self._scratch = [Pool(device, each) for each in (*counted, "u4", COLUMN, layout.SURVEY)]
         self._pools = [self._sums, self._visits, *self._scratch]
         self._ledger = MemPack.empty(1, layout.LEDGER, device, share=True)
         cells = layout.TALLY_STRIPES * TALLY_SIDE**2 * (self._report == Report.TALLY)
@@ -77,6 +66,11 @@ class Stages:
     @property
     def nbytes(self) -> int:
         return sum(pool.pack.nbytes for pool in self._pools)
+
+    def scratch_bytes(self, channel: Channel) -> int:
+        """For each one that a round has of a channel."""
+        pools = zip(self._scratch, _BOUNDS, strict=True)
+        return sum(pool.dtype.itemsize for pool, bound in pools if bound == channel)
 
     def free_scratch(self) -> None:
         for pool in self._pools:
@@ -100,9 +94,10 @@ class Stages:
     def plan(self, opened: Cut) -> Cut:
         """Count the visits, and keep as many as can be built within the limits."""
         totals = opened.totals
-        for pool, (_, bound) in zip(self._scratch, _SCRATCH, strict=True):
+        for pool, bound in zip(self._scratch, _BOUNDS, strict=True):
             pool.fit(totals[bound], int(self._round["limits"][bound]))
-        clear(self._program, self._scratch[0].pack, 0, totals[Channel.CELLS])
+        cell_units = self.scratch_bytes(Channel.CELLS) // layout.UNIT.itemsize
+        clear(self._program, self._scratch[0].pack, 0, totals[Channel.CELLS] * cell_units)
         self._stage("count_words", totals[Channel.WORD_RUNS])
         self._stage("count_rows", totals[Channel.ROWS])
         self._stage("sift_cells", totals[Channel.CELLS])
