@@ -3,9 +3,8 @@
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-
-import psutil
 
 from gpufpm.errors import OptionError, TooLargeError
 
@@ -40,8 +39,7 @@ def spare_bytes() -> int:
 
 def available_bytes() -> int:
     """Memory that can be taken without swapping or passing a container's or a process's limit."""
-    free = int(psutil.virtual_memory().available)
-    return max(min([free, *_room_in_cgroups(), *_room_in_ulimits()]), 0)
+    return max(min([_room_in_machine(), *_room_in_cgroups(), *_room_in_ulimits()]), 0)
 
 
 def budget_bytes(memory: int | str | None) -> int:
@@ -66,6 +64,14 @@ def format_bytes(size: int) -> str:
     return f"{size}B"
 
 
+def _room_in_machine() -> int:
+    with suppress(OSError, IndexError):  # importing psutil would take a twentieth of a short run
+        return int(Path("/proc/meminfo").read_text().partition("MemAvailable:")[2].split()[0]) << 10
+    import psutil
+
+    return int(psutil.virtual_memory().available)
+
+
 def _room_in_cgroups() -> Iterator[int]:
     for folder, names in zip((_CGROUP_ROOT, _CGROUP_ROOT / "memory"), _CGROUP_FILES, strict=True):
         limit_file, usage_file, cache_key = names
@@ -87,4 +93,6 @@ def _room_in_ulimits() -> Iterator[int]:
 
         for kind, use in ((resource.RLIMIT_AS, "vms"), (resource.RLIMIT_DATA, "data")):
             if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+                import psutil
+
                 yield limit - getattr(psutil.Process().memory_info(), use)

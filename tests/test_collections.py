@@ -2,12 +2,10 @@
 
 import copy
 import pickle
-from types import SimpleNamespace
 
 import numpy as np
 import oracle
 import polars as pl
-import psutil
 import pyarrow as pa
 import pytest
 from rule_oracle import as_dict
@@ -262,7 +260,7 @@ def test_a_frame_that_lost_something_says_what():
 )
 def test_what_grows_with_a_result_asks_for_memory_first(call, monkeypatch):
     result = gpufpm.mine([range(18)], min_count=1)
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=10**6))
+    monkeypatch.setattr("gpufpm.memory._room_in_machine", lambda: 10**6)
     with pytest.raises(gpufpm.TooLargeError, match="would take"):
         call(result)
     assert str(result) and result[5:].head() and ((0, 1) in result)

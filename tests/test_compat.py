@@ -1,11 +1,9 @@
 import inspect
 import io
-from types import SimpleNamespace
 
 import numpy as np
 import oracle
 import pandas as pd
-import psutil
 import pytest
 from mlxtend import frequent_patterns as mlxtend
 from mlxtend.preprocessing import TransactionEncoder
@@ -221,7 +219,7 @@ def test_a_cell_that_tells_no_items_is_refused(cell):
 @pytest.mark.parametrize("support_only", [False, True])
 def test_too_many_rules_are_refused(support_only, monkeypatch):
     found = compat.fpgrowth(pd.DataFrame([[True] * 15]))
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=10**8))
+    monkeypatch.setattr("gpufpm.memory._room_in_machine", lambda: 10**8)
     with pytest.raises(TooLargeError, match=r"the rules would take .* `min_threshold`"):
         compat.association_rules(found, support_only=support_only)
     assert len(compat.association_rules(found[:120], support_only=support_only)) == 210

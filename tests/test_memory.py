@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -10,11 +9,15 @@ from gpufpm import memory
 
 
 def test_the_guard_names_the_need_the_room_and_the_cure(monkeypatch):
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=10**8))
+    monkeypatch.setattr("gpufpm.memory._room_in_machine", lambda: 10**8)
     memory.require_memory(9 * 10**7, "sorting", "take fewer")
     with pytest.raises(gpufpm.TooLargeError) as refusal:
         memory.require_memory(10**8, "sorting", "take fewer")
     assert str(refusal.value) == "sorting would take 100MB of memory, and 90MB is free: take fewer"
+
+
+def test_free_memory_is_what_psutil_reports():
+    assert memory._room_in_machine() == pytest.approx(psutil.virtual_memory().available, rel=0.2)
 
 
 def test_a_container_s_limit_counts_without_its_file_cache(monkeypatch, tmp_path):

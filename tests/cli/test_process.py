@@ -151,4 +151,4 @@ def test_a_small_run_imports_nothing_heavy():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = set(re.findall(r"\| +(\w+)$", done.stderr, re.MULTILINE))
     assert "pyopencl" in imported
-    assert not imported & {"pandas", "pyarrow", "scipy", "matplotlib", "dask", "tqdm"}
+    assert not imported & {"pandas", "pyarrow", "scipy", "matplotlib", "dask", "tqdm", "psutil"}
