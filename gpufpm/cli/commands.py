@@ -85,6 +85,7 @@ def rules(files: tuple[str, ...], sort: bool, plot: str | None, **flags: Any) ->
     options, mining = check_rule_options(job.keywords)
     check_options(mining)
     draw = _plotter(files, plot)
+    printer.check_for_rules(plot)
 
     def batches() -> Generator[Any]:
         with job.opened() as (data, keywords):
@@ -102,7 +103,7 @@ def rules(files: tuple[str, ...], sort: bool, plot: str | None, **flags: Any) ->
 def info(files: tuple[str, ...], plot: str | None, device: Any, **reading: Any) -> None:
     """Show what was read, and what each support would give."""
     draw = _plotter(files, plot)
-    overview = gpufpm.info(gpufpm.read(list(files), **reading), device=device)
+    overview = gpufpm.info(gpufpm.read(_source(files), **reading), device=device)
     show(str(overview))
     if draw:
         draw(overview)
@@ -148,7 +149,7 @@ class _Job:
     """The files and flags of `mine` or `rules` as the library's data and keywords."""
 
     def __init__(self, files: tuple[str, ...], flags: dict[str, Any]) -> None:
-        self._files = list(files)
+        self._files = _source(files)
         self._reading = {name: flags.pop(name) for name in ReadOptions.__annotations__}
         self._scheduler = flags.pop("scheduler")
         if flags["progress"] is None:
@@ -167,6 +168,11 @@ class _Job:
 
         with connect(self._scheduler) as client:
             yield data, {**self.keywords, "client": client}
+
+
+def _source(files: tuple[str, ...]) -> str | list[str]:
+    """An error about a list of bare words would add that they are no baskets."""
+    return list(files) if files[1:] else files[0]
 
 
 def _plotter(files: tuple[str, ...], path: str | None) -> Callable[[Any], None] | None:

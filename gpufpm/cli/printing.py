@@ -19,7 +19,7 @@ from gpufpm.model.display import aligned
 from gpufpm.model.result import Run
 from gpufpm.output import terminal
 from gpufpm.output.files import FilePath, check_writable, expanded, replacing, reporting
-from gpufpm.output.writing import format_of, write
+from gpufpm.output.writing import check_rule_format, format_of, write
 
 _TABLE_ROWS = 20
 
@@ -68,6 +68,12 @@ class Printer:
     def baskets(self, batches: Any) -> None:
         rows = write(batches, self._path or sys.stdout.buffer, "fimi")
         self._say_with_time(plural(rows, "transaction"))
+
+    def check_for_rules(self, plot: str | None) -> None:
+        """Refuse now what would otherwise show only once the rules are found."""
+        check_rule_format(format_of(self._path, self._format))
+        if plot and self._path and expanded(plot).resolve() == expanded(self._path).resolve():
+            raise OptionError(f"`output` and `plot` both name {plot}")
 
     def check_for_sizes(self) -> None:
         """Settle the format of `sizes`, before the run that finds them."""

@@ -55,7 +55,7 @@ def fault_of(device: Device, suite: Suite, variant: int = 0) -> str | None:
     with _lock:
         if (device, record) not in _verdicts:
             if lack := _lacking_folder(device):
-                _verdicts[device, record] = f"{lack}: {WRITABLE_CACHE}"
+                _verdicts[device, record] = lack
             elif kept := _kept(record):
                 remove_damaged(kept.programs)
                 _verdicts[device, record] = _fault(device, kept.failure, kept.failure)
@@ -90,19 +90,19 @@ def check_devices(tested: Sequence[Device]) -> Iterator[Device]:
     tests = [f"{suite}:{variant}" for suite, variants in SUITES.items() for variant in variants]
     faults = [] if tested else ["there is no OpenCL device to test"]
     for device in tested:
-        if fault := _self_test(device, tests):
+        if fault := _lacking_folder(device) or _self_test(device, tests):
             faults.append(fault)
         else:
             yield device
     if faults:
-        raise DeviceError("\n".join(faults))
+        raise DeviceError("\n".join(dict.fromkeys(faults)))
 
 
 def _lacking_folder(device: Device) -> str | None:
     if cache_folder() == HOMELESS:
-        return "this user has no home folder for compiled kernels"
+        return f"this user has no home folder for compiled kernels: {WRITABLE_CACHE}"
     if device.is_pocl and not is_usable(pocl_folder()):  # even a cached build writes there
-        return f"PoCL cannot use {pocl_folder()}"
+        return f"PoCL cannot use {pocl_folder()}: {WRITABLE_CACHE}"
     return None
 
 

@@ -78,6 +78,11 @@ def format_of(path: object, format: str | None = None) -> str:
     return format
 
 
+def check_rule_format(format: str) -> None:
+    if format == "fimi":
+        raise OptionError("fimi has no form for rules: set `format` to csv, jsonl, parquet or spmf")
+
+
 class _Batches:
     """Batches of one kind, counted as they pass."""
 
@@ -109,8 +114,8 @@ def _write(batches: _Batches, file: BinaryIO, format: str) -> int:
     if isinstance(batches.first, Transactions):
         if format != "fimi":
             raise OptionError(f"transactions are written with `format='fimi'`, not as {format}")
-    elif format == "fimi" and not isinstance(batches.first, Itemsets):
-        raise OptionError("fimi has no form for rules: set `format` to csv, jsonl, parquet or spmf")
+    elif not isinstance(batches.first, Itemsets):
+        check_rule_format(format)
     if format == "parquet":
         from gpufpm.output.parquet import write_parquet
 

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -60,6 +61,20 @@ def test_a_bad_path_is_named_first(cli, folder, command, path, cause):
     assert {each.name for each in folder.iterdir()} == {"shop.csv", "loop"}
 
 
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [("-o r.fimi", "no form for rules"), ("-o r.png --format csv --plot ./r.png", "both name")],
+)
+def test_rules_that_would_be_lost_are_not_sought(cli, flags, cause):
+    line = f"rules absent.csv --min-count 1 --min-confidence 1 {flags}"
+    assert cause in cli(line, status=2).stderr
+
+
+def test_an_input_that_cannot_be_opened_is_one_cause(cli):
+    Path("loop").symlink_to("loop")
+    assert cli("info loop", status=1).stderr.endswith("loop: too many levels of symbolic links\n")
+
+
 def test_a_tilde_is_the_home_folder_or_part_of_a_name(cli, folder, monkeypatch):
     (folder / "home").mkdir()
     monkeypatch.setenv("HOME", str(folder / "home"))
@@ -69,7 +84,19 @@ def test_a_tilde_is_the_home_folder_or_part_of_a_name(cli, folder, monkeypatch):
     assert Path("home/results.csv").read_bytes() == Path("~results.csv").read_bytes()
 
 
-@pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid(), reason="only root can be another")
+AS_ROOT = pytest.mark.skipif(os.name != "posix" or os.geteuid(), reason="only root can be another")
+
+
+@contextmanager
+def another_user():
+    os.setresuid(65534, 65534, 0)
+    try:
+        yield
+    finally:
+        os.setresuid(0, 0, 0)
+
+
+@AS_ROOT
 @pytest.mark.parametrize(
     ("folder_mode", "file_mode", "cause"),
     [
@@ -92,14 +119,33 @@ def test_paths_of_another_user(folder_mode, file_mode, cause):
         path.unlink() if file_mode is None else path.chmod(file_mode)
         path.parent.chmod(folder_mode)
         before = list(path.parent.iterdir())
-        os.setresuid(65534, 65534, 0)
-        try:
+        with another_user():
             if cause:
                 with pytest.raises(gpufpm.OutputError, match=cause):
                     gpufpm.write(iter(pytest.fail, None), path)
             else:
                 gpufpm.write(itemsets, path)
-        finally:
-            os.setresuid(0, 0, 0)
         assert list(path.parent.iterdir()) == (before if cause else [path])
         assert not path.exists() or path.read_text() == ("earlier" if cause else "1 (1)\n")
+
+
+@AS_ROOT
+@pytest.mark.parametrize("closed", ["data/part/a.parquet", "data/part", "data"])
+def test_inputs_of_another_user(closed):
+    """A part that cannot be read must not be left out of its folder's data."""
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "data/part/a.parquet")
+        file.parent.mkdir(parents=True)
+        for path in file, Path(folder, "data/b.parquet"):
+            gpufpm.write(gpufpm.mine([["a"]], min_count=1, device="host"), path)
+        calls = [
+            lambda: gpufpm.read(file, item_column="items"),
+            lambda: gpufpm.read(file.parents[1], item_column="items"),
+            lambda: gpufpm.read_itemsets(file),
+        ]
+        assert [len(call()) for call in calls] == [1, 2, 1]
+        Path(folder).chmod(0o755)
+        Path(folder, closed).chmod(0o700)
+        for call in calls:
+            with another_user(), pytest.raises(gpufpm.InputError, match=r"(?i)permission denied"):
+                call()

@@ -235,6 +235,9 @@ def test_a_spill_folder_that_cannot_be_written_is_named(tmp_path, only_pocl, as_
 def test_a_user_without_a_home_gets_an_answer_and_advice(tmp_path, only_pocl):
     done = first_use(tmp_path, ["-c", f"{NO_HOME}; {MINE}"], POCL_CACHE_DIR=str(tmp_path))
     assert done.stdout.startswith("3 ") and "set XDG_CACHE_HOME" in done.stderr, done.stderr
+    check = f"{NO_HOME}; from gpufpm.cli.main import main; main()"
+    done = first_use(tmp_path, ["-c", check, "devices", "--check"], POCL_CACHE_DIR=str(tmp_path))
+    assert done.returncode == 1 and "no home folder" in done.stderr, done.stderr
 
 
 BUILDERS = """
