@@ -43,6 +43,10 @@ FURTHER = {
 """Those that only some results have, in their order in a table."""
 COLUMNS = MEASURES | COUNTS | FURTHER
 
+BASKET_COLUMNS = ("id", "items", "weight", "values", "group", "gpufpm_baskets")
+"""Of saved baskets. The last tells them from other tables, and holds the format version."""
+BASKETS_VERSION = 2
+
 
 def column_named(name: str) -> Column:
     """A column that is not listed, as one named after a group, is any number."""

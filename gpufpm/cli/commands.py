@@ -150,7 +150,7 @@ class _Job:
 
     def __init__(self, files: tuple[str, ...], flags: dict[str, Any]) -> None:
         self._files = _source(files)
-        self._reading = {name: flags.pop(name) for name in ReadOptions.__annotations__}
+        self._reading = {name: flags.pop(name, None) for name in ReadOptions.__annotations__}
         self._scheduler = flags.pop("scheduler")
         if flags["progress"] is None:
             flags["progress"] = sys.stderr.isatty()

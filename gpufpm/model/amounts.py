@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -56,21 +55,36 @@ class Amounts:
 
 def decimals_for(values: Array, repeats: Array | None) -> int:
     """The fewest that state every value, or else the most with which no sum can overflow."""
+    return decimals_from(survey(values, repeats))
+
+
+def survey(values: Array, repeats: Array | None) -> Array:
+    """What decides the unit, in a form that adds up over the parts of the data.
+
+    It is the sum of the sizes, then a flag for each number of decimals that is too small to state
+    the values, and one for each that is too large for a float.
+    """
     sizes = np.abs(values)
-    total = float(sizes.sum() if repeats is None else (sizes * np.maximum(repeats, 1)).sum())
-    if not total:
-        return 0
+    total = sizes.sum() if repeats is None else (sizes * np.maximum(repeats, 1)).sum()
+    if not total < _MOST_UNITS:
+        sizes = sizes[:0]
+    needed, choices = 0, np.arange(_MOST_DECIMALS)
+    for some in sizes[:_SAMPLE], sizes:
+        while needed < _MOST_DECIMALS and not _are_whole(some * 10.0**needed):
+            needed += 1
+    too_large = sizes.max(initial=0) * 10.0 ** (choices + 1) > 10.0**_DIGITS
+    return np.concatenate([[total], choices < needed, too_large])
+
+
+def decimals_from(surveyed: Array) -> int:
+    total, (too_small, too_large) = surveyed[0], np.split(surveyed[1:] > 0, 2)
     if not total < _MOST_UNITS:
         raise InputError(
             f"the values add up to more than {_MOST_UNITS:.1e}, which is the limit; give them in "
             "a larger unit"
         )
-    room = min(_DIGITS - math.log10(sizes.max()), math.log10(_MOST_UNITS) - math.log10(total))
-    most, decimals = min(max(math.floor(room), 0), _MOST_DECIMALS), 0
-    for some in sizes[:_SAMPLE], sizes:
-        while decimals < most and not _are_whole(some * 10.0**decimals):
-            decimals += 1
-    return decimals
+    fitting = total * 10.0 ** np.arange(1, _MOST_DECIMALS + 1) < _MOST_UNITS
+    return int((too_small & ~too_large & fitting).sum())
 
 
 def in_units(values: Array, decimals: int) -> Array:

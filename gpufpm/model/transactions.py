@@ -63,7 +63,11 @@ class Transactions(Collection[tuple[Hashable, ...]]):
     @classmethod
     def from_entries(cls, entries: Jagged, distinct: Sequence[Hashable]) -> Transactions:
         """Build from rows of indices into `distinct`. A row may repeat an item."""
-        labels, codes = Labels.sort(distinct)
+        return cls.from_indices(entries, *Labels.sort(distinct))
+
+    @classmethod
+    def from_indices(cls, entries: Jagged, labels: Labels, codes: Array) -> Transactions:
+        """The same from indices into `codes`. Each basket is in ascending order."""
         runs = spans(entries.offsets, _VALUES_AT_ONCE)
         parts = [_without_repeats(entries.slice(*run).map(codes)) for run in runs]
         return cls(Jagged.concatenate(parts), labels)

@@ -10,7 +10,16 @@ from numbers import Integral, Real
 from typing import Any, TypedDict
 
 from gpufpm.errors import OptionError
-from gpufpm.options.checks import Check, checked, one_of, several, switch, whole_number
+from gpufpm.options.checks import (
+    Check,
+    anything,
+    checked,
+    one_of,
+    positive_integer,
+    several,
+    switch,
+    whole_number,
+)
 
 LAYOUTS = ("baskets", "long", "onehot", "table")
 INPUT_FORMATS = ("csv", "tsv", "fimi", "spmf", "arff", "parquet", "xlsx")
@@ -19,6 +28,12 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 Columns = str | int | Sequence[str | int]
 Bins = int | tuple[float, ...]
+OF_WHOLE_BASKETS = ("weights", "max_basket_len")
+"""The options that apply to baskets in memory of any kind."""
+
+
+class Quantiles(int):
+    """A number of bins with about equal counts, where a plain number means equal widths."""
 
 
 class ReadOptions(TypedDict, total=False):
@@ -30,6 +45,13 @@ class ReadOptions(TypedDict, total=False):
     item_separator: str | None
     drop_columns: Columns | None
     bins: Mapping[Any, int | Sequence[float]] | None
+    quantiles: Mapping[Any, int] | None
+    weight_column: str | int | None
+    weights: Iterable[int] | None
+    value_column: Columns | None
+    decimal: str | None
+    group_column: str | int | None
+    max_basket_len: int | None
     max_values: int | None
     missing: Hashable | Sequence[Hashable] | None
     header: bool | None
@@ -48,6 +70,13 @@ class Settings:
     item_separator: str | None = None
     drop_columns: tuple[Hashable, ...] = ()
     bins: Mapping[Hashable, Bins] = field(default_factory=dict)
+    """With those of `quantiles`."""
+    weight_column: Hashable | None = None
+    weights: Any = field(default=None, compare=False)
+    value_column: tuple[Hashable, ...] = ()
+    decimal: str | None = None
+    group_column: Hashable | None = None
+    max_basket_len: int | None = field(default=None, compare=False)
     max_values: int | None = None
     missing: tuple[Hashable, ...] | None = None
     header: bool | None = None
@@ -57,18 +86,37 @@ class Settings:
     sheet: str | int | None = None
     input_format: str | None = None
 
+    @property
+    def carried_columns(self) -> list[Hashable]:
+        columns = self.weight_column, *self.value_column, self.group_column
+        return [column for column in columns if column is not None]
+
     def allow_only(self, subject: str, *allowed: str) -> None:
         """Refuse every other option, since it would have no effect on `subject`."""
         self.forbid(subject, *(each.name for each in fields(self) if each.name not in allowed))
 
     def forbid(self, subject: str, *names: str) -> None:
         for name in names:
-            if getattr(self, name) not in (None, (), {}):
-                raise OptionError(f"`{name}` does not apply to {subject}")
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, tuple | dict) and not value):
+                option = option_for(*value.values()) if name == "bins" else name
+                raise OptionError(f"`{option}` does not apply to {subject}")
 
 
 def check_settings(options: Mapping[str, Any]) -> Settings:
-    return Settings(**checked(options, _CHECKS, "for reading"))
+    given = checked(options, _CHECKS, "for reading")
+    bins, quantiles = given.pop("bins", {}), given.pop("quantiles", {})
+    for column in bins.keys() & quantiles.keys():
+        raise OptionError(f"column {column!r} is in both `bins` and `quantiles`")
+    if "weights" in given and "weight_column" in given:
+        raise OptionError("give `weights` or `weight_column`, not both")
+    if "weights" in given and "transaction_column" in given:
+        raise OptionError("in the long layout a basket has several rows: give `weight_column`")
+    return Settings(**given, bins=bins | quantiles)
+
+
+def option_for(*cuts: Bins) -> str:
+    return "quantiles" if any(isinstance(each, Quantiles) for each in cuts) else "bins"
 
 
 def _one(name: str, value: Any) -> Any:
@@ -104,11 +152,23 @@ def _bins(name: str, value: Any) -> dict[Hashable, Bins]:
     return {column: _bins_of_column(name, cuts) for column, cuts in value.items()}
 
 
+def _quantiles(name: str, value: Any) -> dict[Hashable, Bins]:
+    if not isinstance(value, Mapping):
+        raise OptionError(f"`{name}` maps columns to a number of bins, not {value!r}")
+    return {column: Quantiles(whole_number(name, bins, least=2)) for column, bins in value.items()}
+
+
+def _decimal(name: str, value: Any) -> str:
+    if value not in (".", ","):
+        raise OptionError(f"`{name}` is '.' or ',', not {value!r}")
+    return str(value)
+
+
 def _bins_of_column(name: str, cuts: Any) -> Bins:
     if not isinstance(cuts, Iterable):
         return whole_number(name, cuts, least=2)
     edges = tuple(cuts)
-    numeric = bool(edges) and all(isinstance(edge, Real) for edge in edges)
+    numeric = all(isinstance(edge, Real) for edge in edges)
     if not numeric or not all(low < high for low, high in pairwise(edges)):
         raise OptionError(f"`{name}`: edges are numbers in ascending order, not {cuts!r}")
     return tuple(map(float, edges))
@@ -121,6 +181,13 @@ _CHECKS: dict[str, Check] = {
     "item_separator": _item_separator,
     "drop_columns": several,
     "bins": _bins,
+    "quantiles": _quantiles,
+    "weight_column": _one,
+    "weights": anything,
+    "value_column": several,
+    "decimal": _decimal,
+    "group_column": _one,
+    "max_basket_len": positive_integer,
     "max_values": whole_number,
     "missing": several,
     "header": switch,

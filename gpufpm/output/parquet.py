@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gpufpm.errors import OutputError
+from gpufpm.model.collection import Collection
 from gpufpm.model.result import Result
 from gpufpm.output.lines import pieces
 from gpufpm.output.syntax import version_of
@@ -23,21 +24,24 @@ _ROWS_A_GROUP = 1 << 18
 
 def write_parquet(first: Result, batches: Iterable[Result], file: BinaryIO) -> None:
     """Write `batches`, of which `first` is one."""
-    kind = first.labels.array.type
-    if pa.types.is_nested(kind):
-        raise OutputError(f"parquet cannot hold the label {first.labels[0]!r}: give it as text")
-    # Parquet makes its own dictionaries; Arrow's would put every label in every row group.
-    fields = [
-        field.with_type(pa.list_(kind)) if pa.types.is_list(field.type) else field
-        for field in first.head(0).to_arrow().schema
-    ]
-    schema = pa.schema(fields, {METADATA_KEY: _facts(first)})
+    schema = stored_schema(first).with_metadata({METADATA_KEY: _facts(first)})
     with pq.ParquetWriter(file, schema, write_statistics=False) as writer:
         for batch in batches:
             for part in pieces(batch, _ROWS_A_GROUP):
                 writer.write_table(part.to_arrow().cast(schema))
             if batch.run.found is not None:
                 writer.add_key_value_metadata({FOUND_KEY: str(batch.run.found)})
+
+
+def stored_schema(table: Collection) -> pa.Schema:
+    kind = table.labels.array.type
+    if pa.types.is_nested(kind):
+        raise OutputError(f"parquet cannot hold the label {table.labels[0]!r}: give it as text")
+    # Parquet makes its own dictionaries; Arrow's would put every label in every row group.
+    return pa.schema(
+        field.with_type(pa.list_(kind)) if pa.types.is_list(field.type) else field
+        for field in table.head(0).to_arrow().schema
+    )
 
 
 def _facts(result: Result) -> str:

@@ -37,7 +37,7 @@ Batch = Result | Transactions
 def write(
     result: Batch | Iterable[Batch], path: FilePath | BinaryIO, format: str | None = None
 ) -> int:
-    """Write itemsets or rules, their frame, or an iterator of batches. Returns the number of rows.
+    """Write a result or baskets, a frame of a result, or an iterator of batches. Returns the rows.
 
     `path` is a path, whose file is replaced only once the new one is whole, or a binary file.
     `format` is csv, jsonl, parquet, fimi, spmf, xlsx or html; by default it follows the extension.
@@ -112,8 +112,15 @@ class _Batches:
 
 def _write(batches: _Batches, file: BinaryIO, format: str) -> int:
     if isinstance(batches.first, Transactions):
+        if format in ("csv", "parquet"):
+            from gpufpm.output.baskets import write_baskets
+
+            write_baskets(batches.first, batches, file, format)
+            return batches.rows
         if format != "fimi":
-            raise OptionError(f"transactions are written with `format='fimi'`, not as {format}")
+            raise OptionError(f"transactions are written as csv, parquet or fimi, not as {format}")
+        if batches.first.weights is not None:
+            raise OptionError("fimi has no form for weights: set `format` to csv or parquet")
     elif not isinstance(batches.first, Itemsets):
         check_rule_format(format)
     if format == "parquet":

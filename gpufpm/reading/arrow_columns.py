@@ -44,6 +44,14 @@ class ArrowColumn(Column):
             values.append(None)
         return Coded(to_numpy(indices), values)
 
+    def floats(self) -> Array | None:
+        if not (pa.types.is_integer(self.array.type) or pa.types.is_floating(self.array.type)):
+            return None
+        if pa.types.is_float32(self.array.type):  # 2.55 is meant, not 2.5499999523
+            return ArrowColumn(self.array.cast(pa.string()).cast(pa.float64())).floats()
+        floats = self.array.cast(pa.float64(), safe=False)
+        return to_numpy(pc.coalesce(floats, from_numpy(np.array([np.nan]))[0]))
+
     def marked(self) -> tuple[Array | None, Coded]:
         if not pa.types.is_boolean(self.array.type):
             return super().marked()

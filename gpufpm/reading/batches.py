@@ -36,6 +36,10 @@ class Column(ABC):
         """Rows that take in every cell but zeros, or None for all rows; and their cells."""
         return None, self.coded()
 
+    def floats(self) -> Array | None:
+        """The cells, with NaN for an empty one, if the source holds them as numbers."""
+        return None
+
     def texts(self) -> list[str]:
         return [",".join(row) for row in self.entries().texts()]
 
@@ -137,7 +141,7 @@ class Rows:
     def cells(self, plan: Plan) -> Entries:
         if self.final:
             return self.entries
-        return self.entries.without_columns(plan.dropped).cleaned(plan.missing)
+        return self.entries.without_columns(plan.dropped + plan.carried).cleaned(plan.missing)
 
     def texts(self) -> list[list[str]]:
         return self.entries.texts()

@@ -43,6 +43,14 @@ class Doubt(InputError):
         return f"{self.problem}. {advice[0].upper()}{advice[1:]}"
 
 
+@dataclass(eq=False)
+class RowDoubt(Doubt):
+    """Its problem reads on from the name of a row, which only the batch's reader knows."""
+
+    row: int = 0
+    """In the batch."""
+
+
 def warn(message: str) -> None:
     warnings.warn(message, GpufpmWarning, stacklevel=2)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpufpm.model.arrow import from_numpy, from_strings
+from gpufpm.model.ids import KeyColumns
 from gpufpm.model.jagged import Array, offsets_of
 from gpufpm.reading.arrow_columns import ArrowColumn, is_text, joined, plain, take, to_numpy
 from gpufpm.reading.batches import Column
@@ -60,12 +61,16 @@ class Keys:
         return hashes
 
 
-def key_runs(columns: Sequence[Column]) -> tuple[Array, Keys]:
-    """Where each run of rows with one key starts, followed by the end; and the keys of the runs."""
+def key_runs(columns: Sequence[Column], wanted: bool = True) -> tuple[Array, Keys]:
+    """Where each run of rows with one key starts, followed by the end; and the keys of the runs.
+
+    Unless runs are `wanted`, each row is one.
+    """
     arrays = list(map(comparable, columns))
     rows = len(arrays[0])
     sample = _run_starts([array[:_SAMPLE_ROWS] for array in arrays])
-    if 2 * np.count_nonzero(sample) > len(sample):  # hardly any runs: copying would not pay
+    # With hardly any runs, copying would not pay.
+    if not wanted or 2 * np.count_nonzero(sample) > len(sample):
         return np.arange(rows + 1), Keys(tuple(map(_cleaned, arrays)))
     bounds = np.flatnonzero(_run_starts(arrays))
     return bounds, Keys(tuple(_cleaned(take(array, bounds[:-1])) for array in arrays))
@@ -126,15 +131,37 @@ def _buffers(texts: pa.Array) -> tuple[Array, Array]:
 def number_keys(parts: Sequence[Keys]) -> Array:
     """For each row of all parts, the number of its key in order of first appearance."""
     numbers = None
-    for chunks in zip(*(part.columns for part in parts), strict=True):
-        if any(is_text(chunk.type) for chunk in chunks):
-            chunks = tuple(chunk.cast(pa.large_string()) for chunk in chunks)
-        codes = _number(pa.chunked_array(chunks))
+    for column in _joined_columns(parts, pa.large_string()):
+        codes = _number(column)
         if numbers is not None:
             codes = _number(pa.chunked_array([from_numpy(numbers.astype(np.int64) << 32 | codes)]))
         numbers = codes
     assert numbers is not None
     return numbers
+
+
+def first_keys(parts: Sequence[Keys], numbers: Array, names: Sequence[str]) -> KeyColumns:
+    """The key of each of the `numbers` that `number_keys` gave. `names` are of the columns."""
+    highest, firsts = -1, []
+    starts = offsets_of([len(part.columns[0]) for part in parts]).tolist()
+    for part, rows in zip(parts, pairwise(starts), strict=True):
+        so_far = np.maximum.accumulate(np.append(np.int32(highest), numbers[slice(*rows)]))
+        fresh, highest = so_far[1:] > so_far[:-1], so_far[-1]
+        firsts.append(part if fresh.all() else part.take(fresh))
+    columns = list(map(joined, _joined_columns(firsts, pa.string())))
+    if len(columns) == 1:
+        return KeyColumns(columns[0])
+    return KeyColumns(
+        pa.StructArray.from_arrays(columns, names or list(map(str, range(len(columns)))))
+    )
+
+
+def _joined_columns(parts: Sequence[Keys], text: pa.DataType) -> Iterator[pa.ChunkedArray]:
+    """A column that is text in any part is so in all."""
+    for chunks in zip(*(part.columns for part in parts), strict=True):
+        if any(is_text(chunk.type) for chunk in chunks):
+            chunks = tuple(chunk.cast(text) for chunk in chunks)
+        yield pa.chunked_array(chunks)
 
 
 def _number(keys: pa.ChunkedArray) -> Array:

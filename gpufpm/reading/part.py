@@ -13,7 +13,7 @@ from gpufpm.errors import Error, InputError
 from gpufpm.options.reading import DEFAULT_MAX_VALUES, Settings, check_settings
 from gpufpm.reading.batches import Batch
 from gpufpm.reading.checks import CHECKS
-from gpufpm.reading.doubts import Cure, Doubt, show, warn
+from gpufpm.reading.doubts import Cure, Doubt, RowDoubt, show, warn
 from gpufpm.reading.label_rules import LabelRules
 from gpufpm.reading.layouts.choosing import choose, piece_of
 from gpufpm.reading.layouts.plan import Plan
@@ -42,6 +42,7 @@ class Part:
     rules: LabelRules = field(default_factory=LabelRules)
     seen: Preview | None = None  # kept to save taking the sample again
     ends: bool = True  # whether its last row is the last of its origin
+    opens: bool = True  # whether its first row is the first
 
     @classmethod
     def open(cls, name: str, origin: File | Grid, settings: Settings) -> Part | None:
@@ -80,7 +81,10 @@ class Part:
     def split(self, part_bytes: int) -> list[Part]:
         with naming(self.name):
             grids = self.grid.split(part_bytes)
-        return [replace(self, grid=each, seen=None, ends=each is grids[-1]) for each in grids]
+        return [
+            replace(self, grid=each, seen=None, opens=each is grids[0], ends=each is grids[-1])
+            for each in grids
+        ]
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
@@ -96,7 +100,7 @@ class Part:
         """The warnings about the sample, each with its check. A fatal doubt is raised."""
         found: list[tuple[object, str]] = []
         with self.reporting():
-            for check in CHECKS:
+            for check in CHECKS if self.plan.layout != "saved" else ():
                 if (doubt := check(self.preview())) and doubt.fatal:
                     raise doubt
                 if doubt and (message := doubt.message(self._works)):
@@ -109,28 +113,51 @@ class Part:
 
     def _pieces(self, piece_bytes: int, warn: Warn) -> Iterator[Piece]:
         prefix, rows = f"{self.name}: " if self.name else "", 0
+        blanks, ends = 0, self.ends and self.plan.layout != "saved"
         left_out: dict[str, list[str]] = {}
         batches = filter(len, self.grid.batches(self.plan, piece_bytes))
         for batch, following in pairwise(chain(batches, [None])):
             assert batch
             require_width(batch, self.plan)
             rows += len(batch)
-            unwanted = []
+            first, unwanted = rows - len(batch), []
             for index, row, why in strays(batch, self.plan):
                 unwanted.append(index)
                 left_out.setdefault(why, []).append(show(row))
             batch = _without(batch, unwanted)
-            if self.ends and not following and (odd := odd_last_row(self.preview(), batch, rows)):
+            if ends and not following and (odd := odd_last_row(self.preview(), batch, rows)):
                 batch = _without(batch, odd[0])
                 warn(prefix + odd[1])
             if batch:
-                piece = piece_of(batch, self.plan)
+                piece = self._piece_of(batch, first, unwanted)
+                blanks += piece.blank_values
                 if self.rules.attributes:
                     self.rules.check(piece.entries.labels)
                 yield piece
         for why, quotes in left_out.items():
             more = f", with {len(quotes) - 1:,} more like it" if quotes[1:] else ""
             warn(f"{prefix}a row ({quotes[0]}) {why}: left out{more}")
+        if blanks:
+            counted = (
+                f"{blanks:,} rows have no value, and count"
+                if blanks > 1
+                else "a row has no value, and counts"
+            )
+            warn(f"{prefix}{counted} as 0")
+
+    def _piece_of(self, batch: Batch, first: int, left_out: list[int]) -> Piece:
+        """`first` rows came before the batch, and it has lost those at `left_out`."""
+        try:
+            return piece_of(batch, self.plan)
+        except RowDoubt as doubt:
+            row = batch.take(np.array([doubt.row]))
+            place = np.delete(np.arange(len(batch) + len(left_out)), left_out)[doubt.row]
+            name = f"row {first + place + 1:,} of the data" if self.opens else "a row"
+            if (lines := getattr(row, "lines", None)) is not None and self.opens:
+                name = f"{self.preview().sample.unit} {lines[0]}"
+            if self.plan.layout != "saved":
+                name += f" ({show([cell for cell in row.texts()[0] if cell])})"
+            raise Doubt(f"{name} {doubt.problem}", doubt.cures) from None
 
     def _works(self, cure: Cure) -> bool:
         """Whether the options are accepted, and give plausible baskets from the first rows."""

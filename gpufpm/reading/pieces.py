@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gpufpm.model.ids import Ids
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.transactions import Transactions
+from gpufpm.reading.batches import Coded
+from gpufpm.reading.cargo import Cargo
 from gpufpm.reading.entries import Entries, indices_in, new_index
 
 if TYPE_CHECKING:
@@ -30,6 +33,23 @@ class Piece:
     row_keys: Keys | None = None
     weights: Array | None = None
     """For each row, the int64 weight of its basket."""
+    values: Jagged | None = None
+    """For each item of each row, what it is worth, as a float."""
+    groups: Coded | None = None
+    ids: Ids | None = None
+    """Of saved baskets. Unlike keys, equal ones do not join their rows."""
+    blank_values: int = 0
+    """How many of the values were missing."""
+
+    def take(self, rows: Array) -> Piece:
+        """The rows at these indices, with the same labels."""
+        carried: dict[str, Any] = {
+            name: cells.take(rows)
+            for name in ("row_keys", "weights", "values", "groups", "ids")
+            if (cells := getattr(self, name)) is not None
+        }
+        entries = Entries(self.entries.rows.take(rows), self.entries.labels)
+        return replace(self, entries=entries, **carried)
 
     @cached_property
     def transactions(self) -> Transactions:
@@ -37,9 +57,17 @@ class Piece:
         return Transactions.from_entries(self.entries.rows, self.entries.labels)
 
 
-def gather(pieces: Iterable[Piece], settle: Settle = list) -> Transactions:
-    """One database, with baskets in the order in which they first appear."""
-    index = new_index()
+def gather(
+    pieces: Iterable[Piece],
+    settle: Settle = list,
+    key_names: Sequence[str] = (),
+    decimals: int | None = None,
+) -> Transactions:
+    """One database, with baskets in the order in which they first appear.
+
+    `decimals` sets the unit of the values, which otherwise follows from them.
+    """
+    index, cargo = new_index(), Cargo()
     parts, keys = [], []
     for piece in pieces:
         rows, labels = piece.entries.rows, piece.entries.labels
@@ -50,18 +78,20 @@ def gather(pieces: Iterable[Piece], settle: Settle = list) -> Transactions:
             parts.append(Jagged(codes.take(rows.values), rows.offsets))
         if piece.row_keys and len(rows):
             keys.append(piece.row_keys)
-    distinct = settle(list(index))
+        cargo.add(piece, codes)
+    ordered, codes = Labels.sort(settle(list(index)))
     if not keys:
         rows = Jagged.concatenate(parts)
         parts.clear()
-        return Transactions.from_entries(rows, distinct)
+        return cargo.load(Transactions.from_indices(rows, ordered, codes), codes, None, decimals)
 
-    from gpufpm.reading.keys import number_keys
+    from gpufpm.reading.keys import first_keys, number_keys
 
     baskets = number_keys(keys)
+    ids = first_keys(keys, baskets, key_names)
     keys.clear()
-    ordered, codes = Labels.sort(distinct)
-    return Transactions(_merge_rows(parts, baskets, codes), ordered)
+    found = Transactions(_merge_rows(parts, baskets, codes), ordered, origins=ids)
+    return cargo.load(found, codes, baskets, decimals)
 
 
 def _merge_rows(parts: Sequence[Jagged], baskets: Array, codes: Array) -> Jagged:

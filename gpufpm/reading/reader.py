@@ -11,7 +11,8 @@ import numpy as np
 
 from gpufpm.errors import InputError, OptionError
 from gpufpm.model.transactions import Transactions
-from gpufpm.options.reading import ReadOptions, Settings, check_settings
+from gpufpm.options.reading import OF_WHOLE_BASKETS, ReadOptions, Settings, check_settings
+from gpufpm.reading.cargo import with_weights, without_long
 from gpufpm.reading.doubts import warn
 from gpufpm.reading.part import Part, Warn
 from gpufpm.reading.pieces import PIECE_BYTES, Piece
@@ -35,6 +36,13 @@ def read(source: Any, **options: Unpack[ReadOptions]) -> Transactions:
         item_separator: what separates the items within a cell.
         drop_columns: columns that hold no items.
         bins: for a table, maps a column to a number of equal bins or to a list of edges.
+        quantiles: for a table, maps a column to a number of bins with about equal counts.
+        weight_column: the column that says how many baskets a row stands for.
+        weights: the same for baskets in memory, as a list.
+        value_column: in the long layout, what a row is worth; several columns are multiplied.
+        decimal: the decimal mark of numbers, "." or ",".
+        group_column: the column with each basket's group, for `compare`.
+        max_basket_len: leave out the baskets with more distinct items.
         max_values: for a table, the most distinct values in a column (50).
         missing: values that stand for no item ("?" in a table).
         header: whether the first row names the columns.
@@ -48,8 +56,10 @@ def read(source: Any, **options: Unpack[ReadOptions]) -> Transactions:
         return read(source.source, **{**source.options, **options})
     settings = check_settings(options)
     if isinstance(source, Transactions):
-        settings.allow_only("Transactions, which are already read")
-        return source
+        settings.allow_only("Transactions, which are already read", *OF_WHOLE_BASKETS)
+        if settings.weights is not None:
+            source = with_weights(source, settings.weights)
+        return without_long(source, settings.max_basket_len, warn)
     if names_files(source):
         return open_source(source, **options).read()
     if is_basket(source) and not isinstance(source, Mapping) and not _is_table(source):
@@ -71,6 +81,7 @@ def names_files(source: Any) -> bool:
 def open_source(source: Any, **options: Unpack[ReadOptions]) -> Source:
     """Resolve the layout of files, without reading more than their first rows."""
     settings = check_settings(options)
+    settings.forbid("a file, which has `weight_column`", "weights")
     several = isinstance(source, list | tuple)
     try:
         found = [find_files(each, settings.encoding) for each in (source if several else [source])]
@@ -84,8 +95,12 @@ def open_source(source: Any, **options: Unpack[ReadOptions]) -> Source:
 def open_chunks(first: Any, **options: Unpack[ReadOptions]) -> Source:
     """Resolve the layout of data in chunks from one that is not empty. See `chunk_pieces`."""
     settings = check_settings(options)
+    settings.forbid("data in chunks or partitions, which has `weight_column`", "weights")
     if not all(isinstance(cuts, Iterable) for cuts in settings.bins.values()):
-        raise OptionError("`bins` needs lists of edges for data in chunks or partitions")
+        raise OptionError(
+            "`bins` needs lists of edges for data in chunks or partitions, and `quantiles` does "
+            "not apply to them"
+        )
     source = source_of([_in_memory(first, settings)], settings)
     bare = [replace(part, origin=Baskets([]), grid=Baskets([]), seen=None) for part in source.parts]
     return replace(source, parts=tuple(bare))
@@ -98,7 +113,7 @@ def chunk_pieces(
     _, grid = _in_memory(chunk, model.settings)
     if list(getattr(grid, "names", model.plan.names)) != list(model.plan.names):
         raise InputError("the chunks of the dataframe have different columns")
-    return replace(model, origin=grid, grid=grid, ends=ends).pieces(piece_bytes, warn)
+    return replace(model, origin=grid, grid=grid, opens=False, ends=ends).pieces(piece_bytes, warn)
 
 
 def _read_chunks(chunks: Iterator[Any], options: ReadOptions) -> Transactions:
@@ -142,7 +157,8 @@ def _in_memory(source: Any, settings: Settings) -> tuple[str, Grid]:
 def _is_onehot_matrix(source: Any, settings: Settings) -> bool:
     """In an array, numbers other than 0 and 1 leave a doubt."""
     if hasattr(source, "tocsr"):
-        settings.allow_only("a sparse matrix", *["layout"] * (settings.layout == "onehot"))
+        layout = ["layout"] * (settings.layout == "onehot")
+        settings.allow_only("a sparse matrix", *layout, *OF_WHOLE_BASKETS)
         return True
     if not isinstance(source, np.ndarray) or source.ndim != 2 or source.dtype.kind not in "biuf":
         return False

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
+import numpy as np
+
 from gpufpm.errors import InputError
-from gpufpm.model.transactions import Transactions
-from gpufpm.options.reading import Settings
+from gpufpm.model.jagged import Array
+from gpufpm.model.transactions import Transactions, count_codes
+from gpufpm.options.reading import Quantiles, Settings
+from gpufpm.reading.cargo import with_weights, without_long
 from gpufpm.reading.doubts import show, warn
 from gpufpm.reading.label_rules import LabelRules, twin_labels
-from gpufpm.reading.layouts.table import even_edges, numbers_in
+from gpufpm.reading.layouts.plan import Plan
+from gpufpm.reading.layouts.table import even_edges, numbers_in, quantile_edges
 from gpufpm.reading.part import Part, Warn
 from gpufpm.reading.pieces import PIECE_BYTES, Piece, gather
 from gpufpm.reading.sources.files import File, naming
@@ -28,6 +32,7 @@ class Source:
     """One database in one or more parts."""
 
     parts: tuple[Part, ...]
+    settings: Settings
     doubts: tuple[str, ...] = ()  # those that the samples raised
 
     @property
@@ -72,8 +77,14 @@ class Source:
             warn(message)
 
         pieces = (more or self.pieces)(_WHOLE_PIECE_BYTES if self.keyed else PIECE_BYTES, note)
-        found = gather(pieces, lambda labels: self.settle(labels, note))
-        return replace(found, doubts=tuple(doubts)) if doubts else found
+        plan = self.parts[0].plan if self.parts else Plan()
+        key_names = [str(plan.reference(at)) for at in plan.keys]
+        found = gather(pieces, lambda labels: self.settle(labels, note), key_names)
+        bins = {plan.reference(at): list(edges) for at, edges in plan.edges.items()}
+        found = replace(found, doubts=tuple(doubts), bins=bins)
+        if self.settings.weights is not None:
+            found = with_weights(found, self.settings.weights)
+        return without_long(found, self.settings.max_basket_len, warn)
 
 
 def source_of(origins: Sequence[tuple[str, File | Grid]], settings: Settings) -> Source:
@@ -93,6 +104,8 @@ def source_of(origins: Sequence[tuple[str, File | Grid]], settings: Settings) ->
             f"{first} reads as {one} but {second} as {other}; to be one database they need one "
             "`layout` and `separator`"
         )
+    if len({_carrying(part.plan) for part in parts}) > 1:
+        raise InputError("only some of the saved baskets have weights, values or groups")
     messages = []
     for alike in doubts.values():
         messages += alike[:_FILES_QUOTED]
@@ -100,11 +113,15 @@ def source_of(origins: Sequence[tuple[str, File | Grid]], settings: Settings) ->
             messages[-1] += f" (and so in {more:,} more files)"
     for message in messages:
         warn(message)
-    return Source(_with_bins(parts, settings), tuple(messages))
+    return Source(_with_bins(parts, settings), settings, tuple(messages))
 
 
 def _kind(part: Part) -> str:
     return "FIMI" if isinstance(part.grid, Fimi) else f"the {part.plan.layout} layout"
+
+
+def _carrying(plan: Plan) -> tuple[bool, ...]:
+    return plan.weight is not None, bool(plan.values), plan.group is not None
 
 
 def _shared_key(part: Part, partitions: dict[tuple[str, ...], File]) -> Iterator[tuple[str, str]]:
@@ -126,19 +143,34 @@ def _shared_key(part: Part, partitions: dict[tuple[str, ...], File]) -> Iterator
             return
 
 
+def _tallies(part: Part, wanted: Hashable) -> Iterator[tuple[Array, Array]]:
+    """Piece by piece, the numbers in a column and how many baskets hold each."""
+    column = part.plan.find(wanted, "bins")
+    alone = replace(part.plan, layout="baskets", items=(column,), in_one_column=True)
+    for piece in replace(part, plan=alone, ends=False).pieces(warn=lambda _: None):
+        with part.reporting():
+            numbers = np.array(numbers_in(piece.entries.labels, column, alone))
+        counts = count_codes(piece.entries.rows, len(numbers), piece.weights)
+        yield numbers[counts > 0], counts[counts > 0]
+
+
+def _edges(tallies: Iterable[tuple[Array, Array]], bins: int) -> tuple[float, ...]:
+    numbers, counts = np.empty(0), np.empty(0, np.int64)
+    for more, theirs in tallies:
+        numbers, places = np.unique(np.append(numbers, more), return_inverse=True)
+        counts = np.bincount(places, np.append(counts, theirs)).astype(np.int64)
+        if len(numbers) and not isinstance(bins, Quantiles):  # widths need only the extremes
+            numbers, counts = numbers[[0, -1]], counts[[0, -1]]
+    if isinstance(bins, Quantiles):
+        return quantile_edges(numbers, counts, bins)
+    return even_edges(float(numbers[0]), float(numbers[-1]), bins) if len(numbers) else ()
+
+
 def _with_bins(parts: Sequence[Part], settings: Settings) -> tuple[Part, ...]:
     """Fix the edges of bins over all parts, and the rules for labels."""
     for wanted, cuts in settings.bins.items():
         if isinstance(cuts, int):
-            low, high = math.inf, -math.inf
-            for part in parts:
-                column = part.plan.find(wanted, "bins")
-                alone = replace(part.plan, layout="baskets", items=(column,), in_one_column=True)
-                for piece in replace(part, plan=alone, ends=False).pieces(warn=lambda _: None):
-                    with part.reporting():
-                        numbers = numbers_in(piece.entries.labels, column, alone)
-                    low, high = min([low, *numbers]), max([high, *numbers])
-            edges = even_edges(low, high, cuts)
+            edges = _edges(chain(*(_tallies(part, wanted) for part in parts)), cuts)
             parts = [
                 replace(
                     part,

@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from gpufpm.engines.job import Batch, Workspace
-from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.jagged import Array
 from gpufpm.reading.pieces import Piece
 
 Answer = TypeVar("Answer")
@@ -100,7 +100,7 @@ class Backend(ABC):
     """How often it was closed. Parts from before a closing are gone."""
 
     @abstractmethod
-    def hold(self, parts: Callable[[], Iterator[Jagged]]) -> Parts:
+    def hold(self, parts: Callable[[], Iterator[Any]]) -> Parts:
         """Parts that lie in this process's memory."""
 
     @abstractmethod

@@ -14,7 +14,7 @@ from typing import Any
 from gpufpm.engines import budget
 from gpufpm.engines.job import Batch
 from gpufpm.errors import Error, OptionError, optional_module
-from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.jagged import Array
 from gpufpm.progress import Progress
 from gpufpm.scale import workers
 from gpufpm.scale.backend import Answer, Backend, Deal, Groups, Job, Join, Parts, Reader
@@ -77,7 +77,7 @@ class Cluster(Backend):
         kinds = Counter(worker.devices for worker in crew)
         self.place = ", ".join(f"{number} x {name}" for name, number in kinds.items())
 
-    def hold(self, parts: Callable[[], Iterator[Jagged]]) -> Parts:
+    def hold(self, parts: Callable[[], Iterator[Any]]) -> Parts:
         # Tasks, unlike scattered data, can be run again when their worker dies.
         return _Parts(self, self.keep(self.submit(list, (part,)) for part in parts()))
 

@@ -55,7 +55,7 @@ def _input(scan: Scan, cluster: Cluster) -> Input | Transactions:
     even = source.size // (_PARTITIONS_A_THREAD * cluster.threads)
     source = source.split(min(max(even, _LEAST_PARTITION_BYTES), _MOST_PARTITION_BYTES))
     readers = [partial(part.pieces, warn=_warn_client) for part in source.parts]
-    return Input(readers, source.keyed, source.settle)
+    return Input.of(source, readers)
 
 
 def _collection_input(scan: Scan, cluster: Cluster) -> Input | Transactions:
@@ -78,7 +78,7 @@ def _collection_input(scan: Scan, cluster: Cluster) -> Input | Transactions:
         dask.delayed(_reader)(dask.delayed(model, traverse=False), each, each is last)
         for each in partitions
     ]
-    return Input(readers, source.keyed, source.settle)
+    return Input.of(source, readers)
 
 
 def _head(partition: Any) -> Any:

@@ -9,12 +9,11 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import attrgetter
 from typing import Any
 
 from gpufpm.engines import budget
 from gpufpm.engines.job import Batch, Workspace
-from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.jagged import Array
 from gpufpm.progress import Progress
 from gpufpm.scale.backend import (
     Answer,
@@ -48,17 +47,15 @@ class Machine(Backend):
         self.threads = max(min(os.cpu_count() or 1, workspace.memory // _MEMORY_A_THREAD), 1)
         self._pool = ThreadPoolExecutor(self.threads)
 
-    def hold(self, parts: Callable[[], Iterator[Jagged]]) -> Parts:
+    def hold(self, parts: Callable[[], Iterator[Any]]) -> Parts:
         return _Parts(self, parts)
 
     def read(self, readers: Sequence[Reader]) -> tuple[Parts, list[Hashable]]:
         numbering, file, rows = Numbering(), self.folder.file("baskets"), 0
         for done, reader in enumerate(readers):
             pieces = reader(budget.piece_bytes(self.memory))
-            for found, *carried in self.each(
-                attrgetter("transactions", "row_keys", "weights"), pieces
-            ):
-                file.append(numbering.number(found, *carried))
+            for piece, found in self.each(lambda each: (each, each.transactions), pieces):
+                file.append(numbering.number(piece))
                 rows += len(found)
                 self.workspace.progress.update(done / len(readers), f"{rows:,} rows read")
         return _Parts(self, file.__iter__, file=file), numbering.labels

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from gpufpm.model.jagged import Array, Jagged
-from gpufpm.model.transactions import Transactions
 from gpufpm.model.weighted import weighted
 from gpufpm.reading.label_rules import check_number_of_items
 
 if TYPE_CHECKING:
+    from gpufpm.reading.batches import Coded
     from gpufpm.reading.keys import Keys
+    from gpufpm.reading.pieces import Piece
 
 
 class Numbered(NamedTuple):
@@ -23,6 +24,13 @@ class Numbered(NamedTuple):
     rows: Jagged
     keys: Keys | None
     """In the long layout, the basket to which each row belongs."""
+    values: Jagged | None = None
+    """Floats as they were read, and whole units once each row is a basket."""
+    groups: Coded | None = None
+
+    def take(self, rows: Array) -> Numbered:
+        taken: list[Any] = [None if cells is None else cells.take(rows) for cells in self]
+        return Numbered(*taken)
 
 
 class Numbering:
@@ -42,8 +50,13 @@ class Numbering:
         check_number_of_items(len(known))  # now, since the rest of the data may never end
         return np.array(numbers, np.min_scalar_type(len(known)))
 
-    def number(self, found: Transactions, keys: Keys | None, weights: Array | None) -> Numbered:
-        return Numbered(recode(self.numbers(found.labels), weighted(found.baskets, weights)), keys)
+    def number(self, piece: Piece) -> Numbered:
+        """Its rows repeat no item, unless it has values, which are yet to be added up."""
+        rows, labels = piece.entries.rows, piece.entries.labels
+        if piece.values is None:
+            rows, labels = piece.transactions.baskets, piece.transactions.labels
+        rows = recode(self.numbers(labels), weighted(rows, piece.weights))
+        return Numbered(rows, piece.row_keys, piece.values, piece.groups)
 
 
 def recode(table: Array, rows: Jagged) -> Jagged:

@@ -18,6 +18,7 @@ from gpufpm.errors import InputError
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.transactions import Transactions
+from gpufpm.reading.doubts import warn
 from gpufpm.scale.backend import Backend
 from gpufpm.scale.first_pass import Counted, Input, load
 from gpufpm.scale.grouped import Grouped
@@ -35,7 +36,9 @@ class Partitioned(Database):
         self.backend = backend
         self._source = data
         try:
-            self._whole, self.labels = load(data, backend)
+            self._whole, self.labels, self._laden, doubts = load(data, backend)
+            for message in doubts:
+                warn(message)
         except BaseException:
             backend.close()
             raise
@@ -92,7 +95,7 @@ class Partitioned(Database):
         if self.backend.closings == self._closings or not len(sets):
             return count_sets(self._view(first).parts, codes, sets)
         with closing(self.backend):
-            again, labels = load(self._source, self.backend)
+            again, labels, *_ = load(self._source, self.backend)
             same = (
                 again.transactions == first.transactions and again.fingerprint == first.fingerprint
             )

@@ -71,10 +71,7 @@ class Reading(NamedTuple):
 
 def read(reader: Reader, piece_bytes: int) -> Reading:
     numbering = Numbering()
-    parts = [
-        numbering.number(each.transactions, each.row_keys, each.weights)
-        for each in reader(piece_bytes)
-    ]
+    parts = list(map(numbering.number, reader(piece_bytes)))
     prints = (fingerprint(part.rows, part.keys.hashes() if part.keys else None) for part in parts)
     of_rows = int(sum(prints, np.zeros(1, np.int64))[0])
     labels = numbering.labels
@@ -84,7 +81,7 @@ def read(reader: Reader, piece_bytes: int) -> Reading:
 def renumber(reading: Reading, receipt: tuple[int, int], numbers: Array) -> list[Numbered]:
     if reading.receipt != receipt:
         raise InputError("the data changed while it was mined: a part that was read again differs")
-    return [Numbered(recode(numbers, part.rows), part.keys) for part in reading.parts]
+    return [part._replace(rows=recode(numbers, part.rows)) for part in reading.parts]
 
 
 def apply(partition: list[Any], steps: Steps) -> list[Any]:

@@ -6,12 +6,14 @@ from collections import Counter
 from dataclasses import replace
 from itertools import chain
 
+from gpufpm.columns import BASKET_COLUMNS
 from gpufpm.errors import InputError
-from gpufpm.options.reading import Settings
+from gpufpm.options.reading import OF_WHOLE_BASKETS, Settings, option_for
 from gpufpm.reading.batches import Batch
 from gpufpm.reading.doubts import Cure, Doubt, show
 from gpufpm.reading.layouts.baskets import basket_entries, find_item_separator, holds_baskets
 from gpufpm.reading.layouts.candidates import other_readings
+from gpufpm.reading.layouts.carried import with_carried
 from gpufpm.reading.layouts.headers import find_header
 from gpufpm.reading.layouts.onehot import is_plain_flag, onehot_entries, own_mark
 from gpufpm.reading.layouts.plan import Plan
@@ -29,11 +31,22 @@ def piece_of(batch: Batch, plan: Plan) -> Piece:
         from gpufpm.reading.layouts.long import long_piece  # keys need Arrow
 
         return long_piece(batch, plan)
-    return Piece(_ENTRIES[plan.layout](batch, plan))
+    if plan.layout == "saved":
+        from gpufpm.reading.layouts.saved import saved_piece
+
+        return saved_piece(batch, plan)
+    piece = Piece(_ENTRIES[plan.layout](batch, plan))
+    return with_carried(piece, batch, plan) if plan.carried else piece
 
 
 def choose(sample: Sample, settings: Settings) -> Plan:
+    if saved := _saved(sample, settings):
+        return saved
     layout = settings.layout or _implied_layout(sample, settings)
+    if layout != "long":
+        settings.forbid("any layout but 'long', which `transaction_column` gives", "value_column")
+    if settings.weight_column is None and not (settings.value_column or settings.bins):
+        settings.forbid("data without `value_column`, `weight_column` or `bins`", "decimal")
     if layout != "table":
         settings.forbid("any layout but 'table'", "bins", "max_values")
     if not sample.rows and not sample.names:
@@ -54,6 +67,30 @@ def choose(sample: Sample, settings: Settings) -> Plan:
     settings.forbid("baskets without `item_column`", "item_separator", "transaction_column")
     flags = None if settings.layout or sample.holds != "anything" else _flags(sample, settings)
     return flags or find_header(sample, settings, "baskets")
+
+
+def _saved(sample: Sample, settings: Settings) -> Plan | None:
+    """The plan for baskets that `write` saved, unless the options ask for another reading."""
+    if settings.layout or settings.item_column is not None:
+        return None
+    line, names = (0, sample.names) if sample.names else next(iter(sample.rows.items()), (0, ()))
+    if BASKET_COLUMNS[-1] not in names:
+        return None
+    of_files = "separator", "encoding", "input_format", "sheet", "skip_rows"
+    settings.allow_only("saved baskets", *of_files, *OF_WHOLE_BASKETS)
+    if set(names) - {*BASKET_COLUMNS} or not {"id", "items"} <= set(names):
+        raise InputError(f"saved baskets have only the columns {', '.join(BASKET_COLUMNS)}")
+    places = {name: at for at, name in enumerate(names)}
+    return Plan(
+        "saved",
+        list(names),
+        named=True,
+        start=line + 1,
+        items=(places["id"], places["items"], places[BASKET_COLUMNS[-1]]),
+        weight=places.get("weight"),
+        values=(places["values"],) if "values" in places else (),
+        group=places.get("group"),
+    )
 
 
 def _implied_layout(sample: Sample, settings: Settings) -> str | None:
@@ -96,7 +133,11 @@ def _table(plan: Plan, settings: Settings) -> Plan:
             raise InputError(f"{count} columns are named {name!r}; give `drop_columns` a number")
     missing = _MISSING_IN_TABLES if settings.missing is None else plan.missing
     # A number of bins becomes edges once the whole column has been seen.
-    cuts = {plan.find(column, "bins"): each for column, each in settings.bins.items()}
+    cuts = {plan.find(column, option_for(each)): each for column, each in settings.bins.items()}
+    for at in cuts.keys() & plan.carried:
+        raise InputError(
+            f"column {plan.reference(at)!r} holds weights or groups, so it has no bins"
+        )
     edges = {at: () if isinstance(each, int) else each for at, each in cuts.items()}
     return replace(plan, missing=missing, edges=edges)
 
@@ -118,6 +159,9 @@ def _one_column(sample: Sample, settings: Settings, layout: str) -> Plan:
         raise InputError(
             f"column {plan.reference(item)!r} is both `item_column` and `transaction_column`"
         )
+
+    if item in plan.carried:
+        raise InputError(f"column {plan.reference(item)!r} holds the items, and nothing else")
 
     rows = list(sample.below(plan).values())
     cells, separator = column_of(rows, item), settings.item_separator

@@ -41,16 +41,29 @@ def find_header(sample: Sample, settings: Settings, layout: str | None) -> Plan:
         plan = _split(sample, _table_header(sample, settings, layout), layout == "baskets")
     dropped = {plan.find(each, "drop_columns") for each in settings.drop_columns}
     dropped |= {0} if plan.has_index else set()
-    unwanted = dropped.union(sample.aside)
+    plan = _with_carried(plan, settings)
+    unwanted = dropped.union(sample.aside, plan.carried)
     items = tuple(column for column in range(len(plan.names)) if column not in unwanted)
     return replace(
         plan, items=items, dropped=tuple(sorted(dropped)), missing=settings.missing or ()
     )
 
 
+def _with_carried(plan: Plan, settings: Settings) -> Plan:
+    weight, group = settings.weight_column, settings.group_column
+    return replace(
+        plan,
+        weight=None if weight is None else plan.find(weight, "weight_column"),
+        values=tuple(plan.find(each, "value_column") for each in settings.value_column),
+        group=None if group is None else plan.find(group, "group_column"),
+        decimal=settings.decimal or ".",
+    )
+
+
 def given_columns(settings: Settings) -> list[Hashable]:
     columns = (*settings.transaction_column, *settings.drop_columns, *settings.bins)
-    return [column for column in (*columns, settings.item_column) if column is not None]
+    columns += (settings.item_column, *settings.carried_columns)
+    return [column for column in columns if column is not None]
 
 
 def wanted_names(settings: Settings) -> set[str]:

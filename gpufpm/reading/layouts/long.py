@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from gpufpm.errors import InputError
@@ -10,6 +12,7 @@ from gpufpm.reading.batches import Batch
 from gpufpm.reading.entries import Entries
 from gpufpm.reading.keys import key_runs
 from gpufpm.reading.layouts.baskets import basket_entries
+from gpufpm.reading.layouts.carried import with_carried
 from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.pieces import Piece
 
@@ -17,7 +20,9 @@ from gpufpm.reading.pieces import Piece
 def long_piece(batch: Batch, plan: Plan) -> Piece:
     """A row for each run of rows with one key."""
     entries = basket_entries(batch, plan)
-    bounds, keys = key_runs([batch.column(at) for at in plan.keys])
+    # What a row carries is compared with the others of its basket once all are known.
+    runs = plan.weight is None and plan.group is None
+    bounds, keys = key_runs([batch.column(at) for at in plan.keys], runs)
     rows = entries.rows
     if len(bounds) <= len(rows):
         rows = Jagged(rows.values, rows.offsets[bounds])
@@ -29,6 +34,9 @@ def long_piece(batch: Batch, plan: Plan) -> Piece:
                 f"{plan.reference(column)!r}, so its basket is unknown; fill in or remove such rows"
             )
         void |= blank
-    if void.any():
-        rows, keys = rows.take(~void), keys.take(~void)
-    return Piece(Entries(rows, entries.labels), keys)
+    piece = Piece(entries, keys)
+    if plan.carried:
+        piece = with_carried(piece, batch, plan, ~void)
+    values = None if piece.values is None else Jagged(piece.values.values, rows.offsets)
+    piece = replace(piece, entries=Entries(rows, entries.labels), values=values)
+    return piece.take(np.flatnonzero(~void)) if void.any() else piece

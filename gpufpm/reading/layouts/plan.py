@@ -31,6 +31,15 @@ class Plan:
     quantities: bool = False  # whether a one-hot cell may hold a number above 1
     mark: str | None = None  # a word of the file's own for "present"
     edges: Mapping[int, tuple[float, ...]] = field(default_factory=dict)
+    weight: int | None = None
+    values: tuple[int, ...] = ()  # to be multiplied
+    group: int | None = None
+    decimal: str = "."
+
+    @property
+    def carried(self) -> tuple[int, ...]:
+        """The columns that stay with the baskets, and are no items."""
+        return tuple(at for at in (self.weight, *self.values, self.group) if at is not None)
 
     @property
     def ragged(self) -> bool:
@@ -40,11 +49,12 @@ class Plan:
     @property
     def needed(self) -> tuple[int, ...]:
         """The columns to fetch from text. Without keys, any may be what makes a row count."""
-        return tuple(sorted({*self.keys, *self.items}) if self.keys else range(len(self.names)))
+        return tuple(sorted(self.used) if self.keys else range(len(self.names)))
 
     @property
     def used(self) -> tuple[int, ...]:
-        return self.keys + self.items or self.needed
+        named = self.keys + self.items + self.carried
+        return tuple(dict.fromkeys(named)) if named else self.needed
 
     def name_of(self, column: int) -> Hashable:
         """As an item has it."""

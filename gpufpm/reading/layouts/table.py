@@ -10,6 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from gpufpm.model.jagged import Array
 from gpufpm.reading.batches import Batch
 from gpufpm.reading.doubts import Cure, Doubt
 from gpufpm.reading.entries import Entries, cell_text, side_by_side
@@ -40,7 +41,7 @@ def _attribute(batch: Batch, at: int, plan: Plan) -> Entries:
 def numbers_in(cells: Iterable[Hashable], column: int, plan: Plan) -> list[float]:
     numbers, odd = [], []
     for cell in cells:
-        text = str(cell)
+        text = str(cell).replace(plan.decimal, ".")
         try:
             numbers.append(
                 float(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)
@@ -57,6 +58,14 @@ def numbers_in(cells: Iterable[Hashable], column: int, plan: Plan) -> list[float
     if any(has_digit(str(cell)) for cell in odd):
         raise Doubt(f"{problem}; save it without units or marks for thousands: 1234.5, 1234,5")
     raise Doubt(problem, [Cure("if it stands for no value", plan.lacking(odd[:5]))])
+
+
+def quantile_edges(numbers: Array, counts: Array, bins: int) -> tuple[float, ...]:
+    """The inner edges that come nearest to equal counts. Each is one of the ascending numbers."""
+    below = np.cumsum(counts)[:-1]  # of each number but the first
+    wanted = np.linspace(0, counts.sum(), min(bins, counts.sum()) + 1)[1:-1]
+    nearest = np.searchsorted((below[1:] + below[:-1]) / 2, wanted)
+    return tuple(numbers[1:][np.unique(nearest)].tolist()) if len(below) else ()
 
 
 def even_edges(low: float, high: float, bins: int) -> tuple[float, ...]:

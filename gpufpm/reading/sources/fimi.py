@@ -57,6 +57,11 @@ class Fimi(Grid):
                 block = Block(_COMMENT_LINE.sub(b"", block.text), block.line)
                 entries = parse_numerals(block.text)
             entries = entries or _parse_tokens(block)
+            if plan.carried:
+                if self.names:
+                    raise InputError("a file with @ITEM names has no column of weights or groups")
+                yield Rows(entries)
+                continue
             if plan.dropped or plan.missing:
                 entries = Rows(entries).cells(plan)
             if self.names:

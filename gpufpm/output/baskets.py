@@ -1,0 +1,68 @@
+"""Baskets as a table that `read` takes back whole. reading/layouts/saved.py is the other end."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from gpufpm.columns import BASKET_COLUMNS, BASKETS_VERSION
+from gpufpm.errors import OutputError
+from gpufpm.model.arrow import from_numpy
+from gpufpm.model.jagged import spans
+from gpufpm.model.transactions import Transactions
+from gpufpm.output.files import write_all
+from gpufpm.output.parquet import stored_schema
+from gpufpm.output.syntax import SYNTAXES
+
+_ITEMS_AT_ONCE = 1 << 20
+_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str)
+
+
+def write_baskets(
+    first: Transactions, batches: Iterable[Transactions], file: BinaryIO, format: str
+) -> None:
+    """Write `batches`, of which `first` is one, as csv or parquet."""
+    parts, names = _parts(first, batches), [*first._names(), BASKET_COLUMNS[-1]]
+    if format == "csv":
+        write_all([f"{','.join(names)}\n".encode()], file)
+        write_all(map(_lines, parts), file)
+        return
+    schema = stored_schema(first).append(pa.field(names[-1], pa.int8()))
+    with pq.ParquetWriter(file, schema, write_statistics=False) as writer:
+        for part in parts:
+            version = from_numpy(np.full(len(part), BASKETS_VERSION, np.int8))
+            writer.write_table(part.to_arrow().append_column(names[-1], version).cast(schema))
+
+
+def _parts(first: Transactions, batches: Iterable[Transactions]) -> Iterator[Transactions]:
+    for batch in batches:
+        if batch._names() != first._names():
+            raise OutputError("the batches of one file must have the same columns")
+        for start, stop in spans(batch.baskets.offsets, _ITEMS_AT_ONCE):
+            yield batch[start:stop]
+
+
+def _lines(part: Transactions) -> bytes:
+    """Each cell is JSON, whose quote or bracket keeps a spreadsheet from evaluating it."""
+    syntax, spelled = SYNTAXES["jsonl"], np.empty(len(part.labels), object)
+    for code in np.unique(part.baskets.values).tolist():
+        if (text := syntax.label(label := part.labels[code])) is None:
+            raise OutputError(f"csv cannot hold the label {label!r}: {syntax.holds}")
+        spelled[code] = text.decode()
+    carried = (part._column(name) for name in part._names()[2:])
+    columns = [
+        map(_JSON.encode, part._ids.to_arrow().to_pylist()),
+        (f"[{','.join(items)}]" for items in part.baskets.map(spelled).tuples()),
+        *(map(_JSON.encode, np.asarray(cells).tolist()) for cells in carried),
+        [BASKETS_VERSION] * len(part),
+    ]
+    lines = io.StringIO()
+    csv.writer(lines, lineterminator="\n").writerows(zip(*columns, strict=True))
+    return lines.getvalue().encode(errors="backslashreplace")

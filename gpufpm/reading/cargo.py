@@ -1,0 +1,154 @@
+"""What the rows of pieces carry, on its way to their baskets."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gpufpm.errors import InputError, OptionError
+from gpufpm.model.amounts import Amounts, decimals_for, in_units
+from gpufpm.model.ids import Ids, joined_ids
+from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.labels import Labels
+from gpufpm.model.transactions import MOST_WEIGHT, Transactions
+from gpufpm.reading.entries import cell_text, indices_in, new_index
+
+if TYPE_CHECKING:
+    from gpufpm.reading.pieces import Piece
+
+_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
+
+
+class Cargo:
+    """Takes the pieces one by one, and then loads the baskets that were made of their rows."""
+
+    def __init__(self) -> None:
+        self._weights: list[Array] = []
+        self._groups: list[Array] = []
+        self._values: list[Jagged] = []
+        self._items: list[Array] = []
+        self._ids: list[Ids] = []
+        self._group_index = new_index()
+
+    def add(self, piece: Piece, indices: Array) -> None:
+        """`indices` has a number for each of its labels, which is the same in all pieces."""
+        if piece.weights is not None:
+            self._weights.append(piece.weights)
+        if piece.values is not None:
+            self._values.append(piece.values)
+            self._items.append(indices.take(piece.entries.rows.values))
+        if groups := piece.groups:
+            used, places = np.unique(groups.codes, return_inverse=True)
+            labels = map(groups.values.__getitem__, used.tolist())
+            self._groups.append(indices_in(self._group_index, labels, len(used)).take(places))
+        if piece.ids:
+            self._ids.append(piece.ids)
+
+    def load(
+        self, found: Transactions, codes: Array, owners: Array | None, decimals: int | None = None
+    ) -> Transactions:
+        """`codes` has the code of each number, and `owners` the basket of each row, if several.
+
+        `decimals` sets the unit of the values, which otherwise follows from them.
+        """
+        if self._ids:
+            found = replace(found, origins=joined_ids(self._ids))
+        if self._weights:
+            found = replace(found, weights=_agreed(self._weights, owners, found, "weights", int))
+        if self._groups:
+            given = list(self._group_index)
+            # Saved groups have their types. Others may be text that stands for numbers.
+            labels, table = Labels.sort(given) if self._ids else settled_groups(given)
+            of_rows = [table.take(part) for part in self._groups]
+            groups = _agreed(of_rows, owners, found, "groups", labels.__getitem__)
+            found = replace(found, group_codes=groups, group_labels=labels)
+        if self._values:
+            found = replace(found, amounts=self._amounts(found, codes, owners, decimals))
+        return found
+
+    def _amounts(
+        self, found: Transactions, codes: Array, owners: Array | None, decimals: int | None
+    ) -> Amounts:
+        """The lines of one item in one basket add up, in whole units."""
+        lines, baskets = Jagged.concatenate(self._values), found.baskets
+        holders = lines.row_ids() if owners is None else np.repeat(owners, lines.lengths)
+        if decimals is None:
+            repeats = None if found.weights is None else found.weights[holders]
+            decimals = decimals_for(lines.values, repeats)
+        pairs = holders.astype(np.int64) << 32 | codes.take(np.concatenate(self._items))
+        places = (baskets.row_ids() << 32 | baskets.values).searchsorted(pairs)
+        units = np.zeros(len(baskets.values), np.int64)
+        np.add.at(units, places, in_units(lines.values, decimals))
+        return Amounts(Jagged(units, baskets.offsets), decimals)
+
+
+def settled_groups(given: Sequence[Hashable]) -> tuple[Labels, Array]:
+    """The groups in order, and the code of each. Whole numbers are numbers, so 9 precedes 10."""
+    texts = list(map(cell_text, given))
+    named: Sequence[Hashable] = texts if len(set(map(type, given))) > 1 else given
+    if all(map(_INTEGER.fullmatch, texts)):
+        named = list(map(int, texts))
+    labels, _ = Labels.sort(list(set(named)))
+    return labels, labels.find(named)
+
+
+def _agreed(
+    parts: Sequence[Array],
+    owners: Array | None,
+    found: Transactions,
+    what: str,
+    shown: Callable[[int], object],
+) -> Array:
+    """For each basket, the number that all its rows have."""
+    of_rows = np.concatenate(parts)
+    if owners is None:
+        return of_rows
+    agreed = np.empty(len(found), of_rows.dtype)
+    agreed[owners[::-1]] = of_rows[::-1]
+    for row in np.flatnonzero(agreed[owners] != of_rows)[:1]:
+        (key,) = found[owners[row] : owners[row] + 1].ids.tolist()
+        one, other = shown(int(agreed[owners[row]])), shown(int(of_rows[row]))
+        raise InputError(
+            f"the rows of basket {key!r} have two {what}, {one!r} and {other!r}; if they are two "
+            "baskets, add that column to `transaction_column`"
+        )
+    return agreed
+
+
+def with_weights(found: Transactions, weights: Any) -> Transactions:
+    """With the option `weights`, which has one for each basket."""
+    try:
+        numbers = np.asarray(weights if hasattr(weights, "__array__") else list(weights), float)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise OptionError(f"`weights` is a list of whole numbers: {error}") from None
+    if numbers.shape != (len(found),):
+        raise OptionError(f"`weights` has {numbers.size:,} numbers for {len(found):,} baskets")
+    sound = (numbers >= 0) & (numbers <= MOST_WEIGHT) & (numbers == np.floor(numbers))
+    for row in np.flatnonzero(~sound)[:1]:
+        raise InputError(
+            f"`weights` has {numbers[row]:.15g} for row {row + 1:,}; a weight is a whole number "
+            f"from 0 to {MOST_WEIGHT:,}"
+        )
+    whole = numbers.astype(np.int64)
+    amounts = found.amounts and Amounts.of(found.amounts.floats(), whole)
+    return replace(found, weights=whole, amounts=amounts)
+
+
+def without_long(
+    found: Transactions, most: int | None, warn: Callable[[str], None]
+) -> Transactions:
+    """With the option `max_basket_len`."""
+    if most is None or (short := found.baskets.lengths <= most).all():
+        return found
+    kept = found.take(short)
+    message = too_long(found.total_weight - kept.total_weight, found.total_weight, most)
+    warn(message)
+    return replace(kept, doubts=(*kept.doubts, message))
+
+
+def too_long(left_out: int, baskets: int, most: int) -> str:
+    return f"left out {left_out:,} of {baskets:,} baskets, which have more than {most:,} items"

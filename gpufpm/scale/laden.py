@@ -1,0 +1,95 @@
+"""Values and groups of data in parts. Such a part is `Transactions` without their labels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from gpufpm.engines.job import Workspace
+from gpufpm.model.amounts import Amounts
+from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.labels import Labels
+from gpufpm.model.transactions import Transactions
+from gpufpm.model.weighted import unweighted, weighted, weights_of
+from gpufpm.reading.cargo import settled_groups
+from gpufpm.reading.entries import cell_text
+from gpufpm.scale.backend import Backend, Parts
+from gpufpm.scale.fingerprints import fingerprint
+from gpufpm.scale.numbering import Numbered, recode
+
+_NO_LABELS = Labels(())
+
+
+@dataclass(frozen=True)
+class Laden:
+    parts: Callable[[], Parts]
+    """Only values and groups need them, so baskets in memory are sent no earlier."""
+    decimals: int | None
+    """Of the values, if there are any."""
+    groups: Labels | None
+    fingerprint: int = 0
+
+    @classmethod
+    def held(cls, data: Transactions, runs: list[tuple[int, int]], backend: Backend) -> Laden:
+        bare = replace(data, labels=_NO_LABELS, origins=None)
+
+        def slices() -> Iterator[Transactions]:
+            return (bare[start:stop] for start, stop in runs)
+
+        groups = None if data.group_codes is None else data.group_labels
+        decimals = data.amounts.decimals if data.amounts else None
+        return cls(cache(lambda: backend.hold(slices)), decimals, groups)
+
+    @classmethod
+    def read(cls, baskets: Parts, codes: Array, decimals: int | None, grouped: bool) -> Laden:
+        """From `Numbered` parts whose rows are whole baskets, and the code of each number."""
+        groups = None
+        if grouped:
+            nothing: Any = _Union()
+            groups, _ = settled_groups(list(baskets.total(_groups_in, nothing)))
+        parts = baskets.map(partial(_as_baskets, codes, decimals, groups))
+        of_values = 0 if decimals is None else parts.total(_of_values, np.zeros(1, np.int64))[0]
+        return cls(lambda: parts, decimals, groups, int(of_values))
+
+
+def rows_of_group(group: int, part: Transactions) -> Jagged:
+    return weighted(part.baskets, part.weights).take(np.flatnonzero(part.group_codes == group))
+
+
+class _Union(frozenset[Hashable]):
+    """Sets that `sum` unites."""
+
+    def __add__(self, other: Any) -> _Union:
+        return _Union(self.union(other or ()))
+
+    __radd__ = __add__
+
+
+def _groups_in(part: Numbered, _: Workspace) -> Any:
+    return _Union(part.groups.values if part.groups else ())
+
+
+def _as_baskets(
+    codes: Array, decimals: int | None, groups: Labels | None, part: Numbered
+) -> Transactions:
+    rows = recode(codes, part.rows)
+    found = Transactions(unweighted(rows), _NO_LABELS, weights=weights_of(rows))
+    if decimals is not None:
+        found = replace(found, amounts=Amounts(part.values or Jagged.empty(np.int64), decimals))
+    if groups is not None:
+        known = {cell_text(label): code for code, label in enumerate(groups)}
+        own = part.groups.values if part.groups else ()
+        table = np.array([known[cell_text(label)] for label in own], np.int32)
+        found = replace(found, group_codes=table[part.groups.codes] if part.groups else table)
+    return found
+
+
+def _of_values(part: Transactions, _: Workspace) -> Array:
+    assert part.amounts
+    rows = part.baskets
+    worth = rows.row_sums(part.amounts.units.values * (2 * rows.values.astype(np.int64) + 1))
+    return fingerprint(rows, worth)
