@@ -141,8 +141,8 @@ def test_the_kernel_writes_what_python_would(items, longest, rows, shape, monkey
 
 def test_transactions_are_written_as_fimi():
     assert written(gpufpm.read([[3, 10], [], [3]]), "fimi") == "3 10\n\n3\n"
-    with pytest.raises(gpufpm.OptionError, match="format='fimi'"):
-        written(gpufpm.read(D), "csv")
+    with pytest.raises(gpufpm.OptionError, match="as csv, parquet or fimi"):
+        written(gpufpm.read(D), "jsonl")
 
 
 def test_the_extension_picks_the_format_unless_one_is_given(tmp_path):
