@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Hashable
 from dataclasses import dataclass
+from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ import numpy as np
 
 from gpufpm.errors import OptionError, TooLargeError
 from gpufpm.mining import Mining
-from gpufpm.model.display import aligned, harmless
+from gpufpm.model.display import aligned, fitted, harmless
 from gpufpm.model.threshold import count_for_support
 from gpufpm.model.transactions import Transactions
 from gpufpm.progress import Progress
@@ -73,15 +74,20 @@ class Overview:
         ladder = {
             "support": [f"{rung.min_support:g}" for rung in self.ladder],
             "count": [f"{rung.min_count:,}" for rung in self.ladder],
-            "itemsets": [f"{rung.itemsets:,}" for rung in self.ladder],
+            "itemsets": [_brief(rung.itemsets) for rung in self.ladder],
         }
         sections = [
             facts,
             [f"In doubt: {harmless(doubt)}" for doubt in self.doubts],
-            aligned(items, left=["commonest items"]) if self.commonest else [],
+            fitted(items, ["commonest items"], "commonest items") if self.commonest else [],
             [*(aligned(ladder) if self.ladder else []), f"The ladder {self.stopped}."],
         ]
         return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _brief(number: int) -> str:
+    """One long basket can give a count of hundreds of digits."""
+    return f"{number:,}" if number < 10**18 else f"about {Decimal(number):.1e}"
 
 
 def info(data: Any, *, seconds: float = 2.0, device: Any = None) -> Overview:

@@ -68,3 +68,9 @@ def test_groceries(data_folder):
     overview = gpufpm.info(data_folder / "wild" / "groceries.csv", seconds=30)
     assert overview.commonest[0] == ("whole milk", 2513)
     assert (0.01, 99, 333) in overview.ladder
+
+
+def test_a_huge_count_is_exact_and_printed_briefly():
+    overview = gpufpm.info([range(200)])
+    assert overview.ladder[0].itemsets == 2**200 - 1
+    assert " about 1.6e+60\n" in str(overview)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 from contextlib import suppress
 
 from gpufpm.errors import Error
 from gpufpm.memory import format_bytes
-from gpufpm.model.display import aligned
+from gpufpm.model.display import fitted
 from gpufpm.opencl.choice import candidates
 from gpufpm.opencl.device import Device
 
@@ -33,4 +34,5 @@ def device_table(listed: list[Device]) -> str:
         "driver": [f"{'PoCL' if d.is_pocl else d.platform} {d.driver}" for d in listed],
         "": [notes(device) for device in listed],
     }
-    return "\n".join(aligned(columns, left=("name", "kind", "driver", "")))
+    wrapped = ("name", "driver", "") if sys.stdout.isatty() else ()  # a pipe gets a line each
+    return "\n".join(fitted(columns, ("name", "kind", "driver", ""), *wrapped))

@@ -20,6 +20,8 @@ _MOST_LINES = 8  # of one set
 _HIDDEN = {*MEASURES, "antecedent_count", "consequent_count"} - {"support", "confidence", "lift"}
 _FIRST_TO_GO = ("support", "p_value", "count", "lift")
 
+_Sets = dict[str, list[list[str]]]
+
 
 class Table(Protocol):
     @property
@@ -41,30 +43,48 @@ def text_table(table: Table, total: int, by: str = "") -> str:
     sets, numbers = _texts(table)
     sets = {name: [[*map(harmless, row)] for row in rows] for name, rows in sets.items()}
     numbers = {name: cells for name, cells in numbers.items() if name not in _HIDDEN or name == by}
-    wanted = {name: _widest([name, *map(", ".join, rows)]) for name, rows in sets.items()}
-
-    def room() -> int:
-        taken = sum(_widest([name, *cells]) for name, cells in numbers.items())
-        return shutil.get_terminal_size().columns - taken - len(_GAP) * (len(sets | numbers) - 1)
-
+    wanted = _wanted(sets)
     for name in _FIRST_TO_GO:
-        cramped = room() < sum(min(width, _EASY_SETS) for width in wanted.values())
+        cramped = _room(sets, numbers) < sum(min(width, _EASY_SETS) for width in wanted.values())
         if cramped and name != by and len(numbers) > 1:
             numbers.pop(name, None)
-    widths = _shared(room(), wanted)
+    more = [f"... and {total - len(table):,} more"] if total > len(table) else []
+    return "\n".join(_laid_out(sets, numbers, [*sets, *numbers], sets) + more)
+
+
+def fitted(columns: Mapping[str, Sequence[str]], left: Container[str], *wrap: str) -> list[str]:
+    """`aligned`, with the columns named in `wrap` wrapped to the terminal's width."""
+    texts = {name: [[harmless(text)] for text in columns[name]] for name in wrap}
+    rest = {name: cells for name, cells in columns.items() if name not in wrap}
+    return _laid_out(texts, rest, columns, left)
+
+
+def _laid_out(
+    sets: _Sets, rest: Mapping[str, Sequence[str]], order: Iterable[str], left: Container[str]
+) -> list[str]:
+    widths = _shared(_room(sets, rest), _wanted(sets))
     cells = {name: [_wrapped(row, widths[name]) for row in rows] for name, rows in sets.items()}
-    cells |= {name: [[text] for text in texts] for name, texts in numbers.items()}
+    cells |= {name: [[text] for text in texts] for name, texts in rest.items()}
     heights = [max(map(len, row)) for row in zip(*cells.values(), strict=True)]
     columns = {
         name: [
             line
-            for lines, height in zip(rows, heights, strict=True)
+            for lines, height in zip(cells[name], heights, strict=True)
             for line in lines + [""] * (height - len(lines))
         ]
-        for name, rows in cells.items()
+        for name in order
     }
-    more = [f"... and {total - len(table):,} more"] if total > len(table) else []
-    return "\n".join(aligned(columns, left=sets) + more)
+    return aligned(columns, left)
+
+
+def _wanted(sets: _Sets) -> dict[str, int]:
+    return {name: _widest([name, *map(", ".join, rows)]) for name, rows in sets.items()}
+
+
+def _room(sets: _Sets, rest: Mapping[str, Sequence[str]]) -> int:
+    """The width that the other columns leave to the sets."""
+    taken = sum(_widest([name, *cells]) for name, cells in rest.items())
+    return shutil.get_terminal_size().columns - taken - len(_GAP) * (len(sets) + len(rest) - 1)
 
 
 def html_table(table: Table, caption: str) -> str:
@@ -95,7 +115,7 @@ def aligned(columns: Mapping[str, Sequence[str]], left: Container[str] = ()) -> 
     return [_GAP.join(row).rstrip() for row in zip(*padded, strict=True)]
 
 
-def _texts(table: Table) -> tuple[dict[str, list[list[str]]], dict[str, list[str]]]:
+def _texts(table: Table) -> tuple[_Sets, dict[str, list[str]]]:
     """The labels of each set, and each number."""
     sets, numbers = {}, {}
     for name, cells in table._columns().items():

@@ -60,7 +60,7 @@ def _row(
     usages: dict[str, list[Usage]] = {who: [] for who in pythons}
     answers = set()
     # In turns, so that both meet the same noise. The first round may have to compile kernels.
-    for round_ in range(_ROUNDS[times] + 1):
+    for round_ in range(_ROUNDS[times]):
         for who, python in pythons.items():
             output.unlink(missing_ok=True)
             command = python, "-P", "-m", "gpufpm", *arguments

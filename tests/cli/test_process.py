@@ -35,12 +35,12 @@ def started(line, **streams):
 
 
 @contextmanager
-def on_terminal(line):
+def on_terminal(line, width=100):
     """The process, and a function that reads its terminal up to a pattern or to the end."""
     import termios
 
     ours, theirs = os.openpty()
-    termios.tcsetwinsize(theirs, (24, 100))
+    termios.tcsetwinsize(theirs, (24, width))
 
     def read(until=None):
         text = b""
@@ -69,6 +69,26 @@ def test_a_terminal_gets_a_table():
         assert re.search(r"items +count +support\r\na +4 +0.6667\r\n", read())
     with on_terminal("mine shop.csv --min-count 3 --format parquet") as (process, read):
         assert "give --output" in read() and process.wait() == 2
+
+
+def test_a_table_has_the_rows_asked_for_and_fits_the_terminal(monkeypatch):
+    monkeypatch.delenv("COLUMNS", raising=False)
+    labels = [f"{letter} is a product with a name of very many words indeed" for letter in "abcd"]
+    Path("long.csv").write_text(f"{','.join(labels)}\n" * 3)
+    data = "long.csv --layout baskets --device host"
+    tables = {}
+    for line in (
+        f"rules {data} --min-count 1 --min-confidence 1 --top 3 -q",
+        f"info {data}",
+        "devices",
+    ):
+        with on_terminal(line, width=64) as (_, read):
+            tables[line.split()[0]] = read()
+    assert tables["rules"].count("1.0000") == 3 * len(
+        re.findall("support|conf|lift", tables["rules"])
+    )
+    for text in tables.values():
+        assert max(len(row) for row in text.splitlines() if "  " in row) <= 64, text
 
 
 @pytest.mark.parametrize("flags", ["", "--algorithm apriori --max-len 5 --verify tidlists"])
