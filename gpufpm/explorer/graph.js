@@ -122,6 +122,6 @@ function linkPath(from, to, share, widest) {
   const path = document.createElementNS("http://www.w3.org/2000/svg", "path");
   path.setAttribute("d", `M 0 ${from} C 0.5 ${from} 0.5 ${to} 1 ${to}`);
   path.setAttribute("stroke-width", 1 + share * Math.min(widest, 5));
-  path.setAttribute("opacity", 0.12 + 0.4 * share);
+  path.setAttribute("stroke-opacity", 0.12 + 0.4 * share); // `opacity` costs a layer for each
   return path;
 }

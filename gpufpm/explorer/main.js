@@ -55,10 +55,10 @@ function redraw(chosen) {
 
 function refilter() {
   rows = filters.narrow(ordered);
+  redraw(0); // first, since the scatter plot asks for its size, which lays out what has changed
   const some = rows.length < data.rows ? `${whole(rows.length)} of ` : "";
   byId("title").textContent = some + counted(data.rows, noun);
   setEnabled(byId("clear"), filters.areSet);
-  redraw(0);
 }
 
 /** The first click puts the best first: the highest number, but the lowest p-value. */
