@@ -78,6 +78,12 @@ def test_joined_parts_equal_the_whole_and_nothing_that_differs():
         Transactions.concatenate([data, gpufpm.read(BASKETS)])
 
 
+def test_containing_takes_a_rule():
+    baskets = gpufpm.read([["a", "b"], ["a"], ["b", "c"], ["a", "b", "c"]])
+    rules = gpufpm.find_rules(baskets, min_count=1, min_confidence=0.1, device="host")
+    assert [len(baskets.containing(rule)) for rule in rules] == rules["count"].tolist() != []
+
+
 def test_containing_gives_the_baskets_with_all_the_items():
     found = laden().containing([4, 1])
     assert found.to_arrow().to_pylist() == [row for row in ROWS if {1, 4} <= set(row["items"])]

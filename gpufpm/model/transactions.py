@@ -140,7 +140,9 @@ class Transactions(Collection[tuple[Hashable, ...]]):
         return count_codes(self.baskets, len(self.labels), self.weights)
 
     def containing(self, items: Any) -> Transactions:
-        """The baskets that hold all of these labels, or this one: the evidence for a rule."""
+        """The baskets that hold all of these labels, this one, or both sides of this rule."""
+        if hasattr(items, "antecedent"):
+            items = (*items.antecedent, *items.consequent)
         codes = self.labels.require(several("items", items), "items")
         places = np.flatnonzero(np.isin(self.baskets.values, codes))
         holders = self.baskets.offsets.searchsorted(places, side="right") - 1

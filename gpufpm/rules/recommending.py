@@ -19,6 +19,7 @@ import numpy as np
 from gpufpm.errors import InputError, optional_module
 from gpufpm.memory import require_memory
 from gpufpm.model.arrow import from_numpy
+from gpufpm.model.display import fitted
 from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
 from gpufpm.model.result import Result
 from gpufpm.model.transactions import Transactions
@@ -36,6 +37,7 @@ _MOST_BASKETS_AT_ONCE = 1 << 15
 _FEW_BASKETS = 32
 _MOST_BITS = 1 << 28  # in the bitmaps of the items
 _TILE_WORDS = 1 << 15
+_PRINTED_ITEMS = 10
 _LISTS_AT_ONCE = 1 << 14
 
 
@@ -60,6 +62,19 @@ class Recommendations(Sequence[list[Recommendation]]):
 
     def __repr__(self) -> str:
         return f"<Recommendations: {len(self._reasons):,} items for {len(self):,} baskets>"
+
+    def __str__(self) -> str:
+        shown = np.arange(min(len(self._reasons), _PRINTED_ITEMS))
+        rules = self._rules.take(self._reasons[shown])
+        columns = {
+            "basket": [*map(str, self._items.offsets.searchsorted(shown, side="right") - 1)],
+            "item": [str(rules.labels[code]) for code in self._items.values[shown]],
+            self._by: [f"{score:.4g}" for score in rules[self._by]],
+            "antecedent": [", ".join(map(str, rule.antecedent)) for rule in rules],
+        }
+        texts = "item", "antecedent"
+        more = [f"... and {left:,} more"] if (left := len(self._reasons) - len(shown)) else []
+        return "\n".join([repr(self)[1:-1], *fitted(columns, texts, *texts), *more])
 
     def __iter__(self) -> Iterator[list[Recommendation]]:
         for start, stop in spans(self._items.offsets, _LISTS_AT_ONCE):

@@ -27,6 +27,13 @@ def test_each_item_comes_once_with_its_best_rule(rules):
     assert offers == [[("a", 1.0, ("c",))], after_a, [], [], after_a]
     assert (len(found), found[-1], found[1:3]) == (5, found[1], [found[1], []])
     assert repr(found) == "<Recommendations: 5 items for 5 baskets>"
+    assert [line.split() for line in str(found).splitlines()[1:]] == [
+        ["basket", "item", "confidence", "antecedent"],
+        ["0", "a", "1", "c"],
+        *([basket, item, "0.75", "a"] for basket in "14" for item in "cb"),
+    ]
+    assert str(rules.recommend(letters(*"a" * 6))).endswith("\n... and 2 more")
+    assert len(str(rules.recommend(letters(""))).splitlines()) == 2
 
 
 def test_tables_have_a_row_for_each_item(rules):
