@@ -1,8 +1,6 @@
 // Itemsets as lines of text.
 //
-// A line is the text of each code in a row, then an ending. Both come from tables in which text i
-// starts at word starts[i] and is padded to whole 64-bit words. A label has two texts: the one at
-// `codes + code` opens a line, and the one at `code` follows another label.
+// A line is the text of each code in a row, then an ending. Both come from tables (append.cl).
 //
 // Work-item b takes the `block_rows` rows from b * block_rows, and `write_blocks` puts their text
 // at positions[b]. A GPU has many small blocks, which must join up: `measure_blocks` gives the
@@ -11,65 +9,9 @@
 // The ending of a row is text picks[row] - first_pick.
 // `values` begins at the first row, so offsets[0] is its position 0. No row is empty.
 
-#include "lanes.cl"
+#include "append.cl"
 
-#if CODE_BYTES == 1
-typedef uchar Code;
-#elif CODE_BYTES == 2
-typedef ushort Code;
-#else
-typedef uint Code;
-#endif
-
-#define WORD 8
 #define CAREFUL_ROWS (WORD / 2)  // they cover any padding, since a line has two bytes or more
-
-// A CPU's gather instructions are slower than plain loads, and texts are too short for vectors.
-#ifdef __x86_64__
-#define SCALAR _Pragma("clang loop vectorize(disable)")
-#else
-#define SCALAR
-#endif
-
-typedef struct {
-    __global const ulong *words;
-    __global const long *starts, *lengths;
-} Texts;
-
-// One store at any address; PoCL's vstore8 takes eight.
-typedef struct __attribute__((packed)) {
-    ulong word;
-} Unaligned;
-
-typedef enum {
-    ONE_WORD,  // every text of the table is one word, so text i is word i
-    WORDS,     // the next text overwrites the padding
-    BYTES,     // at the end of a block, where padding would fall into another work-item's text
-} Copying;
-
-INLINE __global uchar *append(__global uchar *cursor, Texts texts, long text, Copying copying) {
-    const long length = texts.lengths[text];
-    __global const ulong *words = texts.words + (copying == ONE_WORD ? text : texts.starts[text]);
-    if (copying == BYTES) {
-        __global const uchar *bytes = (__global const uchar *)words;
-        SCALAR for (long byte = 0; byte < length; byte++) cursor[byte] = bytes[byte];
-    } else {
-        __global Unaligned *target = (__global Unaligned *)cursor;
-        target[0].word = words[0];
-        if (copying == WORDS)
-            SCALAR for (long word = 1; word * WORD < length; word++)
-                target[word].word = words[word];
-    }
-    return cursor + length;
-}
-
-INLINE __global uchar *append_set(__global uchar *cursor, Texts labels, uint codes,
-                                  __global const Code *set, long size, Copying copying) {
-    cursor = append(cursor, labels, codes + (long)set[0], copying);
-    SCALAR for (long item = 1; item < size; item++)
-        cursor = append(cursor, labels, set[item], copying);
-    return cursor;
-}
 
 __kernel void measure_blocks(uint rows, uint block_rows, __global const Code *values,
                              __global const long *offsets, __global const long *picks,

@@ -8,8 +8,7 @@ from math import ceil
 import numpy as np
 
 from gpufpm.model.jagged import Array, Jagged, offsets_of
-from gpufpm.opencl.choice import trusted
-from gpufpm.opencl.device import Device, devices
+from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.retry import in_halves
 from gpufpm.opencl.shaped import busy_groups, download, shaped_program, upload
@@ -17,18 +16,6 @@ from gpufpm.output.texts import LabelTexts, Texts, line_bound, line_spans
 
 _GPU_BLOCK_ROWS = 32
 _BYTES_AT_ONCE = 1 << 23
-
-
-def device_for(name: str, labels: LabelTexts) -> Device | None:
-    """The device that mined a result, if it is at hand and writes such labels rightly."""
-    for device in devices() if name not in ("", "host") else ():
-        if device.is_open and device.name == name:
-            return device if trusted(device, "text", _code_dtype(labels).itemsize) else None
-    return None
-
-
-def _code_dtype(labels: LabelTexts) -> np.dtype[np.generic]:
-    return np.min_scalar_type(-labels.codes)
 
 
 def join_lines_on(
@@ -40,7 +27,7 @@ def join_lines_on(
     first_pick: int = 0,
 ) -> Iterator[memoryview]:
     """`join_lines` for one column of non-empty sets. `first_pick` names the first ending."""
-    code_dtype = _code_dtype(labels)
+    code_dtype = labels.code_dtype
     program = shaped_program("text.cl", device, CODE_BYTES=code_dtype.itemsize)
     before = line_bound([(labels, sets)], endings)
 

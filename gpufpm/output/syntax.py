@@ -9,21 +9,19 @@ from collections.abc import Hashable
 from numbers import Integral
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from gpufpm.columns import FURTHER, column_named
 from gpufpm.engines.targets import TARGETS
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array
 from gpufpm.model.result import Result
+from gpufpm.output.numerals import Numerals
 
 VERSION = max(column.version for column in FURTHER.values())
 """The latest of what csv, jsonl and parquet store."""
 
-_LONGEST_NUMBER = 32
-
-Parts = list[bytes | Array]
-"""Texts to be joined: each the same for every line, or an array with one for each."""
+Parts = list[bytes | Numerals]
+"""Texts to be joined: each the same for every line, or a number for each."""
 
 
 class Syntax(ABC):
@@ -74,7 +72,7 @@ class JsonLines(Syntax):
     def ending(self, numbers: dict[str, Array], batch: Result) -> Parts:
         parts: Parts = [b"]"]
         for name, column in numbers.items():
-            parts += b',"%s":' % name.encode(), _json_numbers(column)
+            parts += b',"%s":' % name.encode(), Numerals(column, b"null", b"null")
         facts = json.dumps(row_facts(batch), separators=(",", ":"))
         return [*parts, b",%s\n" % facts[1:].encode()]
 
@@ -94,7 +92,7 @@ class Csv(JsonLines):
     def ending(self, numbers: dict[str, Array], batch: Result) -> Parts:
         parts: Parts = [b']"']
         for column in numbers.values():
-            parts += b",", _numbers(column)
+            parts += b",", Numerals(column)
         facts = ["" if fact is None else str(fact) for fact in row_facts(batch).values()]
         return [*parts, f",{','.join(facts)}\n".encode()]
 
@@ -115,7 +113,7 @@ class Fimi(Syntax):
         return b""
 
     def ending(self, numbers: dict[str, Array], batch: Result) -> Parts:
-        return [b" (", _numbers(numbers["count"]), b")\n"]
+        return [b" (", Numerals(numbers["count"]), b")\n"]
 
 
 class Spmf(Fimi):
@@ -133,7 +131,7 @@ class Spmf(Fimi):
         parts: Parts = []
         for name, tag in self._TAGS:
             if name in numbers:
-                parts += tag, _numbers(numbers[name])
+                parts += tag, Numerals(numbers[name])
         return [*parts, b"\n"]
 
 
@@ -156,25 +154,3 @@ def row_facts(batch: Result) -> dict[str, int | str | None]:
         if unfiltered and TARGETS[run.target].gives_every_count:
             facts["found"] = run.found
     return facts | {"version": version_of(batch)}
-
-
-def _json_numbers(column: Array) -> Array:
-    """The shortest text that gives each number back; null for one that is not finite."""
-    import orjson
-
-    text = orjson.dumps(np.ascontiguousarray(column), option=orjson.OPT_SERIALIZE_NUMPY)
-    characters = np.frombuffer(text + bytes(_LONGEST_NUMBER), np.uint8)
-    marks = np.concatenate([[0], np.flatnonzero(characters == ord(",")), [len(text) - 1]])
-    lengths = (np.diff(marks) - 1).astype(np.uint8)
-    width = lengths.max()
-    texts = sliding_window_view(characters, int(width))[marks[:-1] + 1]
-    texts *= np.arange(width, dtype=np.uint8) < lengths[:, None]
-    return np.frombuffer(texts, f"S{width}")
-
-
-def _numbers(column: Array) -> Array:
-    """As in JSON, but with `inf`, and nothing for an undefined measure."""
-    texts = _json_numbers(column)
-    odd = ~np.isfinite(column)
-    texts[odd] = np.where(column[odd] > 0, b"inf", b"")
-    return texts

@@ -21,7 +21,7 @@ Bound = Callable[[Any], Any]
 
 @dataclass(frozen=True)
 class Texts:
-    """Non-empty texts without a NUL, each padded with NULs to whole 64-bit words."""
+    """Texts without a NUL, each padded with NULs to whole 64-bit words. The last is not empty."""
 
     words: Jagged
     lengths: Array
@@ -58,6 +58,7 @@ class LabelTexts:
 
     def __init__(self, labels: Sequence[bytes], opening: bytes, separator: bytes) -> None:
         self.codes = len(labels)
+        self.code_dtype = np.min_scalar_type(-self.codes)
         self.texts = Texts.from_list(
             [separator + label for label in labels] + [opening + label for label in labels]
         )

@@ -7,11 +7,10 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from zlib import crc32
 
-from benchmarks.harness import Bench, OverLimitError, Usage, require_equal, whole_process
+from benchmarks.harness import Bench, OverLimitError, require_equal, whole_process
 from benchmarks.real_files import JOURNEY, fimi_file
-from benchmarks.release import python_of_release, user_environment
+from benchmarks.release import against_release, user_environment
 
 JOBS = {"counted": ["--count"], "written": [], "closed": ["--target", "closed"]}
 # For each size, the minimum count of each job. Ten times over, the support stays where 1.0.0
@@ -56,24 +55,9 @@ def _row(
     case, source = f"{name}, {min_count}, {job}", fimi_file(bench, name, times)
     output = folder / ("answer.csv" if job == "counted" else "answer.fimi")
     arguments = "mine", source, "--min-count", str(min_count), *JOBS[job], "-o", output
-    pythons = {"gpufpm": sys.executable, "1.0.0": python_of_release(bench.cache)}
-    usages: dict[str, list[Usage]] = {who: [] for who in pythons}
-    answers = set()
-    # In turns, so that both meet the same noise. The first round may have to compile kernels.
-    for round_ in range(_ROUNDS[times]):
-        for who, python in pythons.items():
-            output.unlink(missing_ok=True)
-            command = python, "-P", "-m", "gpufpm", *arguments
-            usages[who].append(whole_process(*command, env=user_environment()))
-            if not round_:
-                answers.add(_digest(output))
-    require_equal(case, len(answers), 1)
-    ours, release = min(usages["gpufpm"]), min(usages["1.0.0"])
+    times_taken = against_release(bench, case, arguments, output, _ROUNDS[times])
     itemsets = _itemsets(output)
-    row = {"Data, count, job": case, "Itemsets": itemsets}
-    row |= {"gpufpm": ours.seconds, "1.0.0": release.seconds}
-    row["Ratio"] = release.seconds / ours.seconds
-    row |= {"Peak MiB": ours.peak_bytes >> 20, "1.0.0's": release.peak_bytes >> 20}
+    row = {"Data, count, job": case, "Itemsets": itemsets, **times_taken}
     for peer in ("pyfim", "rusket") if bench.peers else ():
         if peer == "rusket" and itemsets > _MOST_TO_LIST:
             row[peer] = "must list"
@@ -85,12 +69,6 @@ def _row(
         except OverLimitError as limit:
             row[peer] = str(limit)
     return row
-
-
-def _digest(path: Path) -> int:
-    """Of the lines, in any order."""
-    with path.open("rb") as file:
-        return sum(map(crc32, file))
 
 
 def _itemsets(path: Path) -> int:

@@ -1,19 +1,31 @@
-"""Rules against mlxtend, and recommendations for many carts."""
+"""Rules against mlxtend and release 1.0.0, their filter, and recommendations."""
 
 from __future__ import annotations
 
+import statistics
+import tempfile
 import time
 import tracemalloc
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import gpufpm
 from benchmarks.harness import Bench, best_of, require_equal
+from benchmarks.release import against_release
 
 _CARTS = _RULES = 100_000
 _TOP = 5
 _CHECKED_CARTS = 20
+_SHOP_RULES = 192_000
+_SINGLE_CARTS = 500
+_FILTERS: list[dict[str, Any]] = [
+    {"min_lift": 1.05, "include": 58},
+    {"min_confidence": 0.99, "max_support": 0.75, "consequent_includes": 52, "exclude": [7, 9]},
+    {"min_lift": 1.1, "max_antecedent_len": 3, "search": "6"},
+]
 
 
 def run(bench: Bench) -> None:
@@ -23,7 +35,20 @@ def run(bench: Bench) -> None:
             [_against_mlxtend(bench, "chess", 2238, 0.9)],
             "Seconds from the itemsets to a table with every measure.",
         )
+    if bench.wants("chess to csv"):
+        bench.table(
+            "Rules, from the file to a CSV",
+            [_to_csv(bench, "chess", 2238, 0.9)],
+            "Seconds of whole processes; the ratio is to 1.0.0.",
+        )
+    if bench.wants("chess filter"):
+        bench.table("Filters", _filters(bench, "chess", 2230, 0.9), "Seconds, from the itemsets.")
     cases = [("retail", 20), ("T10I4D100K", 150), ("chess", 2557)]
+    bench.table(
+        "One cart at a time",
+        [_one_cart(bench, name, count) for name, count in cases if bench.wants(f"{name} one cart")],
+        f"Milliseconds from a list of labels to its top {_TOP} items with their rules.",
+    )
     bench.table(
         "Recommendations",
         [_carts(bench, name, count) for name, count in cases if bench.wants(f"{name} carts")],
@@ -60,14 +85,61 @@ def _against_mlxtend(bench: Bench, name: str, count: int, confidence: float) -> 
     }
 
 
-def _carts(bench: Bench, name: str, count: int) -> dict[str, Any]:
+def _to_csv(bench: Bench, name: str, count: int, confidence: float) -> dict[str, Any]:
+    case = f"{name}, {count}, {confidence}"
+    with tempfile.TemporaryDirectory(dir=bench.cache) as folder:
+        output = Path(folder, "rules.csv")
+        flags = f"--min-count {count} --min-confidence {confidence} -o".split()
+        arguments = "rules", bench.public_path(name), *flags, output
+        times = against_release(bench, case, arguments, output, rounds=3)
+        with output.open("rb") as file:
+            return {"Data, count, confidence": case, "Rules": sum(1 for _ in file) - 1, **times}
+
+
+def _filters(bench: Bench, name: str, count: int, confidence: float) -> list[dict[str, Any]]:
+    itemsets = gpufpm.mine(bench.public_path(name), min_count=count)
+    finding, rules = best_of(lambda: gpufpm.find_rules(itemsets, min_confidence=confidence))
+    rows = []
+    for options in _FILTERS:
+        seconds, kept = best_of(partial(rules.filter, **options))
+        row = {"Filter": ", ".join(f"{key}={value!r}" for key, value in options.items())}
+        sizes = {"Rules": len(rules), "Kept": len(kept)}
+        times = {"Finding": finding, "Filtering": seconds, "Share": seconds / finding}
+        rows.append(row | sizes | times)
+    return rows
+
+
+def _shop(
+    bench: Bench, name: str, count: int, rules: int, carts: int
+) -> tuple[gpufpm.Rules, gpufpm.Transactions]:
     """The most confident rules of a file, and baskets drawn from it less a fifth of their items."""
     data = bench.public(name)
-    rules = gpufpm.find_rules(data, min_count=count, min_confidence=0, top=_RULES).head(_RULES)
-    require_equal(f"{name}, rules", len(rules), _RULES)
+    best = gpufpm.find_rules(data, min_count=count, min_confidence=0, top=rules, ties=False)
+    require_equal(f"{name}, rules", len(best), rules)
     rng = np.random.default_rng(0)
-    drawn = data.baskets.take(rng.integers(len(data), size=_CARTS))
-    carts = gpufpm.Transactions(drawn.keep(rng.random(len(drawn.values)) < 0.8), data.labels)
+    drawn = data.baskets.take(rng.integers(len(data), size=carts))
+    return best, gpufpm.Transactions(drawn.keep(rng.random(len(drawn.values)) < 0.8), data.labels)
+
+
+def _one_cart(bench: Bench, name: str, count: int) -> dict[str, Any]:
+    rules, carts = _shop(bench, name, count, _SHOP_RULES, _SINGLE_CARTS)
+    times, offers = [], []
+    for cart in carts:
+        start = time.perf_counter()
+        offers.append(rules.recommend([cart], top=_TOP)[0])
+        times.append(1000 * (time.perf_counter() - start))
+    require_equal(f"{name}, single carts", offers == list(rules.recommend(carts, top=_TOP)), True)
+    return {
+        "Data, count": f"{name}, {count}",
+        "Rules": len(rules),
+        "First call": times[0],
+        "Median": statistics.median(times[1:]),
+        "95th percentile": statistics.quantiles(times[1:], n=20)[-1],
+    }
+
+
+def _carts(bench: Bench, name: str, count: int) -> dict[str, Any]:
+    rules, carts = _shop(bench, name, count, _RULES, _CARTS)
 
     def recommend() -> Any:
         return rules.head(_RULES).recommend(carts, top=_TOP).to_arrow()  # a copy has no index yet

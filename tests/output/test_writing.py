@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from decimal import Decimal
 
 import numpy as np
 import oracle
@@ -14,7 +15,9 @@ import pytest
 import gpufpm
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.labels import Labels
-from gpufpm.output import device_lines, lines, texts
+from gpufpm.opencl.choice import choose_one
+from gpufpm.output import device_lines, device_rows, lines, texts
+from gpufpm.output.numerals import Numerals
 
 D = oracle.letters("abc", "abc", "ab", "ac", "bd", "d")
 
@@ -132,11 +135,63 @@ def test_the_kernel_writes_what_python_would(items, longest, rows, shape, monkey
         labels=labels,
     )
     monkeypatch.setattr(device_lines, "_BYTES_AT_ONCE", 100_000)
+    monkeypatch.setattr(lines, "_HOST_VALUES", 2**62)
     on_host = written(itemsets, "csv")
     monkeypatch.setattr(lines, "_HOST_VALUES", 0)
     monkeypatch.delattr(lines, "join_lines")
     assert written(itemsets, "fimi") == "".join(f"{' '.join(s)} ({n})\n" for s, n in itemsets)
     assert written(itemsets, "csv") == on_host
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "spmf"])
+@pytest.mark.parametrize("rows", [1, 3, 700])
+def test_the_kernel_writes_rules_as_the_host_does(format, rows, shape, monkeypatch):
+    baskets = [[f"é{'x' * 9 * i}{i}" for i in one] for one in oracle.random_baskets(2, 90, 9)]
+    rules = gpufpm.find_rules(baskets, min_count=1, min_confidence=0, p_values=True)
+    seen = rules.counts != 2  # the others get undefined measures
+    rules = replace(
+        rules, counts=rules.counts * seen, antecedent_counts=rules.antecedent_counts * seen
+    )
+    rules = rules[np.random.default_rng(0).integers(len(rules), size=rows)]
+    monkeypatch.setattr(lines, "_HOST_VALUES", 2**62)
+    on_host = written(rules, format)
+    monkeypatch.setattr(lines, "_HOST_VALUES", 0)
+    monkeypatch.setattr(lines, "_DEVICE_ROWS_AT_ONCE", 300)
+    monkeypatch.setattr(device_rows, "_BYTES_AT_ONCE", 50_000)
+    monkeypatch.delattr(lines, "join_lines")
+    assert written(rules, format) == on_host
+    assert rows < 700 or (np.isnan(rules["lift"]).any() and np.isinf(rules["conviction"]).any())
+
+
+def test_the_kernel_spells_every_kind_of_number(shape):
+    """Powers of two have a lopsided interval, and those of ten change the notation."""
+    rng = np.random.default_rng(0)
+    edges = np.array(
+        [*2.0 ** np.arange(-1074, 1024), *map(float, map("1e{}".format, range(-323, 309)))]
+    )
+    reals = np.concatenate(
+        [
+            *(edges, -edges, np.nextafter(edges, 0), np.nextafter(edges, np.inf), [-0.0, -np.inf]),
+            rng.integers(2**64, size=50_000, dtype=np.uint64).view(np.float64),
+            rng.integers(2**53, size=20_000) / 2.0 ** rng.integers(12, size=20_000),  # ties
+            rng.integers(10**4, size=20_000) / 10.0 ** rng.integers(12, size=20_000),
+        ]
+    )
+    wholes = [0, -(2**63), 2**63 - 1, *(10**n + step for n in range(19) for step in (-1, 0))]
+    labels = texts.LabelTexts([b"a"], b"", b",")
+
+    def spelled(numbers):
+        sets = Jagged.from_matrix(np.zeros((len(numbers), 1), np.int8))
+        parts = sets, Numerals(np.array(numbers)), b"\n"
+        found = b"".join(device_rows.spell_rows_on(choose_one(None), labels, parts))
+        return [line[1:] for line in found.splitlines()]
+
+    assert spelled(wholes) == [b"%d" % number for number in wholes]
+    assert spelled(reals) == Numerals(reals).texts().tolist()
+    finite = reals[np.isfinite(reals)].tolist()
+    assert [Decimal(text.decode()) for text in spelled(finite)] == [
+        *map(Decimal, map(repr, finite))
+    ]
 
 
 def test_transactions_are_written_as_fimi():

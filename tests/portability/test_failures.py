@@ -75,6 +75,8 @@ def test_a_failure_at_any_position(monkeypatch, shape, algorithm, fault):
         (partial(workload.mine, algorithm="gnvdf", verify="bitmaps"), "intersect_bitmaps"),
         (partial(workload.write_text, 10), "measure_blocks"),
         (partial(workload.write_text, 10), "write_blocks"),
+        (partial(workload.write_rules, 10), "spell_rows"),
+        (partial(workload.write_rules, 10), "close_gaps"),
         (partial(workload.route, 10), "measure_stretches"),
         (partial(workload.route, 10), "copy_stretches"),
     ],

@@ -83,21 +83,24 @@ def test_one_wrong_number_is_noticed(monkeypatch, suite, variant, owner, functio
         check(suite, variant)
 
 
-def test_one_wrong_byte_is_noticed(monkeypatch):
-    text = import_module("gpufpm.selftest.text")
-    real = text.join_lines_on
-    monkeypatch.setattr(text, "join_lines_on", lambda *given: [b"".join(real(*given))[:-1], b" "])
+@pytest.mark.parametrize(
+    ("suite", "function"), [("text", "join_lines_on"), ("rows", "spell_rows_on")]
+)
+def test_one_wrong_byte_is_noticed(monkeypatch, suite, function):
+    module = import_module(f"gpufpm.selftest.{suite}")
+    real = getattr(module, function)
+    monkeypatch.setattr(module, function, lambda *given: [b"".join(real(*given))[:-1], b" "])
     with pytest.raises(gpufpm.DeviceError, match="wrong text"):
-        check("text", 1)
+        check(suite, health.SUITES[suite][0])
 
 
-@pytest.mark.parametrize("job", [workload.write_text, workload.route])
+@pytest.mark.parametrize("job", [workload.write_text, workload.write_rules, workload.route])
 def test_the_host_takes_over_from_kernels_that_fail(monkeypatch, job):
     def fault_of(_device, suite, _variant=0):
         return None if suite == "search" else "it failed"
 
     def require_search(program, *_):
-        assert program.path.name not in ("text.cl", "route.cl")
+        assert program.path.name not in ("text.cl", "rows.cl", "route.cl")
 
     monkeypatch.setattr(choice, "fault_of", fault_of)
     with workload.watching(require_search), pytest.warns(gpufpm.GpufpmWarning, match="the host"):

@@ -75,8 +75,18 @@ def write_text(labels):
     found = gpufpm.mine(DENSE, min_count=25, memory=MEMORY)
     spare = gpufpm.read([[label] for label in range(labels)]).labels
     found = gpufpm.Itemsets(found.sets, found.counts, spare, found.run)
+    _write_both_ways(found)
+
+
+def write_rules(top):
+    options = {"min_count": 25, "min_confidence": 0, "p_values": True, "memory": MEMORY}
+    _write_both_ways(gpufpm.find_rules(DENSE, top=top, by="p_value", **options))
+
+
+def _write_both_ways(found):
     on_host, on_device = io.BytesIO(), io.BytesIO()
-    gpufpm.write(found, on_host)
+    with patch.object(lines, "_HOST_VALUES", 2**62):
+        gpufpm.write(found, on_host)
     with patch.object(lines, "_HOST_VALUES", 0):
         gpufpm.write(found, on_device)
     assert on_device.getvalue() == on_host.getvalue()
@@ -132,6 +142,7 @@ JOBS = [
     partial(interrupted, "dense", "frequent"),
     partial(interrupted, "sparse", "closed"),
     *(partial(write_text, labels) for labels in (10, 300, 40_000)),
+    partial(write_rules, 10),
     *(partial(route, items) for items in (10, 300, 40_000)),
 ]
 
@@ -141,9 +152,9 @@ def kernel_names(source):
 
 
 def all_kernels(shape=None):
-    """Each shape has a search of its own, and only the GPU shape measures its text."""
+    """Each shape has a search of its own, and only the GPU shape joins up its text."""
     kernels = kernel_names("".join(path.read_text("utf-8") for path in KERNELS.glob("*.cl")))
-    kernels -= {"measure_blocks"} if shape == "cpu" else set()
+    kernels -= {"measure_blocks", "close_gaps"} if shape == "cpu" else set()
     other_search = {"cpu": "sweep.cl", "gpu": "eclat.cl"}.get(shape)
     return kernels - kernel_names(read_source(KERNELS / other_search, {}) if shape else "")
 
