@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from gpufpm.engines.job import Method, Miner, Query, Workspace
-from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.weighted import baskets_in
 from gpufpm.opencl.choice import choose
 from gpufpm.opencl.device import Device
 from gpufpm.progress import Progress
+
+if TYPE_CHECKING:
+    from gpufpm.model.itemsets import CountSets
 
 
 def miner_for(

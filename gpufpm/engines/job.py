@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -16,9 +16,11 @@ from gpufpm.engines.targets import FREQUENT, Target
 from gpufpm.errors import TooLargeError, TooManyItemsetsError
 from gpufpm.memory import format_bytes
 from gpufpm.model.jagged import Array, Jagged
-from gpufpm.model.result import Launch
 from gpufpm.opencl.device import Device
 from gpufpm.progress import Progress
+
+if TYPE_CHECKING:
+    from gpufpm.model.result import Launch
 
 NO_LIMIT = 2**31 - 1
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gpufpm.model import result
 from gpufpm.model.jagged import Array
+
+if TYPE_CHECKING:
+    from gpufpm.model import result
 
 
 @dataclass(frozen=True)

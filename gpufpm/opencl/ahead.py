@@ -7,13 +7,14 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
-import gpufpm.opencl.shaped  # noqa: F401 (the thread would share the interpreter to import it)
 from gpufpm.errors import Error
+from gpufpm.opencl.building import first_build_begun
 from gpufpm.opencl.choice import candidates
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.health import Suite, has_passed
 
 Builder = Callable[[Device], object]
+_PATIENCE_SECONDS = 0.05
 
 
 def build_ahead(wanted: Any, programs: Mapping[Suite, Builder]) -> None:
@@ -25,6 +26,8 @@ def build_ahead(wanted: Any, programs: Mapping[Suite, Builder]) -> None:
         for device in candidates(wanted)[:1]:
             builders = [each for suite, each in programs.items() if has_passed(device, suite)]
             threading.Thread(target=_build, args=(device, builders), name="gpufpm-build").start()
+            # Until then it needs the interpreter, and would take far longer if it shared that.
+            first_build_begun.wait(_PATIENCE_SECONDS if builders else 0)
 
 
 def _build(device: Device, builders: list[Builder]) -> None:

@@ -25,6 +25,7 @@ _INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]+)"')
 _OPTIONS = ["-cl-std=CL1.2", "-cl-kernel-arg-info"]
 _CHATTER = "Pre-build attribute access|Non-empty compiler output"  # some drivers log on success
 _lock = threading.Lock()
+first_build_begun = threading.Event()
 
 
 class Built(NamedTuple):
@@ -76,6 +77,7 @@ def build(device: Device, name: str, source: str) -> Built:
 
 @cache
 def _build(device: Device, source: str) -> Built:
+    first_build_begun.set()
     with _quietly():
         if not _keeps_binaries(device):
             return _from_source(device, source)

@@ -14,34 +14,41 @@ from typing import Any
 
 _MORE_DRIVERS = "OCL_ICD_FILENAMES"
 _INTEL_CPU = "Intel(R) OpenCL"
+_EXTENSION = "pyopencl._cl"
+_POLL_SECONDS = 0.005
+_needed = threading.Event()
 _loading: list[threading.Thread] = []
 
 
 def load_early() -> None:
-    """Load the drivers on a thread, while this one imports NumPy and pyopencl.
+    """Load the drivers on a thread, while this one imports pyopencl.
 
     Each takes tens of milliseconds, and pyopencl's own call would hold the interpreter's lock.
-    It sets variables for good, so it is for the command line only.
+    It sets variables for good, so it is for gpufpm's own processes only.
     """
     package = PathFinder.find_spec("pyopencl") if sys.platform == "linux" else None
-    folders = list((package and package.submodule_search_locations) or ())
-    extension = PathFinder.find_spec("_cl", folders)
-    if extension and extension.origin:
-        os.environ["PYOPENCL_HOME"] = folders[0]  # as importing it does, to find the PoCL wheel
+    for folder in list((package and package.submodule_search_locations) or ())[:1]:
+        os.environ["PYOPENCL_HOME"] = folder  # as importing it does, to find the PoCL wheel
         os.environ.update(_with_pip_drivers())
-        _loading.append(threading.Thread(target=_load, args=[extension.origin]))
+        _loading.append(threading.Thread(target=_load, daemon=True))
         _loading[-1].start()
 
 
-def _load(extension: str) -> None:
-    with suppress(OSError, AttributeError):  # pyopencl will load them, or say why it cannot
-        ctypes.CDLL(extension).clGetPlatformIDs(0, None, ctypes.byref(ctypes.c_uint()))
+def _load() -> None:
+    # While a driver loads, importing a compiled module waits. This one is the last for a while.
+    while _EXTENSION not in sys.modules:
+        if _needed.wait(_POLL_SECONDS):
+            return
+    with suppress(OSError, AttributeError):  # pyopencl will load them, or say why not
+        extension = ctypes.CDLL(sys.modules[_EXTENSION].__file__)
+        extension.clGetPlatformIDs(0, None, ctypes.byref(ctypes.c_uint()))
 
 
 def device_handles() -> list[Any]:
     """Every `pyopencl.Device`. Intel's CPU runtime comes last, so it renumbers no other."""
     import pyopencl as cl
 
+    _needed.set()
     for thread in _loading:
         thread.join()
     with _setting(_with_pip_drivers()):
