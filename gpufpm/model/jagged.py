@@ -21,14 +21,17 @@ def offsets_of(lengths: ArrayLike) -> Array:
     """Where each row starts, followed by where the last one ends."""
     lengths = np.asarray(lengths)
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, dtype=np.int64, out=offsets[1:])
+    np.add.accumulate(lengths, dtype=np.int64, out=offsets[1:])
     return offsets
 
 
 def ranges(starts: Array, lengths: Array) -> Array:
     """`arange(start, start + length)` for every pair, joined."""
-    offsets = offsets_of(lengths)
-    positions: Array = np.repeat(starts - offsets[:-1], lengths)
+    return _ranges(starts, lengths, offsets_of(lengths))
+
+
+def _ranges(starts: Array, lengths: Array, offsets: Array) -> Array:
+    positions: Array = (starts - offsets[:-1]).repeat(lengths)
     positions += np.arange(offsets[-1])
     return positions
 
@@ -102,6 +105,8 @@ class Jagged:
         starts = self.offsets[:-1][rows]
         lengths = self.offsets[1:][rows] - starts
         offsets = offsets_of(lengths)
+        if offsets[-1] <= _VALUES_AT_ONCE:
+            return Jagged(self.values.take(_ranges(starts, lengths, offsets)), offsets)
         values = np.empty(offsets[-1], self.values.dtype)
         for first, stop in spans(offsets, _VALUES_AT_ONCE):
             positions = ranges(starts[first:stop], lengths[first:stop])

@@ -17,44 +17,52 @@ class CartIndex:
     """Offers are numbered from the best down. `antecedents` and `items` have a row for each."""
 
     def __init__(self, antecedents: Jagged, items: Array, codes: int) -> None:
-        self._items = items
+        codes = max(codes, 1)
         ranks = antecedents.shortlex_ranks()
         _, firsts, owners = np.unique(ranks, return_index=True, return_inverse=True)
         distinct = antecedents.take(firsts)
         uses = np.bincount(distinct.values, minlength=codes)
-        keys = _reduced(np.minimum, distinct, uses * codes + np.arange(codes)) % max(codes, 1)
-        order = np.argsort(keys, kind="stable")
-        distinct, owners = distinct.take(order), np.argsort(order)[owners]
-        self._filed = offsets_of(np.bincount(keys, minlength=codes))
+        rarest = _reduced(np.minimum, distinct, uses * codes + np.arange(codes)) % codes
+        order = np.argsort(rarest, kind="stable")
+        distinct, rarest, owners = distinct.take(order), rarest[order], np.argsort(order)[owners]
+        self._sizes = np.bincount(rarest, minlength=codes)
+        self._starts = offsets_of(self._sizes)
+
         pairs, best = np.unique(owners * codes + items, return_index=True)
-        self._offers = Jagged.from_lengths(best, np.bincount(pairs // max(codes, 1)))
+        offered = Jagged.from_lengths(pairs % codes, np.bincount(pairs // codes))
+        self._offers = Jagged(offered.values << 32 | best, offered.offsets)
+        """For each antecedent, its items, each above its best offer."""
 
         self._bits = np.zeros(codes, np.uint64)
         commonest = np.argsort(-uses)[:63]
         self._bits[commonest] = np.uint64(1) << np.arange(len(commonest), dtype=np.uint64)
         self._needed = _reduced(np.bitwise_or, distinct, self._bits)
-        self._also_needed = distinct.keep(self._bits[distinct.values] == 0)
-        offered = np.where(self._bits == 0, _ANY_OTHER, self._bits)[items]
-        self._offered = _reduced(np.bitwise_or, self._offers, offered)
+        marks = np.where(self._bits == 0, _ANY_OTHER, self._bits)
+        self._offered = _reduced(np.bitwise_or, offered, marks)
+        is_key = distinct.values == rarest[distinct.row_ids()]
+        self._unsettled = distinct.keep(is_key | (self._bits[distinct.values] == 0))
+        """The items that have no bit, and the rarest, so that no row is empty."""
 
     def best(self, basket: Array, top: int) -> Array:
         """The best offer of each of the basket's `top` items."""
-        held = np.zeros(len(self._bits), bool)
-        held[basket] = True
+        lacks = np.ones(len(self._bits), bool)
+        lacks[basket] = False
         lacking = ~np.bitwise_or.reduce(self._bits[basket])
-        starts = self._filed[basket]
-        rows = ranges(starts, self._filed[basket + 1] - starts)
-        rows = rows[self._needed[rows] & lacking == 0]
-        rows = rows[self._offered[rows] & lacking != 0]
-        if len(self._also_needed.values):
-            rest = self._also_needed.take(rows)
-            rows = rows[rest.row_sums(~held[rest.values]) == 0]
+        rows = ranges(self._starts[basket], self._sizes[basket])
+        rows = rows.compress(self._needed.take(rows) & lacking == 0)
+        rows = rows.compress(self._offered.take(rows) & lacking != 0)
+        if len(self._unsettled.values) > len(self._unsettled):
+            rows = rows[~_reduced(np.logical_or, self._unsettled.take(rows), lacks)]
         offers = self._offers.take(rows).values
-        best = np.full(len(held), len(self._items))
-        np.minimum.at(best, self._items[offers], offers)
-        return np.sort(best[(best < len(self._items)) & ~held])[:top]
+        offers = offers.compress(lacks.take(offers >> 32))
+        offers.sort()
+        items = offers >> 32
+        best = np.concatenate([offers[:1], offers[1:].compress(items[1:] != items[:-1])])
+        best &= 0xFFFFFFFF
+        best.sort()
+        return best[:top]
 
 
 def _reduced(operation: np.ufunc, rows: Jagged, table: Array) -> Array:
     """Over `table[value]` for the values of each row. No row is empty."""
-    return operation.reduceat(table[rows.values], rows.offsets[:-1])
+    return operation.reduceat(table.take(rows.values), rows.offsets[:-1])

@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
@@ -23,6 +23,7 @@ from gpufpm.model.display import fitted
 from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
 from gpufpm.model.result import Result
 from gpufpm.model.transactions import Transactions
+from gpufpm.reading.entries import clean_label
 from gpufpm.reading.reader import read
 from gpufpm.rules.bitmaps import ItemBitmaps, add_bits, bitmap_of, bits_of
 from gpufpm.rules.cart_index import CartIndex
@@ -78,7 +79,7 @@ class Recommendations(Sequence[list[Recommendation]]):
 
     def __iter__(self) -> Iterator[list[Recommendation]]:
         for start, stop in spans(self._items.offsets, _LISTS_AT_ONCE):
-            yield from self._lists(np.arange(start, stop))
+            yield from self._lists(start, stop)
 
     @overload
     def __getitem__(self, index: int) -> list[Recommendation]: ...
@@ -86,9 +87,11 @@ class Recommendations(Sequence[list[Recommendation]]):
     def __getitem__(self, index: slice) -> list[list[Recommendation]]: ...
     def __getitem__(self, index: int | slice) -> Any:
         baskets = range(len(self))[index]
-        if isinstance(baskets, range):
-            return self._lists(np.array(baskets, np.int64))
-        return self._lists(np.array([baskets]))[0]
+        if not isinstance(baskets, range):
+            return self._lists(baskets, baskets + 1)[0]
+        if baskets.step == 1 and baskets:
+            return self._lists(baskets.start, baskets.stop)
+        return [self[basket] for basket in baskets]
 
     def to_arrow(self) -> pa.Table:
         """A row for each item: `basket` from 0, `rank` from 1, `item`, `score`, and the rule."""
@@ -127,12 +130,16 @@ class Recommendations(Sequence[list[Recommendation]]):
             "score": rules[self._by],
         }
 
-    def _lists(self, baskets: Array) -> list[list[Recommendation]]:
-        items = self._items.take(baskets)
-        rules = self._rules.take(Jagged(self._reasons, self._items.offsets).take(baskets).values)
-        labels = rules.labels.objects[items.values]
-        flat = list(map(Recommendation, labels, rules[self._by].tolist(), rules))
-        return [flat[start:stop] for start, stop in pairwise(items.offsets.tolist())]
+    def _lists(self, start: int, stop: int) -> list[list[Recommendation]]:
+        offsets = self._items.offsets[start : stop + 1].tolist()
+        places = slice(offsets[0], offsets[-1])
+        items = self._rules.labels.objects[self._items.values[places]]
+        rules = self._rules.take(self._reasons[places])._rows()
+        flat = (
+            Recommendation(item, getattr(rule, self._by), rule)
+            for item, rule in zip(items, rules, strict=True)
+        )
+        return [[*islice(flat, end - first)] for first, end in pairwise(offsets)]
 
 
 class Offers:
@@ -154,12 +161,12 @@ class Offers:
         self._in_rules[self._items] = self._in_rules[self._antecedents.values] = True
 
     def recommend(self, rules: Result[Rule], data: Any, top: int) -> Recommendations:
-        baskets = self._coded(rules, _read_baskets(data))
-        if 0 < len(baskets) <= _FEW_BASKETS:
-            lists = [self._index.best(baskets[row], top) for row in range(len(baskets))]
+        if _is_a_few_plain_carts(data):  # reading them would take longer than the rest
+            carts = [rules.labels.find(set(map(clean_label, cart)) - {None}) for cart in data]
+            lists = [self._index.best(codes[codes >= 0], top) for codes in carts]
             best = Jagged.from_lengths(np.concatenate(lists), [*map(len, lists)])
         else:
-            best = self._best_of_many(baskets, top)
+            best = self._best_of_many(self._coded(rules, _read_baskets(data)), top)
         return Recommendations(best.map(self._items), self._reasons[best.values], rules, self._by)
 
     @cached_property
@@ -207,6 +214,15 @@ class Offers:
             np.add.at(listed, takers[first], 1)
             with_room = bitmap_of(listed < top)
         return _lowest(np.concatenate(found), len(baskets), top)
+
+
+def _is_a_few_plain_carts(data: Any) -> bool:
+    return (
+        isinstance(data, list | tuple)
+        and 0 < len(data) <= _FEW_BASKETS
+        and all(isinstance(cart, list | tuple | set | frozenset) for cart in data)
+        and all(isinstance(label, str | int | np.integer) for cart in data for label in cart)
+    )
 
 
 def _read_baskets(data: Any) -> Transactions:

@@ -91,8 +91,8 @@ class Rules(Result[Rule]):
 
     def recommend(self, baskets: Any, *, top: int = 10, by: str = "confidence") -> Recommendations:
         """For each basket, up to `top` items that it lacks, ranked by their best rule's `by`."""
-        top, by = positive_integer("top", top), self._ranking(by)
-        if by not in self._offers:
+        top = positive_integer("top", top)
+        if str(by) not in self._offers and (by := self._ranking(by)) not in self._offers:
             self._offers[by] = Offers(self, by)
         return self._offers[by].recommend(self, baskets, top)
 

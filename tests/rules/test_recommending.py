@@ -26,6 +26,7 @@ def test_each_item_comes_once_with_its_best_rule(rules):
     after_a = [("c", 0.75, ("a",)), ("b", 0.75, ("a",))]
     assert offers == [[("a", 1.0, ("c",))], after_a, [], [], after_a]
     assert (len(found), found[-1], found[1:3]) == (5, found[1], [found[1], []])
+    assert (found[::-2], found[3:1]) == (list(found)[::-2], [])
     assert repr(found) == "<Recommendations: 5 items for 5 baskets>"
     assert [line.split() for line in str(found).splitlines()[1:]] == [
         ["basket", "item", "confidence", "antecedent"],
@@ -54,8 +55,11 @@ def test_no_rules_or_no_baskets_give_nothing(rules):
 
 def test_a_number_and_its_text_are_one_item():
     rules = gpufpm.find_rules([[7, 8], [7, 8]], min_count=2, min_confidence=1, device="host")
-    found = rules.recommend([["7"], [7, "7"], [7, "8"], []])
-    assert [[offer.item for offer in offers] for offers in found] == [[8], [8], [], []]
+    carts = [["7"], [7, "7"], [7, "8"], [], [" 7", ""], {np.int64(8)}]
+    with pytest.warns(gpufpm.GpufpmWarning, match="equal as numbers"):
+        read = gpufpm.read(carts)
+    for found in rules.recommend(carts), rules.recommend(read):
+        assert [[offer.item for offer in one] for one in found] == [[8], [8], [], [], [8], [7]]
 
 
 def test_wrong_arguments_say_why(rules):
