@@ -19,7 +19,7 @@ from gpufpm.options.selecting import Criteria
 Condition = Callable[["Candidates"], Array]
 """Gives a flag for each candidate."""
 
-_ROWS_AT_ONCE = 1 << 15  # their columns stay in the cache
+_ROWS_AT_ONCE = 1 << 18
 _BITS_AT_ANY_SHIFT = 57
 _FEW_CODES = 8  # comparing with each is then faster than a look-up
 
@@ -112,7 +112,7 @@ def _any_within(flags: Array, starts: Array, lengths: Array) -> Array:
     """For each of these ranges, whether a flag in it is true."""
     # As bits, the flags of a short range lie in the word at its first byte.
     bits = np.concatenate([np.packbits(flags, bitorder="little"), np.zeros(8, np.uint8)])
-    words = np.ndarray(len(bits) - 7, "<u8", bits, strides=1).take(starts >> 3, mode="clip")
+    words = np.ndarray(len(bits) - 7, "<u8", bits, strides=1)[starts >> 3]
     words >>= (starts & 7).view(np.uint64)
     words <<= (64 - lengths).view(np.uint64)  # NumPy shifts 64 or more to zero
     found: Array = words != 0

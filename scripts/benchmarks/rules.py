@@ -25,6 +25,7 @@ _FILTERS: list[dict[str, Any]] = [
     {"min_lift": 1.05, "include": 58},
     {"min_confidence": 0.99, "max_support": 0.75, "consequent_includes": 52, "exclude": [7, 9]},
     {"min_lift": 1.1, "max_antecedent_len": 3, "search": "6"},
+    {"min_confidence": 0.92, "include": 58},  # most of its time goes to copying what it keeps
 ]
 
 
