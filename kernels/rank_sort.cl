@@ -28,13 +28,9 @@ INLINE void rank_keys(__global const uint *keys, uint count, __global uint *plac
 #endif
 }
 
-// Like `rank_keys`, but it may move the keys, and so takes long lists too. This is Shell's sort.
-INLINE void sort_keys(__global uint *keys, uint count, __global uint *places) {
-    if (count <= MOST_RANKED) {
-        rank_keys(keys, count, places);
-        return;
-    }
-    for (uint gap = count; gap > 1;) {
+// Shell's sort, in place. For a few keys it is a plain insertion sort.
+INLINE void shell_sort(__global uint *keys, uint count) {
+    for (uint gap = count <= 32 ? 2 : count; gap > 1;) {
         gap = gap < 5 ? 1 : (5ul * gap - 1) / 11;
         for (uint index = gap; index < count; index++) {
             const uint key = keys[index];
@@ -44,5 +40,14 @@ INLINE void sort_keys(__global uint *keys, uint count, __global uint *places) {
             keys[place] = key;
         }
     }
+}
+
+// Like `rank_keys`, but it may move the keys, and so takes long lists too.
+INLINE void sort_keys(__global uint *keys, uint count, __global uint *places) {
+    if (count <= MOST_RANKED) {
+        rank_keys(keys, count, places);
+        return;
+    }
+    shell_sort(keys, count);
     for (uint index = 0; index < count; index++) places[index] = index;
 }

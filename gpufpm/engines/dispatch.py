@@ -11,6 +11,7 @@ from gpufpm.model.jagged import Jagged
 from gpufpm.model.weighted import baskets_in
 from gpufpm.opencl.choice import choose
 from gpufpm.opencl.device import Device
+from gpufpm.opencl.shaped import ShapedProgram
 from gpufpm.progress import Progress
 
 if TYPE_CHECKING:
@@ -45,8 +46,8 @@ def lazy_set_counter(baskets: Jagged, codes: int, workspace: Workspace) -> Count
     return lambda sets: counter()(sets)
 
 
-def search_program(device: Device) -> object:
-    """Builds what eclat will launch first on the device."""
+def search_program(device: Device) -> ShapedProgram:
+    """What eclat will launch first on the device. It holds the kernels of reading too."""
     if device.shape == "gpu":
         from gpufpm.engines.eclat.sweep import layout as sweep
 

@@ -8,7 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from numbers import Real
+from operator import lt
 from typing import TYPE_CHECKING, Any, overload
 from unicodedata import normalize
 
@@ -42,6 +44,8 @@ class Labels(Sequence[Hashable]):
         keys: Sequence[Any] = distinct
         if set(map(type, distinct)) not in ({int}, {str}):
             keys = [_sort_key(label) for label in distinct]
+        if all(map(lt, keys, islice(keys, 1, None))):
+            return cls(distinct), np.arange(len(distinct), dtype=np.int32)
         order = sorted(range(len(distinct)), key=keys.__getitem__)
         codes = np.empty(len(order), np.int32)
         codes[order] = np.arange(len(order))

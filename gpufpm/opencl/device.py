@@ -42,6 +42,11 @@ def _refuse_after_fork() -> None:
         )
 
 
+def is_begun() -> bool:
+    """Whether this process has used OpenCL."""
+    return _opened_by == os.getpid()
+
+
 class KernelFaultError(DeviceError):
     """A kernel began and did not end, so its buffers cannot be trusted."""
 

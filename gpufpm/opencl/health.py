@@ -26,6 +26,7 @@ from gpufpm.opencl.pocl_cache import compiling_afresh, pocl_folder, remove_damag
 
 SUITES = {
     "search": (0, 1, 2, 3),
+    "cells": (0,),
     "verify": (0,),
     "route": (1, 2, 4),
     "text": (1, 2, 4),
@@ -38,6 +39,9 @@ _PATIENCE_SECONDS = 180
 _LONGEST_CAUSE = 200
 _lock = threading.Lock()
 _verdicts: dict[tuple[Device, Path], str | None] = {}
+
+tests_awaited: list[str] = []
+"""The self-tests that this process has had to wait for."""
 
 
 class _Outcome(NamedTuple):
@@ -65,6 +69,7 @@ def fault_of(device: Device, suite: Suite, variant: int = 0) -> str | None:
                 how_often = "once" if is_usable(record.parent) else f"at each run: {WRITABLE_CACHE}"
                 print(f"gpufpm: {notice}, {how_often}", file=sys.stderr, flush=True)
                 _verdicts[device, record] = _self_test(device, [test])
+                tests_awaited.append(test)
         return _verdicts[device, record]
 
 

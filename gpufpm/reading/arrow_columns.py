@@ -59,6 +59,24 @@ class ArrowColumn(Column):
         return rows, Coded(np.zeros(len(rows), np.int32), [True])
 
 
+@dataclass(frozen=True, eq=False)
+class Runs(Column):
+    """The rows from `bounds[i]` up to `bounds[i + 1]` all hold `cells[i]`."""
+
+    cells: pa.Array
+    bounds: Array
+
+    def take(self, rows: Array) -> Column:
+        return ArrowColumn(take(self.cells, self.bounds.searchsorted(rows, "right") - 1))
+
+    def coded(self) -> Coded:
+        return self.spelled_out().coded()
+
+    def spelled_out(self) -> ArrowColumn:
+        runs = np.arange(len(self.cells), dtype=np.int32)
+        return ArrowColumn(take(self.cells, np.repeat(runs, np.diff(self.bounds))))
+
+
 def column_of_arrow(array: pa.Array | pa.ChunkedArray) -> Column:
     if not is_list(array.type):
         return ArrowColumn(array)

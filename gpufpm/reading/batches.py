@@ -5,13 +5,14 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gpufpm.errors import InputError
 from gpufpm.model.jagged import Array, Jagged
-from gpufpm.reading.entries import Entries, cell_text, clean_label, side_by_side
+from gpufpm.reading.entries import Entries, cell_texts, side_by_side
 
 if TYPE_CHECKING:
     from gpufpm.reading.layouts.plan import Plan
@@ -30,7 +31,8 @@ class Column(ABC):
     def entries(self) -> Entries:
         """A row for each cell: its value, or the values of its list."""
         coded = self.coded()
-        return Entries(Jagged(coded.codes, np.arange(len(coded.codes) + 1)), coded.values)
+        rows = Jagged(coded.codes, np.arange(len(coded.codes) + 1))
+        return Entries(rows, coded.values, all_used=coded.all_used)
 
     def marked(self) -> tuple[Array | None, Coded]:
         """Rows that take in every cell but zeros, or None for all rows; and their cells."""
@@ -50,6 +52,7 @@ class Coded(Column):
 
     codes: Array
     values: Sequence[Any]
+    all_used: bool = False  # whether every value is known to be in some cell
 
     @classmethod
     def of(cls, cells: Sequence[Any]) -> Coded:
@@ -63,8 +66,9 @@ class Coded(Column):
     def coded(self) -> Coded:
         return self
 
+    @cached_property
     def value_texts(self) -> list[str]:
-        return [cell_text(clean_label(value)) for value in self.values]
+        return cell_texts(self.values)
 
 
 @dataclass(frozen=True, eq=False)

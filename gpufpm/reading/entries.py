@@ -21,6 +21,8 @@ class Entries:
 
     rows: Jagged
     labels: Sequence[Any]
+    all_used: bool = False  # whether every label is known to be in some row
+    ascending: bool = False  # whether each row is known to be, and so repeats nothing
 
     @classmethod
     def from_lists(cls, rows: Sequence[Collection[Any]]) -> Entries:
@@ -40,13 +42,14 @@ class Entries:
         return Entries(Jagged(values.astype(np.int32), taken.offsets), labels)
 
     def texts(self) -> list[list[str]]:
-        texts = np.array([cell_text(clean_label(label)) for label in self.labels], object)
+        texts = np.array(cell_texts(self.labels), object)
         return list(map(list, self.rows.map(texts).tuples()))
 
     def relabel(self, labels: Iterable[Hashable]) -> Entries:
         """Replace each label. Equal ones merge; None, and those that no row holds, go."""
-        used = np.zeros(len(self.labels), bool)
-        used[self.rows.values] = True
+        used = np.full(len(self.labels), self.all_used)
+        if not self.all_used:
+            used[self.rows.values] = True
         kept = list(labels)
         for unused in np.flatnonzero(~used).tolist():
             kept[unused] = None
@@ -117,13 +120,18 @@ def clean_label(label: Any) -> Any:
         return None
 
 
-def clean_labels(labels: Iterable[Any], missing: Collection[Hashable] = ()) -> list[Any]:
-    cleaned = list(map(clean_label, labels))
+def clean_labels(labels: Sequence[Any], missing: Collection[Hashable] = ()) -> list[Any]:
+    plain = set(map(type, labels)) == {str} and "".join(labels).isascii()
+    cleaned = [label.strip() or None for label in labels] if plain else [*map(clean_label, labels)]
     if not missing:
         return cleaned
     # The command line gives every value as text.
     absent = {*missing, *(clean_label(str(value)) for value in missing)}
     return [None if absent & {label, str(label), cell_text(label)} else label for label in cleaned]
+
+
+def cell_texts(values: Sequence[Any]) -> list[str]:
+    return [each if type(each) is str else cell_text(each) for each in clean_labels(values)]
 
 
 def cell_text(value: Any) -> str:

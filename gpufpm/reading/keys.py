@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from gpufpm.model.arrow import from_numpy, from_strings
 from gpufpm.model.ids import KeyColumns
 from gpufpm.model.jagged import Array, offsets_of
-from gpufpm.reading.arrow_columns import ArrowColumn, is_text, joined, plain, take, to_numpy
+from gpufpm.reading.arrow_columns import ArrowColumn, Runs, is_text, joined, plain, take, to_numpy
 from gpufpm.reading.batches import Column
 
 _MOST_DIGITS = 18
@@ -66,6 +66,8 @@ def key_runs(columns: Sequence[Column], wanted: bool = True) -> tuple[Array, Key
 
     Unless runs are `wanted`, each row is one.
     """
+    if wanted and len(columns) == 1 and isinstance(columns[0], Runs):
+        return columns[0].bounds, Keys((_cleaned(columns[0].cells),))
     arrays = list(map(comparable, columns))
     rows = len(arrays[0])
     sample = _run_starts([array[:_SAMPLE_ROWS] for array in arrays])
@@ -86,6 +88,7 @@ def _run_starts(arrays: Sequence[Any]) -> Array:
 
 def comparable(column: Column) -> Any:
     """Integers or text in Arrow, without nulls."""
+    column = column.spelled_out() if isinstance(column, Runs) else column
     if isinstance(column, ArrowColumn):
         array = plain(column.array)
         if pa.types.is_signed_integer(array.type) and not array.null_count:
@@ -99,26 +102,29 @@ def comparable(column: Column) -> Any:
 
 def _cleaned_one_by_one(column: Column) -> pa.Array:
     coded = column.coded()
-    texts = [text.encode(errors="backslashreplace").decode() for text in coded.value_texts()]
+    texts = [text.encode(errors="backslashreplace").decode() for text in coded.value_texts]
     return take(from_strings(texts), coded.codes)
 
 
 def _cleaned(array: Any) -> pa.Array:
-    array = joined(array)
-    if not is_text(array.type):
-        return array
-    offsets, text = _buffers(array)
-    if not len(text):
-        return array
-    if text.min() >= ord("0") and text.max() <= ord("9"):
-        lengths = np.diff(offsets)
-        sized = lengths.min() > 0 and lengths.max() <= _MOST_DIGITS
-        if sized and not ((text.take(offsets[:-1]) == ord("0")) & (lengths > 1)).any():
-            return array.cast(pa.int64())
+    array = _as_numbers(array)
+    if not is_text(array.type) or not len(text := _buffers(array)[1]):
         return array
     if text.max() > 127:
         return _cleaned_one_by_one(ArrowColumn(array))
     return pc.utf8_trim_whitespace(array) if text.min() <= ord(" ") else array
+
+
+def _as_numbers(array: Any) -> pa.Array:
+    array = joined(array)
+    if is_text(array.type) and len(array):
+        offsets, text = _buffers(array)
+        if len(text) and text.min() >= ord("0") and text.max() <= ord("9"):
+            lengths = np.diff(offsets)
+            sized = lengths.min() > 0 and lengths.max() <= _MOST_DIGITS
+            if sized and not ((text.take(offsets[:-1]) == ord("0")) & (lengths > 1)).any():
+                return array.cast(pa.int64())
+    return array
 
 
 def _buffers(texts: pa.Array) -> tuple[Array, Array]:
@@ -148,7 +154,7 @@ def first_keys(parts: Sequence[Keys], numbers: Array, names: Sequence[str]) -> K
         so_far = np.maximum.accumulate(np.append(np.int32(highest), numbers[slice(*rows)]))
         fresh, highest = so_far[1:] > so_far[:-1], so_far[-1]
         firsts.append(part if fresh.all() else part.take(fresh))
-    columns = list(map(joined, _joined_columns(firsts, pa.string())))
+    columns = list(map(_as_numbers, _joined_columns(firsts, pa.string())))
     if len(columns) == 1:
         return KeyColumns(columns[0])
     return KeyColumns(
@@ -165,11 +171,17 @@ def _joined_columns(parts: Sequence[Keys], text: pa.DataType) -> Iterator[pa.Chu
 
 
 def _number(keys: pa.ChunkedArray) -> Array:
+    if _ascend(keys[:_SAMPLE_ROWS]) and _ascend(keys):
+        return np.arange(len(keys), dtype=np.int32)
     if not is_text(keys.type):
         low, high = (extreme.as_py() for extreme in pc.min_max(keys).values())
         if high - low < min(len(keys), 2**31):
             return _number_dense(list(map(to_numpy, keys.chunks)), low, high)
     return np.concatenate([to_numpy(chunk.indices) for chunk in keys.dictionary_encode().chunks])
+
+
+def _ascend(keys: pa.ChunkedArray) -> bool:
+    return bool(pc.all(pc.less(keys[:-1], keys[1:])).as_py())
 
 
 def _number_dense(chunks: Sequence[Array], low: int, high: int) -> Array:

@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 from unicodedata import normalize
 
 from gpufpm.errors import InputError
@@ -30,7 +31,7 @@ class LabelRules:
     def check(self, labels: Sequence[Hashable]) -> None:
         """Refuse labels past a limit. This holds for any part of the labels too."""
         check_number_of_items(len(labels))
-        longest = max((label for label in labels if isinstance(label, str)), key=len, default="")
+        longest = max(_texts(labels), key=len, default="")
         if len(longest) > MAX_LABEL_LENGTH:
             raise InputError(
                 f"the item {longest[:30]!r}... is longer than the limit of {MAX_LABEL_LENGTH:,} "
@@ -47,6 +48,10 @@ class LabelRules:
                 f"`drop_columns={one_or_list(crowded)!r}`, cut numbers into ranges with "
                 f"`bins={dict.fromkeys(crowded, 5)}`, or raise `max_values`"
             )
+
+
+def _texts(labels: Sequence[Any]) -> list[str]:
+    return list(filter(str.__instancecheck__, labels))
 
 
 def check_number_of_items(items: int) -> None:
@@ -66,7 +71,7 @@ def twin_labels(labels: Sequence[Hashable]) -> Iterator[str]:
     types = set(map(type, labels))
     if str not in types:
         return
-    texts = [label for label in labels if isinstance(label, str)]
+    texts = _texts(labels)
     joined = "\0".join(texts)  # most labels need no work of their own
     plain = joined.isascii() and not any(gap in joined for gap in ("  ", "\t", "\n", "\r"))
     if not plain or joined.lower() != joined:

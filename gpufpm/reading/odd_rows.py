@@ -98,11 +98,7 @@ def require_width(batch: Batch, plan: Plan) -> None:
 def strays(batch: Batch, plan: Plan) -> Iterator[tuple[int, Row, str]]:
     """Rows anywhere in a batch that are to be left out, each with what it is."""
     if plan.header:
-        at = (
-            min(plan.items[-1], len(plan.header) - 1)
-            if plan.in_one_column
-            else len(plan.header) - 1
-        )
+        at = min(plan.items[-1] if plan.in_one_column else len(plan.header), len(plan.header) - 1)
         header = [cell if each in plan.needed else "" for each, cell in enumerate(plan.header)]
         for index, row in _rows_with(batch, at, plan.header[at]):
             if trim_row(row) in (plan.header, trim_row(header)):
@@ -116,8 +112,8 @@ def strays(batch: Batch, plan: Plan) -> Iterator[tuple[int, Row, str]]:
 
 def _rows_with(batch: Batch, column: int, text: str) -> Iterator[tuple[int, Row]]:
     coded = batch.column(column).coded()
-    if codes := [code for code, cell in enumerate(coded.value_texts()) if cell == text]:
-        rows = np.flatnonzero(np.isin(coded.codes, codes))
+    if text in coded.value_texts:
+        rows = np.flatnonzero((np.array(coded.value_texts, object) == text)[coded.codes])
         yield from zip(rows.tolist(), batch.take(rows).texts(), strict=True)
 
 

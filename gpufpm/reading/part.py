@@ -20,12 +20,14 @@ from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.odd_rows import odd_last_row, require_width, strays
 from gpufpm.reading.pieces import PIECE_BYTES, Piece, gather
 from gpufpm.reading.preview import Preview
+from gpufpm.reading.sources.delimited import Delimited
 from gpufpm.reading.sources.detection import open_file
 from gpufpm.reading.sources.files import File, naming
 from gpufpm.reading.sources.fimi import Fimi
 from gpufpm.reading.sources.grid import Grid
 
 _TRIAL_BYTES = 1 << 20
+_LEAST_DEVICE_BYTES = 1 << 20
 
 Warn = Callable[[str], None]
 
@@ -77,6 +79,11 @@ class Part:
     def size(self) -> int:
         with naming(self.name):
             return self.grid.size
+
+    @property
+    def suits_device(self) -> bool:
+        text = isinstance(self.grid, Fimi) or (isinstance(self.grid, Delimited) and self.plan.keys)
+        return bool(text) and self.size >= _LEAST_DEVICE_BYTES
 
     def split(self, part_bytes: int) -> list[Part]:
         with naming(self.name):

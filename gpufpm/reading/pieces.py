@@ -18,9 +18,11 @@ from gpufpm.reading.cargo import Cargo
 from gpufpm.reading.entries import Entries, indices_in, new_index
 
 if TYPE_CHECKING:
+    from gpufpm.opencl.device import Device
     from gpufpm.reading.keys import Keys
 
 PIECE_BYTES = 8 << 20
+_MOST_FOR_A_WORK_ITEM = 1 << 19
 
 Settle = Callable[[Sequence[Hashable]], Sequence[Hashable]]
 
@@ -62,36 +64,50 @@ def gather(
     settle: Settle = list,
     key_names: Sequence[str] = (),
     decimals: int | None = None,
+    device: Device | None = None,
 ) -> Transactions:
     """One database, with baskets in the order in which they first appear.
 
-    `decimals` sets the unit of the values, which otherwise follows from them.
+    `decimals` sets the unit of the values, which otherwise follows from them. With a `device`, the
+    pieces are used up.
     """
     index, cargo = new_index(), Cargo()
-    parts, keys = [], []
+    parts, keys, first = list[Jagged](), [], Entries(Jagged.empty(), [])
     for piece in pieces:
         rows, labels = piece.entries.rows, piece.entries.labels
-        codes = indices_in(index, labels, len(labels)).astype(np.min_scalar_type(len(index)))
-        if np.array_equal(codes, np.arange(len(codes))):
-            parts.append(Jagged(rows.values.astype(codes.dtype), rows.offsets))
-        else:
-            parts.append(Jagged(codes.take(rows.values), rows.offsets))
+        if parts:
+            indices_in(index, first.labels, 0 if index else len(first.labels))
+            codes = indices_in(index, labels, len(labels)).astype(np.min_scalar_type(len(index)))
+            rows = Jagged(codes.take(rows.values), rows.offsets)
+        else:  # it is often the only one, and needs no index
+            first, codes = piece.entries, np.arange(len(labels), dtype=np.int32)
+        parts.append(rows)
         if piece.row_keys and len(rows):
             keys.append(piece.row_keys)
         cargo.add(piece, codes)
-    ordered, codes = Labels.sort(settle(list(index)))
-    if not keys:
+    ordered, codes = Labels.sort(settle(list(index or first.labels)))
+    ascending = first.ascending and len(parts) == 1
+    owners = ids = None
+    if keys:
+        from gpufpm.reading.keys import first_keys, number_keys
+
+        owners = number_keys(keys)
+        ids = first_keys(keys, owners, key_names)
+        keys.clear()
+    if owners is not None and owners[-1] < len(owners) - 1:
+        found = Transactions(_merge_rows(parts, owners, codes), ordered)
+    else:  # each row is a basket
         rows = Jagged.concatenate(parts)
         parts.clear()
-        return cargo.load(Transactions.from_indices(rows, ordered, codes), codes, None, decimals)
+        if ascending and np.array_equal(codes, np.arange(len(codes))):
+            found = Transactions(rows, ordered)
+        elif device and rows.lengths.max(initial=0) <= _MOST_FOR_A_WORK_ITEM:
+            from gpufpm.reading.device_text import ordered_rows
 
-    from gpufpm.reading.keys import first_keys, number_keys
-
-    baskets = number_keys(keys)
-    ids = first_keys(keys, baskets, key_names)
-    keys.clear()
-    found = Transactions(_merge_rows(parts, baskets, codes), ordered, origins=ids)
-    return cargo.load(found, codes, baskets, decimals)
+            found = Transactions(ordered_rows(rows, codes, device), ordered)
+        else:
+            found = Transactions.from_indices(rows, ordered, codes)
+    return cargo.load(replace(found, origins=ids), codes, owners, decimals)
 
 
 def _merge_rows(parts: Sequence[Jagged], baskets: Array, codes: Array) -> Jagged:

@@ -61,7 +61,7 @@ def read(source: Any, **options: Unpack[ReadOptions]) -> Transactions:
             source = with_weights(source, settings.weights)
         return without_long(source, settings.max_basket_len, warn)
     if names_files(source):
-        return open_source(source, **options).read()
+        return open_source(source, **options).on(None).read()
     if is_basket(source) and not isinstance(source, Mapping) and not _is_table(source):
         rest = iter(source)
         first = list(islice(rest, 1))

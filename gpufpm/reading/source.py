@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,6 +24,9 @@ from gpufpm.reading.pieces import PIECE_BYTES, Piece, gather
 from gpufpm.reading.sources.files import File, naming
 from gpufpm.reading.sources.fimi import Fimi
 from gpufpm.reading.sources.grid import Grid
+
+if TYPE_CHECKING:
+    from gpufpm.opencl.device import Device
 
 _WHOLE_PIECE_BYTES = 24 << 20  # each piece cleans its labels again, so fewer are faster
 _FILES_QUOTED = 3
@@ -68,6 +73,20 @@ class Source:
             warn(message)
         return labels
 
+    def on(self, devices: Sequence[Device] | None) -> Source:
+        """To be read whole with one of a run's devices or, for None, with the default one."""
+        large = [part.suits_device for part in self.parts]
+        if not any(large):
+            return self
+        from gpufpm.reading.device_text import reading_device
+
+        device = reading_device(self.size, devices)
+        parts = (
+            replace(part, plan=replace(part.plan, device=device)) if suits else part
+            for part, suits in zip(self.parts, large, strict=True)
+        )
+        return replace(self, parts=tuple(parts))
+
     def read(self, more: Callable[[int, Warn], Iterable[Piece]] | None = None) -> Transactions:
         """`more` gives the pieces, if the parts only stand for them."""
         doubts = list(self.doubts)
@@ -79,7 +98,7 @@ class Source:
         pieces = (more or self.pieces)(_WHOLE_PIECE_BYTES if self.keyed else PIECE_BYTES, note)
         plan = self.parts[0].plan if self.parts else Plan()
         key_names = [str(plan.reference(at)) for at in plan.keys]
-        found = gather(pieces, lambda labels: self.settle(labels, note), key_names)
+        found = gather(pieces, partial(self.settle, warn=note), key_names, device=plan.device)
         bins = {plan.reference(at): list(edges) for at, edges in plan.edges.items()}
         found = replace(found, doubts=tuple(doubts), bins=bins)
         if self.settings.weights is not None:

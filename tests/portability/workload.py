@@ -23,6 +23,8 @@ from gpufpm.opencl.building import read_source
 from gpufpm.opencl.choice import choose
 from gpufpm.opencl.device import KERNELS
 from gpufpm.output import lines
+from gpufpm.reading import device_text, part
+from gpufpm.reading.sources import delimited
 from gpufpm.scale import routing
 
 ALGORITHMS = ("eclat", "apriori", "gnvdf")
@@ -109,6 +111,24 @@ def route(items):
     assert dealt == [ranks.tolist(), [2, items - 1, 2]]
 
 
+def read_text():
+    lines = [f'{key},"item, {item}"' for key, row in enumerate(DENSE[:30]) for item in row]
+    files = {
+        "\n".join(" ".join(map(str, row)) for row in DENSE[:30]): {},
+        "\n".join(["key,item", *lines]): {"transaction_column": "key", "item_column": "item"},
+    }
+    for text, options in files.items():
+        on_host = gpufpm.read(io.StringIO(text), **options)
+        choose(None, "search")
+        with (
+            patch.object(part, "_LEAST_DEVICE_BYTES", 0),
+            patch.object(delimited, "_WORTH_IMPORTING_ARROW", 0),
+            patch.object(device_text, "SPANS", {"cpu": 100, "gpu": 100}),
+            patch.object(device_text, "_TABLE_BITS", [6]),
+        ):
+            assert gpufpm.read(io.StringIO(text), **options).equals(on_host)
+
+
 def interrupted(data, target):
     """The search pauses all the time, outgrows its memory, and has the wide kind of entry."""
     with (
@@ -137,6 +157,7 @@ MINING_JOBS = [
 JOBS = [
     *MINING_JOBS,
     recount,
+    read_text,
     *(partial(weighted, data, "frequent", 1000) for data in DATA),
     *(partial(weighted, data, "closed", 0) for data in DATA),
     partial(interrupted, "dense", "frequent"),

@@ -33,7 +33,7 @@ def basket_entries(batch: Batch, plan: Plan) -> Entries:
     if not plan.item_separator or column.holds_lists:
         return column.entries().cleaned(plan.missing)
     coded, mark = column.coded(), plan.item_separator
-    cells = coded.value_texts()
+    cells = coded.value_texts
     parts = Entries.from_lists(
         list(map(_split_printed, cells))
         if mark == PRINTED

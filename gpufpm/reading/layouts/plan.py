@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gpufpm.errors import InputError
 from gpufpm.reading.doubts import one_or_list, show
 from gpufpm.reading.entries import clean_label
 from gpufpm.reading.patterns import Row
+
+if TYPE_CHECKING:
+    from gpufpm.opencl.device import Device
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Plan:
     values: tuple[int, ...] = ()  # to be multiplied
     group: int | None = None
     decimal: str = "."
+    device: Device | None = None  # for large text that is read whole
 
     @property
     def carried(self) -> tuple[int, ...]:

@@ -29,7 +29,7 @@ from gpufpm.reading.pieces import Piece
 
 def saved_piece(batch: Batch, plan: Plan) -> Piece:
     columns = {name: batch.column(at) for at, name in enumerate(plan.names)}
-    for version in set(columns[BASKET_COLUMNS[-1]].coded().value_texts()) - {str(BASKETS_VERSION)}:
+    for version in set(columns[BASKET_COLUMNS[-1]].coded().value_texts) - {str(BASKETS_VERSION)}:
         raise InputError(
             f"it has format version {version}, and this release reads {BASKETS_VERSION}: "
             "upgrade gpufpm"

@@ -6,6 +6,7 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from typing import Self
 
@@ -24,6 +25,7 @@ from gpufpm.reading.sources.grid import (
     row_batches,
 )
 
+_WINDOW_BYTES = 1 << 28
 _WORTH_IMPORTING_ARROW = 1 << 20  # bytes of baskets; far fewer of a table
 
 
@@ -47,7 +49,14 @@ class Delimited(Grid):
     def batches(self, plan: Plan, piece_bytes: int) -> Iterator[Batch]:
         large = self.size > _WORTH_IMPORTING_ARROW // (1 if plan.ragged else 64)
         suits_arrow = large and self.separator != " " and self.separator.isascii()
-        blocks = self.file.blocks(piece_bytes, plan.start)
+        start: int | None = plan.start
+        if suits_arrow and plan.device and plan.keys:
+            from gpufpm.reading.sources.device_columns import columns_on_device
+            from gpufpm.reading.sources.windows import device_batches
+
+            columns = partial(columns_on_device, self.separator, plan)
+            start = yield from device_batches(self.file, plan, _WINDOW_BYTES, columns)
+        blocks = self.file.blocks(piece_bytes, start) if start else iter(())
         for block in blocks:
             if suits_arrow and (batch := self._with_arrow(block, plan)) is not None:
                 yield batch

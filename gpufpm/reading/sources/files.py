@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
@@ -154,8 +154,9 @@ class File:
 
     def _whole_lines(self, size: int) -> Iterator[bytes]:
         rest, left = b"", sys.maxsize if self.span is None else len(self.span)
-        with self._open() as stream:
-            while text := self._read(stream, min(max(size, len(rest)), left)):
+        with self.open() as stream:
+            while text := self.checked(stream.read, min(max(size, len(rest)), left)):
+                text = text.encode() if isinstance(text, str) else text
                 left -= len(text)
                 room = MAX_LINE_BYTES - len(rest)
                 if len(text) > room and not re.search(b"[\r\n]", text[: room + 1]):
@@ -168,7 +169,7 @@ class File:
         if rest:
             yield rest + b"\n"
 
-    def _open(self) -> IO[Any]:
+    def open(self) -> Any:
         stream: Any
         if self._compression == "xz":  # which Arrow lacks
             import lzma
@@ -183,16 +184,15 @@ class File:
             stream.seek(self.span.start if self.span else 0)
         if self.encoding not in (None, "utf-8"):
             stream = io.TextIOWrapper(stream, self.encoding, newline="")
-        return stream  # type: ignore[no-any-return]
+        return stream
 
-    def _read(self, stream: IO[Any], size: int) -> bytes:
+    def checked(self, read: Callable[[Any], Any], room: Any) -> Any:
         try:
-            text: str | bytes = stream.read(size)
+            return read(room)
         except Exception as error:  # each codec has errors of its own
             if not self._compression or isinstance(error, UnicodeError | MemoryError):
                 raise
             raise InputError(f"the compressed data is damaged or cut short ({error})") from None
-        return text.encode() if isinstance(text, str) else text
 
 
 def _count_lines(text: bytes) -> int:

@@ -6,9 +6,13 @@ import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import filterfalse, islice
-from typing import Self
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
 
 from gpufpm.errors import InputError
+from gpufpm.model.jagged import Jagged
+from gpufpm.model.labels import Labels
 from gpufpm.reading.batches import Batch, Rows
 from gpufpm.reading.entries import Entries, clean_label, clean_labels
 from gpufpm.reading.layouts.plan import Plan
@@ -16,6 +20,10 @@ from gpufpm.reading.sources.files import Block, File
 from gpufpm.reading.sources.grid import SAMPLE_BYTES, Grid, Sample, first_rows
 from gpufpm.reading.sources.numerals import parse_numerals
 
+if TYPE_CHECKING:
+    from gpufpm.reading.device_text import Text
+
+_WINDOW_BYTES = 1 << 30  # its codes take more room than the text
 _COMMENT_MARKS = ("#", "%", "@")
 _SAMPLE_ROWS = 100
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,18}", re.ASCII)
@@ -50,7 +58,14 @@ class Fimi(Grid):
         return Sample(*first_rows(rows, _SAMPLE_ROWS), holds="baskets")
 
     def batches(self, plan: Plan, piece_bytes: int) -> Iterator[Batch]:
-        for block in self.file.blocks(piece_bytes, plan.start):
+        if plan.carried and self.names:
+            raise InputError("a file with @ITEM names has no column of weights or groups")
+        start: int | None = plan.start
+        if plan.device and not (plan.carried or plan.dropped or plan.missing or self.names):
+            from gpufpm.reading.sources.windows import device_batches
+
+            start = yield from device_batches(self.file, plan, _WINDOW_BYTES, self._on_device)
+        for block in self.file.blocks(piece_bytes, start) if start else ():
             block = Block(block.with_line_feeds(), block.line)
             entries = parse_numerals(block.text)
             if entries is None and self.numeric:
@@ -58,8 +73,6 @@ class Fimi(Grid):
                 entries = parse_numerals(block.text)
             entries = entries or _parse_tokens(block)
             if plan.carried:
-                if self.names:
-                    raise InputError("a file with @ITEM names has no column of weights or groups")
                 yield Rows(entries)
                 continue
             if plan.dropped or plan.missing:
@@ -69,6 +82,25 @@ class Fimi(Grid):
             elif self.numeric and str in map(type, entries.labels):
                 _require_numbers(entries.labels, block)
             yield Rows(entries, final=True)
+
+    def _on_device(self, text: Text) -> Rows | None:
+        """Only the distinct words are parsed here, each as a line."""
+        from gpufpm.reading.device_text import ordered_rows
+
+        words, offsets = text.words()
+        words.texts.values[words.texts.offsets[1:] - 1] = ord("\n")
+        block = Block(words.texts.values.tobytes(), 1)
+        if not (distinct := parse_numerals(block.text) if block.text else None):
+            distinct = _parse_tokens(block)
+            if self.numeric or not np.array_equal(distinct.rows.lengths, np.ones(len(words.used))):
+                return None  # there are comments, or blanks beyond ASCII
+            labels, codes = Labels.sort(distinct.labels)
+            distinct = Entries(distinct.rows.map(codes), list(labels))
+        if (blank := offsets[1:] == offsets[:-1]).any():
+            offsets = offsets[np.append(True, ~blank)]
+        table = words.table(distinct.rows.values)
+        rows = ordered_rows(Jagged(words.found, offsets), table, text.device)
+        return Rows(Entries(rows, distinct.labels, ascending=True), final=True)
 
     def _name(self, item: int, block: Block) -> str:
         if item not in self.names:
