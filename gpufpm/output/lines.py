@@ -52,9 +52,13 @@ class Lines:
 
     def _spell(self, labels: Labels) -> None:
         self._labels = labels
-        spelled = list(map(self._syntax.label, labels))
-        self._unfit = np.array([text is None for text in spelled], bool)
-        self._spelled = [text or b"?" for text in spelled]
+        if set(map(type, labels)) == {int}:  # every format spells them as Python does
+            self._spelled = repr(list(labels))[1:-1].encode().split(b", ")
+            self._unfit = np.zeros(len(labels), bool)
+        else:
+            spelled = list(map(self._syntax.label, labels))
+            self._unfit = np.array([text is None for text in spelled], bool)
+            self._spelled = [text or b"?" for text in spelled]
         self._by_opening: dict[bytes, LabelTexts] = {}
 
     def _of_itemsets(self, batch: Itemsets) -> Iterator[bytes | memoryview]:

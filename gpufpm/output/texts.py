@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpufpm.model.jagged import Array, Jagged, offsets_of
+from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges
 
 WORD = 8
 _SHORT_LABEL = 64
@@ -28,11 +28,15 @@ class Texts:
     """In bytes, without the padding."""
 
     @classmethod
-    def from_list(cls, texts: Sequence[bytes]) -> Texts:
-        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-        padded = b"".join([text + bytes(-len(text) % WORD) for text in texts])
-        words = np.frombuffer(padded, np.uint64)
-        return cls(Jagged.from_lengths(words, -(-lengths // WORD)), lengths)
+    def from_list(cls, texts: Sequence[bytes], prefixes: Sequence[bytes] = (b"",)) -> Texts:
+        """All the texts behind the first prefix, then all behind the next."""
+        bare = np.fromiter(map(len, texts), np.int64, len(texts))
+        lengths = np.concatenate([bare + len(prefix) for prefix in prefixes])
+        offsets = offsets_of(-(-lengths // WORD))
+        padded = np.zeros(offsets[-1] * WORD, np.uint8)
+        joined = b"".join(prefix.join([b"", *texts]) for prefix in prefixes)
+        padded[ranges(offsets[:-1] * WORD, lengths)] = np.frombuffer(joined, np.uint8)
+        return cls(Jagged(padded.view(np.uint64), offsets), lengths)
 
     @classmethod
     def from_array(cls, texts: Array) -> Texts:
@@ -59,9 +63,7 @@ class LabelTexts:
     def __init__(self, labels: Sequence[bytes], opening: bytes, separator: bytes) -> None:
         self.codes = len(labels)
         self.code_dtype = np.min_scalar_type(-self.codes)
-        self.texts = Texts.from_list(
-            [separator + label for label in labels] + [opening + label for label in labels]
-        )
+        self.texts = Texts.from_list(labels, (separator, opening))
         """At `code`, a label that follows another; at `codes + code`, one that opens its row."""
         self._widest = int(self.texts.lengths[: self.codes].max(initial=1))
         self._opening = len(opening)
