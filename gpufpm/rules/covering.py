@@ -67,7 +67,8 @@ def _bitmaps(wholes: Jagged, labels: Labels, data: Any) -> tuple[ItemBitmaps, Ar
 
 def _in_words(baskets: Weighted) -> tuple[Jagged, Array]:
     """Their layers, each filled up to whole words with empty rows, and the worth in each word."""
-    parts, worths = [], []
+    parts: list[Jagged] = []
+    worths = []
     for layer, worth in layers(baskets):
         parts += layer, Jagged.from_lists([()] * (-len(layer) % 64))
         worths += [worth] * -(-len(layer) // 64)

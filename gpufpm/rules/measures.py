@@ -15,6 +15,7 @@ import numpy as np
 from gpufpm.model.jagged import Array
 
 _ROWS_AT_ONCE = 1 << 14  # so that the terms of a measure stay in the cache
+_MOST_FOR_FLOATS = 1 << 26  # baskets: twice their square is still exact
 
 
 class Counts(NamedTuple):
@@ -25,21 +26,36 @@ class Counts(NamedTuple):
     consequent: Array
 
 
+def exact(counts: Array, transactions: int) -> Array:
+    """The counts in a type whose products are exact: Python's integers, where floats won't do."""
+    return counts.astype(np.float64 if transactions <= _MOST_FOR_FLOATS else object)
+
+
+def quotient(above: Array, below: Array | int) -> Array:
+    """Of `exact` numbers, rounded once. Division by zero gives what it does for floats."""
+    values: Array = np.asarray(above, np.float64) / np.asarray(below, np.float64)
+    if above.dtype == object:
+        divisors = np.broadcast_to(np.asarray(below, object), above.shape)
+        defined = divisors != 0
+        values[defined] = above[defined] / divisors[defined]
+    return values
+
+
 class _Terms:
     """x is the count of the rule, a and c are those of its sides, and n that of all baskets."""
 
     def __init__(self, counts: Counts, transactions: int) -> None:
         self._counts = counts
-        self.x = counts.both.astype(np.float64)
-        self.n = float(transactions)
+        self.x = exact(counts.both, transactions)
+        self.n = int(transactions)
 
     @cached_property
     def a(self) -> Array:
-        return self._counts.antecedent.astype(np.float64)
+        return exact(self._counts.antecedent, self.n)
 
     @cached_property
     def c(self) -> Array:
-        return self._counts.consequent.astype(np.float64)
+        return exact(self._counts.consequent, self.n)
 
     @cached_property
     def ac(self) -> Array:
@@ -48,33 +64,35 @@ class _Terms:
     @cached_property
     def excess(self) -> Array:
         """How far the count lies above that of independent sides, times n."""
-        return self.x * self.n - self.ac
+        excess: Array = self.x * self.n - self.ac
+        return excess
 
     @cached_property
     def misses(self) -> Array:
         """How often the rule would fail if its sides were independent, times n."""
-        return self.a * self.n - self.ac
+        misses: Array = self.a * self.n - self.ac
+        return misses
 
     def ratio(self, above: Array, below: Array, where_zero: float) -> Array:
         """A quotient with the conventional value for 0/0, as long as the antecedent occurs."""
-        values: Array = above / below
+        values = quotient(above, below)
         undefined = np.flatnonzero(np.isnan(values))
         values[undefined[self.a[undefined] > 0]] = where_zero
         return values
 
 
 _FORMULAS: dict[str, Callable[[_Terms], Array]] = {
-    "support": lambda t: t.x / max(t.n, 1),
-    "confidence": lambda t: t.x / t.a,
-    "lift": lambda t: t.x * t.n / t.ac,
-    "leverage": lambda t: t.excess / (t.n * t.n),
+    "support": lambda t: quotient(t.x, max(t.n, 1)),
+    "confidence": lambda t: quotient(t.x, t.a),
+    "lift": lambda t: quotient(t.x * t.n, t.ac),
+    "leverage": lambda t: quotient(t.excess, t.n * t.n),
     "conviction": lambda t: t.ratio(t.misses, t.n * (t.a - t.x), np.inf),
     "zhangs_metric": lambda t: t.ratio(
         t.excess, np.maximum(t.x * (t.n - t.a), t.a * (t.c - t.x)), 0.0
     ),
-    "jaccard": lambda t: t.x / (t.a + t.c - t.x),
+    "jaccard": lambda t: quotient(t.x, t.a + t.c - t.x),
     "certainty": lambda t: t.ratio(t.excess, t.misses, 0.0),
-    "kulczynski": lambda t: t.x * (t.a + t.c) / (2 * t.ac),
+    "kulczynski": lambda t: quotient(t.x * (t.a + t.c), 2 * t.ac),
 }
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from gpufpm.errors import TooLargeError
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.packed import Packing, gather
-from gpufpm.rules.measures import Counts
+from gpufpm.rules.measures import Counts, exact, quotient
 from gpufpm.rules.significance import fisher
 from gpufpm.rules.subset_walk import Block, walk
 from gpufpm.rules.subsets import Sets, SubsetCounts
@@ -103,10 +103,9 @@ class ShorterRules:
 
     def _lead(self, rules: Array, wholes: Array, antecedents: Array) -> Array:
         """Each rule's confidence less a rival's, as one division of whole numbers."""
-        both, antecedent = self._counts.both[rules], self._counts.antecedent[rules]
+        both, antecedent = (exact(own[rules], self._transactions) for own in self._counts[:2])
         with np.errstate(invalid="ignore"):
-            lead: Array = (both * antecedents - wholes * antecedent) / (antecedent * antecedents)
-        return lead
+            return quotient(both * antecedents - wholes * antecedent, antecedent * antecedents)
 
     def _next_rivals(self, group: list[_Rivals]) -> Iterator[tuple[_Rivals, Array, Array]]:
         """Those with one item less, with their counts and the counts of their antecedents."""

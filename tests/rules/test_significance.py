@@ -38,6 +38,21 @@ def test_large_tables_match_scipy(n, tolerance):
     np.testing.assert_allclose(fisher(Counts(x, a, c), n), law.sf(x - 1), rtol=tolerance)
 
 
+@pytest.mark.parametrize(("a", "c"), [(2**30, 2**30), (3, 2**30), (90, 2**31 - 9), (10**5, 10**8)])
+def test_tables_of_the_greatest_total_weight_keep_their_digits(a, c):
+    """Against the chances relative to that of the mean, which need no factorial."""
+    n, mean = 2**31 - 1, a * c // (2**31 - 1)
+    x = np.arange(max(a + c - n, mean - 200_000, 0), min(a, mean + 200_000) + 1)
+    ratios = (a - x[:-1]) * (c - x[:-1]) / ((x[:-1] + 1) * (n - a - c + x[:-1] + 1))
+    below, above = np.split(ratios, [mean - x[0]])
+    chances = np.concatenate([(1 / below[::-1]).cumprod()[::-1], [1], above.cumprod()])
+    tails = chances[::-1].cumsum()[::-1] / chances.sum()
+    some = np.flatnonzero(tails > (1e-30 if len(x) > 100 else 0))
+    some = some[:: len(some) // 40 + 1]
+    found = fisher(Counts(*np.broadcast_arrays(x[some], a, c)), n)
+    np.testing.assert_allclose(found, tails[some], rtol=1e-9)
+
+
 def test_p_values_are_those_of_scipys_one_sided_test():
     rules = gpufpm.find_rules(BASKETS, min_count=8, min_confidence=0.3, p_values=True)
     assert len(rules) > 20
