@@ -16,14 +16,20 @@ from benchmarks.harness import best_of, require_equal
 class Pyfim:
     def __init__(self, data: gpufpm.Transactions) -> None:
         # Without an empty basket, pyfim omits the itemsets that every basket holds.
-        self._lists = [*map(list, data.baskets.tuples()), []]
+        rows = [*data.baskets.tuples(), ()]
+        self._baskets: Any = list(map(list, rows))
+        self._beyond = data.total_weight + 2
+        if data.weights is not None:
+            self._baskets = weights = Counter[tuple[int, ...]]()
+            for row, weight in zip(rows, [*data.weights.tolist(), 1], strict=True):
+                weights[row] += weight
 
-    def best(self, min_count: int, target: str, report: str) -> tuple[float, Any]:
+    def best(self, min_count: int, target: str, report: str, **more: Any) -> tuple[float, Any]:
         """The seconds and the answer of the quicker miner."""
         runs = []
         for miner in fim.fpgrowth, fim.eclat:
-            call = partial(miner, self._lists, target=target, report=report)
-            loading, _ = best_of(partial(call, supp=-len(self._lists) - 1), 3)
+            call = partial(miner, self._baskets, target=target, report=report, **more)
+            loading, _ = best_of(partial(call, supp=-self._beyond), 3)
             seconds, answer = best_of(partial(call, supp=-min_count), 3)
             runs.append((seconds - loading, answer))
         return min(runs, key=lambda run: run[0])
@@ -35,6 +41,10 @@ class Pyfim:
         for (size, _), number in spectrum.items():
             sizes[size] += int(number)
         return seconds, sizes
+
+    def search_seconds(self, min_count: int, target: str, longest: int) -> float:
+        """Of a search whose finds all fall short of a border, so that none is even counted."""
+        return self.best(min_count, target, "#", border=[self._beyond] * (longest + 1))[0]
 
 
 def counted(
