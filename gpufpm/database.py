@@ -10,10 +10,10 @@ import numpy as np
 from gpufpm.engines.dispatch import lazy_set_counter, miner_for
 from gpufpm.engines.job import Method, Miner, Query, Workspace
 from gpufpm.model.itemsets import CountSets
-from gpufpm.model.jagged import Array
+from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.transactions import Transactions
-from gpufpm.model.weighted import baskets_in, item_counts, weighted
+from gpufpm.model.weighted import baskets_in, item_counts, length_counts, up_to, weighted
 
 
 class Database(ABC):
@@ -27,6 +27,14 @@ class Database(ABC):
     @abstractmethod
     def item_counts(self) -> Array:
         """For each code, the number of baskets that hold it."""
+
+    @abstractmethod
+    def length_counts(self) -> Array:
+        """For each number of items from 0, how many baskets have it."""
+
+    @abstractmethod
+    def up_to(self, longest: int) -> Database:
+        """Without the baskets of more items. The labels stay."""
 
     @abstractmethod
     def without(self, codes: Array) -> Database:
@@ -60,13 +68,22 @@ class InMemory(Database):
     def item_counts(self) -> Array:
         return item_counts(self._rows, len(self.labels))
 
+    def length_counts(self) -> Array:
+        return length_counts(self._rows, len(self.labels))
+
+    def up_to(self, longest: int) -> InMemory:
+        return self._of(up_to(longest, self._rows))
+
     def without(self, codes: Array) -> InMemory:
-        narrowed = copy(self)
-        narrowed._rows = self._rows.keep(np.isin(self._rows.values, codes, invert=True))
-        return narrowed
+        return self._of(self._rows.keep(np.isin(self._rows.values, codes, invert=True)))
 
     def miner(self, query: Query, method: Method, workspace: Workspace) -> Miner:
         return miner_for(self._rows, len(self.labels), query, method, workspace)
 
     def set_counter(self, workspace: Workspace) -> CountSets:
         return lazy_set_counter(self._rows, len(self.labels), workspace)
+
+    def _of(self, rows: Jagged) -> InMemory:
+        narrowed = copy(self)
+        narrowed._rows = rows
+        return narrowed

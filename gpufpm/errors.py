@@ -42,6 +42,10 @@ class TooManyItemsetsError(TooLargeError):
         return type(self)(f"{str(self).partition(': ')[0]}: {alternatives(cures)}")
 
 
+class LevelTooLargeError(TooManyItemsetsError):
+    """The itemsets of one size do not fit in the working memory."""
+
+
 class DeviceError(Error, RuntimeError):
     """An OpenCL device is missing, broken or misused."""
 

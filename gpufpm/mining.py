@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 import time
+import traceback
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
@@ -15,19 +16,29 @@ from typing import Any, Self, Unpack
 
 import numpy as np
 
-from gpufpm.database import InMemory
+from gpufpm.database import Database, InMemory
 from gpufpm.engines.job import NO_LIMIT, Batch, Method, Miner, Query, Workspace
 from gpufpm.engines.targets import TARGETS
-from gpufpm.errors import GpufpmWarning, OptionError, TooManyItemsetsError
+from gpufpm.errors import (
+    GpufpmWarning,
+    LevelTooLargeError,
+    OptionError,
+    TooLargeError,
+    TooManyItemsetsError,
+)
+from gpufpm.explosions import FACTOR, PLENTY, Cause, Inquiry
 from gpufpm.memory import budget_bytes
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.result import Run, best_of
 from gpufpm.model.threshold import count_for_support
 from gpufpm.options.mining import Keywords, Options, check_options
 from gpufpm.placement import open_database
-from gpufpm.progress import Progress
+from gpufpm.progress import Deadline, Progress
 
 _KEEPING_NONE = ("use `count` or `stream`, which keep none",)
+_BYTES_AN_ITEMSET = 100
+_SECONDS_FOR_A_CAUSE = 10.0
+"""After a refusal; or as long as the run took, if that is more."""
 
 
 def mine(data: Any, **options: Unpack[Keywords]) -> Itemsets:
@@ -91,7 +102,7 @@ class Mining:
                 data, options.device, options.client, self.method, self.workspace, options.memory
             )
             cleanup.callback(database.close)
-            self.labels = database.labels
+            self._whole, self.labels = database, database.labels
             self._include = self.labels.require(options.include, "include")
             self._exclude = self.labels.require(options.exclude, "exclude")
             for code in self._include[np.isin(self._include, self._exclude)]:
@@ -110,6 +121,7 @@ class Mining:
                 )
             self.is_over = False
             """Whether a stream has found all its itemsets."""
+            self._is_open = True
             self._start = time.perf_counter()
             self._phases_before = sum(self.workspace.seconds.values())
             self._cleanup = cleanup.pop_all()
@@ -119,6 +131,8 @@ class Mining:
 
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
+        self._is_open = False
+        vars(self).pop("miner", None)
 
     @cached_property
     def miner(self) -> Miner:
@@ -126,19 +140,17 @@ class Mining:
 
     def collect(self, other_ways: Sequence[str] = _KEEPING_NONE) -> Itemsets:
         """`other_ways` are what the caller's user can do, beside `cures`, if they are too many."""
-        if not self.options.ties:
-            return self._first_k()
-        try:
+        with self._advising(other_ways):
+            if not self.options.ties:
+                return self._first_k()
             # `memory` bounds the work, not the result, which may take what the machine can spare.
             batch = self.miner.collect(budget_bytes(None))
-        except TooManyItemsetsError as error:
-            raise error.advising([*self.cures(), *other_ways]) from None
         if not len(batch.counts):
             self._explain_nothing()
         return self._labelled(batch, found=len(batch.counts))
 
     def stream(self) -> Iterator[Itemsets]:
-        with self:
+        with self, self._advising():
             if not self.options.ties:
                 self.is_over = True
                 yield self._first_k()
@@ -164,22 +176,53 @@ class Mining:
                 yield self._labelled(held, found)
 
     def count(self) -> dict[int, int]:
-        if not self.options.ties:
-            return dict(sorted(Counter(self._first_k().sets.lengths.tolist()).items()))
-        sizes = self.miner.count()
+        with self._advising():
+            if not self.options.ties:
+                return dict(sorted(Counter(self._first_k().sets.lengths.tolist()).items()))
+            sizes = self.miner.count()
         if not sizes:
             self._explain_nothing()
         return sizes
 
     def cures(self) -> list[str]:
         """The ways to fewer itemsets that are still open."""
-        options = self.options
-        cures = [f"{'lower' if options.max_len else 'set'} `max_len`"]
-        if options.top_k is None:
-            cures.append("choose a higher threshold")
-        else:
-            cures += ["lower `top_k`", "set `ties=False`"]
-        return [*cures, "set `target='closed'`"] if self.query.target.keeps_all else cures
+        closed = ["set `target='closed'`"] if self.query.target.keeps_all else []
+        return [*self._narrower(), *closed]
+
+    def cause(self, most: int, seconds: float, proven: bool = True) -> Cause | None:
+        """What makes the itemsets `FACTOR` times `most` or more, if trials tell it in `seconds`.
+
+        If it is not `proven` that they are so many, a trial checks. The run is over afterwards.
+        """
+        if not (self._is_open or isinstance(self._whole, InMemory)):
+            return None
+        self.workspace.progress = deadline = Deadline(seconds)
+
+        def stream(database: Database) -> Iterator[Batch]:
+            deadline.update(0)
+            least = min(self._least_of(len(database)), self.query.min_count)
+            query = replace(self.query, min_count=least)
+            yield from database.miner(query, self.method, self.workspace).stream()
+
+        inquiry = Inquiry(self._whole, stream, self._include, self._exclude)
+        cause = inquiry.cause(min(most, PLENTY), proven)
+        if cause and not self.options.ties:
+            return cause._replace(itemsets=min(cause.itemsets, self.options.top_k or 0))
+        return cause
+
+    @contextmanager
+    def blaming(self, itemsets: int) -> Iterator[None]:
+        """Adds its cause to a refusal of at least so many itemsets, or of their rules."""
+        try:
+            yield
+        except TooLargeError as error:
+            self._make_room(error)
+            seconds = max(_SECONDS_FOR_A_CAUSE, time.perf_counter() - self._start)
+            if not (cause := self.cause(itemsets // FACTOR, seconds)):
+                raise
+            problem, _, cures = str(error).partition(": ")
+            message = f"{problem}, because of {cause.culprits}: {cause.cure}; or {cures}"
+            raise type(error)(message) from None
 
     @property
     def run(self) -> Run:
@@ -205,9 +248,49 @@ class Mining:
 
     @property
     def _min_count(self) -> int:
+        return self._least_of(len(self.database))
+
+    def _least_of(self, transactions: int) -> int:
         if self.options.min_support is None:
             return self.options.min_count or 1
-        return count_for_support(self.options.min_support, len(self.database))
+        return count_for_support(self.options.min_support, transactions)
+
+    @contextmanager
+    def _advising(self, other_ways: Sequence[str] = ()) -> Iterator[None]:
+        """Gives a refusal the cures that suit this call, and its cause."""
+        try:
+            yield
+        except LevelTooLargeError as error:  # whatever the target, and whatever is kept
+            self._make_room(error)
+            with self.blaming(self.workspace.memory // _BYTES_AN_ITEMSET):
+                raise error.advising([*self._narrower(), *self._roomier()]) from None
+        except TooManyItemsetsError as error:
+            self._make_room(error)
+            with self.blaming(budget_bytes(None) // _BYTES_AN_ITEMSET):
+                raise error.advising([*self.cures(), *other_ways]) from None
+
+    def _make_room(self, error: TooLargeError) -> None:
+        """Free what a refused search holds."""
+        traceback.clear_frames(error.__traceback__)
+        vars(self).pop("miner", None)
+
+    def _narrower(self) -> list[str]:
+        options = self.options
+        shorter = f"{'lower' if options.max_len else 'set'} `max_len`"
+        cures = [] if options.max_len == options.min_len else [shorter]
+        if options.top_k is not None:
+            return [*cures, "lower `top_k`", *(["set `ties=False`"] if options.ties else [])]
+        if self._min_count < len(self.database):
+            cures.append("choose a higher threshold")
+        return cures or ["`exclude` some items"]
+
+    def _roomier(self) -> list[str]:
+        """The ways to a search that holds no whole level, or has room for it."""
+        cures = ["raise `memory`"] if self.options.memory else []
+        on_host = self.database.place(self.workspace).endswith("host")
+        if self.method.algorithm != "eclat":
+            return [*cures, "use `algorithm='eclat'`" + " on an OpenCL device" * on_host]
+        return [*cures, "use an OpenCL device"] if on_host else cures
 
     def _query(self) -> Query:
         options = self.options

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import time
 from collections.abc import Hashable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -13,18 +11,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpufpm.errors import OptionError, TooLargeError
+from gpufpm.explosions import FACTOR, PLENTY, Cause
 from gpufpm.mining import Mining
 from gpufpm.model.display import aligned, fitted, harmless
 from gpufpm.model.threshold import count_for_support
 from gpufpm.model.transactions import Transactions
-from gpufpm.progress import Progress
+from gpufpm.progress import Deadline, OutOfTime
 from gpufpm.reading.reader import read
 
 _SUPPORTS = (
     *(1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1),
     *(0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.0005, 0.0002, 0.0001),
 )
-_PLENTY = 10_000_000  # itemsets; nobody who is choosing a support wants more
 _COMMONEST = 20
 
 
@@ -53,6 +51,8 @@ class Overview:
     """Where and why the ladder ends."""
     doubts: tuple[str, ...] = ()
     """The warnings that the reading gave."""
+    cause: Cause | None = None
+    """What makes the itemsets too many at the support where the ladder stops."""
 
     @property
     def density(self) -> float:
@@ -81,6 +81,9 @@ class Overview:
             [f"In doubt: {harmless(doubt)}" for doubt in self.doubts],
             fitted(items, ["commonest items"], "commonest items") if self.commonest else [],
             [*(aligned(ladder) if self.ladder else []), f"The ladder {self.stopped}."],
+            [harmless(f"The size there comes from {cause.culprits}: {cause.cure}.")]
+            if (cause := self.cause)
+            else [],
         ]
         return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
@@ -93,78 +96,79 @@ def _brief(number: int) -> str:
 def info(data: Any, *, seconds: float = 2.0, device: Any = None) -> Overview:
     """The size of `data`, its commonest items, and the itemsets at each of a ladder of supports.
 
-    The ladder stops once it has taken `seconds`. Every count on it is exact.
+    The ladder stops once it has taken `seconds`, and so does the search for the cause of an
+    explosion. Every count is exact.
     """
     if not isinstance(seconds, Real) or not float(seconds) > 0:
         raise OptionError(f"`seconds` is a number above 0, not {seconds!r}")
     transactions = read(data)
     counts = transactions.item_counts()
-    ladder, stopped = _descend(transactions, int(counts.max(initial=0)), float(seconds), device)
+    seconds = float(seconds)
+    ladder, stopped, support = _descend(transactions, int(counts.max(initial=0)), seconds, device)
+    lengths = transactions.baskets.lengths
+    if transactions.weights is not None:
+        lengths = lengths[transactions.weights > 0]
     return Overview(
-        transactions=len(transactions),
-        items=len(transactions.labels),
-        entries=len(transactions.baskets.values),
-        longest_basket=int(transactions.baskets.lengths.max(initial=0)),
+        transactions=transactions.total_weight,
+        items=len(counts) if transactions.weights is None else int(np.count_nonzero(counts)),
+        entries=int(counts.sum()),
+        longest_basket=int(lengths.max(initial=0)),
         commonest=commonest(transactions, _COMMONEST),
         ladder=tuple(ladder),
         stopped=stopped,
         doubts=transactions.doubts,
+        cause=_cause(transactions, support, ladder, seconds, device) if support else None,
     )
 
 
 def commonest(transactions: Transactions, top: int) -> tuple[tuple[Hashable, int], ...]:
     counts = transactions.item_counts()
     codes = np.argsort(-counts, kind="stable")[:top]
+    if transactions.weights is not None:  # items of weightless rows alone are in no basket
+        codes = codes[counts[codes] > 0]
     return tuple((transactions.labels[code], int(counts[code])) for code in codes)
-
-
-class _OutOfTime(Exception):
-    pass
-
-
-class _Deadline(Progress):
-    """Abandons a count at its first report after `end`."""
-
-    end = math.inf
-
-    def update(self, done: float, note: str = "") -> None:
-        if done < 1 and time.monotonic() > self.end:
-            raise _OutOfTime
 
 
 def _descend(
     transactions: Transactions, top_count: int, seconds: float, device: Any
-) -> tuple[list[Rung], str]:
+) -> tuple[list[Rung], str, float | None]:
+    """The ladder, why it ends, and the support that was too much for it, if any."""
     ladder: list[Rung] = []
-    deadline = _Deadline()
     if top_count:  # build the kernels before the clock starts
-        _count(read([[0, 1], [0, 2], [1, 2]]), 1, device, deadline)
-    deadline.end = time.monotonic() + seconds
+        _count(read([[0, 1], [0, 2], [1, 2]]), 1, device, Deadline())
+    deadline = Deadline(seconds)
     for support in _SUPPORTS:
-        min_count = count_for_support(support, len(transactions))
+        min_count = count_for_support(support, transactions.total_weight)
         if min_count > top_count or (ladder and min_count == ladder[-1].min_count):
             continue
+        before = f"stops before support {support:g}, which"
         try:
             deadline.update(0)
             ladder.append(
                 Rung(support, min_count, _count(transactions, min_count, device, deadline))
             )
-        except _OutOfTime:
-            return (
-                ladder,
-                f"stops before support {support:g}, which was not counted in {seconds:g} s",
-            )
+        except OutOfTime:
+            return ladder, f"{before} was not counted in {seconds:g} s", support
         except TooLargeError:
-            return ladder, f"stops before support {support:g}, which does not fit in memory"
-        if ladder[-1].itemsets > _PLENTY:
-            return ladder, f"stops at support {support:g}, past {_PLENTY:,} itemsets"
+            return ladder, f"{before} does not fit in memory", support
+        if ladder[-1].itemsets > PLENTY:
+            return ladder, f"stops at support {support:g}, past {PLENTY:,} itemsets", support
         if min_count == 1:
-            return ladder, f"ends at support {support:g}, which takes in every itemset"
+            return ladder, f"ends at support {support:g}, which takes in every itemset", None
     if not ladder:
-        return ladder, f"is empty: no item reaches support {_SUPPORTS[-1]:g}"
-    return ladder, f"ends at support {ladder[-1].min_support:g}, its lowest"
+        return ladder, f"is empty: no item reaches support {_SUPPORTS[-1]:g}", None
+    return ladder, f"ends at support {ladder[-1].min_support:g}, its lowest", None
 
 
-def _count(transactions: Transactions, min_count: int, device: Any, deadline: _Deadline) -> int:
+def _count(transactions: Transactions, min_count: int, device: Any, deadline: Deadline) -> int:
     with Mining(transactions, {"min_count": min_count, "device": device}, deadline) as mining:
-        return sum(mining.count().values())
+        return sum(mining.miner.count().values())
+
+
+def _cause(
+    transactions: Transactions, support: float, ladder: list[Rung], seconds: float, device: Any
+) -> Cause | None:
+    counted = bool(ladder) and ladder[-1].min_support == support
+    most = (ladder[-1].itemsets if counted else PLENTY) // FACTOR
+    with Mining(transactions, {"min_support": support, "device": device}) as mining:
+        return mining.cause(most, seconds, proven=counted)

@@ -43,7 +43,7 @@ def item_frequencies(data: Any, top: int = 20, *, ax: Axes | None = None) -> Axe
         items, baskets = data.commonest[:top], data.transactions
     else:
         data = read(data)
-        items, baskets = commonest(data, top), len(data)
+        items, baskets = commonest(data, top), data.total_weight
     captions = Captions(label for label, _ in items)
     ax = ax or _new_axes(_BARS_INCHES + captions.inches, _height(len(items)))
     ax.barh(range(len(items)), [count / max(baskets, 1) for _, count in items])

@@ -1,5 +1,6 @@
 """A progress bar that appears only once a run has lasted a while."""
 
+import math
 import threading
 import time
 from collections import deque
@@ -72,3 +73,19 @@ class Progress:
             marks.popleft()
         then, before = marks[0]
         return (1 - done) * (now - then) / (done - before) if before < done < 1 else None
+
+
+class OutOfTime(Exception):
+    """A `Deadline` has passed."""
+
+
+class Deadline(Progress):
+    """Abandons a run at its first report after so many seconds."""
+
+    def __init__(self, seconds: float = math.inf) -> None:
+        super().__init__()
+        self._end = time.monotonic() + seconds
+
+    def update(self, done: float, note: str = "") -> None:
+        if done < 1 and time.monotonic() > self._end:
+            raise OutOfTime

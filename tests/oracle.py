@@ -2,13 +2,15 @@
 
 import random
 from collections import Counter
-from itertools import combinations
+from itertools import combinations, repeat
 
 
-def all_counts(baskets):
+def all_counts(baskets, weights=None):
     """The count of every itemset that occurs, the empty one included."""
-    counts = Counter()
-    for basket, copies in Counter(map(frozenset, baskets)).items():
+    counts, distinct = Counter(), Counter()
+    for basket, weight in zip(baskets, weights or repeat(1), strict=False):
+        distinct[frozenset(basket)] += weight
+    for basket, copies in distinct.items():
         for size in range(len(basket) + 1):
             for items in combinations(basket, size):
                 counts[frozenset(items)] += copies
@@ -25,9 +27,10 @@ def itemsets(
     top_k=None,
     include=(),
     exclude=(),
+    weights=None,
 ):
     """`{frozenset: count}`, straight from the definitions."""
-    counts = all_counts(set(basket) - set(exclude) for basket in baskets)
+    counts = all_counts((set(basket) - set(exclude) for basket in baskets), weights)
     frequent = {items: count for items, count in counts.items() if count >= min_count}
     unwanted = set()
     for items, count in frequent.items():

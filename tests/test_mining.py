@@ -55,7 +55,7 @@ def test_a_hub_among_many_rare_items(way):
 def test_one_long_basket_twice(way):
     baskets, options = [range(40)] * 2, {"min_count": 2, **way}
     assert sum(gpufpm.count(baskets, **options).values()) == 2**40 - 1
-    with pytest.raises(gpufpm.TooLargeError, match=r"max_len.*higher threshold.*count.*stream"):
+    with pytest.raises(gpufpm.TooLargeError, match=r"set `max_len`, set `target=.*count.*stream"):
         gpufpm.mine(baskets, **options)
     assert len(gpufpm.mine(baskets, max_len=2, **options)) == 820
     assert len(gpufpm.mine(baskets, target="closed", **options)) == 1

@@ -104,7 +104,7 @@ def info(files: tuple[str, ...], plot: str | None, device: Any, **reading: Any) 
     """Show what was read, and what each support would give."""
     draw = _plotter(files, plot)
     overview = gpufpm.info(gpufpm.read(_source(files), **reading), device=device)
-    show(str(overview))
+    show(program.respell(str(overview)))
     if draw:
         draw(overview)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from gpufpm.compat.cells import itemset_bytes
 from gpufpm.compat.frames import OneHot, pd
+from gpufpm.errors import TooManyItemsetsError
 from gpufpm.memory import budget_bytes, require_memory
 from gpufpm.mining import Mining
 from gpufpm.model.jagged import Jagged
@@ -94,7 +95,10 @@ def _mine(
         items = Jagged.from_matrix(np.arange(table.width, dtype=np.int32)[:, None])
         options["exclude"] = np.flatnonzero(counter.support(items) < min_support).tolist()
     with Mining(data, options) as mining:
-        found = mining.miner.collect(budget_bytes(None))
+        try:
+            found = mining.miner.collect(budget_bytes(None))
+        except TooManyItemsetsError as error:  # mlxtend's functions take no other cure
+            raise error.advising(["set `max_len`", "choose a higher `min_support`"]) from None
     sizes = enumerate(np.bincount(found.sets.lengths).tolist())
     require_memory(
         sum(sets * (itemset_bytes(size) + 24 * size + _BYTES_A_ROW) for size, sets in sizes),

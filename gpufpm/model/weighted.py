@@ -67,6 +67,16 @@ def item_counts(rows: Jagged, codes: int) -> Array:
     return count_codes(rows, codes, weights_of(rows))
 
 
+def length_counts(rows: Jagged, longest: int) -> Array:
+    """For each length up to `longest`, the baskets that have it."""
+    return np.bincount(rows.lengths, weights_of(rows), longest + 1).astype(np.int64)
+
+
+def up_to(longest: int, rows: Jagged) -> Jagged:
+    """Without the rows of more items."""
+    return rows.take(rows.lengths <= longest)
+
+
 def occupied(rows: Jagged) -> Jagged:
     """Without the empty rows. No value is copied."""
     filled = rows.lengths > 0

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Generator, Iterator, Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack, cast
 
 from gpufpm.errors import GpufpmWarning, OptionError, alternatives
@@ -89,12 +90,14 @@ def _stream_while_mining(run: Mining, options: Criteria) -> Iterator[Rules]:
                     run.query.target.keeps_all
                     and sum(run.new_miner().count().values()) > MOST_SPLITS
                 ):
-                    raise endless(alternatives(run.cures()))
+                    with run.blaming(MOST_SPLITS):
+                        raise endless(alternatives(run.cures()))
 
 
 def _selection(
     source: Any, options: Criteria, mining: Mapping[str, Any], streams: bool
 ) -> Selection:
+    blaming: Callable[[], AbstractContextManager[None]] = nullcontext
     if isinstance(source, Itemsets):
         itemsets = _given(source, options.data, mining)
         min_count = _min_count(itemsets, mining)
@@ -103,9 +106,11 @@ def _selection(
             may_stream = not (streams or options.top or options.needs_the_family)
             other_ways = ["use `stream_rules`, which keeps none"] if may_stream else []
             itemsets, min_count = run.collect(other_ways), 1
+        blaming = partial(run.blaming, len(itemsets))
     warn_of_losses(itemsets.run, options, stacklevel=4)
     memory = budget_bytes(mining.get("memory"))
-    return Selection(itemsets, options, memory, Progress(bool(mining.get("progress"))), min_count)
+    progress = Progress(bool(mining.get("progress")))
+    return Selection(itemsets, options, memory, progress, min_count, blaming)
 
 
 def _narrowed_mining(data: Any, options: Criteria, mining: Mapping[str, Any]) -> Mining:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from functools import cached_property
 
@@ -45,7 +45,10 @@ class Selection:
         memory: int,
         progress: Progress,
         min_count: int = 1,
+        blaming: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> None:
+        """`blaming` adds to a refusal what the run that mined the itemsets can tell."""
+        self._blaming = blaming
         self._start = time.perf_counter()
         self._itemsets = itemsets
         self._criteria = criteria
@@ -61,7 +64,7 @@ class Selection:
 
     def collect(self) -> Rules:
         top, ties = self._criteria.top, self._criteria.ties
-        with closing(self._progress):
+        with self._blaming(), closing(self._progress):
             if top is None:
                 return self._joined(self._all_that_fit())
             self._correct()
@@ -74,7 +77,7 @@ class Selection:
         if self._criteria.top is not None:  # the best come first
             yield self.collect()
             return
-        with closing(self._progress):
+        with self._blaming(), closing(self._progress):
             self._correct()
             for step in self._steps("rules"):
                 if len(batch := self._joined(step)):

@@ -14,8 +14,7 @@ import numpy as np
 from gpufpm.engines.budget import memory_for
 from gpufpm.engines.dispatch import miner_for
 from gpufpm.engines.job import Batch, Method, Miner, Query, Share, Workspace
-from gpufpm.engines.levelwise.growth import LevelTooLargeError
-from gpufpm.errors import TooLargeError
+from gpufpm.errors import LevelTooLargeError
 from gpufpm.memory import format_bytes
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.transactions import MOST_WEIGHT
@@ -122,10 +121,9 @@ class Division:
             if self._heaviest > backend.device_capacity:
                 raise
             least = format_bytes(memory_for(self._heaviest) * backend.tasks_a_budget)
-            raise TooLargeError(
-                f"neither the baskets of one item nor the itemsets of one size fit in `memory`: "
-                f"`memory='{least}'` is the least that holds the baskets; or set `max_len`, or "
-                "choose a higher threshold"
+            raise LevelTooLargeError(
+                "neither the baskets of one item nor the itemsets of one size fit in `memory`, "
+                f"and `memory='{least}'` is the least that holds the baskets"
             ) from error
 
 

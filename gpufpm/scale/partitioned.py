@@ -18,6 +18,7 @@ from gpufpm.errors import InputError
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.transactions import Transactions
+from gpufpm.model.weighted import length_counts, up_to
 from gpufpm.reading.doubts import warn
 from gpufpm.scale.backend import Backend
 from gpufpm.scale.first_pass import Counted, Input, load
@@ -50,6 +51,17 @@ class Partitioned(Database):
 
     def item_counts(self) -> Array:
         return np.where(self._excluded, 0, self._whole.item_counts)
+
+    def length_counts(self) -> Array:
+        codes = len(self.labels)
+        parts = self._view(self._whole).parts
+        return parts.total(partial(_length_counts, codes), np.zeros(codes + 1, np.int64))
+
+    def up_to(self, longest: int) -> Partitioned:
+        narrowed = copy(self)
+        parts = self._view(self._whole).parts.map(partial(up_to, longest))
+        narrowed._whole = Counted.of(parts, len(self.labels))
+        return narrowed
 
     def without(self, codes: Array) -> Partitioned:
         narrowed = copy(self)
@@ -102,6 +114,10 @@ class Partitioned(Database):
             if not same or list(labels) != list(self.labels):
                 raise InputError("the data has changed since it was mined: mine it again")
             return count_sets(self._view(again).parts, codes, sets)
+
+
+def _length_counts(longest: int, rows: Jagged, _: Workspace) -> Array:
+    return length_counts(rows, longest)
 
 
 class _Pooled(Miner):

@@ -21,6 +21,9 @@ def run(bench: Bench) -> None:
         case = f"{name}, {plain_count}"
         data = gpufpm.read(plain, weights=np.random.default_rng(1).integers(1, 1001, len(plain)))
         min_count = -(-plain_count * data.total_weight // len(plain))
+        # A first run may compile, and would then be the only one that is timed.
+        gpufpm.count(plain, min_count=plain_count)
+        gpufpm.count(data, min_count=min_count)
         unweighted, plain_sizes = best_of(partial(gpufpm.count, plain, min_count=plain_count))
         ours, sizes = best_of(partial(gpufpm.count, data, min_count=min_count))
         peer = Pyfim(data)

@@ -139,6 +139,41 @@ def test_rules_refuse_a_file_that_has_changed(fimi, later):
         gpufpm.find_rules(found, min_confidence=0.1)
 
 
+def weighted_lines(path, weights, baskets=BASKETS):
+    """The long layout, with each basket spread over the file."""
+    rows = [(key, item, weights[key]) for key, basket in enumerate(baskets) for item in basket]
+    random.Random(0).shuffle(rows)
+    path.write_text(lines([("order", "product", "times"), *rows], ","))
+    return gpufpm.scan(
+        path, transaction_column="order", item_column="product", weight_column="times"
+    )
+
+
+def test_weights_go_through_spill_files(tmp_path):
+    weights = random.Random(0).choices([0, 1, 2, 700], k=len(BASKETS))
+    found = mined_in_groups(weighted_lines(tmp_path / "a.csv", weights), min_count=4000)
+    texts = [list(map(str, basket)) for basket in BASKETS]
+    assert oracle.as_dict(found) == oracle.itemsets(texts, 4000, weights=weights)
+    assert found.run.transactions == sum(w for w, row in zip(weights, BASKETS, strict=True) if row)
+
+
+def test_weights_that_pass_the_limit_only_together_are_refused(tmp_path):
+    data = weighted_lines(tmp_path / "a.csv", [2**31 // 2000 + 1] * 2000, [[1, 2]] * 2000)
+    with pytest.raises(gpufpm.InputError, match="the limit is 2,147,483,647"):
+        gpufpm.count(data, **TINY)
+
+
+def test_rules_refuse_a_file_whose_weights_have_changed(tmp_path):
+    """The rows, the total weight and the count of each item stay the same."""
+    baskets = [[1, 2], [3, 4], [1, 4], [2, 3]] * 500
+    data = weighted_lines(tmp_path / "a.csv", [1, 1, 2, 2] * 500, baskets)
+    found = gpufpm.mine(data, target="maximal", **TINY)
+    assert len(gpufpm.find_rules(found, min_confidence=0.5)) == 4
+    weighted_lines(tmp_path / "a.csv", [2, 2, 1, 1] * 500, baskets)
+    with pytest.raises(gpufpm.InputError, match="changed"):
+        gpufpm.find_rules(found, min_confidence=0.5)
+
+
 def test_the_limit_on_items_holds_across_pieces_and_refuses_early(fimi, monkeypatch):
     monkeypatch.setattr("gpufpm.reading.label_rules.MAX_ITEMS", 6001)
     fimi.write_text(lines([[0, item] for item in range(1, 6001)], " "))

@@ -103,6 +103,26 @@ def test_baskets_span_files_under_a_budget(client, pairs, tmp_path):
     assert found == {frozenset(map(str, items)): count for items, count in EXPECTED.items()}
 
 
+@pytest.mark.parametrize("source", ["frame", "memory"])
+def test_weights(client, pairs, source):
+    weights = random.Random(0).choices([0, 1, 2, 700], k=len(BASKETS))
+    data = gpufpm.read(BASKETS, weights=weights)
+    if source == "frame":
+        pairs["times"] = [weights[int(key[4:])] for key in pairs["order"]]
+        data = scan(dd.from_pandas(pairs, npartitions=3), weight_column="times", **LONG)
+    found = gpufpm.mine(data, min_count=2000, target="generators", client=client)
+    expected = oracle.itemsets(BASKETS, 2000, target="generators", weights=weights)
+    assert oracle.as_dict(found) == expected
+    assert found.run.transactions == sum(weights)
+
+
+def test_a_refusal_names_its_cause(client):
+    baskets = [*BASKETS, *[list(range(50, 90))] * 10]
+    cure = f"10 baskets of over 30 items: .* which gives {len(EXPECTED):,} itemsets"
+    with pytest.raises(gpufpm.TooLargeError, match=cure):
+        gpufpm.mine(baskets, min_count=10, client=client)
+
+
 def test_dense_baskets_from_the_client_are_summed(client):
     rng = random.Random(0)
     baskets = [[item for item in range(5) if rng.random() < 0.9] for _ in range(2000)]

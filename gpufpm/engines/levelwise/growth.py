@@ -13,13 +13,9 @@ from gpufpm.engines.levelwise.prefix_tree import Children, Level
 from gpufpm.engines.levelwise.ranking import Ranking
 from gpufpm.engines.levelwise.stores import Stores
 from gpufpm.engines.levelwise.verify import Verifier
-from gpufpm.errors import TooLargeError
+from gpufpm.errors import LevelTooLargeError
 from gpufpm.memory import format_bytes
 from gpufpm.model.jagged import Array, Jagged
-
-
-class LevelTooLargeError(TooLargeError):
-    """The itemsets of one size do not fit in the working memory."""
 
 
 class Growth(ABC):
