@@ -13,7 +13,6 @@ from gpufpm.model.transactions import Transactions
 from gpufpm.model.weighted import weighted
 from gpufpm.opencl.ahead import build_ahead
 from gpufpm.opencl.choice import Suite, choose
-from gpufpm.opencl.health import tests_awaited
 from gpufpm.reading.reader import names_files, open_source, read
 from gpufpm.reading.scan import Scan
 
@@ -49,10 +48,8 @@ def open_database(
     budget.require_workable(workspace.memory)
     workspace.memory_binds_devices = memory is not None
     with workspace.phase("device"):
-        awaited = len(tests_awaited)
         workspace.devices = choose(device, suite)
-        # A first run has waited long enough, and leaves the reading's self-test to the next.
-        readers = workspace.devices if suite == "search" and len(tests_awaited) == awaited else []
+        readers = workspace.devices if suite == "search" else []
         if suite == "search" and not all(each.is_open for each in workspace.devices):
             build_ahead(workspace.devices, {suite: search_program})
     with workspace.phase("read"):

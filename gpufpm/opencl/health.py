@@ -35,13 +35,12 @@ SUITES = {
 """The modules of gpufpm/selftest/, each with the variants in which its program is built."""
 Suite = str
 
+_TESTED_BESIDE = {"search:0": "cells:0"}
+"""A compiler uses one core, so a second tests what the same run, or the next, is likely to need."""
 _PATIENCE_SECONDS = 180
 _LONGEST_CAUSE = 200
 _lock = threading.Lock()
 _verdicts: dict[tuple[Device, Path], str | None] = {}
-
-tests_awaited: list[str] = []
-"""The self-tests that this process has had to wait for."""
 
 
 class _Outcome(NamedTuple):
@@ -68,8 +67,7 @@ def fault_of(device: Device, suite: Suite, variant: int = 0) -> str | None:
                 notice = f"first use of {device.name}: compiling and testing its {suite} kernels"
                 how_often = "once" if is_usable(record.parent) else f"at each run: {WRITABLE_CACHE}"
                 print(f"gpufpm: {notice}, {how_often}", file=sys.stderr, flush=True)
-                _verdicts[device, record] = _self_test(device, [test])
-                tests_awaited.append(test)
+                _verdicts[device, record] = _first_test(device, test)
         return _verdicts[device, record]
 
 
@@ -123,6 +121,17 @@ def _fault(device: Device, failure: str, output: str) -> str | None:
         return None
     cure = cure_for(device, output)
     return f"device {device.index} ({device.name}) failed its self-test ({failure}): {cure}"
+
+
+def _first_test(device: Device, test: str) -> str | None:
+    from concurrent.futures import ThreadPoolExecutor
+
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    with ThreadPoolExecutor(1) as second_core:
+        if test in _TESTED_BESIDE and cores != 1:
+            # Only its pass is kept. A failure is met again, and told, when the kernels are needed.
+            second_core.submit(_self_test, device, [_TESTED_BESIDE[test]])
+        return _self_test(device, [test])
 
 
 def _self_test(device: Device, tests: list[str]) -> str | None:

@@ -19,6 +19,7 @@ def device(monkeypatch, tmp_path):
     monkeypatch.delenv("GPUFPM_SHAPE", raising=False)
     monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path / "gpufpm")
     monkeypatch.setattr(health, "_verdicts", {})
+    monkeypatch.setattr(health, "_TESTED_BESIDE", {})
     return choose_one(None)
 
 
@@ -113,6 +114,15 @@ def test_a_wrong_variable_is_not_blamed_on_the_device(device, monkeypatch, varia
         health.fault_of(device, "search")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a process's cores")
+@pytest.mark.parametrize("cores", [{0}, {0, 1}])
+def test_a_second_core_tests_another_suite_meanwhile(device, child, monkeypatch, cores):
+    monkeypatch.setattr(health, "_TESTED_BESIDE", {"search:0": "cells:0"})
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: cores)
+    assert health.fault_of(device, "search") is None
+    assert (child.runs, health.has_passed(device, "cells")) == (len(cores), len(cores) > 1)
+
+
 def test_threads_share_one_self_test(device, child):
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(health.fault_of, [device] * 4, ["search"] * 4)) == [None] * 4
@@ -147,7 +157,7 @@ def test_two_first_uses_at_once(tmp_path, only_pocl):
     with ThreadPoolExecutor(2) as pool:
         for done in pool.map(first_use, [tmp_path] * 2):
             assert done.stdout.startswith("3 ") and "host" not in done.stdout, done.stderr
-    assert len(list((tmp_path / "gpufpm").iterdir())) == 1
+    assert len(list((tmp_path / "gpufpm").iterdir())) <= 1 + len(health._TESTED_BESIDE)
 
 
 def test_a_damaged_cache_is_mended_and_nothing_else_is_deleted(tmp_path, only_pocl):

@@ -139,7 +139,6 @@ def test_mining_on_the_host_launches_nothing(save, launches):
     path = save("1 2\n2\n", "a.dat")
     assert gpufpm.count(path, min_count=1, device="host") == {1: 2, 2: 1}
     assert not launches
-    gpufpm.count(path, min_count=1)  # which may be the first run
     assert gpufpm.count(path, min_count=1) == {1: 2, 2: 1}
     assert launches["code_words"]
 
