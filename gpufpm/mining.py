@@ -18,7 +18,6 @@ import numpy as np
 
 from gpufpm.database import Database, InMemory
 from gpufpm.engines.job import NO_LIMIT, Batch, Method, Miner, Query, Workspace
-from gpufpm.engines.targets import TARGETS
 from gpufpm.errors import (
     GpufpmWarning,
     LevelTooLargeError,
@@ -32,6 +31,7 @@ from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.result import Run, best_of
 from gpufpm.model.threshold import count_for_support
 from gpufpm.options.mining import Keywords, Options, check_options
+from gpufpm.options.targets import TARGETS
 from gpufpm.placement import open_database
 from gpufpm.progress import Deadline, Progress
 

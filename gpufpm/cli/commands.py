@@ -25,10 +25,10 @@ from gpufpm.cli.flags import (
 )
 from gpufpm.cli.messages import Program, say
 from gpufpm.cli.printing import Printer, check_output, plural, show
-from gpufpm.engines.targets import TARGETS
 from gpufpm.options import check_options
 from gpufpm.options.reading import ReadOptions
 from gpufpm.options.selecting import check_rule_options
+from gpufpm.options.targets import TARGETS
 
 _COUNT = flag("--count", "", "Only count the itemsets of each size, which is much faster.")
 _MODEL = [

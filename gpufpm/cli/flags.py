@@ -8,10 +8,10 @@ from typing import Any
 import click
 
 from gpufpm.columns import MEASURES
-from gpufpm.engines.targets import TARGETS
 from gpufpm.options.mining import ALGORITHMS, VERIFIERS
 from gpufpm.options.reading import INPUT_FORMATS, LAYOUTS
 from gpufpm.options.selecting import CORRECTIONS
+from gpufpm.options.targets import TARGETS
 from gpufpm.output.writing import FORMATS
 
 

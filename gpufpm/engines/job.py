@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from gpufpm.engines.targets import FREQUENT, Target
 from gpufpm.errors import TooLargeError, TooManyItemsetsError
 from gpufpm.memory import format_bytes
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.opencl.device import Device
+from gpufpm.options.targets import FREQUENT, Target
 from gpufpm.progress import Progress
 
 if TYPE_CHECKING:

@@ -8,13 +8,12 @@ import numpy as np
 
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.packed import KeyTable, Packing
-from gpufpm.options.mining import Target
+from gpufpm.options.targets import Target
 
 
 def of_target(target: Target, sets: Jagged, counts: Array, transactions: int) -> Array:
     """Flags. Each set is compared with those that lack one of its items, which must be listed."""
-    has_superset, has_equal_superset = np.zeros((2, len(sets)), bool)
-    has_equal_subset = counts == transactions
+    ruled_out: Array = (counts == transactions) & target.minimal
     packing = Packing(sets.values.dtype)
     for (shorter, parts), (longer, wholes) in pairwise(sets.by_length()):
         table = KeyTable(packing.width(parts.shape[1]))
@@ -22,13 +21,8 @@ def of_target(target: Target, sets: Jagged, counts: Array, transactions: int) ->
         rows[table.number(packing.pack(parts))] = shorter
         for position in range(wholes.shape[1]):
             subsets = rows[table.number(packing.pack(np.delete(wholes, position, axis=1)))]
-            equal = counts[subsets] == counts[longer]
-            has_superset[subsets] = has_equal_superset[subsets[equal]] = True
-            has_equal_subset[longer[equal]] = True
-    ruled_out = {
-        "closed": has_equal_superset,
-        "maximal": has_superset,
-        "generators": has_equal_subset,
-    }
-    flags: Array = ~ruled_out[target]
-    return flags
+            if target.minimal:
+                ruled_out[longer[counts[subsets] == counts[longer]]] = True
+            elif target.condensed:
+                ruled_out[subsets[counts[longer] >= target.absorbing(counts[subsets], 0)]] = True
+    return ~ruled_out

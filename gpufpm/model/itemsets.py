@@ -13,6 +13,7 @@ from gpufpm.model.jagged import Array, Jagged, Rows
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result, Run
 from gpufpm.options.selecting import OF_ITEMSETS, Criteria
+from gpufpm.options.targets import TARGETS
 
 CountSets = Callable[[Jagged], Array]
 """Gives the int64 count, in some database, of each row of codes."""
@@ -60,7 +61,7 @@ class Itemsets(Result[tuple[tuple[Hashable, ...], int]]):
         run, target = self.run, criteria.target
         assert target is not None
         limited = run.min_len > 1 or run.max_len or run.include or run.top_k
-        if limited or (run.target, run.found) != ("frequent", len(self)):
+        if limited or not TARGETS[run.target].keeps_all or run.found != len(self):
             raise OptionError(
                 f"only all the frequent itemsets of a run tell which are {target}: "
                 "give `target` to `mine`"
@@ -69,7 +70,9 @@ class Itemsets(Result[tuple[tuple[Hashable, ...], int]]):
         # Whether a set is maximal depends on the threshold, so a higher one comes first.
         floors = {name: criteria.floors.get(name, 0) for name in ("count", "support")}
         frequent = super()._filtered(Criteria(floors=floors))
-        kept = frequent.take(of_target(target, frequent.sets, frequent.counts, run.transactions))
+        kept = frequent.take(
+            of_target(TARGETS[target], frequent.sets, frequent.counts, run.transactions)
+        )
         kept = replace(kept, run=replace(run, target=target, found=len(kept)))
         return kept._filtered(criteria)
 

@@ -18,6 +18,7 @@ from gpufpm.options.checks import (
     several,
     switch,
 )
+from gpufpm.options.targets import TARGETS
 
 Target = Literal["frequent", "closed", "maximal", "generators"]
 Items = Iterable[Hashable] | Hashable
@@ -115,7 +116,7 @@ def _check_together(options: Options) -> None:
         raise OptionError("give `min_support`, `min_count` or `top_k`")
     if not options.ties and options.top_k is None:
         raise OptionError("`ties` settles the last place of `top_k`: give that too")
-    if not thresholds and options.target == "maximal":
+    if not thresholds and TARGETS[options.target].depends_on_threshold:
         raise OptionError(
             "an itemset is maximal only at a threshold: give `min_support` or `min_count` "
             "beside `top_k`, or use `target='closed'`"

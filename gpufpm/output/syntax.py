@@ -11,10 +11,10 @@ from numbers import Integral
 import numpy as np
 
 from gpufpm.columns import FURTHER, column_named
-from gpufpm.engines.targets import TARGETS
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array
 from gpufpm.model.result import Result
+from gpufpm.options.targets import TARGETS
 from gpufpm.output.numerals import Numerals
 
 VERSION = max(column.version for column in FURTHER.values())

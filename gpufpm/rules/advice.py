@@ -5,10 +5,10 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator
 
-from gpufpm.engines.targets import TARGETS
 from gpufpm.errors import GpufpmWarning, alternatives
 from gpufpm.model.result import Run
 from gpufpm.options.selecting import Criteria
+from gpufpm.options.targets import TARGETS
 
 
 def for_too_many_rules(criteria: Criteria) -> str:

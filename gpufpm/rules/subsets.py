@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufpm.engines.targets import TARGETS
 from gpufpm.errors import InputError
 from gpufpm.model.itemsets import CountSets, Itemsets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.packed import KeyTable, Packing, gather
+from gpufpm.options.targets import TARGETS
 from gpufpm.rules.bitmaps import ItemBitmaps, lowest_bit
 
 _TABLE_BYTES_PER_SET = 64  # its count, its slots, and room to grow

@@ -11,9 +11,9 @@ import numpy as np
 
 from gpufpm.engines.dispatch import miner_for
 from gpufpm.engines.job import Method, Query, Workspace
-from gpufpm.engines.targets import FREQUENT, Target
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.weighted import weighted
+from gpufpm.options.targets import FREQUENT, Target
 from gpufpm.selftest import expect
 
 Counts = dict[tuple[int, ...], int]

@@ -6,9 +6,9 @@ from gpufpm.engines.eclat.depth_first import layout
 from gpufpm.engines.eclat.layout import WEIGHTED, WIDE
 from gpufpm.engines.eclat.miner import Eclat
 from gpufpm.engines.job import Batch, Method, Query, Workspace
-from gpufpm.engines.targets import CLOSED, FREQUENT, GENERATORS, MAXIMAL
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.shaped import busy_groups
+from gpufpm.options.targets import CLOSED, FREQUENT, GENERATORS, MAXIMAL
 from gpufpm.selftest import expect
 from gpufpm.selftest.known import MIN_COUNT, Known
 

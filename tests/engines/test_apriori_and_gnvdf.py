@@ -16,13 +16,13 @@ from gpufpm.engines.levelwise import miner as levelwise
 from gpufpm.engines.levelwise import pacing, vertical
 from gpufpm.engines.levelwise.apriori import Apriori
 from gpufpm.engines.levelwise.gnvdf import Gnvdf
-from gpufpm.engines.targets import TARGETS
 from gpufpm.errors import AllocationError, DeviceError, TooLargeError
 from gpufpm.model.jagged import Jagged
 from gpufpm.opencl.choice import choose_one
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.program import CLProgram
+from gpufpm.options.targets import TARGETS
 from gpufpm.reading.reader import read
 
 FORMS = ("auto", "tidlists", "bitmaps")

@@ -8,8 +8,8 @@ import gpufpm
 from gpufpm.engines.job import Method, Query, Workspace
 from gpufpm.engines.levelwise.gnvdf import Gnvdf
 from gpufpm.engines.levelwise.prefix_tree import Level
-from gpufpm.engines.targets import TARGETS
 from gpufpm.opencl.choice import choose_one
+from gpufpm.options.targets import TARGETS
 
 FIGURE_1 = oracle.letters(
     *("cdeghikpm", "befghipm", "cem", "abcdefgip", "abcdep"),

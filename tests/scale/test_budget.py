@@ -272,8 +272,12 @@ def test_ctrl_c_removes_the_spill(fimi, spill, monkeypatch, stage):
 
 
 def test_small_data_loads_none_of_this(fimi):
-    script = "import sys, gpufpm; gpufpm.mine(sys.argv[1], min_count=20); print(*sys.modules)"
+    script = (
+        "import sys, gpufpm; "
+        "gpufpm.find_rules(sys.argv[1], min_count=20, min_confidence=0.5, target='maximal'); "
+        "print(*sys.modules)"
+    )
     command = [sys.executable, "-c", script, fimi]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert "gpufpm.placement" in loaded
-    assert not {"gpufpm.scale.partitioned", "gpufpm.scale.spill", "dask"} & set(loaded)
+    assert not {"gpufpm.scale", "dask"} & set(loaded)

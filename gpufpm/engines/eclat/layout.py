@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gpufpm.engines.job import Query
-from gpufpm.engines.targets import CLOSED, FREQUENT, GENERATORS, MAXIMAL
 from gpufpm.errors import AllocationError
 from gpufpm.model.jagged import Array
+from gpufpm.options.targets import CLOSED, FREQUENT, GENERATORS, MAXIMAL
 
 TALLY_SIDE = 32
 WIDE, WEIGHTED = 1, 2

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gpufpm.model.jagged import Array
-
 if TYPE_CHECKING:
     from gpufpm.model import result
+    from gpufpm.model.jagged import Array
 
 
 @dataclass(frozen=True)
