@@ -18,7 +18,7 @@ class Progress:
     """
 
     def __init__(self, enabled: bool = False) -> None:
-        self._enabled = enabled
+        self.enabled = enabled
         self._start = time.monotonic()
         self._done, self._note = 0.0, ""
         self._marks: deque[tuple[float, float]] = deque()
@@ -30,13 +30,13 @@ class Progress:
     def update(self, done: float, note: str = "") -> None:
         """Report that the share `done`, from 0 to 1, of the stage named `note` has finished."""
         self._done, self._note = min(done, 1.0), note
-        if self._enabled and self._drawer is None:
+        if self.enabled and self._drawer is None:
             self._drawer = threading.Thread(target=self._draw, daemon=True)
             self._drawer.start()
 
     def close(self) -> None:
         """Remove the bar for good: a result may count in its data long after its run."""
-        self._enabled = False
+        self.enabled = False
         self._closing.set()
         # The collector may close an abandoned stream on any thread.
         if self._drawer is not None and self._drawer is not threading.current_thread():
@@ -65,7 +65,7 @@ class Progress:
     def _seconds_left(self, now: float, done: float) -> float | None:
         """At the recent pace; None if there is none to go by."""
         marks = self._marks
-        if marks and done < marks[-1][1]:  # a new stage
+        if marks and done < 0.99 * marks[-1][1]:  # a new stage, and no mere rounding
             marks.clear()
             self._stage_start = now
         marks.append((now, done))

@@ -3,10 +3,14 @@
 import re
 import threading
 import time
+from itertools import pairwise
 
+import numpy as np
 import pytest
 
+import gpufpm
 from gpufpm import progress
+from gpufpm.engines.eclat.shares import work_under
 from gpufpm.progress import Progress
 
 
@@ -49,3 +53,25 @@ def test_a_closed_bar_stays_away(eager, capsys):
     bar.close()
     bar.update(0.9)
     assert threading.active_count() == threads
+
+
+def test_a_search_of_years_moves_on_within_its_first_subtrees(shape, monkeypatch):
+    """One child of the root would outlast the test, so counting finished children shows nothing."""
+    shares = []
+
+    def update(_, done, _note):
+        shares.append(done)
+        if len(shares) == 12:
+            raise TimeoutError
+
+    monkeypatch.setattr(Progress, "update", update)
+    flags = np.random.default_rng(0).random((300, 90)) < 0.8
+    with pytest.raises(TimeoutError):
+        gpufpm.count([np.flatnonzero(row) for row in flags], min_count=3, progress=True)
+    assert all(earlier - 1e-9 < later < 0.5 for earlier, later in pairwise(shares)), shares
+    assert len(set(shares)) > 4
+
+
+def test_the_guess_at_work_peaks_inside_dense_data_and_skips_barely_frequent_items():
+    work = work_under(np.linspace(500, 990, 50).astype(int), 1000, 500)
+    assert work[0] < work.max() / 10 > work[-5:].sum()

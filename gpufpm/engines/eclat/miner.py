@@ -14,11 +14,12 @@ from gpufpm.engines.eclat.layout import Report, Tally
 from gpufpm.engines.eclat.records import Records, expand
 from gpufpm.engines.eclat.search import Search
 from gpufpm.engines.eclat.searcher import Root
+from gpufpm.engines.eclat.shares import work_under
 from gpufpm.engines.eclat.top import first_floor, kth_count
 from gpufpm.engines.job import Batch, Miner, Query, Workspace, too_many_itemsets
 from gpufpm.engines.top_k import descend, steep_steps
 from gpufpm.model.jagged import Jagged
-from gpufpm.model.weighted import weights_of
+from gpufpm.model.weighted import baskets_in, weights_of
 from gpufpm.opencl.device import Device
 
 _BYTES_PER_SET = 16
@@ -107,16 +108,14 @@ class Eclat(Miner):
 
     def _search(self, query: Query, report: Report) -> Search:
         children, roots = self._roots(query.min_count)
-        tasks = children.tasks
         # The rarest items have the largest subtrees, so they start first; but the commonest raise
         # the threshold of a top-k search soonest.
-        search = Search(
-            roots,
-            tasks[::-1] if report == Report.HEADERS else tasks,
-            query,
-            report,
-            self._workspace,
-        )
+        tasks = children.tasks[::-1] if report == Report.HEADERS else children.tasks
+        search = Search(roots, tasks, query, report, self._workspace)
+        if self._workspace.progress.enabled and len(tasks):
+            baskets = self._baskets[0]
+            counts = baskets.counts[children.codes]
+            search.show_progress(work_under(counts, baskets_in(baskets.host), query.min_count))
         search.least_wanted = max(query.min_count, self._least)
         return search
 

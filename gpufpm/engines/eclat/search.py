@@ -10,6 +10,7 @@ import numpy as np
 from gpufpm.engines.eclat.layout import Report, Tally
 from gpufpm.engines.eclat.records import Records
 from gpufpm.engines.eclat.searcher import LEAST_MEMORY, Memory, Root, Searcher, Turn
+from gpufpm.engines.eclat.shares import share_of_tasks
 from gpufpm.engines.job import NO_LIMIT, Query, Workspace
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.opencl.device import Device
@@ -29,7 +30,6 @@ class Search:
         workspace: Workspace,
     ) -> None:
         self._workspace = workspace
-        self._total = len(tasks)
         self._tasks = Jagged.from_matrix(tasks[:, None])
         self._searchers = [
             root.searcher(query, report, _memory_on(root.device, workspace)) for root in roots
@@ -38,23 +38,39 @@ class Search:
         """Subtrees with a lower count are skipped. It may rise between launches."""
         self.most_values = NO_LIMIT
         """A launch ends once it has found about this many items in all itemsets."""
+        self._shares: Array | None = None
+
+    def show_progress(self, work: Array) -> None:
+        """`work` has a guess for each child of the root."""
+        self._shares = work / work[self._tasks.values].sum()
+        for searcher in self._searchers:
+            searcher.shares = self._shares
 
     def rounds(self) -> Iterator[list[Records]]:
         """Launch every device once, and yield the records that they wrote."""
-        unfinished: float = self._total
-        while unfinished:
+        while self._unfinished:
             with self._workspace.phase("search"):
                 turns = self._launch()
                 self._workspace.launches += [turn.launch for turn in turns]
                 self._tasks = Jagged.concatenate([turn.untaken for turn in turns])
-                if unfinished := self._open_roots():
+                if self._unfinished:
+                    self._report()
                     self._split()
-                    self._workspace.progress.update(1 - unfinished / self._total, "searching")
             yield [turn.records for turn in turns if turn.records]
 
     def tally(self) -> Tally:
         """The nodes so far, other than those in records."""
         return sum((each.tally() for each in self._searchers), Counter())
+
+    @property
+    def _unfinished(self) -> bool:
+        return len(self._tasks) > 0 or any(each.is_busy for each in self._searchers)
+
+    def _report(self) -> None:
+        if self._shares is not None:
+            left = sum(each.in_hand() for each in self._searchers)
+            left += share_of_tasks(self._tasks, self._shares)
+            self._workspace.progress.update(max(1 - left, 0), "searching")
 
     def _launch(self) -> list[Turn]:
         def launch(searcher: Searcher, tasks: Jagged) -> Turn:
@@ -82,12 +98,6 @@ class Search:
         if len(self._tasks) < workers:
             parts = [each.give_back(_TASKS_PER_WORKER * workers) for each in self._searchers]
             self._tasks = Jagged.concatenate([self._tasks, *parts])
-
-    def _open_roots(self) -> float:
-        """How many children of the root have work left under them; zero only at the end."""
-        named, others = zip(*(each.in_hand() for each in self._searchers), strict=True)
-        waiting = self._tasks.values[self._tasks.offsets[:-1]]
-        return int(np.count_nonzero(np.bincount(np.concatenate([*named, waiting])))) + sum(others)
 
 
 def _memory_on(device: Device, workspace: Workspace) -> Memory:

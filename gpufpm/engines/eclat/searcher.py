@@ -55,6 +55,8 @@ class Searcher(ABC):
     """
 
     takes_long_paths = False
+    shares: Array | None = None
+    """For a progress bar, the share of the search under each child of the root."""
 
     @property
     @abstractmethod
@@ -65,10 +67,14 @@ class Searcher(ABC):
     def launch(self, tasks: Jagged, least_wanted: int, most_values: int) -> Turn:
         """Go on, and take `tasks` in order, for about LAUNCH_SECONDS."""
 
+    @property
     @abstractmethod
-    def in_hand(self) -> tuple[Array, float]:
-        """The work that it has begun and not ended, as children of the root: those that it can
-        name, and about how many more."""
+    def is_busy(self) -> bool:
+        """Whether it has begun work that it has not ended."""
+
+    @abstractmethod
+    def in_hand(self) -> float:
+        """About how much that is, by `shares`."""
 
     @abstractmethod
     def tally(self) -> Tally:

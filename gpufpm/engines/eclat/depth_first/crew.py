@@ -13,6 +13,7 @@ from gpufpm.engines.eclat.depth_first.layout import Status
 from gpufpm.engines.eclat.depth_first.records import WorkerRecords
 from gpufpm.engines.eclat.layout import RECORD, TALLY_SIDE, Report, Tally, query_fields, tally_of
 from gpufpm.engines.eclat.searcher import BYTES_PER_VALUE, Memory, Searcher, Turn
+from gpufpm.engines.eclat.shares import share_of_child, share_of_first
 from gpufpm.engines.job import Query
 from gpufpm.errors import AllocationError, DeviceError
 from gpufpm.model.jagged import Array, Jagged, ranges
@@ -64,8 +65,21 @@ class Crew(Searcher):
     def size(self) -> int:
         return len(self._states) or self._most_workers
 
-    def in_hand(self) -> tuple[Array, float]:
-        return self._busy_roots(), 0
+    @property
+    def is_busy(self) -> bool:
+        return self._busy_workers() > 0
+
+    def in_hand(self) -> float:
+        busy = self._states[self._states["status"] > Status.IDLE]
+        if self.shares is None or not len(busy):
+            return 0
+        trails, levels = busy["trail"], np.arange(busy["trail"].shape[1])
+        lengths = (busy["depth"] + busy["pending"])[:, None]
+        steps = np.where(levels < lengths, share_of_child(trails["taken"]), 1)
+        steps[:, 0] = self.shares[trails["taken"][:, 0]]
+        nodes = steps.cumprod(axis=1)  # the share of the node that each step leads to
+        left = np.where(levels <= busy["depth"][:, None], share_of_first(trails["left"]), 0)
+        return float((nodes[:, :-1] * left[:, 1:]).sum() + nodes[busy["pending"] > 0, -1].sum())
 
     def launch(self, tasks: Jagged, least_wanted: int, most_values: int) -> Turn:
         returned = []
@@ -118,9 +132,8 @@ class Crew(Searcher):
             return self._tallied
         return self._tallied + tally_of(self._tallies.device2host().sum(axis=0))
 
-    def _busy_roots(self) -> Array:
-        """For each worker with work in hand, the child of the root that it is under."""
-        return self._states["trail"]["taken"][self._states["status"] > Status.IDLE, :1].ravel()
+    def _busy_workers(self) -> int:
+        return int((self._states["status"] > Status.IDLE).sum())
 
     def _trails(self, workers: Array, lengths: Array) -> Jagged:
         lengths = lengths.astype(np.int64)
@@ -179,7 +192,7 @@ class Crew(Searcher):
         headers, members = self._record_buffers(most_values)
         parts = [np.array([0, 0, len(tasks)]), tasks.offsets, tasks.values]
         queue = upload(np.concatenate(parts, dtype=np.uint32, casting="unsafe"), device)
-        self._resumed = len(self._busy_roots())
+        self._resumed = self._busy_workers()
         root.program.launch_groups(
             "search",
             len(self._states),
@@ -216,7 +229,7 @@ class Crew(Searcher):
             return Jagged.empty(np.uint32)
         states = self._states
         tasks = []
-        if len(self._busy_roots()):
+        if self.is_busy:
             begun = np.flatnonzero((states["status"] > Status.IDLE) & (states["pending"] > 0))
             tasks.append(self._trails(begun, (states["depth"] + states["pending"])[begun]))
             tasks.append(self.give_back(2**62))

@@ -6,7 +6,6 @@ once fills the device. When the newest are too few for that, older ones are buil
 
 from __future__ import annotations
 
-import sys
 import time
 from collections import Counter
 from typing import TYPE_CHECKING
@@ -56,16 +55,19 @@ class Scheduler(Searcher):
     def size(self) -> int:
         return busy_groups(self._root.device)
 
-    def in_hand(self) -> tuple[Array, float]:
-        share = max(self._newer.share + self._older.share, sys.float_info.min)
-        return np.empty(0, np.int64), share if self._newer.waiting or self._older.waiting else 0
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._newer.waiting or self._older.waiting)
+
+    def in_hand(self) -> float:
+        return self._newer.share + self._older.share
 
     def tally(self) -> Tally:
         return self._stages.tally() if self._report == Report.TALLY else Counter()
 
     def launch(self, tasks: Jagged, least_wanted: int, most_values: int) -> Turn:
         start, roots, visits, records = time.perf_counter(), tasks.values, 0, None
-        while len(roots) or self._newer.waiting or self._older.waiting:
+        while len(roots) or self.is_busy:
             try:
                 roots, made, records = self._round(roots, least_wanted, most_values)
             except AllocationError as error:
@@ -97,7 +99,10 @@ class Scheduler(Searcher):
         records = self._stages.build(planned)
 
         visits = planned.visits
-        share = stack.pop(visits, planned.source_units) if stack else visits
+        if stack:
+            share = stack.pop(visits, planned.source_units)
+        else:
+            share = 0 if self.shares is None else float(self.shares[roots[:visits]].sum())
         target.push(tasks, units, share * tasks / (tasks + visits))
         if target is self._older:
             self._newer, self._older = self._older, self._newer

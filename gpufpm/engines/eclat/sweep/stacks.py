@@ -54,7 +54,7 @@ class Stack:
     def __init__(self, device: Device) -> None:
         self.tasks, self.heap = Pool(device, layout.TASK), Pool(device, layout.UNIT)
         self.waiting = self.units = 0
-        # What each round left: its tasks, and their share of the search in children of the root.
+        # What each round left: its tasks, and their share of the search.
         self._layers: list[tuple[int, float]] = []
 
     @property
