@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gpufpm import compat as compat
     from gpufpm import plots as plots
+    from gpufpm.comparing.comparing import compare as compare
     from gpufpm.errors import DeviceError as DeviceError
     from gpufpm.errors import Error as Error
     from gpufpm.errors import GpufpmWarning as GpufpmWarning
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from gpufpm.mining import count as count
     from gpufpm.mining import mine as mine
     from gpufpm.mining import stream as stream
+    from gpufpm.model.comparison import Comparison as Comparison
     from gpufpm.model.itemsets import Itemsets as Itemsets
     from gpufpm.model.transactions import Transactions as Transactions
     from gpufpm.opencl.device import Device as Device
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from gpufpm.opencl.mempack import MemPack as MemPack
     from gpufpm.opencl.program import CLProgram as CLProgram
     from gpufpm.opencl.program import LocalMemory as LocalMemory
+    from gpufpm.output.loading import read_comparison as read_comparison
     from gpufpm.output.loading import read_itemsets as read_itemsets
     from gpufpm.output.loading import read_rules as read_rules
     from gpufpm.output.writing import explore as explore
@@ -43,6 +46,7 @@ __version__ = "1.0.0"
 # Names load on first use, so that a short run pays only for the modules that it needs.
 _HOMES = {
     "CLProgram": "opencl.program",
+    "Comparison": "model.comparison",
     "Device": "opencl.device",
     "DeviceError": "errors",
     "Error": "errors",
@@ -56,6 +60,7 @@ _HOMES = {
     "Rules": "rules.table",
     "TooLargeError": "errors",
     "Transactions": "model.transactions",
+    "compare": "comparing.comparing",
     "count": "mining",
     "count_itemsets": "rules.checking",
     "devices": "opencl.device",
@@ -67,6 +72,7 @@ _HOMES = {
     "measure_rules": "rules.checking",
     "mine": "mining",
     "read": "reading.reader",
+    "read_comparison": "output.loading",
     "read_itemsets": "output.loading",
     "read_rules": "output.loading",
     "scan": "reading.scan",

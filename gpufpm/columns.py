@@ -35,13 +35,22 @@ MEASURES = {
 }
 COUNTS = {"count": _COUNT, "antecedent_count": _COUNT, "consequent_count": _COUNT}
 FURTHER = {
+    "value": Column(version=2),
+    "consequent_value": Column(version=2),
     "p_value": _P_VALUE,
     "adjusted_p_value": _P_VALUE,
     "improvement": Column(-1, 1, version=2),
     "newly_covered": Column(lowest=1, whole=True, version=2),
 }
 """Those that only some results have, in their order in a table."""
-COLUMNS = MEASURES | COUNTS | FURTHER
+OF_COMPARISONS = {
+    "difference": Column(0, 1, version=2),
+    "ratio": Column(lowest=0, version=2),
+    "p_value": _P_VALUE,
+    "adjusted_p_value": _P_VALUE,
+}
+"""Beside a count and a support for each group."""
+COLUMNS = MEASURES | COUNTS | FURTHER | OF_COMPARISONS
 
 BASKET_COLUMNS = ("id", "items", "weight", "values", "group", "gpufpm_baskets")
 """Of saved baskets. The last tells them from other tables, and holds the format version."""
@@ -49,5 +58,11 @@ BASKETS_VERSION = 2
 
 
 def column_named(name: str) -> Column:
-    """A column that is not listed, as one named after a group, is any number."""
+    """A column that is not listed is any number."""
+    if is_of_a_group(name):
+        return _FRACTION if name.startswith("support_") else Column(lowest=0)
     return COLUMNS.get(name, Column())
+
+
+def is_of_a_group(name: object) -> bool:
+    return isinstance(name, str) and name.startswith(("count_", "support_"))

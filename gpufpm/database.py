@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Hashable
 from copy import copy
 
 import numpy as np
 
-from gpufpm.engines.dispatch import lazy_set_counter, miner_for
+from gpufpm.engines.dispatch import lazy_set_counter, lazy_valuer, miner_for
 from gpufpm.engines.job import Method, Miner, Query, Workspace
+from gpufpm.model.amounts import SumValues
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
@@ -47,6 +49,18 @@ class Database(ABC):
     def set_counter(self, workspace: Workspace) -> CountSets:
         """Costs nothing until it is called, and still works after `close`."""
 
+    @abstractmethod
+    def valuer(self, workspace: Workspace) -> SumValues | None:
+        """As `set_counter`, if the baskets have values."""
+
+    @abstractmethod
+    def group_sizes(self) -> dict[Hashable, int] | None:
+        """How many baskets each group has, in the order of their codes, if there are groups."""
+
+    @abstractmethod
+    def within(self, group: int) -> Database:
+        """The baskets of the group with this code, for use until `close`. The labels stay."""
+
     def place(self, workspace: Workspace) -> str:
         """Where the mining happens, for people to read."""
         return ", ".join(device.name for device in workspace.devices) or "host"
@@ -60,7 +74,7 @@ class InMemory(Database):
 
     def __init__(self, transactions: Transactions) -> None:
         self._rows = weighted(transactions.baskets, transactions.weights)
-        self.labels = transactions.labels
+        self._data, self.labels = transactions, transactions.labels
 
     def __len__(self) -> int:
         return baskets_in(self._rows)
@@ -82,6 +96,18 @@ class InMemory(Database):
 
     def set_counter(self, workspace: Workspace) -> CountSets:
         return lazy_set_counter(self._rows, len(self.labels), workspace)
+
+    def valuer(self, workspace: Workspace) -> SumValues | None:
+        return lazy_valuer(self._data, len(self.labels), workspace)
+
+    def group_sizes(self) -> dict[Hashable, int] | None:
+        data = self._data
+        if data.group_codes is None:
+            return None
+        return dict(zip(data.group_labels, data.group_sizes().tolist(), strict=True))
+
+    def within(self, group: int) -> InMemory:
+        return self._of(self._rows.take(np.flatnonzero(self._data.group_codes == group)))
 
     def _of(self, rows: Jagged) -> InMemory:
         narrowed = copy(self)

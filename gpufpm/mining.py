@@ -9,6 +9,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
@@ -17,7 +18,7 @@ from typing import Any, Self, Unpack
 import numpy as np
 
 from gpufpm.database import Database, InMemory
-from gpufpm.engines.job import NO_LIMIT, Batch, Method, Miner, Query, Workspace
+from gpufpm.engines.job import NO_LIMIT, Batch, Method, Miner, Pooled, Query, Workspace
 from gpufpm.errors import (
     GpufpmWarning,
     LevelTooLargeError,
@@ -30,18 +31,19 @@ from gpufpm.memory import budget_bytes
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.result import Run, best_of
 from gpufpm.model.threshold import count_for_support
-from gpufpm.options.mining import Keywords, Options, check_options
+from gpufpm.options.mining import MineKeywords, Options, check_options
 from gpufpm.options.targets import TARGETS
 from gpufpm.placement import open_database
 from gpufpm.progress import Deadline, Progress
 
 _KEEPING_NONE = ("use `count` or `stream`, which keep none",)
 _BYTES_AN_ITEMSET = 100
+_POOL_SHARE, _MOST_POOL_BYTES = 32, 1 << 24
 _SECONDS_FOR_A_CAUSE = 10.0
 """After a refusal; or as long as the run took, if that is more."""
 
 
-def mine(data: Any, **options: Unpack[Keywords]) -> Itemsets:
+def mine(data: Any, **options: Unpack[MineKeywords]) -> Itemsets:
     """The itemsets of `data` that meet the options, with their counts.
 
     `data` is `Transactions`, what `scan` returns, or whatever `read` takes.
@@ -50,6 +52,8 @@ def mine(data: Any, **options: Unpack[Keywords]) -> Itemsets:
         min_support: the least share of the baskets, above 0 and up to 1.
         min_count: the least number of baskets. Give one of the two, or `top_k`.
         top_k: only the k most frequent itemsets.
+        min_value: for baskets with values, the least value of an itemset.
+        by: "value" makes `top_k` rank by it, among the itemsets that meet the threshold.
         ties: whether `top_k` keeps all that tie for the last place (True).
         target: "frequent" (the default), "closed", "maximal" or "generators".
         min_len, max_len: the fewest and the most items in an itemset.
@@ -66,7 +70,7 @@ def mine(data: Any, **options: Unpack[Keywords]) -> Itemsets:
         return mining.collect()
 
 
-def stream(data: Any, **options: Unpack[Keywords]) -> Iterator[Itemsets]:
+def stream(data: Any, **options: Unpack[MineKeywords]) -> Iterator[Itemsets]:
     """The itemsets of `mine` in batches, in bounded memory. There is at least one batch.
 
     It takes the options of `mine`.
@@ -74,7 +78,7 @@ def stream(data: Any, **options: Unpack[Keywords]) -> Iterator[Itemsets]:
     return Mining(data, options).stream()
 
 
-def count(data: Any, **options: Unpack[Keywords]) -> dict[int, int]:
+def count(data: Any, **options: Unpack[MineKeywords]) -> dict[int, int]:
     """How many itemsets of each size `mine` would find with these options, without listing them."""
     with Mining(data, options) as mining:
         return mining.count()
@@ -102,29 +106,45 @@ class Mining:
                 data, options.device, options.client, self.method, self.workspace, options.memory
             )
             cleanup.callback(database.close)
-            self._whole, self.labels = database, database.labels
+            self.labels = database.labels
             self._include = self.labels.require(options.include, "include")
             self._exclude = self.labels.require(options.exclude, "exclude")
             for code in self._include[np.isin(self._include, self._exclude)]:
                 raise OptionError(f"{self.labels[code]!r} is in both `include` and `exclude`")
-            self.database = database.without(self._exclude) if len(self._exclude) else database
-            self.query = self._query()
-            self.new_miner: Callable[[], Miner] = partial(
-                self.database.miner, self.query, self.method, self.workspace
-            )
-            """May be replaced by one that leaves out what the caller has no use for."""
-            self._recount = self.database.set_counter(self.workspace)
-            self._recount_on_host = None
-            if isinstance(self.database, InMemory):
-                self._recount_on_host = self.database.set_counter(
-                    replace(self.workspace, devices=[])
-                )
+            self._turn_to(database)
+            self.values_of = database.valuer(self.workspace)
+            if options.selects_by_value and not self.values_of:
+                raise OptionError("the baskets have no values: read them with `value_column`")
+            self.adds_values = self.values_of is not None
+            """May be turned off by a caller that has no use for the column."""
+            self._is_whole = True
             self.is_over = False
             """Whether a stream has found all its itemsets."""
             self._is_open = True
             self._start = time.perf_counter()
             self._phases_before = sum(self.workspace.seconds.values())
             self._cleanup = cleanup.pop_all()
+
+    def _turn_to(self, database: Database) -> None:
+        self._whole = database
+        self.database = database.without(self._exclude) if len(self._exclude) else database
+        self.query = self._query()
+        self.new_miner: Callable[[], Miner] = partial(
+            self.database.miner, self.query, self.method, self.workspace
+        )
+        """May be replaced by one that leaves out what the caller has no use for."""
+        self._recount = self.database.set_counter(self.workspace)
+        self._recount_on_host = None
+        if isinstance(self.database, InMemory):
+            self._recount_on_host = self.database.set_counter(replace(self.workspace, devices=[]))
+
+    def within(self, group: int) -> Mining:
+        """The same run on the baskets of one group, without values. It ends when this one does."""
+        part = copy(self)
+        part.workspace = replace(self.workspace, kth_count=0)
+        part.values_of, part.adds_values, part._is_whole = None, False, False
+        part._turn_to(self._whole.within(group))
+        return part
 
     def __enter__(self) -> Self:
         return self
@@ -136,7 +156,11 @@ class Mining:
 
     @cached_property
     def miner(self) -> Miner:
-        return self.new_miner()
+        if not (self.values_of and self.options.selects_by_value):
+            return self.new_miner()
+        from gpufpm.engines.selecting_by_value import ByValue
+
+        return ByValue(self._pooled(self.new_miner()), self.values_of, self.options)
 
     def collect(self, other_ways: Sequence[str] = _KEEPING_NONE) -> Itemsets:
         """`other_ways` are what the caller's user can do, beside `cures`, if they are too many."""
@@ -156,7 +180,7 @@ class Mining:
                 yield self._first_k()
                 return
             found, held = 0, None
-            for batch in self.miner.stream():
+            for batch in (self._pooled(self.miner) if self.adds_values else self.miner).stream():
                 if not len(batch.counts):
                     continue
                 found += len(batch.counts)
@@ -295,14 +319,15 @@ class Mining:
     def _query(self) -> Query:
         options = self.options
         longest = options.max_len or NO_LIMIT
-        if not options.ties and not TARGETS[options.target].condensed:
+        top_k = None if options.selects_by_value else options.top_k
+        if top_k and not options.ties and not TARGETS[options.target].condensed:
             longest = min(longest, _longest_of_first(options, len(self._include)))
         return Query(
             min_count=min(self._min_count, len(self.database) + 1),
             min_len=min(options.min_len, NO_LIMIT),
             max_len=min(longest, NO_LIMIT),
             target=TARGETS[options.target],
-            top_k=options.top_k,
+            top_k=top_k,
             include=tuple(self._include.tolist()),
         )
 
@@ -310,18 +335,28 @@ class Mining:
         """Without ties, which may be far too many to hold."""
         assert self.options.top_k is not None
         batches = chain([Batch.concatenate([])], self.miner.stream())
-        first = best_of(map(self._labelled, batches), self.options.top_k)
+        first = best_of(map(self._labelled, batches), self.options.top_k, self.options.by)
         if not len(first):
             self._explain_nothing()
         return self._labelled(Batch(first.sets, first.counts), found=len(first))
 
     def _labelled(self, batch: Batch, found: int | None = None) -> Itemsets:
-        run = replace(self.run, found=found)
-        return Itemsets(
-            batch.sets, batch.counts, self.labels, run, self._recount, self._recount_on_host
-        )
+        # Those that were chosen by value are not all, so they imply no counts of others.
+        run = replace(self.run, found=None if self.options.selects_by_value else found)
+        reaching = self._recount, self._recount_on_host, self.values_of
+        itemsets = Itemsets(batch.sets, batch.counts, self.labels, run, *reaching)
+        if not self.adds_values:
+            return itemsets
+        with self.workspace.phase("values"):
+            itemsets = itemsets._valued()
+        return replace(itemsets, run=replace(self.run, found=run.found))
+
+    def _pooled(self, miner: Miner) -> Miner:
+        return Pooled(miner, min(self.workspace.memory // _POOL_SHARE, _MOST_POOL_BYTES))
 
     def _explain_nothing(self) -> None:
+        if not self._is_whole:
+            return
         counts = self.database.item_counts()
         if counts.any() and counts.max() < self._min_count:
             warnings.warn(

@@ -16,7 +16,7 @@ from gpufpm.opencl.choice import choose
 GROUPS = (
     "files",
     *("counting", "large", "heavy", "listing", "phases", "condensed", "top", "levelwise"),
-    *("weights", "rules", "reading", "writing", "explorer", "startup", "scaling"),
+    *("weights", "rules", "reading", "writing", "explorer", "startup", "scaling", "carrying"),
 )
 
 

@@ -10,7 +10,8 @@ import click
 
 import gpufpm
 from gpufpm.cli import commands
-from gpufpm.options.mining import Keywords
+from gpufpm.options.comparing import CompareKeywords
+from gpufpm.options.mining import Keywords, MineKeywords
 from gpufpm.options.reading import ReadOptions
 from gpufpm.options.selecting import RuleKeywords
 
@@ -22,6 +23,7 @@ COLLECTION = "equals head labels take to_arrow to_pandas to_polars"
 RESULT = f"{COLLECTION} counts filter run sorted"
 MEMBERS = {
     "CLProgram": "group_limit launch source",
+    "Comparison": f"{COLLECTION} filter groups run sorted",
     "Device": "compute_units driver index kind max_allocation memory name platform",
     "Itemsets": RESULT,
     "Launch": "largest_share seconds tasks",
@@ -32,8 +34,8 @@ MEMBERS = {
     "Rules": f"{RESULT} cover measure recommend",
     "Run": "algorithm device exclude include launches max_len min_count min_len seconds target "
     "top_k transactions",
-    "Transactions": f"{COLLECTION} bins containing doubts groups ids item_counts split "
-    "total_weight values weights",
+    "Transactions": f"{COLLECTION} bins containing doubts group_labels group_sizes groups ids "
+    "item_counts split total_weight values weights",
 }
 
 
@@ -66,20 +68,24 @@ def members():
     offers = rules.recommend([["tea"]])
     program = gpufpm.CLProgram(Path(__file__).parent / "portability" / "planted.cl")
     run, pack = itemsets.run, gpufpm.MemPack([0]).host2device()
-    things = data, itemsets, rules, offers, run, run.launches[0], gpufpm.info(data)
+    groups = gpufpm.compare({"a": BASKETS, "b": BASKETS}, min_count=2)
+    things = data, itemsets, rules, groups, offers, run, run.launches[0], gpufpm.info(data)
     for thing in *things, program, pack, pack.device:
         kind = type(thing).__name__
         for name in MEMBERS[kind].split():
             member = getattr(thing, name)
             yield f"{kind}.{name}{signature(member) if inspect.ismethod(member) else ''}"
-    for result in itemsets, rules, offers:
+    for result in itemsets, rules, groups, offers:
         yield f"{type(result).__name__} columns: {' '.join(result.to_arrow().column_names)}"
 
 
 def options():
     mining = Keywords.__annotations__.keys()
     yield from (f"reading option {name}" for name in ReadOptions.__annotations__)
-    yield from (f"mining option {name}" for name in mining)
+    yield from (f"mining option {name}" for name in MineKeywords.__annotations__)
+    yield from (
+        f"compare option {name}" for name in CompareKeywords.__annotations__.keys() - mining
+    )
     yield from (f"rule option {name}" for name in RuleKeywords.__annotations__.keys() - mining)
 
 

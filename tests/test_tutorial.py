@@ -75,6 +75,10 @@ def test_the_readme(capsys):
     assert (("jam",), (suggestion,)) in [(rule.antecedent, rule.consequent) for rule in saved]
 
 
+def test_the_page_on_what_baskets_carry(capsys):
+    run_page("baskets.md", capsys)
+
+
 def test_the_mlxtend_page(capsys):
     run_page("mlxtend.md", capsys)
 

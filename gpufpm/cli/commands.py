@@ -11,6 +11,8 @@ import click
 
 import gpufpm
 from gpufpm.cli.flags import (
+    BY_VALUE,
+    COMPARING,
     DEVICE,
     FILES,
     MINING,
@@ -45,7 +47,7 @@ def program() -> None:
     """Exact frequent itemsets and association rules on any OpenCL device."""
 
 
-@program.command(params=[FILES, *MINING, _COUNT, *WRITING, *READING, *RUNNING])
+@program.command(params=[FILES, *MINING, *BY_VALUE, _COUNT, *WRITING, *READING, *RUNNING])
 def mine(files: tuple[str, ...], count: bool, sort: bool, **flags: Any) -> None:
     """Find frequent itemsets. The files are one database; - is standard input.
 
@@ -62,10 +64,10 @@ def mine(files: tuple[str, ...], count: bool, sort: bool, **flags: Any) -> None:
     def batches() -> Generator[Any]:
         with job.opened() as (data, keywords), Mining(data, keywords) as mining:
             found = mining.stream()
-            yield from printer.in_order(found, None, keywords["memory"]) if sort else found
+            yield from printer.in_order(found, options.by, keywords["memory"]) if sort else found
 
     if not count:
-        return printer.results(batches(), noun, options.top_k)
+        return printer.results(batches(), noun, options.top_k, options.by)
     printer.check_for_sizes()
     with job.opened() as (data, keywords), Mining(data, keywords) as mining:
         sizes = mining.count()
@@ -97,6 +99,29 @@ def rules(files: tuple[str, ...], sort: bool, plot: str | None, **flags: Any) ->
             yield from printer.in_order(found, options.by, keywords["memory"]) if sort else found
 
     printer.results(batches(), "rule", options.top, options.by)
+
+
+@program.command(params=[FILES, *MINING, *COMPARING, *WRITING, *READING, *RUNNING])
+def compare(files: tuple[str, ...], sort: bool, **flags: Any) -> None:
+    """Find the itemsets that differ between groups. The threshold applies within each.
+
+    \b
+    gpufpm compare sales.csv --transaction-column Receipt --item-column Product \\
+        --group-column Store --min-support 0.02 --top 20
+    """
+    from gpufpm.options.comparing import check_compare_options
+
+    printer = Printer(flags, files)
+    job = _Job(files, flags)
+    check_compare_options(job.keywords)
+    printer.check_for_comparison()
+
+    def batches() -> Generator[Any]:
+        with job.opened() as (data, keywords):
+            found = [gpufpm.compare(data, **keywords)]
+            yield from printer.in_order(found, flags["by"], keywords["memory"]) if sort else found
+
+    printer.results(batches(), "itemset", flags["top"], flags["by"])
 
 
 @program.command(params=[FILES, PLOT, *READING, DEVICE])
@@ -146,7 +171,7 @@ def devices(check: bool, device: Any) -> None:
 
 
 class _Job:
-    """The files and flags of `mine` or `rules` as the library's data and keywords."""
+    """The files and flags of a command that mines, as the library's data and keywords."""
 
     def __init__(self, files: tuple[str, ...], flags: dict[str, Any]) -> None:
         self._files = _source(files)

@@ -10,7 +10,7 @@ import click
 from gpufpm.columns import MEASURES
 from gpufpm.options.mining import ALGORITHMS, VERIFIERS
 from gpufpm.options.reading import INPUT_FORMATS, LAYOUTS
-from gpufpm.options.selecting import CORRECTIONS
+from gpufpm.options.selecting import CORRECTIONS, VALUE_COLUMNS
 from gpufpm.options.targets import TARGETS
 from gpufpm.output.writing import FORMATS
 
@@ -84,6 +84,10 @@ MINING = [
     flag("--include", "ITEM...", "Every itemset holds this item."),
     flag("--exclude", "ITEM...", "Remove this item from the data."),
 ]
+BY_VALUE = [
+    flag("--min-value", "X", "The least value of an itemset; see --value-column."),
+    flag("--by", ("count", "value"), "What --top-k ranks by; by default count."),
+]
 RUNNING = [
     flag("--algorithm", ALGORITHMS, "All give the same answer; auto is the fastest."),
     flag("--threads", "N", "Threads in a launch of apriori."),
@@ -97,12 +101,12 @@ RUNNING = [
 RULES = [
     *(
         flag(f"--min-{name.replace('_', '-')}", "X", f"The least {name} of a rule.")
-        for name in MEASURES
+        for name in (*MEASURES, *VALUE_COLUMNS)
         if name != "support"
     ),
     *(
         flag(f"--max-{name.replace('_', '-')}", "X", f"The highest {name} of a rule.")
-        for name in MEASURES
+        for name in (*MEASURES, *VALUE_COLUMNS)
     ),
     flag("--max-count", "N", "The most baskets that hold a rule."),
     flag("--antecedent", "ITEM...", "An item that may stand on the left."),
@@ -119,6 +123,16 @@ RULES = [
     flag("--max-p-value", "X", "The highest p-value, after any correction."),
     flag("--top", "N", "Only the N best rules."),
     flag("--by", "COLUMN", "What --top ranks by; by default confidence."),
+]
+COMPARING = [
+    flag("--min-difference", "X", "The least lead in support over all other groups together."),
+    flag("--min-ratio", "X", "The least ratio of the leader's support to that of the others."),
+    flag(
+        "--correction", CORRECTIONS, "Correct the p-values: Holm (default) or Benjamini-Hochberg."
+    ),
+    flag("--max-p-value", "X", "The highest p-value, after the correction."),
+    flag("--top", "N", "Only the N best itemsets."),
+    flag("--by", "COLUMN", "What --top ranks by; by default difference."),
 ]
 WRITING = [
     PATH,

@@ -6,7 +6,7 @@ The arguments are not parsed yet. A wrong guess from them only wastes that core'
 import os
 import sys
 
-_MINING_COMMANDS = (["mine"], ["rules"])
+_MINING_COMMANDS = (["mine"], ["rules"], ["compare"])
 _NEEDS_NO_DEVICE = ("--help", "--scheduler", "host", "--device=host")
 _NOT_THE_DEFAULT_SEARCH = ("--device", "--algorithm")
 _SWITCH_SECONDS = 0.0002

@@ -19,7 +19,7 @@ from gpufpm.model.display import aligned
 from gpufpm.model.result import Run
 from gpufpm.output import terminal
 from gpufpm.output.files import FilePath, check_writable, expanded, replacing, reporting
-from gpufpm.output.writing import check_rule_format, format_of, write
+from gpufpm.output.writing import check_comparison_format, check_rule_format, format_of, write
 
 _TABLE_ROWS = 20
 
@@ -74,6 +74,9 @@ class Printer:
         check_rule_format(format_of(self._path, self._format))
         if plot and self._path and expanded(plot).resolve() == expanded(self._path).resolve():
             raise OptionError(f"`output` and `plot` both name {plot}")
+
+    def check_for_comparison(self) -> None:
+        check_comparison_format(format_of(self._path, self._format))
 
     def check_for_sizes(self) -> None:
         """Settle the format of `sizes`, before the run that finds them."""

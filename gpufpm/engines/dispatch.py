@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from gpufpm.engines.job import Method, Miner, Query, Workspace
-from gpufpm.model.jagged import Jagged
+from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.weighted import baskets_in
 from gpufpm.opencl.choice import choose
 from gpufpm.opencl.device import Device
@@ -15,7 +16,9 @@ from gpufpm.opencl.shaped import ShapedProgram
 from gpufpm.progress import Progress
 
 if TYPE_CHECKING:
+    from gpufpm.model.amounts import SumValues
     from gpufpm.model.itemsets import CountSets
+    from gpufpm.model.transactions import Transactions
 
 
 def miner_for(
@@ -44,6 +47,21 @@ def lazy_set_counter(baskets: Jagged, codes: int, workspace: Workspace) -> Count
         return set_counter(baskets, codes, replace(workspace, devices=devices, progress=Progress()))
 
     return lambda sets: counter()(sets)
+
+
+def lazy_valuer(data: Transactions, codes: int, workspace: Workspace) -> SumValues | None:
+    """Gives the values of any sets in `data`, and prepares nothing before the first call."""
+    if (amounts := data.amounts) is None:
+        return None
+
+    @cache
+    def valuer() -> Callable[[Jagged], Array]:
+        from gpufpm.engines.levelwise.valuing import Valuer
+
+        devices = choose(list(workspace.devices), "values") if workspace.devices else []
+        return Valuer(data, codes, replace(workspace, devices=devices, progress=Progress()))
+
+    return lambda sets: replace(amounts, units=Jagged(valuer()(sets), sets.offsets))
 
 
 def search_program(device: Device) -> ShapedProgram:

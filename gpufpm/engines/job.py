@@ -129,6 +129,24 @@ class Miner(ABC):
         return Batch.concatenate(batches)
 
 
+class Pooled(Miner):
+    """Joins small batches, for what takes a pass over the data for each."""
+
+    def __init__(self, miner: Miner, nbytes: int) -> None:
+        self._miner = miner
+        self._nbytes = nbytes
+
+    def stream(self) -> Iterator[Batch]:
+        pool, nbytes = [], 0
+        for batch in self._miner.stream():
+            pool.append(batch)
+            nbytes += batch.nbytes
+            if nbytes >= self._nbytes:
+                yield Batch.concatenate(pool)
+                pool, nbytes = [], 0
+        yield Batch.concatenate(pool)
+
+
 def too_many_itemsets(limit: int) -> TooLargeError:
     return TooManyItemsetsError(
         f"the itemsets do not fit in {format_bytes(limit)} of memory: set `max_len`, choose a "

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,9 +48,17 @@ class Amounts:
     def floats(self) -> Jagged:
         return Jagged(self.worth(self.units.values), self.units.offsets)
 
+    def totals(self) -> Array:
+        """Of each row, as floats."""
+        return self.worth(self.units.row_sums(self.units.values))
+
     def worth(self, units: Array) -> Array:
         """Sums of units as floats."""
         return units / 10.0**self.decimals
+
+
+SumValues = Callable[[Jagged], Amounts]
+"""For each item of each row of codes, its value in all the baskets that hold the whole row."""
 
 
 def decimals_for(values: Array, repeats: Array | None) -> int:

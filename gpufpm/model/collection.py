@@ -159,12 +159,7 @@ class Collection(ABC, Generic[Row]):
         import pyarrow as pa
 
         require_memory(8 * len(self) * len(self._names()), "the table", _IN_PARTS)
-        columns = self._columns()
-        arrays = [
-            self.labels.list_column(cells) if isinstance(cells, Jagged) else from_numpy(cells)
-            for cells in columns.values()
-        ]
-        return pa.Table.from_arrays(arrays, names=list(columns))
+        return pa.Table.from_arrays(list(map(self._arrow, self._names())), names=self._names())
 
     def to_pandas(self) -> pd.DataFrame:
         """A frame in which sets are tuples of labels."""
@@ -209,6 +204,10 @@ class Collection(ABC, Generic[Row]):
         stored = self.further[name] if name in self.further else getattr(self, self._stored[name])
         numbers: Array = stored[rows]
         return numbers
+
+    def _arrow(self, name: str) -> pa.Array | pa.ChunkedArray:
+        cells = self._column(name)
+        return self.labels.list_column(cells) if isinstance(cells, Jagged) else from_numpy(cells)
 
     def _columns(self) -> dict[str, Cells]:
         return {name: self._column(name) for name in self._names()}

@@ -18,7 +18,9 @@ _EASY_SETS = 20  # numbers give way before sets are wrapped more tightly than th
 _MOST_LINES = 8  # of one set
 # They would not fit across a terminal.
 _HIDDEN = {*MEASURES, "antecedent_count", "consequent_count"} - {"support", "confidence", "lift"}
-_FIRST_TO_GO = ("support", "p_value", "count", "lift")
+# A name that ends in _ stands for the columns of all groups.
+_FIRST_TO_GO = ("support", "p_value", "count_", "count", "consequent_value", "lift", "support_")
+_MONEY = ("value", "consequent_value")
 
 _Sets = dict[str, list[list[str]]]
 
@@ -46,8 +48,10 @@ def text_table(table: Table, total: int, by: str = "") -> str:
     wanted = _wanted(sets)
     for name in _FIRST_TO_GO:
         cramped = _room(sets, numbers) < sum(min(width, _EASY_SETS) for width in wanted.values())
-        if cramped and name != by and len(numbers) > 1:
-            numbers.pop(name, None)
+        for each in list(numbers) if cramped else ():
+            goes = each.startswith(name) if name.endswith("_") else each == name
+            if goes and each != by and len(numbers) > 1:
+                del numbers[each]
     more = [f"... and {total - len(table):,} more"] if total > len(table) else []
     return "\n".join(_laid_out(sets, numbers, [*sets, *numbers], sets) + more)
 
@@ -121,6 +125,8 @@ def _texts(table: Table) -> tuple[_Sets, dict[str, list[str]]]:
     for name, cells in table._columns().items():
         if isinstance(cells, Jagged):
             sets[name] = [[*map(str, items)] for items in table.labels.decode(cells)]
+        elif name in _MONEY and (cells == cells.round(2)).all():
+            numbers[name] = [f"{amount:,.2f}" for amount in cells.tolist()]
         else:
             numbers[name] = _number_texts(cells.astype(object) if name == "id" else cells)
     return sets, numbers

@@ -144,10 +144,16 @@ class Jagged:
 
     def transpose(self, columns: int) -> Jagged:
         """For each value below `columns`, the rows that hold it, ascending, as uint32."""
-        narrow = self.values.astype(np.min_scalar_type(columns))  # NumPy radix-sorts 16 bits
-        order = np.argsort(narrow, kind="stable")
-        lengths = np.bincount(self.values, minlength=columns)
-        return Jagged.from_lengths(self.row_ids(np.uint32)[order], lengths)
+        # One sort of (value, row) pairs, in 32 bits where they fit.
+        bits = len(self).bit_length()
+        kind: Any = np.uint32 if bits + columns.bit_length() <= 32 else np.uint64
+        pairs: Array = self.values.astype(kind)
+        pairs <<= bits
+        pairs |= self.row_ids(np.uint32)
+        pairs.sort()
+        offsets = pairs.searchsorted(np.arange(columns + 1, dtype=kind) << bits)
+        pairs &= (1 << bits) - 1
+        return Jagged(pairs.astype(np.uint32, copy=False), offsets.astype(np.int64, copy=False))
 
     def by_length(self) -> Iterator[tuple[Array, Array]]:
         """For each length that occurs, shortest first: the indices of its rows, and the rows."""

@@ -139,6 +139,12 @@ class Transactions(Collection[tuple[Hashable, ...]]):
         """For each code, the number of baskets that hold it."""
         return count_codes(self.baskets, len(self.labels), self.weights)
 
+    def group_sizes(self) -> Array:
+        """For each of `group_labels`, the number of baskets in it."""
+        if self.group_codes is None:
+            return np.zeros(0, np.int64)
+        return np.bincount(self.group_codes, self.weights, len(self.group_labels)).astype(np.int64)
+
     def containing(self, items: Any) -> Transactions:
         """The baskets that hold all of these labels, this one, or both sides of this rule."""
         if hasattr(items, "antecedent"):

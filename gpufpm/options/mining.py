@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypedDict, get_args
@@ -13,6 +14,7 @@ from gpufpm.options.checks import (
     anything,
     checked,
     is_number,
+    number_within,
     one_of,
     positive_integer,
     several,
@@ -48,6 +50,13 @@ class Keywords(TypedDict, total=False):
     progress: bool | None
 
 
+class MineKeywords(Keywords, total=False):
+    """With the options that mean something else for rules and comparisons."""
+
+    min_value: float | None
+    by: str | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """Options that are right, alone and together."""
@@ -69,11 +78,17 @@ class Options:
     memory: int | str | None = None
     client: Any = None
     progress: bool = False
+    min_value: float | None = None
+    by: str | None = None
+
+    @property
+    def selects_by_value(self) -> bool:
+        return self.min_value is not None or self.by == "value"
 
 
 def check_options(keywords: Mapping[str, Any]) -> Options:
     """Check all that can be checked without the data, with `auto` resolved."""
-    options = Options(**checked(keywords, CHECKS, "for mining"))
+    options = Options(**checked(keywords, CHECKS | _BY_VALUE, "for mining"))
     _check_together(options)
     return replace(options, algorithm="eclat") if options.algorithm == "auto" else options
 
@@ -108,6 +123,12 @@ CHECKS: dict[str, Check] = {
 }
 
 
+_BY_VALUE: dict[str, Check] = {
+    "min_value": number_within(-math.inf, math.inf),
+    "by": one_of(("count", "support", "value")),
+}
+
+
 def _check_together(options: Options) -> None:
     thresholds = (options.min_support is not None) + (options.min_count is not None)
     if thresholds == 2:
@@ -116,6 +137,13 @@ def _check_together(options: Options) -> None:
         raise OptionError("give `min_support`, `min_count` or `top_k`")
     if not options.ties and options.top_k is None:
         raise OptionError("`ties` settles the last place of `top_k`: give that too")
+    if options.by and options.top_k is None:
+        raise OptionError("`by` names the column for `top_k`: give `top_k` too")
+    if not thresholds and options.selects_by_value:
+        raise OptionError(
+            "a value tells nothing of a set's subsets, so selecting by it needs a threshold: give "
+            "`min_support` or `min_count` too"
+        )
     if not thresholds and TARGETS[options.target].depends_on_threshold:
         raise OptionError(
             "an itemset is maximal only at a threshold: give `min_support` or `min_count` "

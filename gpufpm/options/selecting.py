@@ -26,6 +26,8 @@ CORRECTIONS = ("holm", "bh")
 TEST_COLUMNS = ("p_value", "adjusted_p_value")
 RULE_COLUMNS = (*MEASURES, *COUNTS, *TEST_COLUMNS, "improvement")
 """The columns of numbers that rules have, or gain when an option names them."""
+VALUE_COLUMNS = ("value", "consequent_value")
+"""Those that rules have if their baskets have values."""
 
 
 class RuleKeywords(Keywords, total=False):
@@ -48,6 +50,10 @@ class RuleKeywords(Keywords, total=False):
     max_certainty: float | None
     min_kulczynski: float | None
     max_kulczynski: float | None
+    min_value: float | None
+    max_value: float | None
+    min_consequent_value: float | None
+    max_consequent_value: float | None
     antecedent: Items
     consequent: Items
     antecedent_includes: Items
@@ -99,6 +105,10 @@ class Criteria:
         return column in (*self.floors, *self.ceilings, self.by)
 
     @property
+    def names_a_value(self) -> bool:
+        return any(map(self.names, VALUE_COLUMNS))
+
+    @property
     def needs_the_family(self) -> bool:
         """Whether a rule's fate depends on how many others are tested."""
         return self.correction is not None or self.significant is not None
@@ -116,7 +126,8 @@ class Criteria:
 
 def check_rule_options(keywords: Mapping[str, Any]) -> tuple[Criteria, dict[str, Any]]:
     """Check all that can be checked without the data. Also returns the mining options."""
-    checks = _bounds(RULE_COLUMNS) | OF_RULES | _top(RULE_COLUMNS) | mining.CHECKS
+    columns = (*RULE_COLUMNS, *VALUE_COLUMNS)
+    checks = _bounds(columns) | OF_RULES | _top(columns) | mining.CHECKS
     known = {name: checks[name] for name in ("min_confidence", *RuleKeywords.__annotations__)}
     given = checked(keywords, known, "for rules")
     if "min_confidence" not in given:
@@ -127,7 +138,7 @@ def check_rule_options(keywords: Mapping[str, Any]) -> tuple[Criteria, dict[str,
     for_mining = {name: given.pop(name) for name in mining.CHECKS if name in given}
     if "ties" in for_mining and ("top" in given or "top_k" not in for_mining):
         given["ties"] = for_mining["ties"] if "top_k" in for_mining else for_mining.pop("ties")
-    return _criteria(given, RULE_COLUMNS), for_mining
+    return _criteria(given, columns), for_mining
 
 
 def check_filter(

@@ -73,7 +73,8 @@ class Lines:
         return join_lines([(labels, sets)], endings, picks - first_pick)
 
     def _of_rows(self, batch: Result) -> Iterator[bytes | memoryview]:
-        device = _device_for(batch, "rows", 0, _VALUES_A_NUMBER * len(batch) * len(batch._names()))
+        values = _VALUES_A_NUMBER * len(batch) * len(batch._names())
+        device = None if "leader" in batch.further else _device_for(batch, "rows", 0, values)
         for part in pieces(batch, _DEVICE_ROWS_AT_ONCE if device else _ENDINGS_AT_ONCE):
             sets: dict[bytes, Jagged] = {}
             numbers = {}

@@ -1,14 +1,16 @@
-"""`read_itemsets` and `read_rules`: saved results, ready for use again."""
+"""`read_itemsets`, `read_rules` and `read_comparison`: saved results, ready for use again."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from gpufpm.model.comparison import Comparison
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.output.files import expanded
 from gpufpm.output.parquet import LABEL_FACTS, RUN_FACTS
 from gpufpm.output.tables import open_saved
 from gpufpm.rules.from_columns import (
+    COMPARISON_COLUMNS,
     ITEMSET_COLUMNS,
     RULE_COLUMNS,
     Table,
@@ -32,6 +34,12 @@ def read_rules(path: Any) -> Rules:
     """
     with loading(path):
         return _table(path, RULE_COLUMNS).rules()
+
+
+def read_comparison(path: Any) -> Comparison:
+    """Load a comparison that `write` saved as csv, jsonl or parquet, or take it from its frame."""
+    with loading(path):
+        return _table(path, COMPARISON_COLUMNS).comparison()
 
 
 def _table(source: Any, required: tuple[str, ...]) -> Table:

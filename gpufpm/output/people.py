@@ -31,6 +31,11 @@ MEANINGS = {
     "jaccard": "Baskets with both sides, as a share of those with either",
     "certainty": "How much of the way from the consequent's support to 1 the confidence goes",
     "kulczynski": "The mean of the confidences in both directions",
+    "value": "What the row's items are worth in the baskets that have all of them",
+    "consequent_value": "The consequent's part of that value",
+    "leader": "The group in which the items have the highest support",
+    "difference": "The leader's support, less that of all other groups together",
+    "ratio": "The leader's support, over that of all other groups together",
     "p_value": "How likely so strong a link would be by chance",
     "adjusted_p_value": "The p-value, corrected for the number of tests",
     "improvement": "How far the confidence exceeds that of every simpler rule",
@@ -85,10 +90,11 @@ class Table:
         """The facts of the run that are known and say something."""
         from gpufpm import __version__
 
-        run = self.last.run
+        run, groups = self.last.run, getattr(self.last, "groups", {})
         facts = {
             self.kind: len(self),
             "Baskets": int(run.transactions),
+            **{f"Baskets in {shown(group)}": size for group, size in groups.items()},
             "Least count": int(run.min_count),
             "Kind of itemsets": run.target,
             "Fewest items": run.min_len if run.min_len > 1 else None,

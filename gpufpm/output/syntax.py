@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +22,20 @@ from gpufpm.output.numerals import Numerals
 VERSION = max(column.version for column in FURTHER.values())
 """The latest of what csv, jsonl and parquet store."""
 
-Parts = list[bytes | Numerals]
-"""Texts to be joined: each the same for every line, or a number for each."""
+
+class Words(NamedTuple):
+    """A column of a few distinct names."""
+
+    column: Array
+    spell: Callable[[Hashable], bytes]
+
+    def texts(self) -> Array:
+        spelled = {word: self.spell(word) for word in set(self.column)}
+        return np.array([spelled[word] for word in self.column], "S")
+
+
+Parts = list[bytes | Numerals | Words]
+"""Texts to be joined: each the same for every line, or a cell for each."""
 
 
 class Syntax(ABC):
@@ -72,9 +86,16 @@ class JsonLines(Syntax):
     def ending(self, numbers: dict[str, Array], batch: Result) -> Parts:
         parts: Parts = [b"]"]
         for name, column in numbers.items():
-            parts += b',"%s":' % name.encode(), Numerals(column, b"null", b"null")
+            parts += b",%s:" % self._word(name), self._cells(Numerals(column, b"null", b"null"))
         facts = json.dumps(row_facts(batch), separators=(",", ":"))
         return [*parts, b",%s\n" % facts[1:].encode()]
+
+    def _cells(self, numerals: Numerals) -> Numerals | Words:
+        return Words(numerals.column, self._word) if numerals.column.dtype == object else numerals
+
+    def _word(self, word: Hashable) -> bytes:
+        """The name of a column or a group."""
+        return self.label(word) or self._word(str(word))
 
 
 class Csv(JsonLines):
@@ -92,12 +113,18 @@ class Csv(JsonLines):
     def ending(self, numbers: dict[str, Array], batch: Result) -> Parts:
         parts: Parts = [b']"']
         for column in numbers.values():
-            parts += b",", Numerals(column)
+            parts += b",", self._cells(Numerals(column))
         facts = ["" if fact is None else str(fact) for fact in row_facts(batch).values()]
         return [*parts, f",{','.join(facts)}\n".encode()]
 
     def header(self, batch: Result) -> bytes:
-        return f"{','.join([*batch._names(), *row_facts(batch)])}\n".encode()
+        return b",".join(map(self._word, [*batch._names(), *row_facts(batch)])) + b"\n"
+
+    def _word(self, word: Hashable) -> bytes:
+        """An apostrophe keeps a spreadsheet from evaluating text."""
+        text = re.sub(r"^[=+\-@]", r"'\g<0>", word) if isinstance(word, str) else str(word)
+        quoted = text if re.fullmatch(r"[\w .-]*", text) else '"{}"'.format(text.replace('"', '""'))
+        return quoted.encode(errors="backslashreplace")
 
 
 class Fimi(Syntax):

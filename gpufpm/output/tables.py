@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import csv
 import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -15,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.json
 import pyarrow.parquet as pq
 
-from gpufpm.columns import COUNTS, FURTHER
+from gpufpm.columns import COUNTS, FURTHER, OF_COMPARISONS, column_named, is_of_a_group
 from gpufpm.errors import InputError
 from gpufpm.model.arrow import from_strings
 from gpufpm.output.parquet import FOUND_KEY, METADATA_KEY
@@ -98,13 +99,15 @@ def _jsonl_batches(path: Path) -> Iterator[Columns]:
 
 
 def _json_columns(lines: list[str]) -> Columns:
-    table = _typed_json("\n".join(lines), len(lines))
+    # The columns of groups are not known beforehand, so Python parses them.
+    table = None if '"leader":' in lines[0] else _typed_json("\n".join(lines), len(lines))
     rows = _json_values(
         lines[:1] if table else lines, dict, lambda line: f"the line {line!r} is no JSON object"
     )
     names = set().union(*rows)
     if not table:
-        return {name: [row.get(name) for row in rows] for name in names}
+        ordered = dict.fromkeys([*rows[0], *names])
+        return {name: [row.get(name) for row in rows] for name in ordered}
     return {
         name: column.combine_chunks()
         for name, column in zip(table.column_names, table.columns, strict=True)
@@ -127,8 +130,9 @@ def _typed_json(text: str, rows: int) -> pa.Table | None:
 
 def _csv_batches(path: Path) -> Iterator[Columns]:
     text, line, names = _find_header(File(path, str(path)))
-    known = (*SET_COLUMNS, *COUNTS, *FURTHER, *FACT_COLUMNS, "version")
+    known = (*SET_COLUMNS, *COUNTS, *FURTHER | OF_COMPARISONS, *FACT_COLUMNS, "version")
     wanted = [name for name in known if name in names]
+    wanted += filter(is_of_a_group, names) if "difference" in names else ()
     for name in wanted:
         if names.count(name) > 1:
             raise InputError(f"two columns are named {name}")
@@ -139,7 +143,7 @@ def _csv_batches(path: Path) -> Iterator[Columns]:
         columns = {name: batch.column(names.index(name)) for name in wanted}
         cells = {name: pc.utf8_trim_whitespace(_as_typed(each)) for name, each in columns.items()}
         # The header goes here, with those of appended files.
-        kept = pc.not_equal(pc.utf8_lower(cells["count"]), "count")
+        kept = pc.not_equal(pc.utf8_lower(cells[wanted[0]]), wanted[0])
         kept = pc.and_(kept, pc.not_equal(pc.binary_join_element_wise(*cells.values(), ""), ""))
         cells = {name: column.filter(kept) for name, column in cells.items()}
         _check_versions(cells.get("version", []))  # first: a later version may spell cells anew
@@ -158,8 +162,11 @@ def _find_header(file: File) -> tuple[Delimited, int, list[str]]:
     for block in islice(file.blocks(_HEAD_BYTES), 1):
         for number, line in enumerate(block.lines(), 1):
             for separator in SEPARATORS:
-                names = [cell.strip(' "\r\n').lower() for cell in line.split(separator)]
-                if "count" in names and any(name in names for name in SET_COLUMNS):
+                top = [line[:_HEAD_BYTES].strip()]
+                cells = next(csv.reader(top, delimiter=separator, skipinitialspace=True), [])
+                names = list(map(str.strip, cells))
+                names = [name if is_of_a_group(name) else name.lower() for name in names]
+                if {"count", "difference"} & {*names} and {*SET_COLUMNS} & {*names}:
                     return Delimited(file, separator), number, names
     raise InputError(
         "no header names the columns count and items (or antecedent); "
@@ -178,8 +185,8 @@ def _parse_cells(name: str, cells: pa.Array) -> Any:
         return _json_values(
             texts, list, lambda cell: f'{name} holds {cell!r}, not a list such as ["tea"]'
         )
-    if (
-        name in FURTHER and not FURTHER[name].whole
+    if name not in (*FACT_COLUMNS, "version") and not (
+        column_named(name).whole or name.startswith("count_")
     ):  # a spreadsheet may have written a decimal comma
         return [float(cell.replace(",", ".") or "nan") for cell in cells.to_pylist()]
     # In 1.000 or 1,000 the mark may be a decimal point or group thousands, so it is refused.

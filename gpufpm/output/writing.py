@@ -83,6 +83,11 @@ def check_rule_format(format: str) -> None:
         raise OptionError("fimi has no form for rules: set `format` to csv, jsonl, parquet or spmf")
 
 
+def check_comparison_format(format: str) -> None:
+    if format in ("fimi", "spmf"):
+        raise OptionError(f"{format} has no form for groups: set `format` to csv, jsonl or parquet")
+
+
 class _Batches:
     """Batches of one kind, counted as they pass."""
 
@@ -121,6 +126,8 @@ def _write(batches: _Batches, file: BinaryIO, format: str) -> int:
             raise OptionError(f"transactions are written as csv, parquet or fimi, not as {format}")
         if batches.first.weights is not None:
             raise OptionError("fimi has no form for weights: set `format` to csv or parquet")
+    elif "leader" in batches.first.further:
+        check_comparison_format(format)
     elif not isinstance(batches.first, Itemsets):
         check_rule_format(format)
     if format == "parquet":

@@ -20,6 +20,7 @@ from gpufpm.rules.recounting import Counter
 from gpufpm.rules.significance import Correction, fisher
 from gpufpm.rules.subsets import SubsetCounts
 from gpufpm.rules.table import Rule, Rules
+from gpufpm.rules.valuing import with_values
 
 
 def count_itemsets(
@@ -40,7 +41,9 @@ def count_itemsets(
     counter = Counter(labels, data, device, memory, client)
     counter.warn_of_absent(sets)
     counts = counter(sets)
-    return Itemsets(sets, counts, labels, counter.run(counts), counter)
+    return Itemsets(
+        sets, counts, labels, counter.run(counts), counter, None, counter.values_of
+    )._valued()
 
 
 def measure_rules(
@@ -73,6 +76,7 @@ def measure_rules(
     measured = Rules(
         left, right, both, before, after, labels, replace(counter.run(both), tested=len(both))
     )
+    measured = with_values(measured, counter.values_of)
     if not tests.p_values:
         return measured
     raw = fisher(measured._tallies, counter.transactions)

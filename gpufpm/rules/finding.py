@@ -53,6 +53,7 @@ def find_rules(itemsets: Any, *, min_confidence: float, **options: Unpack[RuleKe
         p_values: add Fisher's exact test.
         correction: "holm" or "bh", which adds adjusted p-values.
         max_p_value: the highest p-value, after any correction.
+        min_value, max_value, min_consequent_value, max_consequent_value: for baskets with values.
         top, by, ties: the best rules in a column, with all that tie for the last place or not.
         data: the baskets that loaded itemsets came from, for the counts that they lack.
     """
@@ -101,6 +102,11 @@ def _selection(
     if isinstance(source, Itemsets):
         itemsets = _given(source, options.data, mining)
         min_count = _min_count(itemsets, mining)
+        if options.names_a_value and not itemsets.values_of:
+            raise OptionError(
+                "the values of rules come from baskets that were read with `value_column`: "
+                "mine those, or give them as `data`"
+            )
     else:
         with _narrowed_mining(source, options, mining) as run:
             may_stream = not (streams or options.top or options.needs_the_family)
@@ -120,6 +126,9 @@ def _narrowed_mining(data: Any, options: Criteria, mining: Mapping[str, Any]) ->
         raise OptionError("`data` goes with itemsets; here the first argument is the data")
     with ExitStack() as on_failure:
         run = on_failure.enter_context(Mining(data, mining))
+        run.adds_values = False  # the rules get theirs
+        if options.names_a_value and not run.values_of:
+            raise OptionError("the baskets have no values: read them with `value_column`")
         sides = Sides(run.labels, options)
         sides.check_against(run.options)
         narrow(run, sides)
@@ -147,7 +156,8 @@ def _given(itemsets: Itemsets, data: Any, mining: Mapping[str, Any]) -> Itemsets
     if data is None or not len(itemsets):  # an empty CSV does not tell where it came from
         return itemsets
     place = {name: mining.get(name) for name in (*_FOR_COUNTING, "memory")}
-    return replace(itemsets, recount=counter_of_source(itemsets, data, **place))
+    counter = counter_of_source(itemsets, data, **place)
+    return replace(itemsets, recount=counter, values_of=counter.values_of)
 
 
 def _min_count(itemsets: Itemsets, mining: Mapping[str, Any]) -> int:

@@ -10,20 +10,23 @@ from typing import Any, get_args
 
 import numpy as np
 
-from gpufpm.columns import COUNTS, FURTHER
+from gpufpm.columns import COUNTS, FURTHER, OF_COMPARISONS, is_of_a_group
 from gpufpm.errors import InputError
 from gpufpm.model.collection import Collection
+from gpufpm.model.comparison import Comparison
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Run, Target
+from gpufpm.reading.cargo import settled_groups
 from gpufpm.rules.table import Rules
 
 ITEMSET_COLUMNS = ("items", "count")
 SIDES = ("antecedent", "consequent")
 RULE_COLUMNS = (*SIDES, *COUNTS)
 SET_COLUMNS = ("items", *SIDES)
-NUMBER_COLUMNS = (*COUNTS, *FURTHER, "support")
+COMPARISON_COLUMNS = ("items", *OF_COMPARISONS)
+NUMBER_COLUMNS = (*COUNTS, *(FURTHER | OF_COMPARISONS), "support")
 FACT_COLUMNS = ("transactions", "target", "found")
 
 Columns = dict[str, Any]
@@ -36,6 +39,9 @@ def as_result(given: Any) -> Any:
     if names >= {*SIDES, "support"} or names >= set(RULE_COLUMNS):
         with loading(given):
             return Table(frame_batches(given), RULE_COLUMNS).rules()
+    if names >= {*COMPARISON_COLUMNS, "leader"}:
+        with loading(given):
+            return Table(frame_batches(given), COMPARISON_COLUMNS).comparison()
     if names >= {*ITEMSET_COLUMNS, "support"}:
         with loading(given):
             return Table(frame_batches(given), ITEMSET_COLUMNS).itemsets()
@@ -132,6 +138,35 @@ class Table:
         further = self._further(run)
         return Rules(left, right, both, antecedent, consequent, self.labels, run, further=further)
 
+    def comparison(self) -> Comparison:
+        """A group's size follows from its counts and supports, and the leader from those."""
+        texts = [name.removeprefix("count_") for name in self._parts if name.startswith("count_")]
+        counts = {f"count_{text}": self._whole(f"count_{text}", None) for text in texts}
+        supports = [self._numbers(f"support_{text}") for text in texts]
+        further = {name: self._numbers(name) for name in OF_COMPARISONS}
+        if len({*map(len, [*counts.values(), *supports, *further.values()])}) > 1 or len(texts) < 2:
+            raise InputError("it lacks the counts or the supports of some groups")
+        sizes = [
+            round(own.max() / shares.max()) if shares.any() else 0
+            for own, shares in zip(counts.values(), supports, strict=True)
+        ]
+        if not all(
+            np.allclose(own / max(size, 1), shares, rtol=1e-8, atol=0)
+            for own, shares, size in zip(counts.values(), supports, sizes, strict=True)
+        ):
+            raise InputError("its supports are rounded, and do not tell the sizes of the groups")
+        facts: dict[str, Any] = {"transactions": sum(sizes), "min_count": 1}
+        run = Run(**facts | self._facts)
+        if sizes.count(0) == 1:  # none of these itemsets is in that group
+            sizes[sizes.index(0)] = run.transactions - sum(sizes)
+        further["ratio"][np.isnan(further["ratio"])] = np.inf  # which JSON has no form for
+        leader = {"leader": np.argmax(supports, axis=0).astype(np.int16)}
+        labels, codes = settled_groups(texts)
+        groups = {labels[code]: size for code, size in zip(codes.tolist(), sizes, strict=True)}
+        return Comparison(
+            self.sets("items"), groups, self.labels, run, further=counts | leader | further
+        )
+
     def sets(self, name: str) -> Jagged:
         codes = self._codes.astype(self.labels.code_dtype)
         sets = Jagged.concatenate([part.map(codes).sort_rows() for part in self._parts[name]])
@@ -144,10 +179,10 @@ class Table:
     def _numbers(self, name: str) -> Array:
         return np.concatenate([np.empty(0), *self._parts[name]])
 
-    def _whole(self, name: str, run: Run) -> Array:
+    def _whole(self, name: str, run: Run | None) -> Array:
         numbers = self._numbers(name)
         # Rules may have covered the baskets of other data.
-        most = run.transactions if name in COUNTS else 2**53
+        most = run.transactions if run and name in COUNTS else 2**53
         wrong = ~((numbers >= 0) & (numbers <= most) & (numbers == np.floor(numbers)))
         for row in np.flatnonzero(wrong)[:1]:
             raise InputError(f"the {name} of row {row + 1} is not a whole number from 0 to {most}")
@@ -171,7 +206,7 @@ class Table:
         for name, column in batch.items():
             if name in SET_COLUMNS and name in self._required:
                 self._parts[name].append(self._indexed(name, column))
-            elif name in NUMBER_COLUMNS:
+            elif name in NUMBER_COLUMNS or is_of_a_group(name):
                 self._parts[name].append(_floats(name, column))
             elif name in FACT_COLUMNS:
                 self._note(name, distinct(column))
@@ -249,6 +284,8 @@ def _floats(name: str, column: Any) -> Array:
 
 
 def _missing_column(name: str, batch: Columns) -> str:
+    if "difference" in batch and name != "items" and name not in OF_COMPARISONS:
+        return "it holds a comparison, which read_comparison loads"
     if name == "items" and "antecedent" in batch:
         return "it holds rules, which read_rules loads"
     if name == "antecedent" and "items" in batch:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ import numpy as np
 from gpufpm.engines.job import Method, Workspace
 from gpufpm.errors import GpufpmWarning, InputError
 from gpufpm.memory import budget_bytes
-from gpufpm.model.itemsets import CountSets, Itemsets
+from gpufpm.model.amounts import Amounts, SumValues
+from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Run
@@ -20,7 +22,7 @@ from gpufpm.placement import open_database
 
 def counter_of_source(
     itemsets: Itemsets, data: Any, *, device: Any, memory: int | str | None, client: Any
-) -> CountSets:
+) -> Counter:
     """Counts sets in `data`, once that proves to be where `itemsets` came from."""
     counter = Counter(itemsets.labels, data, device, memory, client)
     if counter.transactions != itemsets.run.transactions:
@@ -47,6 +49,8 @@ class Counter:
         method = Method(algorithm="apriori")
         with closing(open_database(data, device, client, method, workspace)) as database:
             self._count = database.set_counter(workspace)
+            theirs = database.valuer(workspace)
+            self.values_of: SumValues | None = theirs and partial(self._values, theirs)
             self._codes = database.labels.find(labels)
             self._place = database.place(workspace)
             self.transactions = len(database)
@@ -59,6 +63,13 @@ class Counter:
             with self._workspace.phase("count"):
                 counts[present] = self._count(_distinct(theirs.take(present)))
         return counts
+
+    def _values(self, values_of: SumValues, sets: Jagged) -> Amounts:
+        theirs = sets.map(self._codes)
+        present = theirs.row_sums(theirs.values < 0) == 0
+        found, units = values_of(theirs.take(present)), np.zeros(len(sets.values), np.int64)
+        units[np.repeat(present, sets.lengths)] = found.units.values
+        return Amounts(Jagged(units, sets.offsets), found.decimals)
 
     def warn_of_absent(self, sets: Jagged) -> None:
         absent = np.unique(sets.values[self._codes[sets.values] < 0])

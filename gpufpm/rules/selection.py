@@ -26,6 +26,7 @@ from gpufpm.rules.sides import Sides
 from gpufpm.rules.sieve import Sieve, on_measures
 from gpufpm.rules.significance import Adjust, Correction, bonferroni, fisher
 from gpufpm.rules.table import Rules
+from gpufpm.rules.valuing import with_values
 
 _FEWEST_BYTES_PER_RULE = 42  # three counts, two offsets and two items
 _MANY_ITEMSETS = 1 << 20
@@ -188,12 +189,15 @@ class Selection:
 
     def _steps(self, note: str) -> Iterator[list[Rules]]:
         for step in self._found(note):
-            # The comparison with shorter rules asks for counts, which is best done for many.
-            batches = [Rules.concatenate(step)] if self._criteria.against_shorter else step
+            # Values, and the counts of shorter rules, are best asked for many.
+            asks = self._criteria.against_shorter or self._criteria.names_a_value
+            batches = [Rules.concatenate(step)] if asks else step
             yield [self._kept(self._search, rules, self._correction) for rules in batches]
 
     def _strong(self, search: RuleSearch, rules: Rules) -> Rules:
-        if self._criteria.ceilings:  # the search has seen to the floors
+        if by_value := self._criteria.names_a_value:
+            rules = with_values(rules, self._itemsets.values_of)
+        if by_value or self._criteria.ceilings:  # the search has seen to the floors of measures
             rules = rules.take(meeting(rules, on_measures(self._criteria)))
         return self._sieve(search).without_weak(rules)
 
@@ -209,7 +213,7 @@ class Selection:
             sets, counts = Jagged.empty(labels.code_dtype), np.empty(0, np.int64)
             nothing = Rules(sets, sets, counts, counts, counts, labels, run)
             parts = [self._kept(self._search, nothing, self._correction)]
-        rules = Rules.concatenate(parts)
+        rules = with_values(Rules.concatenate(parts), self._itemsets.values_of)
         seconds = {**run.seconds, "rules": time.perf_counter() - self._start}
         run = replace(run, seconds=seconds, tested=self._tested)
         return replace(rules, run=run, source=self._itemsets)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from gpufpm.engines.dispatch import lazy_valuer
 from gpufpm.engines.job import Workspace
 from gpufpm.model.amounts import Amounts
 from gpufpm.model.jagged import Array, Jagged
@@ -35,7 +36,7 @@ class Laden:
 
     @classmethod
     def held(cls, data: Transactions, runs: list[tuple[int, int]], backend: Backend) -> Laden:
-        bare = replace(data, labels=_NO_LABELS, origins=None)
+        bare = replace(data, labels=_NO_LABELS, group_labels=_NO_LABELS, origins=None)
 
         def slices() -> Iterator[Transactions]:
             return (bare[start:stop] for start, stop in runs)
@@ -55,8 +56,34 @@ class Laden:
         of_values = 0 if decimals is None else parts.total(_of_values, np.zeros(1, np.int64))[0]
         return cls(lambda: parts, decimals, groups, int(of_values))
 
+    def values_of(self, codes: int, sets: Jagged) -> Amounts:
+        assert self.decimals is not None
+        units = np.zeros(len(sets.values), np.int64)
+        if len(sets):
+            units = self.parts().total(partial(_values, codes, sets), units)
+        return Amounts(Jagged(units, sets.offsets), self.decimals)
 
-def rows_of_group(group: int, part: Transactions) -> Jagged:
+    def group_sizes(self) -> dict[Hashable, int] | None:
+        if (groups := self.groups) is None:
+            return None
+        sizes = self.parts().total(partial(_sizes, len(groups)), np.zeros(len(groups), np.int64))
+        return dict(zip(groups, sizes.tolist(), strict=True))
+
+    def rows_of(self, group: int) -> Parts:
+        return self.parts().map(partial(_rows_of_group, group)).stored()
+
+
+def _sizes(groups: int, part: Transactions, _: Workspace) -> Array:
+    return replace(part, group_labels=Labels(range(groups))).group_sizes()
+
+
+def _values(codes: int, sets: Jagged, part: Transactions, workspace: Workspace) -> Array:
+    values_of = lazy_valuer(part, codes, workspace)
+    assert values_of
+    return values_of(sets).units.values
+
+
+def _rows_of_group(group: int, part: Transactions) -> Jagged:
     return weighted(part.baskets, part.weights).take(np.flatnonzero(part.group_codes == group))
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Hashable, Iterator
+from contextlib import closing, contextmanager
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -13,8 +13,9 @@ import numpy as np
 from gpufpm.database import Database
 from gpufpm.engines.constraints import including, project
 from gpufpm.engines.generators import Generators
-from gpufpm.engines.job import Batch, Method, Miner, Query, Workspace
+from gpufpm.engines.job import Method, Miner, Pooled, Query, Workspace
 from gpufpm.errors import InputError
+from gpufpm.model.amounts import Amounts, SumValues
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.transactions import Transactions
@@ -23,6 +24,7 @@ from gpufpm.reading.doubts import warn
 from gpufpm.scale.backend import Backend
 from gpufpm.scale.first_pass import Counted, Input, load
 from gpufpm.scale.grouped import Grouped
+from gpufpm.scale.laden import Laden
 from gpufpm.scale.numbering import recode_kept
 from gpufpm.scale.summing import count_sets
 
@@ -74,10 +76,21 @@ class Partitioned(Database):
             return search(query)
         most = workspace.memory // _CANDIDATES_SHARE
         counter = self.set_counter(workspace)
-        return Generators(query, lambda asked: _Pooled(search(asked), most), counter, workspace)
+        return Generators(query, lambda asked: Pooled(search(asked), most), counter, workspace)
 
     def set_counter(self, workspace: Workspace) -> CountSets:
         return self._count_sets
+
+    def valuer(self, workspace: Workspace) -> SumValues | None:
+        return None if self._laden.decimals is None else self._values_of
+
+    def group_sizes(self) -> dict[Hashable, int] | None:
+        return self._laden.group_sizes()
+
+    def within(self, group: int) -> Partitioned:
+        narrowed = copy(self)
+        narrowed._whole = Counted.of(self._laden.rows_of(group), len(self.labels))
+        return narrowed
 
     def place(self, workspace: Workspace) -> str:
         return self.backend.place or super().place(workspace)
@@ -103,36 +116,27 @@ class Partitioned(Database):
         return replace(whole, parts=parts, item_counts=self.item_counts())
 
     def _count_sets(self, sets: Jagged) -> Array:
-        codes, first = len(self.labels), self._whole
-        if self.backend.closings == self._closings or not len(sets):
-            return count_sets(self._view(first).parts, codes, sets)
+        with self._at_hand(len(sets) > 0) as (whole, _):
+            return count_sets(self._view(whole).parts, len(self.labels), sets)
+
+    def _values_of(self, sets: Jagged) -> Amounts:
+        with self._at_hand(len(sets) > 0) as (_, laden):
+            return laden.values_of(len(self.labels), sets)
+
+    @contextmanager
+    def _at_hand(self, needed: bool) -> Iterator[tuple[Counted, Laden]]:
+        """The parts, which are read again if they are gone."""
+        if self.backend.closings == self._closings or not needed:
+            yield self._whole, self._laden
+            return
         with closing(self.backend):
-            again, labels, *_ = load(self._source, self.backend)
-            same = (
-                again.transactions == first.transactions and again.fingerprint == first.fingerprint
-            )
-            if not same or list(labels) != list(self.labels):
+            whole, labels, laden, _ = load(self._source, self.backend)
+            now = whole.transactions, whole.fingerprint, laden.fingerprint, list(labels)
+            then = len(self), self._whole.fingerprint, self._laden.fingerprint, list(self.labels)
+            if now != then:
                 raise InputError("the data has changed since it was mined: mine it again")
-            return count_sets(self._view(again).parts, codes, sets)
+            yield whole, laden
 
 
 def _length_counts(longest: int, rows: Jagged, _: Workspace) -> Array:
     return length_counts(rows, longest)
-
-
-class _Pooled(Miner):
-    """Joins small batches, since checking a batch takes a pass over the data."""
-
-    def __init__(self, miner: Miner, nbytes: int) -> None:
-        self._miner = miner
-        self._nbytes = nbytes
-
-    def stream(self) -> Iterator[Batch]:
-        pool, nbytes = [], 0
-        for batch in self._miner.stream():
-            pool.append(batch)
-            nbytes += batch.nbytes
-            if nbytes >= self._nbytes:
-                yield Batch.concatenate(pool)
-                pool, nbytes = [], 0
-        yield Batch.concatenate(pool)

@@ -99,6 +99,15 @@ def recount():
     assert oracle.as_dict(gpufpm.count_itemsets(known, DENSE, memory=MEMORY)) == known
 
 
+def values():
+    """Each item is worth its number, so a set's value follows from its count."""
+    lines = [(bill, item, item) for bill, basket in enumerate(DENSE) for item in basket]
+    table = np.array(lines, [("bill", int), ("item", int), ("paid", int)])
+    data = gpufpm.read(table, transaction_column="bill", item_column="item", value_column="paid")
+    found = gpufpm.mine(data, min_count=25, memory=MEMORY)
+    assert found["value"].tolist() == [sum(items) * count for items, count in found] != []
+
+
 def route(items):
     """The type of a rank, and so the kernel, depends on the number of items."""
     ranks = np.array([0, 2, items - 1, 1, 2], np.min_scalar_type(-items))
@@ -158,6 +167,7 @@ JOBS = [
     *MINING_JOBS,
     recount,
     read_text,
+    values,
     *(partial(weighted, data, "frequent", 1000) for data in DATA),
     *(partial(weighted, data, "closed", 0) for data in DATA),
     partial(interrupted, "dense", "frequent"),

@@ -7,6 +7,7 @@ import time
 import warnings
 from contextlib import contextmanager, suppress
 
+import laden
 import numpy as np
 import oracle
 import pyarrow as pa
@@ -284,3 +285,14 @@ def test_a_part_that_differs_when_it_is_read_again_is_an_error(client, death):
     frame = dd.from_map(partition, range(4), meta=partition(0)[:0])
     with killing(client, "total", death), pytest.raises(gpufpm.InputError, match="data changed"):
         gpufpm.mine(scan(frame, **LONG), min_count=1, client=client)
+
+
+@pytest.mark.parametrize("form", ["memory", "frame"])
+def test_values_and_groups(client, form):
+    sales = laden.Sales(rows=300)
+    data = sales.data
+    if form == "frame":
+        data = scan(dd.from_pandas(sales.frame, npartitions=3), **laden.COLUMNS)
+    found = gpufpm.mine(data, min_count=40, client=client)
+    assert laden.with_values(found) == sales.itemsets(40)
+    assert laden.by_group(gpufpm.compare(data, min_count=25, client=client)) == sales.counts(25)

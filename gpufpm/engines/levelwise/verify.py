@@ -166,10 +166,14 @@ def _count_on_bitmaps(bitmaps: Array, sets: Array) -> Array:
 
 
 def _count_on_lists(part: Vertical, sets: Array) -> Array:
-    """The rows of each set's first item are sifted by the others."""
+    return np.bincount(holders(part, sets)[0], minlength=len(sets))
+
+
+def holders(part: Vertical, sets: Array) -> tuple[Array, Array]:
+    """Pairs of a set and a row that holds it: those of its first item, sifted by the others."""
     lists = part.tids.take(sets[:, 0])
     owners, rows = lists.row_ids(), lists.values
     for items in sets.T[1:]:
         present = part.holds(rows, items[owners])
         owners, rows = owners[present], rows[present]
-    return np.bincount(owners, minlength=len(sets))
+    return owners, rows

@@ -1,0 +1,102 @@
+"""Itemsets with their counts in each group."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+import numpy as np
+
+from gpufpm.columns import OF_COMPARISONS
+from gpufpm.model.arrow import from_numpy, from_objects
+from gpufpm.model.jagged import Array, Jagged, Rows
+from gpufpm.model.labels import Labels
+from gpufpm.model.result import Result, Run
+from gpufpm.options.selecting import Criteria
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class Contrast(NamedTuple):
+    """A row of a comparison."""
+
+    items: tuple[Hashable, ...]
+    counts: dict[Hashable, int]
+    supports: dict[Hashable, float]
+    leader: Hashable
+    difference: float
+    ratio: float
+    p_value: float
+    adjusted_p_value: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Result[Contrast]):
+    """The itemsets that are frequent in some group, as `gpufpm.compare` returns them.
+
+    `further` has each `count_<group>`, the position of the `leader`, and the measures.
+    """
+
+    sets: Jagged
+    """Rows of ascending codes."""
+    groups: Mapping[Hashable, int]
+    """The number of baskets in each group, in the order of the columns."""
+    labels: Labels
+    run: Run
+
+    _stored: ClassVar[Mapping[str, str]] = {"items": "sets"}
+    _sort_keys = ("difference", "ratio", "items")
+
+    def __contains__(self, wanted: object) -> bool:
+        """Whether a set of labels is listed, in any order."""
+        return len(self._rows_of(self.sets, wanted)) > 0
+
+    def __repr__(self) -> str:
+        return (
+            f"<Comparison: {len(self):,} itemsets in {len(self.groups):,} groups of "
+            f"{self.run.transactions:,} transactions>"
+        )
+
+    def _filtered(self, criteria: Criteria) -> Comparison:
+        if (highest := criteria.max_p_value) is not None:
+            highest = min(highest, criteria.ceilings.get("adjusted_p_value", 1))
+            criteria = replace(
+                criteria, ceilings={**criteria.ceilings, "adjusted_p_value": highest}
+            )
+        return super()._filtered(criteria)
+
+    def _rows(self) -> Iterator[Contrast]:
+        def by_group(kind: str) -> list[dict[Hashable, object]]:
+            columns = (self._numbers(f"{kind}_{group}").tolist() for group in self.groups)
+            return [dict(zip(self.groups, row, strict=True)) for row in zip(*columns, strict=True)]
+
+        others = (self._numbers(name).tolist() for name in ("leader", *OF_COMPARISONS))
+        items = self.labels.decode(self.sets)
+        return map(Contrast, items, by_group("count"), by_group("support"), *others)
+
+    def _names(self) -> list[str]:
+        by_group = [f"{kind}_{group}" for kind in ("count", "support") for group in self.groups]
+        return ["items", *by_group, "leader", *OF_COMPARISONS]
+
+    def _number_names(self, *gained: str) -> list[str]:
+        return [name for name in super()._number_names(*gained) if name != "leader"]
+
+    def _numbers(self, name: str, rows: Rows = slice(None)) -> Array:
+        if name == "leader":
+            return np.fromiter(self.groups, object, len(self.groups))[self.further[name][rows]]
+        for group, size in self.groups.items() if name not in self.further else ():
+            if name == f"support_{group}":
+                return self._numbers(f"count_{group}", rows) / max(size, 1)
+        return super()._numbers(name, rows)
+
+    def _arrow(self, name: str) -> pa.Array | pa.ChunkedArray:
+        if name == "leader":
+            return from_objects(list(self.groups)).take(from_numpy(self.further[name]))
+        return super()._arrow(name)
+
+    def _comparable(self, codes: dict[Hashable, int]) -> Comparison:
+        """A file knows a group only by its text."""
+        groups: dict[Hashable, int] = {str(group): size for group, size in self.groups.items()}
+        return replace(super()._comparable(codes), groups=groups)

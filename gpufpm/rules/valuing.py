@@ -1,0 +1,27 @@
+"""The values of rules, from those of the items of their itemsets."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gpufpm.model.amounts import SumValues
+from gpufpm.model.distinct import distinct_rows
+from gpufpm.model.jagged import Jagged
+from gpufpm.rules.table import Rules
+
+
+def with_values(rules: Rules, values_of: SumValues | None) -> Rules:
+    """With the columns `value` and `consequent_value`, if their data has values."""
+    if values_of is None or "value" in rules.further:
+        return rules
+    # The lowest bit tells an item's side through the sort.
+    left, right = (
+        Jagged(side.values.astype(np.int32) << 1 | bit, side.offsets)
+        for bit, side in enumerate((rules.antecedents, rules.consequents))
+    )
+    marked = left.beside(right).sort_rows()
+    wholes = Jagged(marked.values >> 1, marked.offsets)
+    itemsets, numbers = distinct_rows(wholes, len(rules.labels))
+    amounts = values_of(itemsets).take(numbers)
+    on_the_right = marked.row_sums(amounts.units.values * (marked.values & 1))
+    return rules._with(value=amounts.totals(), consequent_value=amounts.worth(on_the_right))
