@@ -125,6 +125,12 @@ class Jagged:
         """Every row, with only the values where `mask` is true."""
         return Jagged(self.values[mask], offsets_of(mask)[self.offsets])
 
+    def without(self, places: Array) -> Jagged:
+        """Like `keep`, for a few ascending places."""
+        return Jagged(
+            np.delete(self.values, places), self.offsets - places.searchsorted(self.offsets)
+        )
+
     def map(self, table: Array) -> Jagged:
         """Each value replaced by `table[value]`."""
         return Jagged(table[self.values], self.offsets)

@@ -23,6 +23,8 @@ class ArrowColumn(Column):
     def take(self, rows: Array) -> Column:
         if not len(rows):
             return Coded.of([])
+        if "_coded" in vars(self) and 64 * len(rows) < len(self.array):
+            return self._coded.take(rows)
         first = rows.min()  # Arrow joins the chunks before it takes from them
         return ArrowColumn(take(plain(self.array[first : rows.max() + 1]), rows - first))
 

@@ -26,7 +26,8 @@ from gpufpm.reading.preview import Preview
 
 _AS_BASKETS = Cure("for a basket a row as it is", {"layout": "baskets"}, insists=True)
 _MARK = re.compile(r"[^\w\s.'\u2019&%+/-]")
-_WORD_MARKS = " /+&"  # these join words too, so they count only where a row is one label
+_WORD_MARKS = " \u3000/+&"  # these join words too, so they count only where a row is one label
+_AMOUNT = re.compile(r"^\d{1,3} ?(x |[*\u00d7] ?)(?=\D)|(?<=\D)( x| ?[*\u00d7:=]) ?\d{1,3}$")
 _OTHER_FORMATS = {
     r" -1 -2$": "SPMF sequences",
     r"^[\d ]+:\d+:[\d ]+$": "SPMF baskets with utilities",
@@ -52,8 +53,11 @@ def filler(seen: Preview) -> Doubt | None:
         if (pads or all(row[-1] == label == "-1" for row in baskets)) and all(
             set(row[row.index(label) :]) == {label} for row in rows if label in row
         ):
-            cure = Cure("to leave it out", seen.plan.lacking([label]))
-            return _unless_stated(seen, f"the rows seem to be padded with {label!r}", cure)
+            lacking = seen.plan.lacking([label])
+            cures = [
+                Cure("to leave it out", {**lacking, **more}) for more in ({}, _AS_BASKETS.options)
+            ]
+            return _unless_stated(seen, f"the rows seem to be padded with {label!r}", *cures)
     return None
 
 
@@ -104,7 +108,7 @@ def odd_first_rows(seen: Preview) -> Doubt | None:
     """Rows whose items occur nowhere else, or whose cells differ in kind from their columns."""
     if not seen.plan.ragged:
         odd = seen.rows and is_odd_record(seen.rows[0], seen.rows[1:], seen.plan)
-        problem = "is unlike the rows below it; remove it if it holds units or names"
+        problem = "is unlike the rows below it; remove it if it holds units, names or totals"
         return Doubt(f"{seen.quote(0)} {problem}") if odd else None
     if (
         seen.plan.header is not None
@@ -188,6 +192,27 @@ def unsplit_labels(seen: Preview) -> Doubt | None:
     return None
 
 
+def dressed_labels(seen: Preview) -> Doubt | None:
+    """Labels that are items with an amount, as `2x tea` is beside `tea`, or within quotes."""
+    labels = seen.counts
+    bare = {label: stem for label in labels if (stem := _AMOUNT.sub("", label)) != label}
+    stems = Counter(bare.values())
+    # As a column of a table, a stem would be in most rows.
+    rare = len(stems) > 3 and 2 * sum(labels[each] for each in bare) < len(stems) * len(
+        seen.baskets
+    )
+    shared = [
+        label
+        for label, stem in bare.items()
+        if stem in labels or (rare and stems[stem] > 1 and label[len(stem)] in ":=")
+    ]
+    if len(shared) >= max(3, len(labels) / 5) and not unsplit_labels(seen):
+        return Doubt(f"labels such as {shared[0]!r} seem to be items with their quantities")
+    if len(labels) > 1 and all(label[0] == label[-1] == "'" for label in labels):
+        return Doubt(f"labels such as {next(iter(labels))!r} keep their quotes")
+    return None
+
+
 def flags_as_categories(seen: Preview) -> Doubt | None:
     """ARFF is read as a table, in which the lack of an item is an item too."""
     plan = seen.plan
@@ -233,6 +258,7 @@ CHECKS: tuple[Callable[[Preview], Doubt | None], ...] = (
     unsure_header,
     keys_that_group_nothing,
     unsplit_labels,
+    dressed_labels,
     flags_as_categories,
     column_numbers,
     lambda seen: Doubt(seen.sample.remark) if seen.sample.remark else None,

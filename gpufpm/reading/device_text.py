@@ -164,12 +164,8 @@ def ordered_rows(rows: Jagged, table: Array, device: Device) -> Jagged:
         given = upload(rows.offsets, device), findings, upload(table, device)
         _launch_rows("order_rows", device, len(rows), values, *given)
         rows = Jagged(values.device2host(), rows.offsets)
-    if not findings.device2host()[_REPEATS]:
-        return rows
-    repeats = np.flatnonzero(rows.values < 0)
-    return Jagged(
-        np.delete(rows.values, repeats), rows.offsets - repeats.searchsorted(rows.offsets)
-    )
+    repeats = findings.device2host()[_REPEATS]
+    return rows.without(np.flatnonzero(rows.values < 0)) if repeats else rows
 
 
 def _no_findings(device: Device) -> MemPack:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 from unicodedata import normalize
 
@@ -14,7 +15,9 @@ from gpufpm.reading.doubts import one_or_list, show
 
 MAX_ITEMS = 50_000_000
 MAX_LABEL_LENGTH = 10_000
-_NUMERAL = re.compile(r"(.*=|)\+?0*(\d+?)(?:(\.\d*[1-9])0*|\.0*)?")
+_ALIKE = "differ only in case, spacing, letter forms or a full stop"
+_PADDED_NUMERAL = re.compile(r"[\0=](\+|0\d)|[.,](\d*0)?\0")  # between NULs
+_NUMERAL = re.compile(r"(.*=|)\+?0*(\d+?)(?:([.,]\d*[1-9])0*|\.0*|,00?)?")
 
 
 @dataclass(frozen=True)
@@ -72,24 +75,19 @@ def twin_labels(labels: Sequence[Hashable]) -> Iterator[str]:
     if str not in types:
         return
     texts = _texts(labels)
-    joined = "\0".join(texts)  # most labels need no work of their own
-    plain = joined.isascii() and not any(gap in joined for gap in ("  ", "\t", "\n", "\r"))
+    joined = "\0".join([*texts, ""])  # most labels need no work of their own
+    plain = joined.isascii() and not any(gap in joined for gap in ("  ", "\t", "\n", "\r", ".\0"))
     if not plain or joined.lower() != joined:
-        folded = (" ".join(normalize("NFKC", text).casefold().split()) for text in texts)
-        yield from _twins(texts, folded, "differ only in case, spacing or letter forms")
-    if len(types) > 1 or any(mark in f"\0{joined}" for mark in (".", "\x000", "=0", "\0+")):
-        numerals = [(label, _NUMERAL.fullmatch(str(label)[:100])) for label in labels]
-        values = ("".join(match.groups("")) for _, match in numerals if match)
-        yield from _twins(
-            [label for label, match in numerals if match], values, "are equal as numbers"
-        )
+        words = (normalize("NFKC", text).casefold().removesuffix(".").split() for text in texts)
+        yield from _twins(texts, list(map(" ".join, words)), _ALIKE)
+    if len(types) > 1 or _PADDED_NUMERAL.search(f"\0{joined}"):
+        matches = {label: hit for label in labels if (hit := _NUMERAL.fullmatch(str(label)[:100]))}
+        values = ["".join(match.groups("")) for match in matches.values()]
+        yield from _twins(list(matches), values, "are equal as numbers")
 
 
-def _twins(labels: Sequence[Hashable], forms: Iterable[str], how: str) -> Iterator[str]:
-    groups = defaultdict(list)
-    for label, form in zip(labels, forms, strict=True):
-        groups[form].append(label)
-    if twins := sorted(form for form, group in groups.items() if group[1:]):
-        first, second, *_ = sorted(groups[twins[0]], key=repr)
+def _twins(labels: Sequence[Hashable], forms: Sequence[str], how: str) -> Iterator[str]:
+    if twins := sorted(form for form, count in Counter(forms).items() if count > 1):
+        first, second, *_ = sorted(compress(labels, map(twins[0].__eq__, forms)), key=repr)
         more = f" (as do {len(twins) - 1:,} more groups)" if twins[1:] else ""
         yield f"the items {first!r} and {second!r} {how}{more}; they stay distinct"

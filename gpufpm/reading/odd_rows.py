@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, takewhile
+from itertools import chain, filterfalse, takewhile
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from gpufpm.errors import InputError
 from gpufpm.reading.batches import Batch, Rows
 from gpufpm.reading.doubts import show
 from gpufpm.reading.layouts.baskets import basket_entries
+from gpufpm.reading.layouts.onehot import is_flag
 from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.patterns import (
     MANY_ROWS,
@@ -43,18 +44,15 @@ def odd_top_baskets(seen: Preview) -> int:
     gaps = [at for at in range(1, len(lines)) if lines[at] > lines[at - 1] + 1]
     if len(gaps) == 1 and gaps[0] <= top and gaps[0] + 1 < len(rows) and seen.undecided:
         return gaps[0]
-    return (
-        top
-        if top and _are_odd(rows[:top], rows[top:-1] if rows[top + 8 :] else rows[top:], first=True)
-        else 0
-    )
+    others = rows[top : -1 if rows[top + 8 :] else None]  # the last may be a total
+    return top if _are_odd(rows[:top], others, first=True) else 0
 
 
 def _are_odd(rows: Sequence[Row], others: Sequence[Row], first: bool) -> bool:
     """Whether rows are new in a way that the other rows make unlikely."""
-    counts = Counter(filter(None, chain.from_iterable(others)))
-    words = {cell for row in rows for cell in row if cell and not is_number(cell)}
-    if not words or not counts or not words.isdisjoint(counts):
+    counts, cells = Counter(filter(None, chain(*others))), set(filter(None, chain(*rows)))
+    words = set(filterfalse(is_number, cells)) or (() if any(map(has_digit, counts)) else cells)
+    if not words or not counts or not counts.keys().isdisjoint(words):
         return False
     kinds = set(map(kind_of, counts))
     if kinds == {"number"}:
@@ -64,21 +62,24 @@ def _are_odd(rows: Sequence[Row], others: Sequence[Row], first: bool) -> bool:
     chance = ((singles + 1) / (counts.total() + 1)) ** len(words)
     lonely = sum(all(counts[cell] <= 1 for cell in row) for row in others)
     longest = max(map(len, counts))
-    if any(
-        kind_of(cell) not in kinds or len(cell) > 2 * longest for cell in filter(None, chain(*rows))
-    ):
+    if any(kind_of(cell) not in kinds or len(cell) > 2 * longest for cell in cells):
         return len(others) >= 5 and (chance < 0.06 or (len(kinds) == 1 and len(counts) >= 5))
     return first and not lonely and (chance < 1e-3 or (chance < 0.025 and not singles))
 
 
 def is_odd_record(row: Row, others: Sequence[Row], plan: Plan) -> bool:
-    """Whether a row of a table has a word among numbers, and no value that another row has."""
+    """Whether a row has amounts among flags, or only new cells and a word among numbers."""
     missing = {"", *map(str, plan.missing)}
     cells = {at: cell for at, cell in enumerate(row) if cell not in missing}
+    if len(others) < 8:
+        return False
+    if plan.layout == "onehot":
+        amounts = [at for at in plan.items if number_in(cells.get(at, "")) not in (0, 1)]
+        rest = (cell for at in amounts for cell in set(column_of(others, at)) - missing)
+        return 2 * len(amounts) > len(plan.items) > 2 and all(map(is_flag, rest))
     columns = {at: set(column_of(others, at)) - missing for at in cells}
-    unlike = any(stands_out(cell, columns[at]) for at, cell in cells.items())
     known = any(cell in columns[at] and not is_number(cell) for at, cell in cells.items())
-    return len(others) >= 8 and unlike and not known and plan.layout != "onehot"
+    return not known and any(stands_out(cell, columns[at]) for at, cell in cells.items())
 
 
 def require_width(batch: Batch, plan: Plan) -> None:
@@ -120,9 +121,9 @@ def _rows_with(batch: Batch, column: int, text: str) -> Iterator[tuple[int, Row]
 def odd_last_row(seen: Preview, batch: Batch, total: int) -> tuple[list[int], str] | None:
     """The row of the last batch to leave out, if one, and what is odd about its end."""
     plan, whole = seen.plan, seen.sample.whole
-    if not seen.rows:
+    if not seen.rows or (plan.layout == "onehot" and not plan.quantities):  # only flags will pass
         return None
-    if isinstance(batch, Rows) and batch.final and is_number(seen.rows[-1][0]):
+    if isinstance(batch, Rows) and batch.final and is_number(seen.rows[len(seen.rows) // 2][0]):
         first = seen.rows[0]  # some miners want the size of a FIMI file in its first line
         size = str(total - 1)
         sized = total > MANY_ROWS and not first[3:] and size in first and seen.counts[size] == 1
@@ -145,18 +146,10 @@ def odd_last_row(seen: Preview, batch: Batch, total: int) -> tuple[list[int], st
         above = seen.baskets[1 : -1 if whole else None]  # the first may be a title
         odd = _are_odd(items[-1:], above, False) or _are_odd(items[-2:], above[:-1], False)
     else:
-        odd = is_odd_record(row, others, plan)
-        odd |= (
-            whole
-            and len(others) >= 8
-            and plan.layout == "table"
-            and bool(_sums(row, others, whole))
-        )
-    return (
-        ([], f"{last} is unlike the rows above; remove it if it is a total or a note")
-        if odd
-        else None
-    )
+        summed = whole and others[7:] and plan.layout == "table" and _sums(row, others, whole)
+        odd = bool(summed) or is_odd_record(row, others, plan)
+    problem = f"{last} is unlike the rows above; remove it if it is a total or a note"
+    return ([], problem) if odd else None
 
 
 def _sums(row: Row, others: Sequence[Row], whole: bool) -> list[int]:

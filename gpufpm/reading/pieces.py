@@ -126,5 +126,4 @@ def _merge_rows(parts: Sequence[Jagged], baskets: Array, codes: Array) -> Jagged
     offsets = np.zeros(int(baskets.max()) + 2, np.int64)
     offsets[owners[lasts] + 1] = lasts + 1
     np.maximum.accumulate(offsets, out=offsets)  # for the empty baskets
-    repeats = np.flatnonzero(pairs[1:] == pairs[:-1])
-    return Jagged(np.delete(items, repeats), offsets - repeats.searchsorted(offsets))
+    return Jagged(items, offsets).without(np.flatnonzero(pairs[1:] == pairs[:-1]))

@@ -102,7 +102,9 @@ def test_a_stated_top_row_is_not_doubted(save, sets):
 
 
 @pytest.mark.parametrize("count", [50, 3000])
-@pytest.mark.parametrize("end", [[["Summa", 127]], [["SLUT"]], [["Summa", 127], ["Sida:", 1]]])
+@pytest.mark.parametrize(
+    "end", [[["Summa", 127]], [["SLUT"]], [["Summa", 127], ["Sida:", 1]], [["127"]]]
+)
 def test_an_odd_last_row_is_named(rows_as, outcome, count, end):
     found, (said,) = outcome(rows_as(draw(ITEMS, count) + end))
     assert len(found) == count + len(end)
@@ -164,7 +166,35 @@ def test_items_with_their_values(rows_as, outcome, form):
     assert f"unsplit at {form[2]!r}" in outcome(rows_as(rows))[1][0]
 
 
-@pytest.mark.parametrize("mark", ["\uff0c", "\u3001", "+", "/", "^"])
+@pytest.mark.parametrize("form", ["{} x2", "3x {}", "2*{}"])
+def test_items_with_a_quantity_in_words(save, outcome, form):
+    rows = [[form.format(item) for item in row] if n % 3 else row for n, row in enumerate(BASKETS)]
+    assert "with their quantities" in outcome(save(text(rows)))[1][0]
+
+
+def test_quantities_on_every_item_are_told_from_columns(outcome):
+    rows = [[f"{item}={1 + n % 3}" for item in row] for n, row in enumerate(BASKETS)]
+    assert "with their quantities" in outcome(rows)[1][0]
+    assert not outcome([[f"{item}={n % 3}" for item in ITEMS] for n in range(50)])[1]
+
+
+def test_labels_in_single_quotes(save, outcome):
+    assert "keep their quotes" in outcome(save(text([map(repr, row) for row in BASKETS])))[1][0]
+
+
+def test_margins_among_flags(outcome):
+    flags = flags_of(BASKETS)
+    for parts in [flags.sum().to_frame().T, flags], [flags, flags.mean().to_frame().T]:
+        assert "is unlike the rows" in outcome(pd.concat(parts), layout="onehot")[1][0]
+    assert "totals" in outcome(np.vstack([flags, flags.sum()]), layout="onehot")[1][0]
+
+
+def test_an_array_that_is_padded_with_zeros(sets, advice):
+    array = np.array([[*basket, 0, 0, 0][:4] for basket in NUMBERS])
+    assert sets(array, **advice(array)) == list(map(set, NUMBERS))
+
+
+@pytest.mark.parametrize("mark", ["\uff0c", "\u3001", "+", "/", "^", "\u3000"])
 def test_an_unusual_separator(save, sets, advice, outcome, mark):
     path = save(text(BASKETS, mark))
     assert sets(path, **advice(path)) == EXPECTED
@@ -176,10 +206,16 @@ def test_whole_lines_in_quotes(save, sets, advice):
     assert sets(path, **advice(path)) == EXPECTED
 
 
-@pytest.mark.parametrize("twins", [("8", "8.0"), (8, "8"), ("007", "7"), ("n=1.5", "n=1.50")])
+@pytest.mark.parametrize(
+    "twins", [("8", "8.0"), (8, "8"), ("007", "7"), ("8,0", "8"), ("n=1.5", "n=1.50")]
+)
 def test_labels_that_are_equal_as_numbers(outcome, twins):
     _, (said,) = outcome([["a", twins[0]], ["a"], [twins[1]]])
     assert all(repr(twin) in said for twin in twins)
+
+
+def test_labels_that_differ_in_a_full_stop(outcome):
+    assert "'ost' and 'ost.'" in outcome([["lax", "ost"], ["lax"], ["ost."]])[1][0]
 
 
 @pytest.mark.parametrize("shuffled", [False, True])

@@ -69,7 +69,7 @@ def test_empty_file(save, sets, text, name):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"1 2\n\0\1\2", "binary"),
+        (b"1 2\n\0\1\2", "line 2 holds a NUL"),
         (b"\x89PNG\r\n\x1a\n\0\0\n", "binary"),
         (b"1 2\n3\n\xe9\n", "line 3 is not UTF-8"),
         ("1 2\n".encode("utf-16"), "`encoding='utf-16'`"),

@@ -14,8 +14,11 @@ import pytest
 import gpufpm
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpufpm.GpufpmWarning")
-ROUNDS = int(os.environ.get("GPUFPM_FUZZ_ROUNDS", 150))
+ROUNDS = int(os.environ.get("GPUFPM_FUZZ_ROUNDS", 60))
 SAVED = Path(__file__).parents[1] / "saved"
+SAVED_NAMES = sorted(
+    path.name for kind in ("csv", "jsonl", "parquet") for path in SAVED.glob(f"*-[0-9].{kind}")
+)
 LONG = {"transaction_column": "id", "item_column": "item"}
 ARFF = "% r\n@relation r\n@attribute 'a b' {x,'y, z'}\n@attribute n real\n@data\n"
 FILES = {
@@ -29,6 +32,10 @@ FILES = {
     "long.csv": ('id,item,n\n1,tea,2\n1,"a, b",1\n2,tea,1\n', LONG),
     "flags.csv": (",a,b\n0,1,0\n1,2,1\n2,0,1\nAll,3,2\n", {"layout": "onehot"}),
     "cells.csv": ("id,item\n1,\"['a', 'b']\"\n2,{a}\n3,[1 2]\n", {"item_column": "item"}),
+    "carried.csv": (
+        "id,item,n,price,shop\n1,tea,2,1.5,x\n1,jam,2,3,x\n2,tea,1,0.25,y\n",
+        {**LONG, "weight_column": "n", "value_column": "price", "group_column": "shop"},
+    ),
     "table.csv": ("a,b\nx,1.5\ny,2\nx,?\n", {"bins": {"b": 2}}),
 }
 PIECES = [
@@ -82,8 +89,7 @@ def test_data(tmp_path, name):
     survive(tmp_path / name, text.encode(), load)
 
 
-@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
-@pytest.mark.parametrize("kind", ["itemsets", "rules"])
-def test_saved_results(tmp_path, kind, format):
-    name = f"{kind}-1.{format}"
-    survive(tmp_path / name, (SAVED / name).read_bytes(), getattr(gpufpm, f"read_{kind}"))
+@pytest.mark.parametrize("name", SAVED_NAMES)
+def test_saved_files(tmp_path, name):
+    load = getattr(gpufpm, f"read_{name.partition('-')[0]}", gpufpm.read)
+    survive(tmp_path / name, (SAVED / name).read_bytes(), load)

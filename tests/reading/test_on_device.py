@@ -9,6 +9,7 @@ from collections import Counter
 
 import pytest
 from portability import workload
+from reading.test_fuzzing import FILES, ROUNDS, mutated
 
 import gpufpm
 from gpufpm.reading import device_text, part
@@ -119,6 +120,15 @@ def test_an_odd_order_line_reads_as_on_the_host(save, launches, monkeypatch, lin
     rows = b"".join(b"%d,i%d,1\n" % (n // 3, n % 7) for n in range(4000))
     on_both(monkeypatch, save(b"key,item,n\n" + rows + line + b"\n1,a,1\n"), **KEYS)
     assert launches["recode"]
+
+
+@pytest.mark.parametrize("name", ["fimi.dat", "words.txt", "long.csv"])
+def test_mutated_files_read_as_on_the_host(save, launches, monkeypatch, name):
+    text, options = FILES[name]
+    good = (text + text.partition("\n")[2] * 12).replace("# note\n", "").encode()
+    for seed in range(ROUNDS):
+        on_both(monkeypatch, save(mutated(good, random.Random(seed)), name), **options)
+    assert launches["copy_cells"] > ROUNDS // 5
 
 
 def test_several_keys_and_what_rows_carry(save, launches, monkeypatch):

@@ -55,7 +55,7 @@ def numbers_in(cells: Iterable[Hashable], column: int, plan: Plan) -> list[float
     problem = (
         f"`bins`: column {plan.reference(column)!r} holds {odd[0]!r}, which is no plain number"
     )
-    if any(has_digit(str(cell)) for cell in odd):
+    if any(has_digit(text) and text[0] != "#" for text in map(str, odd)):  # but for #DIV/0!
         raise Doubt(f"{problem}; save it without units or marks for thousands: 1234.5, 1234,5")
     raise Doubt(problem, [Cure("if it stands for no value", plan.lacking(odd[:5]))])
 

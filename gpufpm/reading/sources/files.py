@@ -129,10 +129,11 @@ class File:
         line = self.first_line
         try:
             for text in self._whole_lines(min(size, MAX_LINE_BYTES)):
-                if b"\0" in text:
+                if (zero := text.find(b"\0")) >= 0:
                     raise InputError(
-                        "this is a binary file in no known format; if it is UTF-16 text, give "
-                        "`encoding='utf-16'`"
+                        f"line {line + _count_lines(text[:zero])} holds a NUL, as binary files do; "
+                        "unpack an archive, load Feather or the like as a dataframe, or for UTF-16 "
+                        "text give `encoding='utf-16'`"
                     )
                 if not text.isascii():  # where files were joined, a BOM also stands in the middle
                     text.decode()

@@ -75,7 +75,11 @@ class Matrix(Grid):
     def sample(self) -> Sample:
         if self.cells.ndim != 2 or self.cells.dtype.kind not in "biuf":
             raise InputError("a one-hot matrix has two dimensions and real numbers")
-        return Sample(Rows(basket_entries([])), False, holds="baskets")
+        cells, remark = self.cells, ""
+        if isinstance(cells, np.ndarray) and len(cells) > 6 and (cells[-1] > 1).any():
+            summed = np.array_equal(cells[:-1].sum(axis=0), cells[-1])
+            remark = "the last row holds the totals of the rows above; remove it" * summed
+        return Sample(Rows(basket_entries([])), False, holds="baskets", remark=remark)
 
     def batches(self, plan: Plan, piece_bytes: int) -> Iterator[Rows]:
         if not isinstance(self.cells, np.ndarray):
