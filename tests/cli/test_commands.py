@@ -34,7 +34,7 @@ def test_every_option_of_the_library_has_a_flag():
     def flags(command):
         return {parameter.name for parameter in program.commands[command].params}
 
-    reading = set(ReadOptions.__annotations__)
+    reading = set(ReadOptions.__annotations__) - {"weights"}  # a list, for baskets in memory
     assert reading <= flags("mine") & flags("rules") & flags("info")
     assert set(Keywords.__annotations__) - flags("mine") == {"client"}
     assert set(RuleKeywords.__annotations__) - flags("rules") == {"client", "data"}
