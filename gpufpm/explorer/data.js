@@ -72,7 +72,7 @@ const sortedRows = (data, { column, descending }) =>
 /** The order that the rows came in, if a column has it; otherwise the strongest first. */
 function firstOrder(data) {
   const numeric = data.columns.filter((column) => column.isNumeric);
-  const usual = data.column("lift") ?? numeric[0];
+  const usual = data.column("lift") ?? data.column("difference") ?? numeric[0];
   for (const descending of [true, false]) {
     for (const column of [usual, ...numeric]) {
       const compare = comparer(column, descending);

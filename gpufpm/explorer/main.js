@@ -10,9 +10,16 @@ const FURTHER_MEASURES = [
   "certainty",
   "kulczynski",
 ];
+const MOST_GROUPS_SHOWN = 4;
 
 const data = await unpack(byId("data").textContent);
 const noun = data.column("antecedent") ? "rule" : "itemset";
+const ofGroups = data.columns.filter((column) => /^(count|support)_/.test(column.name));
+const further = data.columns.filter((column) =>
+  ofGroups.includes(column)
+    ? column.name.startsWith("count") || ofGroups.length > 2 * MOST_GROUPS_SHOWN
+    : FURTHER_MEASURES.includes(column.name),
+);
 let order = firstOrder(data),
   ordered = sortedRows(data, order),
   rows = ordered,
@@ -71,9 +78,7 @@ function sort(column) {
 
 function showColumns() {
   const isShown = (column) =>
-    byId("all-columns").checked ||
-    column === order.column ||
-    !FURTHER_MEASURES.includes(column.name);
+    byId("all-columns").checked || column === order.column || !further.includes(column);
   filters.show(data.columns.filter(isShown));
   table.showColumns(data.columns.filter(isShown));
 }
@@ -110,7 +115,7 @@ byId("all-columns").onchange = () => {
 };
 document.body.className = `${noun}s`;
 byId("charts").hidden = !charts.length;
-byId("more").style.visibility = FURTHER_MEASURES.some(data.column) ? "" : "hidden";
+byId("more").style.visibility = further.length ? "" : "hidden";
 byId("waiting").remove();
 document.querySelector("main").hidden = false;
 describe();

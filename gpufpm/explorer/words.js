@@ -50,8 +50,20 @@ function sentenceOf(data, row) {
   const value = (name) => data.column(name)?.values[row];
   const count = value("count"),
     have = count === 1 ? "has" : "have";
+  if (data.column("leader")) {
+    const leader = data.column("leader").texts[value("leader")],
+      share = value(`support_${leader}`);
+    if (share === undefined) return items("items");
+    const others = Math.max(share - value("difference"), 0);
+    return [
+      `${brief(100 * share)}% of the baskets in `,
+      labelElement(leader),
+      " have ",
+      ...items("items"),
+      `, against ${brief(100 * others)}% of the others.`,
+    ];
+  }
   if (data.column("items")) {
-    if (count === undefined) return items("items");
     const baskets = counted(data.facts.Baskets, "basket"),
       share = brief(100 * value("support"));
     return [`Of all ${baskets}, ${whole(count)} (${share}%) ${have} `, ...items("items"), "."];

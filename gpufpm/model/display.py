@@ -128,11 +128,11 @@ def _texts(table: Table) -> tuple[_Sets, dict[str, list[str]]]:
         elif name in _MONEY and (cells == cells.round(2)).all():
             numbers[name] = [f"{amount:,.2f}" for amount in cells.tolist()]
         else:
-            numbers[name] = _number_texts(cells.astype(object) if name == "id" else cells)
+            numbers[name] = number_texts(cells.astype(object) if name == "id" else cells)
     return sets, numbers
 
 
-def _number_texts(column: Array) -> list[str]:
+def number_texts(column: Array) -> list[str]:
     """One format for the whole column, so that its decimal points line up."""
     if column.dtype == object:
         return [str(cell) for cell in column]

@@ -19,7 +19,7 @@ import numpy as np
 from gpufpm.errors import InputError, optional_module
 from gpufpm.memory import require_memory
 from gpufpm.model.arrow import from_numpy
-from gpufpm.model.display import fitted
+from gpufpm.model.display import fitted, number_texts
 from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
 from gpufpm.model.result import Result
 from gpufpm.model.transactions import Transactions
@@ -70,7 +70,7 @@ class Recommendations(Sequence[list[Recommendation]]):
         columns = {
             "basket": [*map(str, self._items.offsets.searchsorted(shown, side="right") - 1)],
             "item": [str(rules.labels[code]) for code in self._items.values[shown]],
-            self._by: [f"{score:.4g}" for score in rules[self._by]],
+            self._by: number_texts(rules[self._by]),
             "antecedent": [", ".join(map(str, rule.antecedent)) for rule in rules],
         }
         texts = "item", "antecedent"

@@ -234,6 +234,16 @@ def test_further_columns_of_numbers_and_text_are_picked_up(opened):
         assert [(row["gain"], row["shop"]) for row in csv.DictReader(file)] == [("1.5", "'=b")]
 
 
+def test_a_comparison_starts_at_its_greatest_difference(opened):
+    groups = {"nov": [["tea", "jam"]] * 3 + [["jam"]], "dec": [["tea"]] + [["jam"]] * 4}
+    page = opened(gpufpm.compare(groups, min_count=1, max_len=1, device="host"))
+    sentence = "75% of the baskets in nov have tea, against 20% of the others."
+    assert page.inner_text("#sentence") == sentence
+    assert "Count nov" not in page.locator("th").all_inner_texts()
+    page.check("#all-columns")
+    assert {"Count nov", "Support nov"} < set(page.locator("th").all_inner_texts())
+
+
 def test_a_notebook_shows_it_inline(opened):
     rules = rules_of(HOSTILE)
     page = opened(f"<!doctype html><meta charset=utf-8>{gpufpm.explore(rules)._repr_html_()}")

@@ -30,8 +30,8 @@ def test_each_item_comes_once_with_its_best_rule(rules):
     assert repr(found) == "<Recommendations: 5 items for 5 baskets>"
     assert [line.split() for line in str(found).splitlines()[1:]] == [
         ["basket", "item", "confidence", "antecedent"],
-        ["0", "a", "1", "c"],
-        *([basket, item, "0.75", "a"] for basket in "14" for item in "cb"),
+        ["0", "a", "1.0000", "c"],
+        *([basket, item, "0.7500", "a"] for basket in "14" for item in "cb"),
     ]
     assert str(rules.recommend(letters(*"a" * 6))).endswith("\n... and 2 more")
     assert len(str(rules.recommend(letters(""))).splitlines()) == 2
