@@ -4,9 +4,13 @@ A message is one line that names the cause and the cure. It writes options in ba
 `max_len` or `layout='long'`, which the command line respells as flags.
 """
 
+import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
+
+_PASSED = ("gpufpm", "contextlib", "functools")
 
 
 class Error(Exception):
@@ -56,6 +60,15 @@ class AllocationError(DeviceError):
 
 class GpufpmWarning(UserWarning):
     """The answer is exact, but something deserves a look."""
+
+
+def warn(message: str) -> None:
+    """A `GpufpmWarning` that points at the caller's own line, however deep it arises."""
+    frame: Any = sys._getframe()
+    level = 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _PASSED:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, GpufpmWarning, stacklevel=level)
 
 
 def alternatives(cures: Sequence[str]) -> str:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import time
 import traceback
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -20,11 +19,11 @@ import numpy as np
 from gpufpm.database import Database, InMemory
 from gpufpm.engines.job import NO_LIMIT, Batch, Method, Miner, Pooled, Query, Workspace
 from gpufpm.errors import (
-    GpufpmWarning,
     LevelTooLargeError,
     OptionError,
     TooLargeError,
     TooManyItemsetsError,
+    warn,
 )
 from gpufpm.explosions import FACTOR, PLENTY, Cause, Inquiry
 from gpufpm.memory import budget_bytes
@@ -359,19 +358,15 @@ class Mining:
             return
         counts = self.database.item_counts()
         if counts.any() and counts.max() < self._min_count:
-            warnings.warn(
+            warn(
                 f"no item reaches a count of {self._min_count:,}: the commonest, "
                 f"{self.labels[int(counts.argmax())]!r}, is in {counts.max():,} of "
-                f"{len(self.database):,} transactions",
-                GpufpmWarning,
-                stacklevel=4,
+                f"{len(self.database):,} transactions"
             )
         elif counts.any() and self.query.target.condensed and self.options.max_len:
-            warnings.warn(
+            warn(
                 f"`max_len` does not shorten a {self.query.target.noun}, and none is that short: "
-                "use `target='frequent'`",
-                GpufpmWarning,
-                stacklevel=4,
+                "use `target='frequent'`"
             )
 
 

@@ -126,3 +126,9 @@ def test_wrong_options_name_their_cause(options, message):
     for call in gpufpm.mine, gpufpm.stream, gpufpm.count:
         with pytest.raises(gpufpm.OptionError, match=message):
             call(D, **options)
+
+
+def test_a_warning_points_at_the_caller_from_any_depth():
+    with pytest.warns(gpufpm.GpufpmWarning) as caught:
+        gpufpm.mine([["tea", "Tea"]], min_count=2, device="host")
+    assert [each.filename for each in caught] == [__file__] * 2

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
@@ -11,7 +10,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from gpufpm.comparing.chances import p_values
-from gpufpm.errors import GpufpmWarning, InputError, TooLargeError
+from gpufpm.errors import InputError, TooLargeError, warn
 from gpufpm.memory import require_memory
 from gpufpm.mining import Mining
 from gpufpm.model.comparison import Comparison
@@ -49,7 +48,7 @@ def compare(data: Any, **options: Unpack[CompareKeywords]) -> Comparison:
         run = mining.run
     sizes = {group: found.run.transactions for group, found in mined.items()}
     if not len(sets):
-        warnings.warn("no itemset meets the options in any group", GpufpmWarning, stacklevel=2)
+        warn("no itemset meets the options in any group")
     columns = {f"count_{group}": own for group, own in zip(sizes, counts, strict=True)}
     columns |= _measures(counts, np.array([*sizes.values()]), correction)
     seconds = {**run.seconds, "other": 0.0}

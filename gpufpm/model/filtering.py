@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial, reduce
 from typing import Any
@@ -10,7 +9,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from gpufpm.errors import GpufpmWarning, OptionError
+from gpufpm.errors import OptionError, warn
 from gpufpm.model.collection import Collection
 from gpufpm.model.jagged import Array, Rows, offsets_of
 from gpufpm.model.labels import Labels
@@ -135,7 +134,7 @@ def _known(labels: Labels, excluded: Sequence[Hashable]) -> Array:
         try:
             labels.require([label], "exclude")
         except OptionError as error:
-            warnings.warn(str(error), GpufpmWarning, stacklevel=6)
+            warn(str(error))
     codes = labels.find(excluded)
     known: Array = codes[codes >= 0]
     return known

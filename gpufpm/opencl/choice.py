@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import warnings
 from numbers import Integral
 from typing import Any
 
 import pyopencl as cl
 
-from gpufpm.errors import DeviceError, GpufpmWarning, OptionError
+from gpufpm.errors import DeviceError, OptionError, warn
 from gpufpm.opencl.advice import missing_drivers
 from gpufpm.opencl.device import Device, device_of, devices
 from gpufpm.opencl.health import Suite, fault_of
@@ -28,7 +27,7 @@ def choose(wanted: Any, suite: Suite) -> list[Device]:
         return _best_or_host(suite)
     chosen = [device for wish in wishes if wish != "host" for device in _working(wish, suite)]
     if chosen and "host" in wishes:
-        _warn("the host takes no share of the work when `device` also names an OpenCL device")
+        warn("the host takes no share of the work when `device` also names an OpenCL device")
     return list(dict.fromkeys(chosen))
 
 
@@ -46,7 +45,7 @@ def choose_one(wanted: Any) -> Device:
 def trusted(device: Device, suite: Suite, variant: int = 0) -> bool:
     """Whether these kernels may do work that the host could do too. If not, it warns."""
     if fault := fault_of(device, suite, variant):
-        _warn(f"{fault}; the host does the work of its {suite} kernels")
+        warn(f"{fault}; the host does the work of its {suite} kernels")
     return not fault
 
 
@@ -127,7 +126,7 @@ def _working(wish: Any, suite: Suite) -> list[Device]:
     if not chosen:
         raise DeviceError("; ".join(dict.fromkeys(faults)))
     for fault in faults:
-        _warn(f"{fault}; going on without it")
+        warn(f"{fault}; going on without it")
     return chosen
 
 
@@ -141,14 +140,10 @@ def _best_or_host(suite: Suite) -> list[Device]:
     try:
         return _working(None, suite)
     except DeviceError as error:
-        _warn(f"{error}; going on with `device='host'`, which is exact but slow")
+        warn(f"{error}; going on with `device='host'`, which is exact but slow")
         return []
 
 
 def _none_found(kind: str) -> str:
     advice = missing_drivers(devices()) or ["install its vendor's OpenCL driver"]
     return f"no OpenCL {kind} was found: {'; '.join(advice)}"
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, GpufpmWarning, stacklevel=2)

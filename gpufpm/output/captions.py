@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import warnings
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-from gpufpm.errors import GpufpmWarning, optional_module
+from gpufpm.errors import optional_module, warn
 from gpufpm.output.people import shown
 
 matplotlib = optional_module("matplotlib", "gpufpm[plots]")
@@ -24,12 +23,10 @@ class Captions:
         texts = [shown(label) for label in labels]
         families, missing = _families(set().union(*texts))
         if missing:
-            warnings.warn(
+            warn(
                 f"no installed font has {min(missing)!r}, so such characters are drawn as escapes: "
                 "install one (for Chinese, Japanese and Korean, Noto Sans CJK) and delete "
-                f"the list of fonts in {matplotlib.get_cachedir()}, or write html",
-                GpufpmWarning,
-                stacklevel=3,
+                f"the list of fonts in {matplotlib.get_cachedir()}, or write html"
             )
             escapes = {ord(each): ascii(each)[1:-1] for each in missing}
             texts = [text.translate(escapes) for text in texts]

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from gpufpm.errors import GpufpmWarning, InputError
+from gpufpm.errors import InputError
 
 _CELLS_SHOWN = 12
 
@@ -49,10 +48,6 @@ class RowDoubt(Doubt):
 
     row: int = 0
     """In the batch."""
-
-
-def warn(message: str) -> None:
-    warnings.warn(message, GpufpmWarning, stacklevel=2)
 
 
 def show(cells: Sequence[Hashable]) -> str:

@@ -9,11 +9,11 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from gpufpm.errors import Error, InputError
+from gpufpm.errors import Error, InputError, warn
 from gpufpm.options.reading import DEFAULT_MAX_VALUES, Settings, check_settings
 from gpufpm.reading.batches import Batch
 from gpufpm.reading.checks import CHECKS
-from gpufpm.reading.doubts import Cure, Doubt, RowDoubt, show, warn
+from gpufpm.reading.doubts import Cure, Doubt, RowDoubt, show
 from gpufpm.reading.label_rules import LabelRules
 from gpufpm.reading.layouts.choosing import choose, piece_of
 from gpufpm.reading.layouts.plan import Plan

@@ -9,11 +9,10 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from gpufpm.errors import InputError, OptionError
+from gpufpm.errors import InputError, OptionError, warn
 from gpufpm.model.transactions import Transactions
 from gpufpm.options.reading import OF_WHOLE_BASKETS, ReadOptions, Settings, check_settings
 from gpufpm.reading.cargo import with_weights, without_long
-from gpufpm.reading.doubts import warn
 from gpufpm.reading.part import Part, Warn
 from gpufpm.reading.pieces import PIECE_BYTES, Piece
 from gpufpm.reading.scan import Scan

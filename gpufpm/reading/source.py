@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gpufpm.errors import InputError
+from gpufpm.errors import InputError, warn
 from gpufpm.model.jagged import Array
 from gpufpm.model.transactions import Transactions, count_codes
 from gpufpm.options.reading import Quantiles, Settings
 from gpufpm.reading.cargo import with_weights, without_long
-from gpufpm.reading.doubts import show, warn
+from gpufpm.reading.doubts import show
 from gpufpm.reading.label_rules import LabelRules, twin_labels
 from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.layouts.table import even_edges, numbers_in, quantile_edges

@@ -7,12 +7,11 @@ last value is a bound, and it is counted again only when that bound could win.
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
 import numpy as np
 
-from gpufpm.errors import GpufpmWarning
+from gpufpm.errors import warn
 from gpufpm.memory import require_memory
 from gpufpm.model.jagged import Array, Jagged, offsets_of, spans
 from gpufpm.model.labels import Labels
@@ -57,11 +56,7 @@ def _bitmaps(wholes: Jagged, labels: Labels, data: Any) -> tuple[ItemBitmaps, Ar
     bitmaps = ItemBitmaps(baskets, len(labels))
     if len(absent := np.flatnonzero(used[:-1] & ~bitmaps.occurs)):
         others = f" and {len(absent) - 1:,} more" if len(absent) > 1 else ""
-        warnings.warn(
-            f"the data lacks the item {labels[absent[0]]!r}{others}, so some rules cover nothing",
-            GpufpmWarning,
-            stacklevel=4,
-        )
+        warn(f"the data lacks the item {labels[absent[0]]!r}{others}, so some rules cover nothing")
     return bitmaps, worths
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from contextlib import closing
 from functools import partial
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gpufpm.engines.job import Method, Workspace
-from gpufpm.errors import GpufpmWarning, InputError
+from gpufpm.errors import InputError, warn
 from gpufpm.memory import budget_bytes
 from gpufpm.model.amounts import Amounts, SumValues
 from gpufpm.model.itemsets import Itemsets
@@ -75,11 +74,8 @@ class Counter:
         absent = np.unique(sets.values[self._codes[sets.values] < 0])
         if len(absent):
             others = f" and {len(absent) - 1:,} more" if len(absent) > 1 else ""
-            warnings.warn(
-                f"the data lacks the item {self._labels[absent[0]]!r}{others}, "
-                "so some counts are 0",
-                GpufpmWarning,
-                stacklevel=3,
+            warn(
+                f"the data lacks the item {self._labels[absent[0]]!r}{others}, so some counts are 0"
             )
 
     def run(self, counts: Array) -> Run:

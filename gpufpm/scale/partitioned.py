@@ -14,13 +14,12 @@ from gpufpm.database import Database
 from gpufpm.engines.constraints import including, project
 from gpufpm.engines.generators import Generators
 from gpufpm.engines.job import Method, Miner, Pooled, Query, Workspace
-from gpufpm.errors import InputError
+from gpufpm.errors import InputError, warn
 from gpufpm.model.amounts import Amounts, SumValues
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.transactions import Transactions
 from gpufpm.model.weighted import length_counts, up_to
-from gpufpm.reading.doubts import warn
 from gpufpm.scale.backend import Backend
 from gpufpm.scale.first_pass import Counted, Input, load
 from gpufpm.scale.grouped import Grouped
