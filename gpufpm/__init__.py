@@ -19,26 +19,34 @@ if TYPE_CHECKING:
     from gpufpm.mining import stream as stream
     from gpufpm.model.comparison import Comparison as Comparison
     from gpufpm.model.itemsets import Itemsets as Itemsets
+    from gpufpm.model.result import Launch as Launch
+    from gpufpm.model.result import Run as Run
     from gpufpm.model.transactions import Transactions as Transactions
     from gpufpm.opencl.device import Device as Device
     from gpufpm.opencl.device import devices as devices
     from gpufpm.opencl.mempack import MemPack as MemPack
     from gpufpm.opencl.program import CLProgram as CLProgram
     from gpufpm.opencl.program import LocalMemory as LocalMemory
+    from gpufpm.output.html import Explorer as Explorer
     from gpufpm.output.loading import read_comparison as read_comparison
     from gpufpm.output.loading import read_itemsets as read_itemsets
     from gpufpm.output.loading import read_rules as read_rules
     from gpufpm.output.writing import explore as explore
     from gpufpm.output.writing import write as write
+    from gpufpm.overview import Overview as Overview
     from gpufpm.overview import info as info
     from gpufpm.quest import generate as generate
     from gpufpm.quest import generate_batches as generate_batches
     from gpufpm.reading.reader import read as read
+    from gpufpm.reading.scan import Scan as Scan
     from gpufpm.reading.scan import scan as scan
     from gpufpm.rules.checking import count_itemsets as count_itemsets
     from gpufpm.rules.checking import measure_rules as measure_rules
     from gpufpm.rules.finding import find_rules as find_rules
     from gpufpm.rules.finding import stream_rules as stream_rules
+    from gpufpm.rules.recommending import Recommendation as Recommendation
+    from gpufpm.rules.recommending import Recommendations as Recommendations
+    from gpufpm.rules.rule import Rule as Rule
     from gpufpm.rules.table import Rules as Rules
 
 __version__ = "1.0.0"
@@ -50,14 +58,22 @@ _HOMES = {
     "Device": "opencl.device",
     "DeviceError": "errors",
     "Error": "errors",
+    "Explorer": "output.html",
     "GpufpmWarning": "errors",
     "InputError": "errors",
     "Itemsets": "model.itemsets",
+    "Launch": "model.result",
     "LocalMemory": "opencl.program",
     "MemPack": "opencl.mempack",
     "OptionError": "errors",
     "OutputError": "errors",
+    "Overview": "overview",
+    "Recommendation": "rules.recommending",
+    "Recommendations": "rules.recommending",
+    "Rule": "rules.rule",
     "Rules": "rules.table",
+    "Run": "model.result",
+    "Scan": "reading.scan",
     "TooLargeError": "errors",
     "Transactions": "model.transactions",
     "compare": "comparing.comparing",
