@@ -264,3 +264,30 @@ def test_what_grows_with_a_result_asks_for_memory_first(call, monkeypatch):
     with pytest.raises(gpufpm.TooLargeError, match="would take"):
         call(result)
     assert str(result) and result[5:].head() and ((0, 1) in result)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda rules: rules.sorted(),
+        lambda rules: rules.to_pandas(),
+        lambda rules: rules.filter(min_len=3),
+        lambda rules: rules.filter(max_len=5, p_values=True),
+        lambda rules: rules.filter(max_len=5, prune=True),
+        lambda rules: rules.recommend([[0]]),
+        lambda rules: rules.cover([range(11)]),
+    ],
+)
+def test_so_does_what_grows_with_rules(call, monkeypatch):
+    rules = gpufpm.find_rules([range(11)], min_count=1, min_confidence=0, device="host")
+    monkeypatch.setattr("gpufpm.memory._room_in_machine", lambda: 10**6)
+    with pytest.raises(gpufpm.TooLargeError, match="would take"):
+        call(rules)
+
+
+def test_the_types_that_calls_return_are_public():
+    found = gpufpm.find_rules(BASKETS, min_count=2, min_confidence=0.5)
+    offers = found.filter(min_improvement=0).recommend([found[0].antecedent])
+    things = found.run, found.run.launches[0], offers, offers[0][0], offers[0][0].rule
+    for thing in *things, gpufpm.info(BASKETS), gpufpm.scan(BASKETS), gpufpm.explore(found):
+        assert isinstance(thing, getattr(gpufpm, type(thing).__name__))

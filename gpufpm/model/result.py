@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from gpufpm.columns import COLUMNS, column_named
 from gpufpm.memory import require_memory
-from gpufpm.model.collection import Collection, Row
+from gpufpm.model.collection import Cells, Collection, Row
 from gpufpm.model.filtering import meeting, on_items, within
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.options.checks import Check, one_of, switch
@@ -96,6 +97,11 @@ class Result(Collection[Row]):
         needed = self.nbytes + _SORTING_BYTES_PER_ROW * len(self)
         require_memory(needed, f"sorting {len(self):,} rows", "keep fewer first, with `filter`")
         return self.take(self._order(self._ranking(by), ascending))
+
+    @cached_property
+    def _remembered_columns(self) -> dict[str, Cells]:
+        """For a caller that wants a few rows again and again: computing theirs takes longer."""
+        return self._columns()
 
     def _ranking(self, by: object = None, option: str = "by") -> str:
         """The column of numbers that a user named; by default the first of the canonical order."""

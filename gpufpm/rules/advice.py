@@ -10,6 +10,8 @@ from gpufpm.model.result import Run
 from gpufpm.options.selecting import Criteria
 from gpufpm.options.targets import TARGETS
 
+_EVERY = "`target='frequent'` has them"
+
 
 def for_too_many_rules(criteria: Criteria) -> str:
     if criteria.top is not None:
@@ -39,9 +41,23 @@ def warn_of_losses(run: Run, criteria: Criteria, stacklevel: int) -> None:
         warnings.warn(loss, GpufpmWarning, stacklevel=stacklevel)
 
 
+def warn_of_lost_rivals(run: Run, criteria: Criteria, stacklevel: int) -> None:
+    """The part of that which concerns a filter too."""
+    for loss in _lost_rivals(run, criteria):
+        warnings.warn(loss, GpufpmWarning, stacklevel=stacklevel)
+
+
+def _lost_rivals(run: Run, criteria: Criteria) -> Iterator[str]:
+    for option in criteria.against_shorter[:1]:
+        dropped = f"`{option}` drops rules in favour of shorter ones"
+        if TARGETS[run.target].condensed:
+            yield f"{dropped}, which `target='{run.target}'` mostly leaves out; {_EVERY}"
+        elif run.min_len > 2:
+            yield f"{dropped}, which `min_len={run.min_len}` may leave out"
+
+
 def _losses(run: Run, criteria: Criteria) -> Iterator[str]:
     target, named = TARGETS[run.target], f"`target='{run.target}'`"
-    every = "`target='frequent'` has them"
     if run.max_len == 1:
         yield "these itemsets were mined with `max_len=1`, and a rule has two items or more"
     if run.top_k and run.min_len == 1 and not run.include:
@@ -49,14 +65,9 @@ def _losses(run: Run, criteria: Criteria) -> Iterator[str]:
     if target.minimal:
         yield (
             f"{named} gives no rule of confidence 1, since its two sides together are never a "
-            f"generator; {every}"
+            f"generator; {_EVERY}"
         )
-    for option in criteria.against_shorter[:1]:
-        dropped = f"`{option}` drops rules in favour of shorter ones"
-        if target.condensed:
-            yield f"{dropped}, which {named} mostly leaves out; {every}"
-        elif run.min_len > 2:
-            yield f"{dropped}, which `min_len={run.min_len}` may leave out"
+    yield from _lost_rivals(run, criteria)
     sides = {
         "antecedent": criteria.antecedent or criteria.max_antecedent_len,
         "consequent": criteria.consequent or criteria.max_consequent_len,
@@ -64,7 +75,7 @@ def _losses(run: Run, criteria: Criteria) -> Iterator[str]:
     if target.condensed and all(sides.values()):
         yield (
             f"a rule splits a whole {target.noun}, so with both sides limited, {named} lacks the "
-            f"rules within longer sets; {every}"
+            f"rules within longer sets; {_EVERY}"
         )
     for option in "antecedent", "consequent", "antecedent_includes", "consequent_includes":
         if run.top_k and getattr(criteria, option) and not run.include:

@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
@@ -22,12 +22,11 @@ from gpufpm.model.arrow import from_numpy
 from gpufpm.model.display import fitted, number_texts
 from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
 from gpufpm.model.result import Result
-from gpufpm.model.transactions import Transactions
-from gpufpm.reading.entries import clean_label
+from gpufpm.reading.entries import Entries, clean_label
 from gpufpm.reading.reader import read
 from gpufpm.rules.bitmaps import ItemBitmaps, add_bits, bitmap_of, bits_of
 from gpufpm.rules.cart_index import CartIndex
-from gpufpm.rules.rule import Rule
+from gpufpm.rules.rule import Rule, rules_from
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,6 +35,7 @@ if TYPE_CHECKING:
 
 _MOST_BASKETS_AT_ONCE = 1 << 15
 _FEW_BASKETS = 32
+_PLAIN = (str, int, np.integer)
 _MOST_BITS = 1 << 28  # in the bitmaps of the items
 _TILE_WORDS = 1 << 15
 _PRINTED_ITEMS = 10
@@ -134,7 +134,9 @@ class Recommendations(Sequence[list[Recommendation]]):
         offsets = self._items.offsets[start : stop + 1].tolist()
         places = slice(offsets[0], offsets[-1])
         items = self._rules.labels.objects[self._items.values[places]]
-        rules = self._rules.take(self._reasons[places])._rows()
+        reasons, columns = self._reasons[places], self._rules._remembered_columns
+        taken = {name: cells.take(reasons) for name, cells in columns.items()}
+        rules = rules_from(taken, self._rules.labels)
         flat = (
             Recommendation(item, getattr(rule, self._by), rule)
             for item, rule in zip(items, rules, strict=True)
@@ -149,7 +151,7 @@ class Offers:
         self._by = by
         antecedents, consequents = rules._sets()
         offers = len(consequents.values)
-        needed = (96 + 2 * antecedents.nbytes // max(len(rules), 1)) * offers
+        needed = (176 + 2 * antecedents.nbytes // max(len(rules), 1)) * offers
         require_memory(needed, "ranking the rules", "keep fewer first, with `filter`")
         order = rules._order(by)
         order = order[(~np.isnan(rules[by]) & (rules["count"] > 0))[order]]
@@ -161,16 +163,18 @@ class Offers:
         self._in_rules[self._items] = self._in_rules[self._antecedents.values] = True
 
     def recommend(self, rules: Result[Rule], data: Any, top: int) -> Recommendations:
-        if _is_a_few_plain_carts(data):  # reading them would take longer than the rest
+        if _are_plain_carts(data) and len(data) <= _FEW_BASKETS:
             carts = [rules.labels.find(set(map(clean_label, cart)) - {None}) for cart in data]
             lists = [self._index.best(codes[codes >= 0], top) for codes in carts]
             best = Jagged.from_lengths(np.concatenate(lists), [*map(len, lists)])
         else:
-            best = self._best_of_many(self._coded(rules, _read_baskets(data)), top)
+            best = self._best_of_many(self._coded(rules, *_rows_and_labels(data)), top)
         return Recommendations(best.map(self._items), self._reasons[best.values], rules, self._by)
 
     @cached_property
     def _index(self) -> CartIndex:
+        needed = 100 * len(self._items) + 32 * len(self._antecedents.values)
+        require_memory(needed, "the index of the rules", "keep fewer first, with `filter`")
         return CartIndex(self._antecedents, self._items, len(self._in_rules))
 
     def _best_of_many(self, baskets: Jagged, top: int) -> Jagged:
@@ -179,10 +183,9 @@ class Offers:
         starts = range(0, len(baskets), step)
         return Jagged.concatenate([self._best(baskets.slice(at, at + step), top) for at in starts])
 
-    def _coded(self, rules: Result[Rule], given: Transactions) -> Jagged:
+    def _coded(self, rules: Result[Rule], rows: Jagged, labels: Sequence[Hashable]) -> Jagged:
         """The baskets in the rules' codes, without the items that no rule holds."""
-        codes = rules.labels.find(given.labels)
-        baskets = given.baskets.map(codes)
+        baskets = rows.map(rules.labels.find(labels))
         return baskets.keep(np.append(self._in_rules, False)[baskets.values])
 
     def _best(self, baskets: Jagged, top: int) -> Jagged:
@@ -216,21 +219,26 @@ class Offers:
         return _lowest(np.concatenate(found), len(baskets), top)
 
 
-def _is_a_few_plain_carts(data: Any) -> bool:
+def _are_plain_carts(data: Any) -> bool:
+    """These need no `read`, whose search for titles and totals is slow and beside the point."""
     return (
         isinstance(data, list | tuple)
-        and 0 < len(data) <= _FEW_BASKETS
+        and len(data) > 0
         and all(isinstance(cart, list | tuple | set | frozenset) for cart in data)
-        and all(isinstance(label, str | int | np.integer) for cart in data for label in cart)
+        and all(issubclass(kind, _PLAIN) for kind in set(map(type, chain.from_iterable(data))))
     )
 
 
-def _read_baskets(data: Any) -> Transactions:
-    """`read` takes a list of text for files, but here it is more likely one basket."""
+def _rows_and_labels(data: Any) -> tuple[Jagged, Sequence[Hashable]]:
+    if _are_plain_carts(data):
+        entries = Entries.from_lists(data)
+        entries = entries.relabel(map(clean_label, entries.labels))
+        return entries.rows, entries.labels
     is_list = isinstance(data, list | tuple | set | frozenset)
-    if is_list and data and all(isinstance(one, str) for one in data):
+    if is_list and data and all(isinstance(one, str) for one in data):  # `read` would see files
         raise InputError(f"`recommend` takes a list of baskets; for one, give {[list(data)]}")
-    return read(data)
+    given = read(data)
+    return given.baskets, given.labels
 
 
 def _lowest(keys: Array, baskets: int, top: int) -> Jagged:

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections import namedtuple
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping
 from functools import cache
 from itertools import repeat
 from typing import Any, NamedTuple
+
+from gpufpm.model.collection import Cells
+from gpufpm.model.jagged import Jagged
+from gpufpm.model.labels import Labels
 
 
 class Rule(NamedTuple):
@@ -30,7 +34,11 @@ class Rule(NamedTuple):
     adjusted_p_value: float | None = None
 
 
-def rules_from(columns: Mapping[str, Sequence[Any]]) -> Iterator[Rule]:
+def rules_from(table: Mapping[str, Cells], labels: Labels) -> Iterator[Rule]:
+    columns = {
+        name: labels.decode(cells) if isinstance(cells, Jagged) else cells.tolist()
+        for name, cells in table.items()
+    }
     fields = tuple(dict.fromkeys([*Rule._fields, *columns]))
     return map(_kind(fields), *(columns.get(name, repeat(None)) for name in fields))
 

@@ -21,6 +21,7 @@ from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result, Run
 from gpufpm.options import positive_integer
 from gpufpm.options.selecting import OF_RULES, RULE_COLUMNS, Criteria
+from gpufpm.rules.advice import warn_of_lost_rivals
 from gpufpm.rules.measures import Counts, measures
 from gpufpm.rules.recommending import Offers, Recommendations
 from gpufpm.rules.rule import Rule as Rule  # pickles of release 1.0.0 look for it here
@@ -29,6 +30,8 @@ from gpufpm.rules.sides import Sides
 from gpufpm.rules.sieve import Sieve, on_measures
 from gpufpm.rules.significance import Correction, fisher
 from gpufpm.rules.subsets import SubsetCounts, counter_without_data
+
+_BYTES_TO_TEST_A_RULE = 350  # with Fisher's test, or against shorter rules
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -113,6 +116,10 @@ class Rules(Result[Rule]):
         sides = Sides(self.labels, criteria).conditions()
         conditions = [*on_measures(criteria), *sides, *on_items(self.labels, criteria)]
         kept = self.take(meeting(self, conditions))
+        warn_of_lost_rivals(self.run, criteria, stacklevel=4)
+        if criteria.p_values or criteria.against_shorter or criteria.names("improvement"):
+            needed = _BYTES_TO_TEST_A_RULE * len(kept)
+            require_memory(needed, "the filter", "give its options to `find_rules`")
         sieve = Sieve(criteria, partial(self._subset_counts, criteria.data), self._tests)
         kept, correction = sieve.without_weak(kept), None
         if criteria.correction:
@@ -159,12 +166,7 @@ class Rules(Result[Rule]):
         return {}
 
     def _rows(self) -> Iterator[Rule]:
-        return rules_from(
-            {
-                name: self.labels.decode(cells) if isinstance(cells, Jagged) else cells.tolist()
-                for name, cells in self._columns().items()
-            }
-        )
+        return rules_from(self._columns(), self.labels)
 
     def _names(self) -> list[str]:
         return [*self._stored, *MEASURES, *self.further]

@@ -135,6 +135,27 @@ def test_rules(cli, flags, expected):
     assert set(rules(cli(f"{RULES} {flags} --format jsonl"))) == expected
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"max_confidence": 0.75, "max_count": 18},
+        {"max_lift": 1.2, "max_antecedent_len": 1},
+        {"antecedent_includes": "b", "consequent_includes": "a"},
+        {"min_improvement": 0.05},
+        {"significant": 0.05},
+        {"top": 3, "by": "p_value", "ties": False},
+    ],
+)
+def test_flags_select_rules_as_the_options_do(cli, options):
+    flags = [f"--{name.replace('_', '-')} {value}" for name, value in options.items()]
+    flags = " ".join(flags).replace("--ties False", "--no-ties")
+    Path("shop.csv").write_text(Path("shop.csv").read_text() * 9)  # enough to be significant
+    cli(f"{RULES} --min-confidence 0 {flags} -o rules.csv")
+    every = gpufpm.find_rules(SHOP * 9, min_count=2, min_confidence=0, device="host")
+    assert gpufpm.read_rules("rules.csv").equals(expected := every.filter(**options))
+    assert 0 < len(expected) < len(every)
+
+
 def test_sorted_rules_with_significance_and_a_plot(cli):
     flags = "--min-confidence 0.5 --correction holm --sort --plot rules.png --format jsonl"
     found = records(cli(f"{RULES} {flags}"))

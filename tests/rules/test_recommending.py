@@ -58,8 +58,15 @@ def test_a_number_and_its_text_are_one_item():
     carts = [["7"], [7, "7"], [7, "8"], [], [" 7", ""], {np.int64(8)}]
     with pytest.warns(gpufpm.GpufpmWarning, match="equal as numbers"):
         read = gpufpm.read(carts)
-    for found in rules.recommend(carts), rules.recommend(read):
+    for given in carts, carts * 9, read:
+        found = rules.recommend(given)[:6]
         assert [[offer.item for offer in one] for one in found] == [[8], [8], [], [], [8], [7]]
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_odd_cart_is_no_title_or_total(rules):
+    found = rules.recommend([["Carts of today"], *[["a", "b"], ["b", "c"]] * 30, ["Total"]])
+    assert (len(found), found[0], found[2][0].item) == (62, [], "a")
 
 
 def test_wrong_arguments_say_why(rules):

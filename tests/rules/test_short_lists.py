@@ -184,3 +184,11 @@ def test_advice_names_only_what_the_call_can_use(options, named):
         gpufpm.find_rules(WIDE, min_count=2, min_confidence=0.5, **options)
     mentioned = str(caught.value).split("`")[1::2]
     assert sorted(mentioned) == sorted([*named, "target='closed'"])
+
+
+@pytest.mark.parametrize("mining", [{"target": "maximal"}, {"min_len": 3}])
+def test_a_filter_warns_too_of_shorter_rules_that_are_not_listed(mining):
+    rules = gpufpm.find_rules([[1, 2, 3]], min_count=1, min_confidence=0, device="host", **mining)
+    with pytest.warns(gpufpm.GpufpmWarning, match="in favour of shorter ones") as caught:
+        assert not rules.filter(prune=True, min_len=3, max_consequent_len=1)
+    assert caught[0].filename == __file__
