@@ -34,6 +34,8 @@ def client(tmp_path_factory):
     local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     local["local_directory"] = str(tmp_path_factory.mktemp("dask"))
     with (
+        # On a busy machine a killed worker returns late, and would be given up after 15 s.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "10 minutes"}),
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
@@ -237,7 +239,7 @@ def killing(client, task, death):
                     death.touch(exist_ok=False)
                     os._exit(1)
 
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=300)
     client.register_plugin(Killer(), name="killer")
     try:
         yield
@@ -269,7 +271,7 @@ def test_a_worker_killed_while_baskets_are_gathered_by_key(client, pairs, death)
 
 def test_a_stream_whose_worker_dies_ends_with_an_error(client):
     baskets = [list(range(16))] * 2 + [[20, 21]] * 3
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=300)
     with pytest.raises(gpufpm.Error, match="the cluster failed"):
         for batch in gpufpm.stream(baskets, min_count=2, client=client, memory="200kB"):
             actors = client.run(lambda dask_worker: bool(dask_worker.state.actors))
