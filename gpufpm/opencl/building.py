@@ -30,7 +30,8 @@ first_build_begun = threading.Event()
 
 class Built(NamedTuple):
     program: Any
-    signatures: dict[str, list[Parameter]]
+    signatures: dict[str, list[Parameter] | None]
+    """None until a kernel is first used: pyopencl takes milliseconds to make each."""
 
 
 def read_source(path: Path, defines: Mapping[str, object]) -> str:
@@ -45,17 +46,18 @@ def read_source(path: Path, defines: Mapping[str, object]) -> str:
     return "\n".join([*lines, *_expanded(path, set()), ""])
 
 
-def _expanded(path: Path, seen: set[Path]) -> list[str]:
-    if (real := path.resolve()) in seen:
-        return []
-    seen.add(real)
+def _expanded(path: Path, seen: set[object]) -> list[str]:
     try:
+        status = path.stat()  # far quicker than resolving links; some file systems number no file
+        if (identity := (status.st_dev, status.st_ino or path)) in seen:
+            return []
+        seen.add(identity)
         lines = path.read_text(encoding="utf-8-sig").split("\n")
     except (OSError, UnicodeError) as error:
         raise InputError(f"cannot read the kernel file {path}: {error}") from error
     parts = [f'#line 1 "{path.name}"']
     for number, line in enumerate(lines, 1):
-        if include := _INCLUDE.match(line):
+        if "include" in line and (include := _INCLUDE.match(line)):
             parts += _expanded(path.parent / include[1], seen)
             parts.append(f'#line {number + 1} "{path.name}"')
         else:
@@ -110,13 +112,14 @@ def _from_source(device: Device, source: str) -> Built:
     program = cl.Program(device.context, source)
     # This turns off pyopencl's cache, whose binaries come back without the kernels' parameters.
     program.get_info(cl.program_info.NUM_DEVICES)
-    kernels = program.build(_OPTIONS).all_kernels()
-    return Built(program, {kernel.function_name: parameters_of(kernel) for kernel in kernels})
+    names = program.build(_OPTIONS).get_info(cl.program_info.KERNEL_NAMES)
+    return Built(program, dict.fromkeys(filter(None, names.split(";"))))
 
 
 def _packed(built: Built) -> bytes:
     binary = bytes(built.program.binaries[0])
-    return json.dumps([crc32(binary), built.signatures]).encode() + b"\n" + binary
+    signatures = {each.function_name: parameters_of(each) for each in built.program.all_kernels()}
+    return json.dumps([crc32(binary), signatures]).encode() + b"\n" + binary
 
 
 def _unpacked(device: Device, content: bytes) -> Built:
@@ -125,5 +128,4 @@ def _unpacked(device: Device, content: bytes) -> Built:
     if checksum != crc32(binary):
         raise ValueError("a damaged binary could crash the driver")
     program = cl.Program(device.context, [device.handle], [binary]).build(_OPTIONS)
-    signatures = {name: [Parameter(*each) for each in kernels[name]] for name in kernels}
-    return Built(program, signatures)
+    return Built(program, {name: [Parameter(*each) for each in kernels[name]] for name in kernels})

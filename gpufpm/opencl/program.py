@@ -14,7 +14,7 @@ from typing import Any
 import pyopencl as cl
 
 from gpufpm.errors import AllocationError, OptionError
-from gpufpm.opencl.arguments import LocalMemory
+from gpufpm.opencl.arguments import LocalMemory, Parameter, parameters_of
 from gpufpm.opencl.building import build, read_source
 from gpufpm.opencl.choice import choose_one
 from gpufpm.opencl.device import KernelFaultError
@@ -99,7 +99,7 @@ class CLProgram:
         return (int(size) + -int(size) % int(group_size),), (int(group_size),)
 
     def _bound(self, name: str, arguments: tuple[Any, ...]) -> Any:
-        kernel, parameters = self._kernel(name), self._signatures[name]
+        kernel, parameters = self._kernel(name), self._parameters(name)
         if len(arguments) != len(parameters):
             raise OptionError(f"{name} takes {len(parameters)} arguments, not {len(arguments)}")
         for index, (parameter, argument) in enumerate(zip(parameters, arguments, strict=True)):
@@ -108,6 +108,11 @@ class CLProgram:
         if local and local > (room := self.device.handle.local_mem_size):
             raise OptionError(f"the device has {room:,} bytes of local memory, not {local:,}")
         return kernel
+
+    def _parameters(self, name: str) -> list[Parameter]:
+        if (parameters := self._signatures[name]) is None:
+            parameters = self._signatures[name] = parameters_of(self._kernel(name))
+        return parameters
 
     def _kernel(self, name: str) -> Any:
         kernels = self._per_thread.__dict__

@@ -35,7 +35,8 @@ _LEAST_SAMPLED = 4
 
 @cache
 def _library(program: ShapedProgram) -> ctypes.CDLL:
-    return compile_program(program.source, program._signatures)
+    signatures = {name: program._parameters(name) for name in program._signatures}
+    return compile_program(program.source, signatures)
 
 
 @cache
@@ -89,7 +90,7 @@ class Meter:
             np.array(each._backing.ctypes.data if each.nbytes else 0, np.uint64)
             if isinstance(each, MemPack)
             else np.frombuffer(parameter.bind(each, program.device), np.uint8)
-            for parameter, each in zip(program._signatures[name], given, strict=True)
+            for parameter, each in zip(program._parameters(name), given, strict=True)
         ]
         pointers = np.array([value.ctypes.data for value in values], np.uint64)
         sampled = np.zeros(groups, bool)
