@@ -19,6 +19,8 @@ INLINE uint count_bits(ulong word) {
 #endif
 }
 
+INLINE uint lowest_bit(ulong word) { return count_bits(~word & (word - 1)); }
+
 // The bits of `word` that `mask` selects, moved to the low end.
 INLINE ulong extract_bits(ulong word, ulong mask) {
 #if X86 && defined(__BMI2__)
@@ -95,9 +97,4 @@ INLINE void intersect(__global ulong *common, __global const ulong *left,
 #else
     for (uint word = 0; word < words; word++) common[word] = left[word] & right[word];
 #endif
-}
-
-INLINE void clear_words(__global ulong *bitmap, uint words) {
-    if (words <= 2) bitmap[0] = bitmap[words - 1] = 0;
-    else for (uint word = 0; word < words; word++) bitmap[word] = 0;
 }

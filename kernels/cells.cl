@@ -65,8 +65,6 @@ INLINE ulong load_word(__global const uchar *bytes) {
     return ((__global const Loose *)bytes)->word;
 }
 
-INLINE uint lowest_bit(ulong mask) { return count_bits(~mask & (mask - 1)); }
-
 // The bytes of a block from `low` to `high`.
 INLINE ulong bytes_in(__global const uchar *block, uchar low, uchar high) {
     ulong mask = 0;

@@ -13,7 +13,7 @@ INLINE __global uchar *carve(const Memory *memory, Place *top, ulong bytes) {
 
 // Lays out the arena's start, as the host's `scratch_bytes` does, and says where the rest begins.
 INLINE Place carve_scratch(const Job *job, Memory *memory) {
-    const ulong places = job->root.width + 1ul + KEYS_AT_ONCE + planes_of(&job->query);
+    const ulong places = job->root.width + 1ul + COUNTERS_AT_ONCE;  // also for keys and planes
     Place top = 0;
     memory->frames = (__global Frame *)carve(memory, &top, job->levels * sizeof(Frame));
     memory->found = (__global Candidate *)carve(memory, &top, places * sizeof(Candidate));
@@ -28,7 +28,8 @@ INLINE Place carve_scratch(const Job *job, Memory *memory) {
 }
 
 INLINE void prepare_worker(const Job *job, const Memory *memory, Place top) {
-    for (uint entry = 0; entry <= job->root.width; entry++) memory->counters[entry] = 0;
+    for (uint entry = 0; entry <= job->root.width + COUNTERS_AT_ONCE; entry++)
+        memory->counters[entry] = 0;
     if (job->query.report == TALLY)
         for (uint cell = 0; cell < TALLY_SIDE * TALLY_SIDE; cell++) memory->tally[cell] = 0;
     memory->frames[0] = job->root;
@@ -37,7 +38,9 @@ INLINE void prepare_worker(const Job *job, const Memory *memory, Place top) {
 
 // Counts the parent's columns in the node's rows, and files them as children, witnesses or perfect.
 INLINE void count_node(const Job *job, const Memory *memory, Node *node) {
-    if (node->parent.words) {
+    if (node->parent.table_bits) {
+        count_cells(job, memory, node);
+    } else if (node->parent.words) {
         mask_rows(job, memory, node);
         count_columns(job, memory, node);
     } else if (gather_rows(job, memory, node)) {
@@ -51,9 +54,13 @@ INLINE void count_node(const Job *job, const Memory *memory, Node *node) {
 INLINE void build_node(const Job *job, const Memory *memory, Node *node) {
     place_columns(job, memory, node);
     if (!renumbers(node)) return;
-    const uint entries = renumber_strip(memory, node);
-    if (node->census.build == BUILD_LISTS) fill_occurrences(job, memory, node, entries);
-    else fill_bitmaps(job, memory, node, entries);
+    if (node->frame.table_bits) {
+        tabulate_strip(job, memory, node);
+    } else {
+        const uint entries = renumber_strip(memory, node);
+        if (node->census.build == BUILD_LISTS) fill_occurrences(job, memory, node, entries);
+        else fill_bitmaps(job, memory, node, entries);
+    }
     forget_numbers(memory, node);
 }
 
@@ -69,6 +76,8 @@ INLINE void visit_node(const Job *job, const Memory *memory, Node *node) {
     if (node->census.build) build_node(job, memory, node);
     look_ahead(job, memory, node);
     if (may_squeeze(job, memory, node)) squeeze_node(job, memory, node);
+    if (node->left && has_own_table(node) && tallies_at_once(job, node))
+        tally_table(job, memory, node);
     end_node(memory, node);
 }
 

@@ -4,9 +4,10 @@
 // Those rows are copied into one strip. Every later pass is then a flat loop over the strip, with
 // no branch per row.
 
-#include "search_state.cl"
+#include "search_table.cl"
 
 #define ENTRIES_AT_ONCE 16
+#define COUNTERS_PER_ENTRY (X86 ? 12 : 1)  // that a scan passes in the time of one entry
 
 INLINE __global Entry *strip_of(const Memory *memory, const Node *node) {
     return (__global Entry *)(memory->arena + node->parent.top);
@@ -70,21 +71,43 @@ INLINE void count_strip(const Memory *memory, const Node *node) {
 
 // A short strip names the few counters that it touched; otherwise it is quicker to scan them all.
 INLINE bool scans_counters(const Node *node) {
-    return node->parent.width - node->first <= node->strip_entries;
+    return (node->parent.width - node->first) / COUNTERS_PER_ENTRY <= node->strip_entries;
 }
 
 INLINE Candidate counted(uint column, Counter counter) {
     return CANDIDATE(column, (uint)counter, (ulong)counter >> 32);
 }
 
+// A bit for each of COUNTERS_AT_ONCE counters.
+INLINE ulong flag_frequent(const Job *job, __global const Counter *counters) {
+    ulong flags = 0;
+#if X86
+    typedef Counter Counters __attribute__((ext_vector_type(16), aligned(4)));
+    typedef char Bytes __attribute__((vector_size(16)));
+    for (uint first = 0; first < COUNTERS_AT_ONCE; first += 16) {
+        const Counters whole = *(__global const Counters *)(counters + first);
+        const Cells counts = __builtin_convertvector(whole, Cells);
+        const char16 frequent = __builtin_convertvector(counts >= job->query.min_count, char16);
+        flags |= (ulong)__builtin_ia32_pmovmskb128((Bytes)frequent) << first;
+    }
+#else
+    for (uint index = 0; index < COUNTERS_AT_ONCE; index++)
+        flags |= (ulong)((uint)counters[index] >= job->query.min_count) << index;
+#endif
+    return flags;
+}
+
 // Empties the counters, and keeps the frequent columns.
 INLINE void sift_counters(const Job *job, const Memory *memory, Node *node) {
     __global Counter *counters = memory->counters;
     if (scans_counters(node)) {
-        for (uint column = node->first; column < node->parent.width; column++) {
-            const Candidate seen = counted(column, counters[column + 1]);
-            counters[column + 1] = 0;
-            APPEND(memory->found, node->found, seen, seen.count >= job->query.min_count);
+        for (uint first = node->first; first < node->parent.width; first += COUNTERS_AT_ONCE) {
+            __global Counter *block = counters + first + 1;
+            for (ulong flags = flag_frequent(job, block); flags; flags &= flags - 1) {
+                const uint index = lowest_bit(flags);
+                memory->found[node->found++] = counted(first + index, block[index]);
+            }
+            for (uint index = 0; index < COUNTERS_AT_ONCE; index++) block[index] = 0;
         }
         return;
     }
@@ -145,12 +168,19 @@ INLINE void fill_occurrences(const Job *job, const Memory *memory, const Node *n
     }
 }
 
+// The planes, a spare bitmap and the columns.
+INLINE uint bitmaps_for(const Job *job, uint columns) {
+    return planes_of(&job->query) + 1 + columns;
+}
+
 // The ends of rows set bits in a spare bitmap, which follows the planes.
 INLINE void fill_bitmaps(const Job *job, const Memory *memory, const Node *node, uint entries) {
     __global const Entry *strip = strip_of(memory, node);
     __global const Occurrence *rows = occurrences_of(memory, node);
     __global ulong *bitmaps = (__global ulong *)(memory->arena + node->frame.rows);
     const size_t words = node->frame.words;
+    for (size_t word = 0; word < words * bitmaps_for(job, node->frame.width); word++)
+        bitmaps[word] = 0;
     for (uint plane = 0; plane < planes_of(&job->query); plane++, bitmaps += words)
         for (uint row = 0; row < node->item.extra; row++)
             bitmaps[row / 64] |= (ulong)(WEIGHT_OF(rows[row]) >> plane & 1) << row % 64;
@@ -160,4 +190,24 @@ INLINE void fill_bitmaps(const Job *job, const Memory *memory, const Node *node,
         bitmaps[entry * words + row / 64] |= 1ul << row % 64;
         row += entry == 0;
     }
+}
+
+// The counters map each entry to its bit. The patterns lie after the table until they are in.
+INLINE void tabulate_strip(const Job *job, const Memory *memory, Node *node) {
+    __global const Entry *strip = strip_of(memory, node);
+    __global const Occurrence *rows = occurrences_of(memory, node);
+    __global const Counter *bits = memory->counters;
+    const Table table = table_of(job, memory, &node->frame);
+    __global uint *patterns = table.counts + table_bytes(job, node->frame.table_bits) / 4;
+    uint pattern = 0;
+    for (size_t position = 0, row = 0; position < node->strip_entries; position++) {
+        const uint entry = strip[position];
+        patterns[row] = pattern;
+        row += !entry;
+        pattern = entry ? pattern | (uint)bits[entry] : 0;
+    }
+    clear_table(table, node->frame.width);
+    for (size_t row = 0; row < node->item.extra; row++)
+        add_pattern(table, patterns[row], WEIGHT_OF(rows[row]));
+    close_table(job, node, table);
 }

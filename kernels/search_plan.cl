@@ -1,8 +1,8 @@
 // What becomes of a node once its columns are counted: its report, its form and its columns.
 
-#include "search_bitmaps.cl"
 #include "search_lists.cl"
 #include "search_report.cl"
+#include "search_squeeze.cl"
 
 INLINE void adopt_perfect(const Memory *memory, Node *node) {
     for (uint index = 0; index < node->census.perfect; index++)
@@ -13,9 +13,12 @@ INLINE void adopt_perfect(const Memory *memory, Node *node) {
     node->census.perfect = 0;
 }
 
-// The planes, a spare bitmap and the columns.
-INLINE uint bitmaps_for(const Job *job, uint columns) {
-    return planes_of(&job->query) + 1 + columns;
+// Making a table from lists costs no more than making bitmaps.
+INLINE bool tabulates_strip(const Job *job, Node *node) {
+    const uint bits = table_bits_for(job, &node->census), rows = node->item.extra;
+    const float share = node->census.child_entries / ((float)rows * node->census.children);
+    node->left = node->census.children;
+    return bits && table_saving(job, node, bits, share, words_for(rows)) > 0;
 }
 
 INLINE void reserve_frame(const Job *job, Node *node) {
@@ -27,6 +30,9 @@ INLINE void reserve_frame(const Job *job, Node *node) {
     frame->columns = reserve(node, (frame->width + 1) * sizeof(Column)) + sizeof(Column);
     if (node->census.build == BUILD_COLUMNS) {
         frame->words = 0;
+    } else if (node->census.build == BUILD_BITMAPS && tabulates_strip(job, node)) {
+        frame->table_bits = table_bits_for(job, &node->census);
+        frame->rows = reserve(node, table_bytes(job, frame->table_bits) + 4ul * node->item.extra);
     } else if (node->census.build == BUILD_BITMAPS) {
         frame->words = words_for(node->item.extra);
         frame->rows = reserve(node, 8ul * frame->words * bitmaps_for(job, frame->width));
@@ -83,7 +89,10 @@ INLINE void place_column(const Job *job, const Memory *memory, Node *node, Candi
         memory->counters[from.column + 1] = place + 1;
         column.extra = 0;
         column.first = bitmaps_for(job, place) * node->frame.words;
-        if (node->census.build == BUILD_LISTS && place >= node->census.witnesses) {
+        if (node->frame.table_bits) {
+            column.first = 1u << (node->frame.width - 1 - place);
+            memory->counters[from.column + 1] = column.first;
+        } else if (node->census.build == BUILD_LISTS && place >= node->census.witnesses) {
             column.first = node->occurrences;
             node->occurrences += ROWS_OF(from) + 1;
         }
@@ -103,11 +112,7 @@ INLINE void place_columns(const Job *job, const Memory *memory, Node *node) {
     }
     for (uint index = 0; index < node->census.witnesses; index++)
         place_column(job, memory, node, memory->witnesses[index], index);
-    if (!renumbers(node)) return;
-    own_columns(memory, node)[-1] = (Column){0, 0, 0, 0};
-    __global ulong *bitmaps = (__global ulong *)(memory->arena + node->frame.rows);
-    for (uint word = 0; word < node->frame.words * bitmaps_for(job, node->frame.width); word++)
-        bitmaps[word] = 0;
+    if (renumbers(node)) own_columns(memory, node)[-1] = (Column){0, 0, 0, 0};
 }
 
 INLINE void forget_numbers(const Memory *memory, const Node *node) {

@@ -29,6 +29,7 @@ typedef uint Counter;
 
 enum { UNPREPARED, IDLE, PAUSED, OUT_OF_ARENA, OUT_OF_LEVELS, RUNNING };
 
+#define COUNTERS_AT_ONCE 64  // a scan may pass the last counter by so many
 #define ARENA_SLACK 256  // wide loads may pass the end of an arena
 
 // An offset in bytes into the worker's arena or, with the low bit set, into the root's rows.
@@ -38,13 +39,14 @@ typedef ulong Place;
 // A node whose children are being visited.
 typedef struct {
     Place columns;
-    Place rows;       // bitmaps, one per column; or lists of entries, one per row
-    Place selection;  // bitmaps: the mask of the node's rows; lists: where each child occurs
+    Place rows;       // bitmaps, one per column; or lists of entries, one per row; or a table
+    Place selection;  // the mask of the node's rows; or where each child occurs; or the node's cell
     Place top;        // where free memory starts
     uint words;       // in a bitmap; zero for lists
     uint witnesses;
     uint width;    // witnesses and children
     uint members;  // items on the path, perfect extensions included
+    uint table_bits, padding;
 } Frame;
 
 typedef struct {

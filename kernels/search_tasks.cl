@@ -67,7 +67,9 @@ INLINE void begin_node(const Job *job, const Memory *memory, Node *node) {
     node->strip_entries = node->found = 0;
     node->worker.work += WORK_PER_NODE;
 
-    if (node->census.counting && node->parent.words) {
+    if (node->parent.table_bits) {
+        node->frame.selection |= node->item.first;
+    } else if (node->census.counting && node->parent.words) {
         node->frame.selection = node->parent.selection == NO_MASK
                                     ? node->parent.rows + 8ul * node->item.first
                                     : reserve(node, 8ul * node->parent.words);

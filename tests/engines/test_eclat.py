@@ -179,3 +179,20 @@ def test_weights_count_as_repeated_rows(shape, target):
         most, factor = rng.choice([1, 3, 9]), rng.choice([1, 1, 37, 100_003])
         weights = [factor * rng.randint(row == 0, most) for row in range(len(baskets))]
         check_weighted(baskets, weights, rng.choice([1, 2, 12]), target=target)
+
+
+@pytest.mark.parametrize("target", ["frequent", "closed", "generators"])
+def test_tall_dense_data_is_counted_in_tables(target, monkeypatch):
+    monkeypatch.setenv("GPUFPM_SHAPE", "cpu")
+    rng = random.Random(target)
+    distinct = [[item for item in range(12) if rng.random() < 0.4 + item / 21] for _ in range(150)]
+    weights = [rng.randint(1, 40) for _ in distinct]
+    repeated = [row for row, n in zip(distinct, weights, strict=True) for _ in range(n)]
+    rng.shuffle(repeated)
+    for min_count, options in (25, {}), (500, {}), (200, {"min_len": 3, "max_len": 6}):
+        wanted = check(repeated, min_count, target=target, **options)
+        plain = gpufpm.read(distinct)
+        data = gpufpm.Transactions(plain.baskets, plain.labels, weights=np.array(weights))
+        options |= {"min_count": min_count, "target": target}
+        assert oracle.as_dict(gpufpm.mine(data, **options)) == wanted
+        assert gpufpm.count(data, **options) == oracle.sizes(wanted)

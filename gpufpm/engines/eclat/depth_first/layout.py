@@ -13,6 +13,7 @@ from gpufpm.opencl.shaped import ShapedProgram, shaped_program
 
 ARENA_SLACK = 256
 KEYS_AT_ONCE = 16
+_COUNTERS_AT_ONCE = 64
 MEMBER_SLACK = 24  # what a vector of kernels/expand.cl may read past a record
 IN_ROOT = 1
 NO_MASK = 2**64 - 1
@@ -29,7 +30,8 @@ class Status(IntEnum):
 
 
 FRAME = np.dtype(
-    fields("columns rows selection top", "u8") + fields("words witnesses width members")
+    fields("columns rows selection top", "u8")
+    + fields("words witnesses width members table_bits padding")
 )
 JOB = np.dtype(
     [
@@ -52,7 +54,7 @@ def worker_dtype(levels: int) -> np.dtype[np.void]:
 
 def scratch_bytes(columns: int, levels: int, planes: int) -> int:
     """At least what `carve_scratch` takes from the start of an arena."""
-    places = columns + 1 + KEYS_AT_ONCE + planes
+    places = columns + 1 + _COUNTERS_AT_ONCE
     return levels * FRAME.itemsize + (60 if planes else 44) * places + 9 * 32
 
 
