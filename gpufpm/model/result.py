@@ -22,12 +22,12 @@ _SORTING_BYTES_PER_ROW = 56
 
 
 class Launch(NamedTuple):
-    """One launch of the search kernel."""
+    """One launch of the search kernel or, in the GPU shape, the rounds of about as long."""
 
     tasks: int
-    """Tasks that were started or resumed."""
+    """Tasks that were started or resumed. In the GPU shape, each node is one."""
     largest_share: float
-    """The busiest work-group's share of the launch's work."""
+    """The busiest work-group's share of the work; in the GPU shape, an even share."""
     seconds: float
 
 

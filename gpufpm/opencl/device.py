@@ -111,7 +111,7 @@ class Device:
 
     @property
     def shape(self) -> str:
-        """'cpu' for one work-item a task, 'gpu' for one work-group."""
+        """'cpu' for one work-item on each core, 'gpu' for many work-groups of many."""
         forced = os.environ.get("GPUFPM_SHAPE", "").strip().lower()
         if forced not in ("", "cpu", "gpu"):
             raise OptionError(f"GPUFPM_SHAPE is 'cpu' or 'gpu', not {forced!r}")
