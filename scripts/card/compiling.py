@@ -19,10 +19,12 @@ CLANG = "clang-19"
 _HERE = Path(__file__).parent
 _OPENCL = ["-x", "cl", "-cl-std=CL2.0", "-cl-no-stdinc", "-fno-convergent-functions", "-fPIC"]
 _SCALAR = ["-O2", "-fno-unroll-loops", "-fno-vectorize", "-fno-slp-vectorize"]
+_FAST = ["-O2", "-march=native"]
 _FUNCTION = re.compile(r"^(define [^\n]*@run_[^\n]*\{\n)(.*?)^\}", re.MULTILINE | re.DOTALL)
 _FREE = re.compile(r"= (phi|zext|trunc|alloca|freeze) |@llvm\.(lifetime|assume)")
 _ACCESS = re.compile(r"(load|store) (\w+|<[^>]+>)(?: \S+)?, ptr (%[\w.-]+)")
 _BULK = re.compile(r"@llvm\.mem(?:cpy|move|set)\S*\((.*), i64 (\S+), i1")
+_PROCESSOR = re.compile(r'"(target-cpu|target-features|tune-cpu)"="[^"]*"')
 _HOOKS = """
 @steps = external hidden global i64
 declare void @enter(i32, i32, i32)
@@ -41,10 +43,9 @@ def compile_program(source: str, signatures: Mapping[str, Sequence[Parameter]]) 
         code = _clang(folder, *_OPENCL, *_SCALAR, *names, text=text)
         for kind in "plain", "traced":
             Path(folder, f"{kind}.ll").write_text(_instrumented(code, kind))
-        harness = [*_OPENCL, str(_HERE / "lockstep.cl")]
-        _clang(folder, "-O2", "-march=native", "-c", *harness)
+        _clang(folder, *_FAST, "-c", *_OPENCL, str(_HERE / "lockstep.cl"))
         parts = ["plain.ll", "traced.ll", "lockstep.o"]
-        _clang(folder, "-O2", "-shared", "-fPIC", "-Wl,-Bsymbolic", *parts, "-o", "kernels.so")
+        _clang(folder, *_FAST, "-shared", "-fPIC", "-Wl,-Bsymbolic", *parts, "-o", "kernels.so")
         return ctypes.CDLL(str(Path(folder, "kernels.so")))
 
 
@@ -67,7 +68,7 @@ def _instrumented(code: str, kind: str) -> str:
         head = function[1].replace("@run_", f"@{kind}_")
         return "\n".join([head, *_counting(function[2], kind == "traced"), "}"])
 
-    return _FUNCTION.sub(rewrite, code) + _HOOKS
+    return _FUNCTION.sub(rewrite, _PROCESSOR.sub("", code)) + _HOOKS
 
 
 def _counting(body: str, traced: bool) -> Iterator[str]:
@@ -81,9 +82,13 @@ def _counting(body: str, traced: bool) -> Iterator[str]:
         steps = sum(not _FREE.search(line) for line in lines)
         place = order.index(name) + 1
         yield from (f"{name}:", *lines[:phis])
-        yield f"  %old.{place} = load i64, ptr @steps"
+        if place == 1:  # a local counter stays in a register
+            yield from ("  %steps.here = alloca i64", "  store i64 0, ptr %steps.here")
+        yield f"  %old.{place} = load i64, ptr %steps.here"
         yield f"  %new.{place} = add i64 %old.{place}, {steps}"
-        yield f"  store i64 %new.{place}, ptr @steps"
+        yield f"  store i64 %new.{place}, ptr %steps.here"
+        if not graph[name]:
+            yield f"  store i64 %new.{place}, ptr @steps"
         if traced:
             loop_end = len(order) - order[::-1].index(name)
             yield f"  call void @enter(i32 {place}, i32 {loop_end}, i32 {steps})"
