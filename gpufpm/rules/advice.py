@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
 
-from gpufpm.errors import GpufpmWarning, alternatives
+from gpufpm.errors import alternatives, warn
 from gpufpm.model.result import Run
 from gpufpm.options.selecting import Criteria
 from gpufpm.options.targets import TARGETS
@@ -35,16 +34,16 @@ def _fewer(criteria: Criteria) -> list[str]:
     return [*cures, f"choose a higher {confidence}`min_support`"]
 
 
-def warn_of_losses(run: Run, criteria: Criteria, stacklevel: int) -> None:
+def warn_of_losses(run: Run, criteria: Criteria) -> None:
     """Where the choice of itemsets and that of rules together drop what a user would expect."""
     for loss in _losses(run, criteria):
-        warnings.warn(loss, GpufpmWarning, stacklevel=stacklevel)
+        warn(loss)
 
 
-def warn_of_lost_rivals(run: Run, criteria: Criteria, stacklevel: int) -> None:
+def warn_of_lost_rivals(run: Run, criteria: Criteria) -> None:
     """The part of that which concerns a filter too."""
     for loss in _lost_rivals(run, criteria):
-        warnings.warn(loss, GpufpmWarning, stacklevel=stacklevel)
+        warn(loss)
 
 
 def _lost_rivals(run: Run, criteria: Criteria) -> Iterator[str]:

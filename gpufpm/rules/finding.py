@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack, cast
 
-from gpufpm.errors import GpufpmWarning, OptionError, alternatives
+from gpufpm.errors import OptionError, alternatives, warn
 from gpufpm.memory import budget_bytes
 from gpufpm.mining import Mining
 from gpufpm.model.itemsets import Itemsets
@@ -70,7 +69,7 @@ def stream_rules(
     if isinstance(itemsets, Itemsets) or checked.top or checked.needs_the_family:
         return _selection(itemsets, checked, mining, streams=True).stream()
     run = _narrowed_mining(itemsets, checked, mining)
-    warn_of_losses(run.run, checked, stacklevel=3)
+    warn_of_losses(run.run, checked)
     return _stream_while_mining(run, checked)
 
 
@@ -113,7 +112,7 @@ def _selection(
             other_ways = ["use `stream_rules`, which keeps none"] if may_stream else []
             itemsets, min_count = run.collect(other_ways), 1
         blaming = partial(run.blaming, len(itemsets))
-    warn_of_losses(itemsets.run, options, stacklevel=4)
+    warn_of_losses(itemsets.run, options)
     memory = budget_bytes(mining.get("memory"))
     progress = Progress(bool(mining.get("progress")))
     return Selection(itemsets, options, memory, progress, min_count, blaming)
@@ -167,10 +166,8 @@ def _min_count(itemsets: Itemsets, mining: Mapping[str, Any]) -> int:
     options, run = check_options(given), itemsets.run
     count = options.min_count or count_for_support(options.min_support or 0, run.transactions)
     if count < run.min_count:
-        warnings.warn(
+        warn(
             f"these itemsets have a count of {run.min_count:,} or more, and so have their rules; "
-            f"mine again to go down to {count:,}",
-            GpufpmWarning,
-            stacklevel=4,
+            f"mine again to go down to {count:,}"
         )
     return count

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -11,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gpufpm.columns import MEASURES
-from gpufpm.errors import GpufpmWarning
+from gpufpm.errors import warn
 from gpufpm.memory import budget_bytes, require_memory
 from gpufpm.model.collection import Cells
 from gpufpm.model.filtering import meeting, on_items
@@ -116,7 +115,7 @@ class Rules(Result[Rule]):
         sides = Sides(self.labels, criteria).conditions()
         conditions = [*on_measures(criteria), *sides, *on_items(self.labels, criteria)]
         kept = self.take(meeting(self, conditions))
-        warn_of_lost_rivals(self.run, criteria, stacklevel=4)
+        warn_of_lost_rivals(self.run, criteria)
         if criteria.p_values or criteria.against_shorter or criteria.names("improvement"):
             needed = _BYTES_TO_TEST_A_RULE * len(kept)
             require_memory(needed, "the filter", "give its options to `find_rules`")
@@ -130,11 +129,9 @@ class Rules(Result[Rule]):
     def _tests(self) -> int:
         """The size of the family of tests that these rules belong to."""
         if self.run.tested is None:
-            warnings.warn(
+            warn(
                 f"these rules do not tell how many were tested, so the correction is for their "
-                f"own number, {len(self):,}; `find_rules` allows for all",
-                GpufpmWarning,
-                stacklevel=4,
+                f"own number, {len(self):,}; `find_rules` allows for all"
             )
         return max(self.run.tested or 0, len(self))
 
