@@ -20,7 +20,7 @@ class Job(NamedTuple):
     """To resample a public file to."""
     min_count: int
     kind: str
-    """'counted', 'listed' or 'closed'."""
+    """'counted' or 'listed', after 'closed, ' for that target."""
 
     def __str__(self) -> str:
         name = f"{self.data} x {self.rows:,}" if self.rows else self.data
@@ -28,7 +28,7 @@ class Job(NamedTuple):
 
     @property
     def target(self) -> str:
-        return "closed" if self.kind == "closed" else "frequent"
+        return "closed" if self.kind.startswith("closed") else "frequent"
 
     def load(self, bench: Bench) -> gpufpm.Transactions:
         if not self.rows and bench.public_path(self.data).exists():
@@ -38,7 +38,7 @@ class Job(NamedTuple):
     def run(self, data: gpufpm.Transactions, **options: Any) -> Counter[int]:
         """The itemsets by size. A listing hands over every itemset, in batches."""
         options |= {"min_count": self.min_count, "target": self.target}
-        if self.kind != "listed":
+        if self.kind.endswith("counted"):
             return Counter(gpufpm.count(data, **options))
         sizes: Counter[int] = Counter()
         for batch in gpufpm.stream(data, **options):
@@ -47,11 +47,11 @@ class Job(NamedTuple):
 
 
 SUITE = (
-    Job("chess", 50_000, 6_000, "counted"),
-    Job("chess", None, 250, "closed"),
+    Job("chess", None, 800, "listed"),
+    Job("chess", None, 600, "closed, listed"),
     Job("T40I10D100K", None, 20, "counted"),
     Job("T10I4D1M", None, 3, "counted"),
-    Job("T40I10D100K", None, 60, "closed"),
+    Job("T40I10D100K", None, 60, "closed, counted"),
     Job("T10I4D1M", None, 5, "listed"),
 )
 
@@ -70,4 +70,4 @@ def run(bench: Bench) -> None:
         require_equal(str(job), sizes, their_sizes)
         row = {"Job": str(job), "Itemsets": sizes.total()}
         rows.append(row | {"gpufpm": ours, "pyfim": theirs, "Ratio": theirs / ours})
-    bench.table("Heavy jobs", rows, "pyfim counts the listed job too, and lists nothing.")
+    bench.table("Heavy jobs", rows, "pyfim counts the listed jobs too, and lists nothing.")
