@@ -8,7 +8,7 @@ from copy import copy
 
 import numpy as np
 
-from gpufpm.engines.dispatch import lazy_set_counter, lazy_valuer, miner_for
+from gpufpm.engines.dispatch import count_in_groups, lazy_set_counter, lazy_valuer, miner_for
 from gpufpm.engines.job import Method, Miner, Query, Workspace
 from gpufpm.model.amounts import SumValues
 from gpufpm.model.itemsets import CountSets
@@ -58,6 +58,10 @@ class Database(ABC):
         """How many baskets each group has, in the order of their codes, if there are groups."""
 
     @abstractmethod
+    def group_counts(self, sets: Jagged, workspace: Workspace) -> Array:
+        """A row for each group, with the count of each set."""
+
+    @abstractmethod
     def within(self, group: int) -> Database:
         """The baskets of the group with this code, for use until `close`. The labels stay."""
 
@@ -105,6 +109,10 @@ class InMemory(Database):
         if data.group_codes is None:
             return None
         return dict(zip(data.group_labels, data.group_sizes().tolist(), strict=True))
+
+    def group_counts(self, sets: Jagged, workspace: Workspace) -> Array:
+        groups = len(self._data.group_labels)
+        return count_in_groups(len(self.labels), groups, sets, self._data, workspace)
 
     def within(self, group: int) -> InMemory:
         return self._of(self._rows.take(np.flatnonzero(self._data.group_codes == group)))

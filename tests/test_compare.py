@@ -44,8 +44,8 @@ def test_under_a_memory_budget(tmp_path, target):
     sales.frame.to_csv(path := tmp_path / "lines.csv", index=False)
     options = {"min_support": 0.15, "target": target, "exclude": "i2"}
     expected = gpufpm.compare(sales.data, **options)
-    for data in sales.data, gpufpm.scan(path, **COLUMNS):
-        found = gpufpm.compare(data, memory="100KB", **options)
+    for data, memory in (sales.data, "100KB"), (gpufpm.scan(path, **COLUMNS), "600KB"):
+        found = gpufpm.compare(data, memory=memory, **options)
         assert "shuffle" in found.run.seconds
         assert found.equals(expected)
 

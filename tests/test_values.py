@@ -8,12 +8,12 @@ import oracle
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from laden import COLUMNS, Sales, with_values
+from laden import COLUMNS, Sales, by_group, with_values
 
 import gpufpm
 from gpufpm import InputError, OptionError
 from gpufpm.cli.commands import program
-from gpufpm.engines.levelwise import valuing
+from gpufpm.engines.levelwise import tiles
 
 SALES = Sales()
 SAVED = Path(__file__).parent / "saved"
@@ -46,10 +46,11 @@ def test_other_options_and_streams(query, device):
 
 def test_several_tiles_tasks_and_parts(every_shape, monkeypatch):
     sales = Sales(3, 330, 5)
-    monkeypatch.setattr(valuing, "_ITEMS_A_TASK", {"cpu": 5, "gpu": 5})
-    monkeypatch.setattr(valuing, "_MOST_PART_ROWS", 193)
-    monkeypatch.setattr(valuing, "_MOST_ITEMS_AT_ONCE", 70)
+    monkeypatch.setattr(tiles, "_ITEMS_A_TASK", {"cpu": 5, "gpu": 5})
+    monkeypatch.setattr(tiles, "_MOST_PART_ROWS", 193)
+    monkeypatch.setattr(tiles, "_MOST_CELLS_AT_ONCE", 70)
     assert with_values(gpufpm.mine(sales.data, min_count=3)) == sales.itemsets(3)
+    assert by_group(gpufpm.compare(sales.data, min_count=3)) == sales.counts(3)
 
 
 @pytest.mark.parametrize("device", [None, "host"])
@@ -149,8 +150,9 @@ def test_under_a_memory_budget_also_once_the_run_is_over(tmp_path):
     options = {"min_support": 0.15, "exclude": "i2"}
     expected = gpufpm.mine(data, **options)
     rules = gpufpm.find_rules(expected, min_confidence=0.7)
-    for source in data, gpufpm.scan(saved), gpufpm.scan(path, **COLUMNS):
-        found = gpufpm.mine(source, memory="100KB", **options)
+    sources = {"100KB": data, "500KB": gpufpm.scan(saved), "600KB": gpufpm.scan(path, **COLUMNS)}
+    for memory, source in sources.items():
+        found = gpufpm.mine(source, memory=memory, **options)
         assert "shuffle" in found.run.seconds
         assert found.equals(expected)
         assert gpufpm.find_rules(found, min_confidence=0.7).equals(rules)

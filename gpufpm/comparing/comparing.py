@@ -1,8 +1,7 @@
-"""`compare`: mine each group, and count in the others what any has found."""
+"""`compare`: mine each group, and count in all what any has found."""
 
 from __future__ import annotations
 
-import time
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
@@ -10,13 +9,13 @@ from typing import Any, Unpack
 import numpy as np
 
 from gpufpm.comparing.chances import p_values
+from gpufpm.database import Database
 from gpufpm.errors import InputError, TooLargeError, warn
 from gpufpm.memory import require_memory
 from gpufpm.mining import Mining
 from gpufpm.model.comparison import Comparison
 from gpufpm.model.distinct import distinct_rows
-from gpufpm.model.itemsets import Itemsets
-from gpufpm.model.jagged import Array, Jagged, offsets_of
+from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.transactions import Transactions
 from gpufpm.options.comparing import CompareKeywords, check_compare_options
@@ -24,7 +23,7 @@ from gpufpm.reading.reader import read
 from gpufpm.rules.significance import Correction
 
 MOST_GROUPS = 1000
-_UNKNOWN = -1
+_FEWER = "choose a higher threshold, or set `max_len`"
 _BYTES_A_COUNT = 24
 
 
@@ -41,22 +40,19 @@ def compare(data: Any, **options: Unpack[CompareKeywords]) -> Comparison:
         top, by, ties: the best rows in a column ("difference"), with ties for the last or not.
     """
     selecting, correction, for_mining = check_compare_options(options)
-    start = time.perf_counter()
     with Mining(_joined(data) if isinstance(data, Mapping) else data, for_mining) as mining:
-        mined = _mined_groups(mining)
-        sets, counts = _counted(list(mined.values()), mining.labels)
-        run = mining.run
-    sizes = {group: found.run.transactions for group, found in mined.items()}
+        sizes, codes = _filled_groups(mining.database)
+        sets, least = _union(mining, sizes, codes)
+        what = f"{len(sets):,} itemsets in {len(sizes):,} groups"
+        require_memory(_BYTES_A_COUNT * len(sets) * (codes[-1] + 1), what, _FEWER)
+        with mining.workspace.phase("groups"):
+            counts = mining.database.group_counts(sets, mining.workspace)[codes]
+        columns = {f"count_{group}": own for group, own in zip(sizes, counts, strict=True)}
+        columns |= _measures(counts, np.array([*sizes.values()]), correction)
+        run = replace(mining.run, min_count=least, tested=len(sets))
     if not len(sets):
         warn("no itemset meets the options in any group")
-    columns = {f"count_{group}": own for group, own in zip(sizes, counts, strict=True)}
-    columns |= _measures(counts, np.array([*sizes.values()]), correction)
-    seconds = {**run.seconds, "other": 0.0}
-    seconds["other"] = max(time.perf_counter() - start - sum(seconds.values()), 0.0)
-    run = replace(
-        run, min_count=min(each.run.min_count for each in mined.values()), seconds=seconds
-    )
-    whole = Comparison(sets, sizes, mining.labels, replace(run, tested=len(sets)), further=columns)
+    whole = Comparison(sets, sizes, mining.labels, run, further=columns)
     kept = whole.filter(**selecting) if selecting else whole
     return kept.sorted(selecting.get("by")) if "top" in selecting else kept
 
@@ -75,55 +71,50 @@ def _joined(data: Mapping[Hashable, Any]) -> Transactions:
     return replace(Transactions.concatenate(bare), group_codes=codes, group_labels=groups)
 
 
-def _mined_groups(mining: Mining) -> dict[Hashable, Itemsets]:
-    """Of the groups that have baskets."""
-    sizes = mining.database.group_sizes()
-    if sizes is None:
+def _filled_groups(database: Database) -> tuple[dict[Hashable, int], list[int]]:
+    """The sizes and the codes of the groups that have baskets."""
+    if (sizes := database.group_sizes()) is None:
         raise InputError(
             "the data has no groups: read it with `group_column`, or give a mapping from each "
             "group's name to its baskets"
         )
-    filled = {group: code for code, (group, size) in enumerate(sizes.items()) if size}
-    if not 2 <= len(filled) <= MOST_GROUPS:
+    codes = [code for code, size in enumerate(sizes.values()) if size]
+    if not 2 <= len(codes) <= MOST_GROUPS:
         raise InputError(
-            f"`compare` takes from 2 to {MOST_GROUPS:,} groups, and the data has {len(filled):,}"
+            f"`compare` takes from 2 to {MOST_GROUPS:,} groups, and the data has {len(codes):,}"
         )
-    mined = {}
-    for group, code in filled.items():
+    return {group: size for group, size in sizes.items() if size}, codes
+
+
+def _union(
+    mining: Mining, sizes: Mapping[Hashable, int], codes: Sequence[int]
+) -> tuple[Jagged, int]:
+    """The itemsets of all groups, each once, and the lowest count that a group asked for."""
+    parts, thresholds = [], []
+    for (group, size), code in zip(sizes.items(), codes, strict=True):
         try:
-            mined[group] = mining.within(code).collect(["leave out that group"])
+            found = mining.within(code).collect(["leave out that group"])
         except TooLargeError as error:
-            place = f"in the group {group!r}, which has {sizes[group]:,} of the baskets"
+            place = f"in the group {group!r}, which has {size:,} of the baskets"
             raise TooLargeError(f"{place}, {error}") from None
-    return mined
-
-
-def _counted(mined: Sequence[Itemsets], labels: Labels) -> tuple[Jagged, Array]:
-    """The sets of all groups, each once, and a row for each group with their counts."""
-    cure = "choose a higher threshold, or set `max_len`"
-    require_memory(6 * sum(each.nbytes for each in mined), "joining the groups", cure)
-    sets, numbers = distinct_rows(Jagged.concatenate([each.sets for each in mined]), len(labels))
-    what = f"{len(sets):,} itemsets in {len(mined):,} groups"
-    require_memory(_BYTES_A_COUNT * len(sets) * len(mined), what, cure)
-    counts = np.full((len(mined), len(sets)), _UNKNOWN, np.int64)
-    own_numbers = np.split(numbers, offsets_of(list(map(len, mined)))[1:-1])
-    for row, found, own in zip(counts, mined, own_numbers, strict=True):
-        assert found.recount
-        row[own] = found.counts
-        if len(others := np.flatnonzero(row == _UNKNOWN)):
-            row[others] = found.recount(sets.take(others))
-    return sets, counts
+        parts.append(found.sets)
+        thresholds.append(found.run.min_count)
+    require_memory(8 * sum(part.nbytes for part in parts), "joining the groups", _FEWER)
+    return distinct_rows(Jagged.concatenate(parts), len(mining.labels))[0], min(thresholds)
 
 
 def _measures(counts: Array, sizes: Array, correction: str) -> dict[str, Array]:
-    leader = (counts / sizes[:, None]).argmax(axis=0)
-    own, size = counts[leader, np.arange(len(leader))], sizes[leader]
-    support, elsewhere = own / size, (counts.sum(axis=0) - own) / (sizes.sum() - size)
+    leader, support = np.zeros(counts.shape[1], np.int16), np.zeros(counts.shape[1])
+    for group, shares in enumerate(map(np.divide, counts, sizes)):
+        leader[shares > support] = group
+        np.maximum(support, shares, out=support)
+    others = counts.sum(axis=0) - np.take_along_axis(counts, leader[None], axis=0)[0]
+    elsewhere = others / (sizes.sum() - sizes.take(leader))
     raw = p_values(counts, sizes)
     distinct, numbers = np.unique(raw, return_inverse=True)
     with np.errstate(divide="ignore"):
         return {
-            "leader": leader.astype(np.int16),
+            "leader": leader,
             "difference": support - elsewhere,
             "ratio": support / elsewhere,
             "p_value": raw,

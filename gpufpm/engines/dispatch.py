@@ -43,8 +43,7 @@ def lazy_set_counter(baskets: Jagged, codes: int, workspace: Workspace) -> Count
     def counter() -> CountSets:
         from gpufpm.engines.levelwise.verify import set_counter
 
-        devices = choose(list(workspace.devices), "verify") if workspace.devices else []
-        return set_counter(baskets, codes, replace(workspace, devices=devices, progress=Progress()))
+        return set_counter(baskets, codes, _for_a_pass(workspace, "verify"))
 
     return lambda sets: counter()(sets)
 
@@ -58,10 +57,23 @@ def lazy_valuer(data: Transactions, codes: int, workspace: Workspace) -> SumValu
     def valuer() -> Callable[[Jagged], Array]:
         from gpufpm.engines.levelwise.valuing import Valuer
 
-        devices = choose(list(workspace.devices), "values") if workspace.devices else []
-        return Valuer(data, codes, replace(workspace, devices=devices, progress=Progress()))
+        return Valuer(data, codes, _for_a_pass(workspace, "tiles"))
 
     return lambda sets: replace(amounts, units=Jagged(valuer()(sets), sets.offsets))
+
+
+def count_in_groups(
+    codes: int, groups: int, sets: Jagged, data: Transactions, workspace: Workspace
+) -> Array:
+    """A row for each group of `data`, with the count of each set."""
+    from gpufpm.engines.levelwise.group_counts import group_counts
+
+    return group_counts(data, codes, groups, sets, _for_a_pass(workspace, "tiles"))
+
+
+def _for_a_pass(workspace: Workspace, suite: str) -> Workspace:
+    devices = choose(list(workspace.devices), suite) if workspace.devices else []
+    return replace(workspace, devices=devices, progress=Progress())
 
 
 def search_program(device: Device) -> ShapedProgram:

@@ -28,7 +28,7 @@ SUITES = {
     "search": (0, 1, 2, 3),
     "cells": (0,),
     "verify": (0,),
-    "values": (0,),
+    "tiles": (0,),
     "route": (1, 2, 4),
     "text": (1, 2, 4),
     "rows": (0,),

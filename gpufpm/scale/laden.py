@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gpufpm.engines.dispatch import lazy_valuer
+from gpufpm.engines.dispatch import count_in_groups, lazy_valuer
 from gpufpm.engines.job import Workspace
 from gpufpm.model.amounts import Amounts
 from gpufpm.model.jagged import Array, Jagged
@@ -68,6 +68,10 @@ class Laden:
             return None
         sizes = self.parts().total(partial(_sizes, len(groups)), np.zeros(len(groups), np.int64))
         return dict(zip(groups, sizes.tolist(), strict=True))
+
+    def group_counts(self, codes: int, sets: Jagged) -> Array:
+        zeros = np.zeros((len(self.groups or ()), len(sets)), np.int64)
+        return self.parts().total(partial(count_in_groups, codes, len(zeros), sets), zeros)
 
     def rows_of(self, group: int) -> Parts:
         return self.parts().map(partial(_rows_of_group, group)).stored()

@@ -86,6 +86,9 @@ class Partitioned(Database):
     def group_sizes(self) -> dict[Hashable, int] | None:
         return self._laden.group_sizes()
 
+    def group_counts(self, sets: Jagged, workspace: Workspace) -> Array:
+        return self._laden.group_counts(len(self.labels), sets)
+
     def within(self, group: int) -> Partitioned:
         narrowed = copy(self)
         narrowed._whole = Counted.of(self._laden.rows_of(group), len(self.labels))

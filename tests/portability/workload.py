@@ -108,6 +108,17 @@ def values():
     assert found["value"].tolist() == [sum(items) * count for items, count in found] != []
 
 
+def groups():
+    """The second group is the first with weights."""
+    plain = gpufpm.read(DENSE)
+    for weight in None, 3:
+        again = gpufpm.read(plain, weights=weight and [weight] * len(plain))
+        found = gpufpm.compare({"a": plain, "b": again}, min_support=0.2, memory=MEMORY)
+        counts = [expected("dense")[frozenset(items)] for items in found["items"]]
+        assert found["count_a"].tolist() == counts != []
+        assert found["count_b"].tolist() == [count * (weight or 1) for count in counts]
+
+
 def route(items):
     """The type of a rank, and so the kernel, depends on the number of items."""
     ranks = np.array([0, 2, items - 1, 1, 2], np.min_scalar_type(-items))
@@ -168,6 +179,7 @@ JOBS = [
     recount,
     read_text,
     values,
+    groups,
     *(partial(weighted, data, "frequent", 1000) for data in DATA),
     *(partial(weighted, data, "closed", 0) for data in DATA),
     partial(interrupted, "dense", "frequent"),

@@ -1,13 +1,15 @@
-"""The kernel that sums values."""
+"""The kernels that sum values and count in groups."""
 
 from __future__ import annotations
 
 from collections import Counter
-from itertools import combinations
+from dataclasses import replace
+from itertools import chain, combinations
 
 import numpy as np
 
 from gpufpm.engines.job import Workspace
+from gpufpm.engines.levelwise.group_counts import group_counts
 from gpufpm.engines.levelwise.valuing import Valuer
 from gpufpm.model.amounts import Amounts
 from gpufpm.model.jagged import Jagged
@@ -18,6 +20,7 @@ from gpufpm.selftest import expect
 from gpufpm.selftest.known import Known
 
 _LONGEST = 3
+_GROUPS = 3
 
 
 def check(device: Device, _variant: int) -> None:
@@ -35,6 +38,22 @@ def check(device: Device, _variant: int) -> None:
                         sums[subset, item] += worth[item]
         sets = [items for items in known.counts if len(items) <= _LONGEST]
         data = Transactions(rows, Labels(()), amounts=Amounts(units, 0))
+        _check_groups(data, known.items, sets, workspace)
         found = Valuer(data, known.items, workspace)(Jagged.from_lists(sets))
         right = [sums[items, item] for items in sets for item in items]
         expect(found.tolist() == right, "the values of itemsets were wrong")
+
+
+def _check_groups(
+    data: Transactions, codes: int, sets: list[tuple[int, ...]], workspace: Workspace
+) -> None:
+    groups = np.arange(len(data), dtype=np.int32) % _GROUPS
+    for weights in None, np.arange(len(data)) * 999:
+        counts: Counter[tuple[tuple[int, ...], int]] = Counter()
+        for row, items in enumerate(data.baskets.tuples()):
+            for subset in chain(*(combinations(items, size + 1) for size in range(_LONGEST))):
+                counts[subset, row % _GROUPS] += 1 if weights is None else row * 999
+        grouped = replace(data, group_codes=groups, weights=weights)
+        found = group_counts(grouped, codes, _GROUPS, Jagged.from_lists(sets), workspace)
+        right = [[counts[items, group] for items in sets] for group in range(_GROUPS)]
+        expect(found.tolist() == right, "the counts in groups were wrong")

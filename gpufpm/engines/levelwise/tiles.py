@@ -1,0 +1,123 @@
+"""The host's side of kernels/tiles.cl: rows in parts, and sets in tasks by their rarest item."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from gpufpm.engines.job import Workspace
+from gpufpm.engines.levelwise.pacing import Crew, Tasks, Worker
+from gpufpm.engines.levelwise.vertical import PART_BYTES, Vertical, most_groups
+from gpufpm.model.jagged import Array, Jagged, offsets_of, spans
+from gpufpm.opencl.shaped import shaped_program, upload
+
+_COUNTED_WORDS = 4
+_SLOT_BYTES = 8 * 64
+"""Of a tile with values."""
+_ITEMS_A_TASK = {"cpu": 2048, "gpu": 256}
+"""Of its sets together. Each task reads the rows of its item again, so more save time; but each
+item may take a slot of the work-group's tile, and a GPU has many of those."""
+_MOST_PART_ROWS = 1 << 17
+"""This bounds the time of the longest task."""
+_MOST_CELLS_AT_ONCE = 1 << 21
+_BYTES_A_CELL = 64
+
+
+class Tiling:
+    """Cuts rows and sets into pieces that fit every device and the budget."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.crew = Crew(replace(workspace, launches=[], seconds={}))  # it outlives the run
+        self._room = min([PART_BYTES, *(each.max_allocation // 2 for each in workspace.devices)])
+        fitting = min(self._room, workspace.memory) // _BYTES_A_CELL
+        self._cells = min(fitting, _MOST_CELLS_AT_ONCE)
+
+    def parts(self, rows: Jagged) -> Iterator[tuple[int, int]]:
+        row_bytes = max(self._room // _MOST_PART_ROWS, 8)
+        return spans(8 * rows.offsets + row_bytes * np.arange(len(rows) + 1), self._room)
+
+    def blocks(self, sets: Jagged, outputs: int = 0) -> Iterator[tuple[int, int]]:
+        """`outputs` is the number of 32-bit results of a set."""
+        return spans(sets.offsets + outputs // 4 * np.arange(len(sets) + 1), self._cells)
+
+
+class Part(Vertical):
+    """Some rows of codes. A subclass adds what they carry."""
+
+    def __init__(self, rows: Jagged, run: tuple[int, int], codes: int) -> None:
+        super().__init__(rows.slice(*run), codes, codes, 16 * len(rows.values))
+        self.row_codes = self.rows.values.astype(np.int32, copy=False)
+
+    @cached_property
+    def rarest_first(self) -> Array:
+        return np.argsort(self.tids.lengths, kind="stable")
+
+    @cached_property
+    def ranks(self) -> Array:
+        ranks = np.empty(self.items, np.min_scalar_type(self.items))
+        ranks[self.rarest_first] = np.arange(self.items)
+        return ranks
+
+
+class Pass:
+    """Sets, none of them empty, over one part."""
+
+    def __init__(self, part: Part, sets: Jagged, workers: Sequence[Worker]) -> None:
+        self._part, self._sets = part, sets
+        rarest = np.minimum.reduceat(part.ranks.take(sets.values), sets.offsets[:-1])
+        self._order = np.argsort(rarest, kind="stable").astype(np.int32)
+        rarest, entries = rarest.take(self._order), offsets_of(sets.lengths.take(self._order))
+        opens = np.append(True, rarest[1:] != rarest[:-1])
+        # An item with many sets has several tasks.
+        before = entries[:-1] - np.maximum.accumulate(entries[:-1] * opens)
+        opens[1:] |= np.diff(before // min(map(_items_a_task, workers))) > 0
+        bounds = np.append(np.flatnonzero(opens), len(sets))
+        items = part.rarest_first[rarest[bounds[:-1]]]
+        self._tasks = np.column_stack([items, bounds[:-1], bounds[1:]]).astype(np.uint32)
+        widths, listed = np.diff(entries[bounds]), part.tids.lengths[items] + 1
+        self._width = min(int(widths.max()), part.items) + 1
+        steps = listed * (widths // 8 + len(part.rows.values) // len(part.rows) + 1)
+        self._queue = Tasks(steps, np.full(len(items), self._tasks[0].nbytes), len(workers))
+
+    def run(self, worker: Worker, kernel: str, own: Sequence[Any], zeros: Array) -> Array:
+        """What the kernel makes of `zeros` in the tasks that this worker gets.
+
+        `own` are its arguments before that one.
+        """
+        device, part, sets, width = worker.device, self._part, self._sets, self._width
+        assert device
+        words, valued = (1, width) if kernel == "sum_values" else (_COUNTED_WORDS, 1)
+        halves, tile_values = 2 * words * width, 64 * words * valued
+        room = worker.launch_bytes // max(4 * part.items, 4 * halves, 8 * tile_values)
+        groups = max(min(most_groups(device), len(self._tasks), room), 1)
+
+        def cleared(size: int, dtype: type = np.uint32) -> object:
+            return upload(np.zeros(size, dtype), device)
+
+        with upload(zeros, device) as found:
+            given = sets.values.astype(np.int32), sets.offsets.astype(np.int32), self._order
+            arguments = (
+                *(*own, found),
+                *part.on(device, "tid_value", "tid_index", "row_codes", "row_offsets"),
+                *(upload(each, device) for each in given),
+                *(cleared(len(sets.values)), cleared(groups * part.items), part.items),
+                *(cleared(groups * halves), cleared(groups * tile_values, np.int64), width),
+            )
+            program = shaped_program("tiles.cl", device, COUNTED_WORDS=_COUNTED_WORDS)
+            launch = partial(program.launch_groups, kernel, groups, *arguments)
+
+            def take(taken: slice) -> None:
+                launch(upload(tasks := self._tasks[taken], device), len(tasks))
+
+            worker.run(kernel, self._queue, take)
+            part.make_room(device)
+            return found.device2host().copy()
+
+
+def _items_a_task(worker: Worker) -> int:
+    assert worker.device
+    return min(_ITEMS_A_TASK[worker.device.shape], worker.launch_bytes // _SLOT_BYTES)
