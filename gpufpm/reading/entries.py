@@ -121,8 +121,11 @@ def clean_label(label: Any) -> Any:
 
 
 def clean_labels(labels: Sequence[Any], missing: Collection[Hashable] = ()) -> list[Any]:
-    plain = set(map(type, labels)) == {str} and "".join(labels).isascii()
-    cleaned = [label.strip() or None for label in labels] if plain else [*map(clean_label, labels)]
+    cleaned: list[Any] | None = _trimmed_ascii(labels)
+    if cleaned is None:
+        cleaned = list(map(clean_label, labels))
+    elif not all(cleaned):
+        cleaned = [label or None for label in cleaned]
     if not missing:
         return cleaned
     # The command line gives every value as text.
@@ -131,7 +134,15 @@ def clean_labels(labels: Sequence[Any], missing: Collection[Hashable] = ()) -> l
 
 
 def cell_texts(values: Sequence[Any]) -> list[str]:
-    return [each if type(each) is str else cell_text(each) for each in clean_labels(values)]
+    return _trimmed_ascii(values) or list(map(cell_text, map(clean_label, values)))
+
+
+def _trimmed_ascii(values: Sequence[Any]) -> list[str] | None:
+    """The usual labels need no more cleaning than this, and no call in Python for each."""
+    try:
+        return list(map(str.strip, values)) if "".join(values).isascii() else None
+    except TypeError:
+        return None
 
 
 def cell_text(value: Any) -> str:

@@ -80,7 +80,8 @@ def twin_labels(labels: Sequence[Hashable]) -> Iterator[str]:
     if not plain or joined.lower() != joined:
         words = (normalize("NFKC", text).casefold().removesuffix(".").split() for text in texts)
         yield from _twins(texts, list(map(" ".join, words)), _ALIKE)
-    if len(types) > 1 or _PADDED_NUMERAL.search(f"\0{joined}"):
+    padded = any(mark in f"\0{joined}" for mark in (".", ",0", "+", "\x000", "=0"))
+    if len(types) > 1 or (padded and _PADDED_NUMERAL.search(f"\0{joined}")):
         matches = {label: hit for label in labels if (hit := _NUMERAL.fullmatch(str(label)[:100]))}
         values = ["".join(match.groups("")) for match in matches.values()]
         yield from _twins(list(matches), values, "are equal as numbers")
