@@ -9,6 +9,11 @@ from typing import Any
 _QUIET_SECONDS = 1.0
 _TICK_SECONDS = 0.25
 _RECENT_SHARE = 0.5  # of a stage's time: work is uneven, so its early pace is forgotten
+_LOOKS: dict[str, Any] = {
+    "bar_format": "{percentage:5.1f}%|{bar}| {desc}",
+    "dynamic_ncols": True,
+    "leave": False,
+}
 
 
 class Progress:
@@ -54,11 +59,11 @@ class Progress:
             clock = tqdm.format_interval(now - self._start)
             if left is not None:
                 clock += f", about {tqdm.format_interval(left)} left"
+            text = f"{clock}: {self._note}"
             if bar is None:
-                layout = "{percentage:5.1f}%|{bar}| {desc}"
-                bar = tqdm(total=1.0, leave=False, bar_format=layout, dynamic_ncols=True)
+                bar = tqdm(desc=text, initial=done, total=1.0, **_LOOKS)
             bar.n = done
-            bar.set_description_str(f"{clock}: {self._note}")
+            bar.set_description_str(text)
         if bar is not None:
             bar.close()
 
@@ -89,3 +94,14 @@ class Deadline(Progress):
     def update(self, done: float, note: str = "") -> None:
         if done < 1 and time.monotonic() > self._end:
             raise OutOfTime
+
+
+class Aside(Progress):
+    """Work that holds up another stage. Its share shows in the note of that stage's bar."""
+
+    def __init__(self, stage: Progress) -> None:
+        super().__init__()
+        self._stage = stage
+
+    def update(self, done: float, note: str = "") -> None:
+        self._stage.update(self._stage._done, f"{note} of the latest itemsets, {done:.0%}")

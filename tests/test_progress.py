@@ -75,3 +75,11 @@ def test_a_search_of_years_moves_on_within_its_first_subtrees(shape, monkeypatch
 def test_the_guess_at_work_peaks_inside_dense_data_and_skips_barely_frequent_items():
     work = work_under(np.linspace(500, 990, 50).astype(int), 1000, 500)
     assert work[0] < work.max() / 10 > work[-5:].sum()
+
+
+def test_rules_that_hold_up_a_search_show_their_own_share(monkeypatch):
+    notes = []
+    monkeypatch.setattr(Progress, "update", lambda _, done, note: notes.append(note))
+    options = {"min_count": 1, "min_confidence": 1, "max_consequent_len": 1, "progress": True}
+    next(gpufpm.stream_rules([range(18)], memory="1MB", **options))
+    assert re.fullmatch(r"rules of the latest itemsets, \d+%", notes[-1])

@@ -15,7 +15,7 @@ from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.threshold import count_for_support
 from gpufpm.options import check_options
 from gpufpm.options.selecting import Criteria, RuleKeywords, check_rule_options
-from gpufpm.progress import Progress
+from gpufpm.progress import Aside, Progress
 from gpufpm.rules.advice import warn_of_losses
 from gpufpm.rules.from_columns import as_result
 from gpufpm.rules.recounting import counter_of_source
@@ -78,9 +78,9 @@ def _stream_while_mining(run: Mining, options: Criteria) -> Iterator[Rules]:
     memory, itemsets, rules, checked = run.workspace.memory, 0, 0, False
     with closing(cast(Generator[Itemsets, None, None], run.stream())) as batches:
         for group in _joined(batches, min(memory // _BYTES_PER_ITEMSET, _MOST_ITEMSETS_AT_ONCE)):
-            # Only a lone group's share of its search says how far the run is.
-            whole = Progress(run.options.progress and run.is_over and not itemsets)
-            for batch in Selection(group, options, memory, whole).stream():
+            # Only the last group's share of its search says how far the run is.
+            bar = Progress(run.options.progress) if run.is_over else Aside(run.workspace.progress)
+            for batch in Selection(group, options, memory, bar).stream():
                 rules += len(batch)
                 yield replace(batch, run=replace(batch.run, tested=None))
             itemsets += len(group)
