@@ -11,7 +11,7 @@ from gpufpm.model.amounts import Amounts
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.labels import Labels
 
-VALUES = (("retail", 9), ("T10I4D100K", 16), ("mushrooms", 1700))
+VALUES = (("retail", 10), ("retail", 9), ("T10I4D100K", 16), ("mushrooms", 1700))
 GROUPS = (
     ("retail", 2, 0.0002),
     ("retail", 20, 0.002),

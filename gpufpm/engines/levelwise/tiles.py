@@ -115,7 +115,7 @@ class Pass:
 
             worker.run(kernel, self._queue, take)
             part.make_room(device)
-            return found.device2host().copy()
+            return found.device2host()
 
 
 def _items_a_task(worker: Worker) -> int:

@@ -32,7 +32,10 @@ class Valuer:
         sums = np.zeros(len(sets.values), np.int64)
         for part in self._parts:
             for start, stop in self._tiling.blocks(sets):
-                for found in self._sums(part, sets.slice(start, stop)):
+                shares = self._sums(part, sets.slice(start, stop))
+                if len(self._parts) == len(shares) == 1 and stop - start == len(sets):
+                    return shares[0]  # fresh memory is slow to touch
+                for found in shares:
                     sums[sets.offsets[start] : sets.offsets[stop]] += found
         return sums
 
