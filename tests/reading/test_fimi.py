@@ -79,7 +79,7 @@ def test_empty_file(save, sets, text, name):
         (b"1 (5)\n1 2 (3)\n", "itemsets"),
         (b"1 #SUP: 5\n1 2 #SUP: 3\n", "itemsets"),
         (b"1 0 1 0\n0 0 1 1\n1 1 1 0\n", "`layout='onehot'`"),
-        (gzip.compress(b"1 2\n" * 100)[:-12], "cut short"),
+        (gzip.compress(b"1 2\n" * 100, mtime=0)[:-12], "cut short"),
         (b"PAR1 and then nothing", "Parquet"),
         (b"PK\3\4 and then nothing", "workbook"),
     ],
