@@ -119,6 +119,7 @@ def test_rules_have_their_value_and_the_consequent_s(shape, target):
         {"min_value": 500},
         {"min_consequent_value": 200, "correction": "holm"},
         {"max_value": 500, "prune": True},
+        {"max_consequent_value": 200},
         {"top": 5, "by": "consequent_value"},
         {"top": 5, "by": "value", "ties": False},
     ],

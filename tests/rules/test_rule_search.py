@@ -128,6 +128,8 @@ def test_the_seeds_give_rules_for_every_option():
         if rule_oracle.rules(baskets, mining, **options):
             used |= {*mining, *options, mining.get("target"), options.get("correction")}
     wanted = RuleKeywords.__annotations__.keys() - Keywords.__annotations__ - {"data", "p_values"}
+    # These baskets have no values: test_values.py has the limits on those.
+    wanted -= {name for name in wanted if name.endswith("value") and "p_value" not in name}
     assert used >= wanted | {"closed", "maximal", "generators", "holm", "bh"}
     assert used >= {"top_k", "min_len", "max_len", "include", "exclude"}
 
