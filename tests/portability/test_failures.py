@@ -164,7 +164,7 @@ def test_any_launch_of_the_search_goes_on_in_less_memory(monkeypatch, shape):
     saboteur = Saboteur(monkeypatch, *FAULTS["allocation reported at launch"])
     monkeypatch.setattr(crew, "FIRST_BUDGET", 500)
     monkeypatch.setattr(crew, "paced", lambda *_: 500)
-    job = partial(workload.count, query={"target": "closed"})
+    job = partial(workload.count, query={"target": "maximal"})
     names = []
     with workload.watching(lambda _program, name, _size: names.append(name)):
         assert saboteur.survives(job, ())
