@@ -16,7 +16,7 @@ __kernel void count_items(WINDOW_PARAMETERS, __global Counter *counters, uint st
 #if WEIGHTED
     for (uint row = first_row, index = first; index < stop; row++)
         for (const uint end = offsets[row + 1] - offsets[0]; index < end; index++)
-            counters[codes[index]] += COUNTER_STEP(weights[row]);
+            counters[codes[index]] += counter_step(weights[row]);
 #else
     for (uint index = first; index < stop; index++) counters[codes[index]]++;
 #endif
@@ -67,11 +67,12 @@ __kernel void list_rows(WINDOW_PARAMETERS, __global const Entry *entry_of_code,
         const uint start = cursors[0];
         cursors[0] += kept + 1;
         sort_keys(keys, kept, places);
+        const uint weight = WEIGHTED ? weights[row] : 1;
         for (uint index = 0; index < kept; index++) {
             const uint entry = keys[index], position = start + places[index];
             lists[position] = (Entry)entry;
             const uint rest = whole_rows ? start : position + 1;
-            if (is_task[entry]) occurrences[cursors[entry]++] = OCCURRENCE(rest, weights[row]);
+            if (is_task[entry]) occurrences[cursors[entry]++] = occurrence_at(rest, weight);
         }
         lists[start + kept] = 0;
     }

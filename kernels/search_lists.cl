@@ -63,7 +63,7 @@ INLINE void count_strip(const Memory *memory, const Node *node) {
     __global Counter *counters = memory->counters;
     __global const Occurrence *row = occurrences_of(memory, node);
     for (size_t position = 0; position < node->strip_entries; position++) {
-        counters[strip[position]] += COUNTER_STEP(row->weight);
+        counters[strip[position]] += counter_step(weight_of(row));
         row += WEIGHTED && !strip[position];
     }
     counters[0] = 0;  // it counted the ends of rows
@@ -162,7 +162,7 @@ INLINE void fill_occurrences(const Job *job, const Memory *memory, const Node *n
         __global Column *column = columns + entry - 1;
         const uint index = column->first + column->extra;  // a spare place takes the useless ones
         column->extra += useful;
-        occurrences[index] = OCCURRENCE(whole_rows ? row_start : position + 1, row->weight);
+        occurrences[index] = occurrence_at(whole_rows ? row_start : position + 1, weight_of(row));
         row += WEIGHTED && !entry;
         row_start = entry ? row_start : position + 1;
     }
@@ -183,7 +183,7 @@ INLINE void fill_bitmaps(const Job *job, const Memory *memory, const Node *node,
         bitmaps[word] = 0;
     for (uint plane = 0; plane < planes_of(&job->query); plane++, bitmaps += words)
         for (uint row = 0; row < node->item.extra; row++)
-            bitmaps[row / 64] |= (ulong)(WEIGHT_OF(rows[row]) >> plane & 1) << row % 64;
+            bitmaps[row / 64] |= (ulong)(weight_of(rows + row) >> plane & 1) << row % 64;
     uint row = 0;
     for (size_t position = 0; position < entries; position++) {
         const uint entry = strip[position];
@@ -208,6 +208,6 @@ INLINE void tabulate_strip(const Job *job, const Memory *memory, Node *node) {
     }
     clear_table(table, node->frame.width);
     for (size_t row = 0; row < node->item.extra; row++)
-        add_pattern(table, patterns[row], WEIGHT_OF(rows[row]));
+        add_pattern(table, patterns[row], weight_of(rows + row));
     close_table(job, node, table);
 }

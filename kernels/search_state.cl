@@ -14,17 +14,17 @@ typedef struct {
     uint position, weight;
 } Occurrence;
 typedef ulong Counter;
-#define OCCURRENCE(position, weight) ((Occurrence){position, weight})
-#define COUNTER_STEP(weight) (1ul << 32 | (weight))
-#define WEIGHT_OF(occurrence) (occurrence).weight
+INLINE Occurrence occurrence_at(uint at, uint weight) { return (Occurrence){at, weight}; }
+INLINE uint weight_of(__global const Occurrence *row) { return row->weight; }
+INLINE Counter counter_step(uint weight) { return 1ul << 32 | weight; }
 #else
 typedef struct {
     uint position;
 } Occurrence;
 typedef uint Counter;
-#define OCCURRENCE(position, weight) ((Occurrence){position})
-#define COUNTER_STEP(weight) 1
-#define WEIGHT_OF(occurrence) 1u
+INLINE Occurrence occurrence_at(uint at, uint weight) { return (Occurrence){at}; }
+INLINE uint weight_of(__global const Occurrence *row) { return 1; }
+INLINE Counter counter_step(uint weight) { return 1; }
 #endif
 
 enum { UNPREPARED, IDLE, PAUSED, OUT_OF_ARENA, OUT_OF_LEVELS, RUNNING };

@@ -36,7 +36,7 @@ def test_the_ladder_stops_at_plenty():
 
 def test_a_count_that_would_never_end_is_abandoned():
     baskets = [[item for item in range(60) if item != absent] for absent in range(60)]
-    overview = gpufpm.info(baskets + [[]] * 480, seconds=0.2)
+    overview = gpufpm.info(baskets + [[]] * 240, seconds=0.2)
     assert overview.ladder[1:] == ()
     assert "which was not counted in 0.2 s" in overview.stopped
 

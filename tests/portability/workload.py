@@ -198,8 +198,10 @@ def all_kernels(shape=None):
     """Each shape has a search of its own, and only the GPU shape joins up its text."""
     kernels = kernel_names("".join(path.read_text("utf-8") for path in KERNELS.glob("*.cl")))
     kernels -= {"measure_blocks", "close_gaps"} if shape == "cpu" else set()
-    other_search = {"cpu": "sweep.cl", "gpu": "eclat.cl"}.get(shape)
-    return kernels - kernel_names(read_source(KERNELS / other_search, {}) if shape else "")
+    if not shape:
+        return kernels
+    cpu, gpu = (kernel_names(read_source(KERNELS / name, {})) for name in ("eclat.cl", "sweep.cl"))
+    return kernels - (gpu - cpu if shape == "cpu" else cpu - gpu)
 
 
 @contextmanager

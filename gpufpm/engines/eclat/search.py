@@ -67,10 +67,12 @@ class Search:
         return len(self._tasks) > 0 or any(each.is_busy for each in self._searchers)
 
     def _report(self) -> None:
+        """Even without a bar, since a deadline ends the run at a report."""
+        left = 1.0
         if self._shares is not None:
             left = sum(each.in_hand() for each in self._searchers)
             left += share_of_tasks(self._tasks, self._shares)
-            self._workspace.progress.update(max(1 - left, 0), "searching")
+        self._workspace.progress.update(max(1 - left, 0), "searching")
 
     def _launch(self) -> list[Turn]:
         def launch(searcher: Searcher, tasks: Jagged) -> Turn:
