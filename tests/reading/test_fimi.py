@@ -42,6 +42,10 @@ def test_one_number_that_is_no_plain_int64_makes_all_text(save, sets, token, lab
     assert found == [{kind(7), kind(8)}, {kind(8)}, {kind(7), label}]
 
 
+def test_a_byte_order_mark_left_by_joining_files_is_no_item(save, sets):
+    assert sets(save("1 2\n2\n\ufeff 1 3\n", "a.dat")) == [{1, 2}, {2}, {1, 3}]
+
+
 @pytest.mark.parametrize("token", ["END", "+7", "1.5", "٣"])
 @pytest.mark.filterwarnings("ignore:.*is unlike the rows above")
 def test_a_stray_word_among_numbers_is_refused_with_its_line(save, sets, refusal, token):

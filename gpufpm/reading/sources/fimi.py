@@ -135,7 +135,7 @@ def is_numeric(lines: Sequence[str]) -> bool:
 
 def _parse_tokens(block: Block) -> Entries:
     entries = Entries.from_lists([row for row in map(str.split, block.lines()) if row])
-    return entries.relabel(map(_typed, clean_labels(entries.labels)))
+    return entries.relabel(token and _typed(token) for token in clean_labels(entries.labels))
 
 
 def _require_numbers(labels: Sequence[Hashable], block: Block) -> None:
