@@ -11,10 +11,6 @@ MOST_LOCAL_BYTES = 16 << 10
 PLANTED = Path(__file__).with_name("planted.cl").read_text()
 programs = cache(compilers.programs)
 
-# A GPU gets the CPU shape only on request, so one chip of each vendor stands for the others.
-NEWEST = {chip.compiler: chip for chip in compilers.CHIPS}.values()
-BUILDS = [*((chip, "gpu") for chip in compilers.CHIPS), *((chip, "cpu") for chip in NEWEST)]
-
 
 @pytest.fixture(params=compilers.CHIPS, ids=lambda chip: chip.name)
 def chip(request, tool):
@@ -23,9 +19,7 @@ def chip(request, tool):
     return request.param
 
 
-@pytest.mark.parametrize(
-    ("chip", "shape"), BUILDS, indirect=["chip"], ids=lambda each: getattr(each, "name", each)
-)
+@pytest.mark.parametrize("shape", ["cpu", "gpu"])
 def test_every_program_becomes_machine_code(chip, shape):
     for title, source in programs(shape).items():
         usages = chip.compile(source)
