@@ -125,14 +125,17 @@ INLINE void add_values(Sets sets, uint place, Tile tile, __global long *sums) {
         sums[entry] += sum_of_hits(tile.values + sets.slots[entry] * VALUED_ROWS, hits);
 }
 
+// The host ends the arguments of both kernels with these.
+#define TILE_PARAMETERS                                                                        \
+    __global const uint *tid_value, __global const uint *tid_index,                            \
+        __global const uint *row_items, __global const uint *row_offsets,                      \
+        __global const uint *items, __global const uint *offsets, __global const uint *order,  \
+        __global uint *slots, __global uint *slot_of, uint item_count, __global uint *present, \
+        __global long *tile_values, uint width, __global const Task *tasks, uint task_count
+
 // Writes a sum for each item of each set of the tasks. A tile has `width` slots, with slot 0.
 __kernel void sum_values(__global const long *row_values, __global long *sums,
-                         __global const uint *tid_value, __global const uint *tid_index,
-                         __global const uint *row_items, __global const uint *row_offsets,
-                         __global const uint *items, __global const uint *offsets,
-                         __global const uint *order, __global uint *slots, __global uint *slot_of,
-                         uint item_count, __global uint *present, __global long *tile_values,
-                         uint width, __global const Task *tasks, uint task_count) {
+                         TILE_PARAMETERS) {
     BEGIN_KERNEL;
     SHARED uint used;
     const Rows rows = {row_items, row_offsets, row_values};
@@ -183,12 +186,7 @@ INLINE uint baskets_of(Sets sets, uint place, Tile tile, bool weighted) {
 // and a tile holds those of one. Its only values are their weights, if they are `weighted`.
 __kernel void count_groups(__global const uint *row_groups, __global const long *row_weights,
                            uint weighted, uint group_count, uint set_count, __global uint *counts,
-                           __global const uint *tid_value, __global const uint *tid_index,
-                           __global const uint *row_items, __global const uint *row_offsets,
-                           __global const uint *items, __global const uint *offsets,
-                           __global const uint *order, __global uint *slots, __global uint *slot_of,
-                           uint item_count, __global uint *present, __global long *tile_values,
-                           uint width, __global const Task *tasks, uint task_count) {
+                           TILE_PARAMETERS) {
     BEGIN_KERNEL;
     SHARED uint used;
     const Rows rows = {row_items, row_offsets, 0};
