@@ -12,6 +12,7 @@ import numpy as np
 import gpufpm
 from benchmarks import large
 from benchmarks.harness import Bench, best_of, require_equal
+from benchmarks.pyfim import Pyfim
 
 
 class Job(NamedTuple):
@@ -61,8 +62,6 @@ def cases(bench: Bench) -> Iterator[tuple[Job, gpufpm.Transactions]]:
 
 
 def run(bench: Bench) -> None:
-    from benchmarks.pyfim import Pyfim
-
     rows = []
     for job, data in cases(bench):
         ours, sizes = best_of(partial(job.run, data))

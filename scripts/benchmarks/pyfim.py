@@ -7,8 +7,6 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-import fim
-
 import gpufpm
 from benchmarks.harness import best_of, require_equal
 
@@ -26,6 +24,8 @@ class Pyfim:
 
     def best(self, min_count: int, target: str, report: str, **more: Any) -> tuple[float, Any]:
         """The seconds and the answer of the quicker miner."""
+        import fim  # here, since the model of a card takes its jobs from the suites without it
+
         runs = []
         for miner in fim.fpgrowth, fim.eclat:
             call = partial(miner, self._baskets, target=target, report=report, **more)
