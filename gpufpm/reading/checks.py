@@ -16,6 +16,7 @@ from gpufpm.reading.layouts.onehot import is_plain_flag, presence
 from gpufpm.reading.odd_rows import is_odd_record, odd_top_baskets
 from gpufpm.reading.patterns import (
     MANY_ROWS,
+    SEPARATORS,
     counts_rows,
     is_even,
     is_number,
@@ -45,7 +46,7 @@ def other_format(seen: Preview) -> Doubt | None:
 
 def filler(seen: Preview) -> Doubt | None:
     """A label that repeats at one end of rows of one length, or -1 at the end of each row."""
-    baskets = list(filter(None, seen.baskets))
+    baskets = [row for row in seen.baskets if row and seen.settings.missing != ()]
     for rows in (baskets, [row[::-1] for row in baskets]) if len(baskets) > 1 else ():
         ends = Counter(row[-1] for row in rows if row[2:] and row[-1] == row[-2] != "")
         label, doubled = max(ends.items(), key=lambda end: end[1], default=("-1", 0))
@@ -193,7 +194,7 @@ def unsplit_labels(seen: Preview) -> Doubt | None:
 
 
 def dressed_labels(seen: Preview) -> Doubt | None:
-    """Labels that are items with an amount, as `2x tea` is beside `tea`, or within quotes."""
+    """Labels with an amount, as `2x tea` beside `tea`, or in quotes, or that are mere letters."""
     labels = seen.counts
     bare = {label: stem for label in labels if (stem := _AMOUNT.sub("", label)) != label}
     stems = Counter(bare.values())
@@ -210,6 +211,8 @@ def dressed_labels(seen: Preview) -> Doubt | None:
         return Doubt(f"labels such as {shared[0]!r} seem to be items with their quantities")
     if len(labels) > 1 and all(label[0] == label[-1] == "'" for label in labels):
         return Doubt(f"labels such as {next(iter(labels))!r} keep their quotes")
+    if len(labels) > 3 and max(map(len, labels)) == 1 and (marks := labels.keys() & SEPARATORS):
+        return Doubt(f"every item is one character, even {min(marks)!r}: was text left unsplit?")
     return None
 
 

@@ -162,6 +162,16 @@ def first_keys(parts: Sequence[Keys], numbers: Array, names: Sequence[str]) -> K
     )
 
 
+def twin_keys(ids: KeyColumns) -> Iterator[str]:
+    """Joined exports often hold one key both as 1039 and as 1039.0."""
+    for keys in ids.keys.flatten() if ids.keys.type.num_fields else [ids.keys]:
+        floats = keys.filter(pc.ends_with(keys, ".0")) if is_text(keys.type) else ()
+        if len(floats):
+            stems = pc.utf8_slice_codeunits(floats, 0, -2)
+            for stem in stems.filter(pc.is_in(stems, keys))[:1].to_pylist():
+                yield f"the keys {stem!r} and '{stem}.0' are equal as numbers; they stay distinct"
+
+
 def _joined_columns(parts: Sequence[Keys], text: pa.DataType) -> Iterator[pa.ChunkedArray]:
     """A column that is text in any part is so in all."""
     for chunks in zip(*(part.columns for part in parts), strict=True):

@@ -16,8 +16,9 @@ from gpufpm.reading.doubts import one_or_list, show
 MAX_ITEMS = 50_000_000
 MAX_LABEL_LENGTH = 10_000
 _ALIKE = "differ only in case, spacing, letter forms or a full stop"
-_PADDED_NUMERAL = re.compile(r"[\0=](\+|0\d)|[.,](\d*0)?\0")  # between NULs
-_NUMERAL = re.compile(r"(.*=|)\+?0*(\d+?)(?:([.,]\d*[1-9])0*|\.0*|,00?)?")
+# Numbers not in their shortest form, between NULs. A literal start makes each search quick.
+_ROUNDABOUT = (r"\x000\d", r"=0\d", r"\+\d", r"\.(\d*0)?\0", r",\d*0\0", r"e-?\d+\0")
+_NUMERAL = re.compile(r"(.*=|)([-+]?\d+(?:\.\d*|,(?!000)\d+)?(?:[eE][-+]?\d{1,3})?)")
 
 
 @dataclass(frozen=True)
@@ -75,19 +76,20 @@ def twin_labels(labels: Sequence[Hashable]) -> Iterator[str]:
     if str not in types:
         return
     texts = _texts(labels)
-    joined = "\0".join([*texts, ""])  # most labels need no work of their own
+    joined = "\0".join(["", *texts, ""])  # most labels need no work of their own
     plain = joined.isascii() and not any(gap in joined for gap in ("  ", "\t", "\n", "\r", ".\0"))
-    if not plain or joined.lower() != joined:
+    if (lower := joined.lower()) != joined or not plain:
         words = (normalize("NFKC", text).casefold().removesuffix(".").split() for text in texts)
         yield from _twins(texts, list(map(" ".join, words)), _ALIKE)
-    padded = any(mark in f"\0{joined}" for mark in (".", ",0", "+", "\x000", "=0"))
-    if len(types) > 1 or (padded and _PADDED_NUMERAL.search(f"\0{joined}")):
+    if len(types) > 1 or any(re.search(form, lower) for form in _ROUNDABOUT):
+        from decimal import Decimal
+
         matches = {label: hit for label in labels if (hit := _NUMERAL.fullmatch(str(label)[:100]))}
-        values = ["".join(match.groups("")) for match in matches.values()]
+        values = [(match[1], Decimal(match[2].replace(",", "."))) for match in matches.values()]
         yield from _twins(list(matches), values, "are equal as numbers")
 
 
-def _twins(labels: Sequence[Hashable], forms: Sequence[str], how: str) -> Iterator[str]:
+def _twins(labels: Sequence[Hashable], forms: Sequence[Any], how: str) -> Iterator[str]:
     if twins := sorted(form for form, count in Counter(forms).items() if count > 1):
         first, second, *_ = sorted(compress(labels, map(twins[0].__eq__, forms)), key=repr)
         more = f" (as do {len(twins) - 1:,} more groups)" if twins[1:] else ""

@@ -135,6 +135,8 @@ def odd_last_row(seen: Preview, batch: Batch, total: int) -> tuple[list[int], st
     if not filled:
         return None
     at, row = filled.popitem()
+    if isinstance(batch, Rows) and batch.final:  # a kernel keeps neither its order nor its repeats
+        row = sorted(set(row))
     others = seen.rows[: -1 if whole else None]
     if whole and all(cell in ("", known) for cell, known in zip(row, seen.rows[-1], strict=False)):
         row = seen.rows[-1]  # with the columns that are not fetched

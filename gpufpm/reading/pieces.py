@@ -65,11 +65,12 @@ def gather(
     key_names: Sequence[str] = (),
     decimals: int | None = None,
     device: Device | None = None,
+    warn: Callable[[str], None] | None = None,
 ) -> Transactions:
     """One database, with baskets in the order in which they first appear.
 
     `decimals` sets the unit of the values, which otherwise follows from them. With a `device`, the
-    pieces are used up.
+    pieces are used up. `warn` hears of doubtful keys.
     """
     index, cargo = new_index(), Cargo()
     parts, keys, first = list[Jagged](), [], Entries(Jagged.empty(), [])
@@ -89,11 +90,13 @@ def gather(
     ascending = first.ascending and len(parts) == 1
     owners = ids = None
     if keys:
-        from gpufpm.reading.keys import first_keys, number_keys
+        from gpufpm.reading.keys import first_keys, number_keys, twin_keys
 
         owners = number_keys(keys)
         ids = first_keys(keys, owners, key_names)
         keys.clear()
+        if warn and (twins := next(twin_keys(ids), None)):
+            warn(twins)
     if owners is not None and owners[-1] < len(owners) - 1:
         found = Transactions(_merge_rows(parts, owners, codes), ordered)
     else:  # each row is a basket

@@ -98,7 +98,8 @@ class Source:
         pieces = (more or self.pieces)(_WHOLE_PIECE_BYTES if self.keyed else PIECE_BYTES, note)
         plan = self.parts[0].plan if self.parts else Plan()
         key_names = [str(plan.reference(at)) for at in plan.keys]
-        found = gather(pieces, partial(self.settle, warn=note), key_names, device=plan.device)
+        settle = partial(self.settle, warn=note)
+        found = gather(pieces, settle, key_names, device=plan.device, warn=note)
         bins = {plan.reference(at): list(edges) for at, edges in plan.edges.items()}
         found = replace(found, doubts=tuple(doubts), bins=bins)
         if self.settings.weights is not None:
@@ -152,13 +153,9 @@ def _shared_key(part: Part, partitions: dict[tuple[str, ...], File]) -> Iterator
         first = partitions.setdefault(key, file)
         if others := [name for name, _ in set(file.partition) - set(first.partition)]:
             wanted = [*map(plan.reference, plan.keys), *sorted(others)]
-            yield (
-                "key",
-                (
-                    f"the key {show(key)} is in the partition {first.name} too, and is read as one "
-                    f"basket. For a basket in each, give `transaction_column={wanted}`"
-                ),
-            )
+            problem = f"the key {show(key)} is in the partition {first.name} too"
+            cure = f"For a basket in each, give `transaction_column={wanted}`"
+            yield "key", f"{problem}, and is read as one basket. {cure}"
             return
 
 

@@ -81,6 +81,11 @@ def test_columns_that_are_no_items(rows_as, sets, advice, front):
     assert sets(source, **advice(source)) == EXPECTED
 
 
+def test_no_missing_value_ends_the_doubt_about_padding(rows_as, sets):
+    padded = [(basket + ["leer"] * 4)[:4] for basket in BASKETS]
+    assert sets(rows_as(padded), layout="baskets", missing=[]) == list(map(set, padded))
+
+
 def test_a_size_at_the_end(rows_as, outcome):
     _, said = outcome(rows_as([[*basket, len(basket)] for basket in BASKETS]))
     assert "number of items" in said[0]
@@ -207,11 +212,29 @@ def test_whole_lines_in_quotes(save, sets, advice):
 
 
 @pytest.mark.parametrize(
-    "twins", [("8", "8.0"), (8, "8"), ("007", "7"), ("8,0", "8"), ("n=1.5", "n=1.50")]
+    "twins",
+    [
+        *(("8", "8.0"), (8, "8"), ("007", "7"), ("8,0", "8"), ("n=1.5", "n=1.50")),
+        *(("1e3", "1000"), ("4.0064E+12", "4006400000000"), ("-2", "-2.0")),
+    ],
 )
 def test_labels_that_are_equal_as_numbers(outcome, twins):
     _, (said,) = outcome([["a", twins[0]], ["a"], [twins[1]]])
     assert all(repr(twin) in said for twin in twins)
+
+
+@pytest.mark.parametrize("key", ["bon", ["butik", "bon"]])
+def test_keys_that_are_equal_as_numbers(save, outcome, key):
+    lines = lines_of(BASKETS).assign(butik="Lund")
+    paths = [save(lines[:41].to_csv()), save(lines[41:].astype({"bon": float}).to_csv(), "b.csv")]
+    assert lines.bon[40] == lines.bon[41]
+    _, (said,) = outcome(paths, transaction_column=key, item_column="vara")
+    assert f"'{lines.bon[41]}' and '{lines.bon[41]}.0'" in said
+    assert outcome(paths[1], transaction_column=key, item_column="vara")[1] == []
+
+
+def test_text_that_fell_into_characters(outcome):
+    assert "one character" in outcome([list(",".join(basket)) for basket in BASKETS])[1][0]
 
 
 def test_labels_that_differ_in_a_full_stop(outcome):

@@ -12,7 +12,7 @@ from portability import workload
 from reading.test_fuzzing import FILES, ROUNDS, mutated
 
 import gpufpm
-from gpufpm.reading import device_text, part
+from gpufpm.reading import device_text, label_rules, part
 from gpufpm.reading.sources import delimited, fimi
 
 KEYS = {"transaction_column": "key", "item_column": "item"}
@@ -48,6 +48,13 @@ def on_both(monkeypatch, path, **options):
         patched.setattr(part, "_LEAST_DEVICE_BYTES", 1 << 40)
         assert found == told(path, **options)
     return found
+
+
+def test_too_many_items_are_refused_before_they_are_parsed(save, launches, monkeypatch, refusal):
+    monkeypatch.setattr(label_rules, "MAX_ITEMS", 3)
+    monkeypatch.setattr(device_text, "ordered_rows", None)
+    assert "more than 3 distinct items" in refusal(save("1 2\n3 4\n2 3\n", "a.dat"))
+    assert launches
 
 
 def words(rng, numeric):

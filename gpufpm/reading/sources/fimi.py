@@ -15,6 +15,7 @@ from gpufpm.model.jagged import Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.reading.batches import Batch, Rows
 from gpufpm.reading.entries import Entries, clean_label, clean_labels
+from gpufpm.reading.label_rules import check_number_of_items
 from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.sources.files import Block, File
 from gpufpm.reading.sources.grid import SAMPLE_BYTES, Grid, Sample, first_rows
@@ -88,6 +89,7 @@ class Fimi(Grid):
         from gpufpm.reading.device_text import ordered_rows
 
         words, offsets = text.words()
+        check_number_of_items(len(words.used))
         words.texts.values[words.texts.offsets[1:] - 1] = ord("\n")
         block = Block(words.texts.values.tobytes(), 1)
         if not (distinct := parse_numerals(block.text) if block.text else None):
