@@ -19,11 +19,17 @@ SUITE = (
     ("mushrooms", 200_000, 4_000),
     ("retail", 1_000_000, 100),
 )
+TALL = (("covtype", 100), ("census-income", 20_000))
 _NOISE = 0.05
 
 
 def run(bench: Bench) -> None:
+    from benchmarks.real_files import fimi_file
+
     bench.table("Counting in large data", counted(cases(bench)))
+    wanted = (case for case in TALL if bench.wants(case[0]))
+    tall = ((name, gpufpm.read(fimi_file(bench, name)), count) for name, count in wanted)
+    bench.table("Counting in tall real data", counted(tall))
 
 
 def cases(bench: Bench) -> Iterator[tuple[str, gpufpm.Transactions, int]]:
