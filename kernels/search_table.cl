@@ -59,18 +59,14 @@ INLINE uint table_bits_for(const Job *job, const Census *census) {
     return fits && job->query.target != MAXIMAL ? census->children : 0;
 }
 
-// The cycles that a table saves on the nodes below, less those of its sums. The nodes are estimated
-// as if each child were in this `share` of the rows, whatever else they hold.
+// The cycles that a table saves, less those of its sums. Only the children count, and their pairs
+// if items in this `share` of the rows would be frequent together by chance: where items imply each
+// other, the search visits few nodes below those, and a large table would be wasted.
 INLINE float table_saving(const Job *job, const Node *node, uint bits, float share, uint words) {
     const Query *query = &job->query;
-    const uint levels = min(node->left, query->max_len - node->worker.depth - 1);
-    float nodes = 0, ways = 1, count = node->item.count * share;
-    for (uint level = 1; level <= levels && (level == 1 || count >= query->min_count); level++) {
-        ways *= (float)(bits + 1 - level) / level;
-        nodes += ways;
-        count *= share;
-    }
-    if (looks_ahead(query)) nodes = min(nodes, (float)(node->left << node->left / 2));
+    const bool pairs = node->left > 1 && query->max_len > node->worker.depth + 2 &&
+                       node->item.count * share * share >= query->min_count;
+    const uint nodes = node->left + (pairs ? node->left * (2 * bits - node->left - 1) / 2 : 0);
     const uint per_word = (COST_PER_WORD + node->census.witnesses) * (1 + planes_of(query));
     const float per_node = (float)words * per_word + tallies_at_once(job, node) * COST_PER_VISIT;
     return nodes * per_node - summing_cost(job, bits);
