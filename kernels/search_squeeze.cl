@@ -162,7 +162,9 @@ INLINE void tabulate_rows(const Job *job, const Memory *memory, Node *node, cons
     close_table(job, node, table);
 }
 
-INLINE void squeeze_node(const Job *job, const Memory *memory, Node *node) {
+// Inlined, this adds almost a second to the compiling of the search, and saves nothing in a run.
+static __attribute__((noinline)) void squeeze_node(const Job *job, const Memory *memory,
+                                                   Node *node) {
     node->kept_rows = node->full_rows = node->kept_witnesses = 0;
     survey_rows(job, memory, node);
     const uint bits = table_bits_for(job, &node->census);
