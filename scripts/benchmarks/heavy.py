@@ -48,8 +48,8 @@ class Job(NamedTuple):
 
 
 SUITE = (
-    Job("chess", None, 800, "listed"),
-    Job("chess", None, 600, "closed, listed"),
+    Job("chess", None, 640, "listed"),
+    Job("chess", None, 450, "closed, listed"),
     Job("T40I10D100K", None, 20, "counted"),
     Job("T10I4D1M", None, 3, "counted"),
     Job("T40I10D100K", None, 60, "closed, counted"),
