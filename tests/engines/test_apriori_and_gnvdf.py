@@ -18,6 +18,7 @@ from gpufpm.engines.levelwise.apriori import Apriori
 from gpufpm.engines.levelwise.gnvdf import Gnvdf
 from gpufpm.errors import AllocationError, DeviceError, TooLargeError
 from gpufpm.model.jagged import Jagged
+from gpufpm.model.weighted import weighted
 from gpufpm.opencl.choice import choose_one
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack
@@ -278,7 +279,29 @@ def test_a_result_too_large_is_refused_though_each_level_fits(algorithm, launche
 def test_a_level_that_passes_the_budget_is_refused(algorithm):
     baskets = [list(range(14))] * 2 + [[14]] * 2
     with pytest.raises(TooLargeError, match="itemsets of 5 items do not fit in 200kB"):
-        miner(algorithm, baskets, min_count=2, memory=200_000).count()
+        list(miner(algorithm, baskets, min_count=2, memory=200_000).stream())
+    with pytest.raises(TooLargeError, match="itemsets of 5 items do not fit in 200kB"):
+        miner(algorithm, baskets, min_count=2, memory=200_000, target="closed").count()
+
+
+@pytest.mark.parametrize("on_device", [False, True])
+def test_levels_that_do_not_fit_are_counted_by_subtree(algorithm, device, on_device):
+    for seed, lengths in enumerate([{}, {"min_len": 3}, {"max_len": 5}, {}]):
+        rng = random.Random(seed)
+        baskets = [[*rng.sample(range(12), 9), 12] for _ in range(20)] + [[13]] * (seed % 2)
+        weights = np.array([rng.randint(0, 3) if seed == 3 else 1 for _ in baskets])
+        repeated = [each for each, n in zip(baskets, weights, strict=True) for _ in range(n)]
+        rows = weighted(Jagged.from_lists(baskets), weights if seed == 3 else None)
+        ours = miner(algorithm, rows, [device] * on_device, min_count=2, memory=40_000, **lengths)
+        with pytest.raises(TooLargeError):
+            list(ours.stream())
+        assert ours.count() == oracle.sizes(oracle.itemsets(repeated, min_count=2, **lengths))
+
+
+def test_a_count_of_far_more_than_fits_is_refused(algorithm):
+    baskets = [list(range(30))] * 2 + [[30]] * 2
+    with pytest.raises(TooLargeError, match="do not fit in 1000kB"):
+        miner(algorithm, baskets, min_count=2, memory=10**6).count()
 
 
 @pytest.mark.parametrize("on_device", [False, True])

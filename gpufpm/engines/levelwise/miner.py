@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import traceback
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import starmap
 from typing import ClassVar
 
@@ -17,8 +18,10 @@ from gpufpm.engines.levelwise.growth import Growth, RowGrowth
 from gpufpm.engines.levelwise.pacing import Crew
 from gpufpm.engines.levelwise.prefix_tree import Level
 from gpufpm.engines.levelwise.ranking import rank_baskets
+from gpufpm.engines.levelwise.subtrees import count_by_root, is_divisible, is_within_reach
 from gpufpm.engines.levelwise.universal_items import Cores
 from gpufpm.engines.top_k import Cut, Leaders, descend, gentle_steps
+from gpufpm.errors import LevelTooLargeError
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.weighted import baskets_in, item_counts
 
@@ -173,6 +176,19 @@ class BasketMiner(LevelwiseMiner):
     def growth(self, min_count: int) -> RowGrowth:
         ranking, rows = rank_baskets(self._baskets, self.item_counts, min_count)
         return self.growth_type(ranking, rows, self._method, self._crew)
+
+    def count(self) -> dict[int, int]:
+        query = self.query
+        try:
+            return super().count()
+        except LevelTooLargeError as error:
+            traceback.clear_frames(error.__traceback__)  # which hold the levels
+            if not (
+                is_divisible(query) and is_within_reach(self.growth(query.min_count), query.max_len)
+            ):
+                raise
+        mine = partial(type(self), method=self._method, workspace=self.workspace)
+        return count_by_root(self._baskets, self.item_counts, query, mine)
 
 
 def _generators(level: Level, counts_above: Array) -> Array:
