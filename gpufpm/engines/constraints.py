@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -61,7 +61,11 @@ class _Extensions(Miner):
         return Batch.concatenate([*rest, self._alone])
 
     def _joined(self, batch: Batch) -> Batch:
-        sets, size = batch.sets, len(self._items)
-        ends = np.repeat(sets.offsets[1:], size)
-        values = np.insert(sets.values.astype(np.int32), ends, np.tile(self._items, len(sets)))
-        return Batch(Jagged.from_lengths(values, sets.lengths + size).sort_rows(), batch.counts)
+        return Batch(with_items(batch.sets, self._items).sort_rows(), batch.counts)
+
+
+def with_items(sets: Jagged, items: Sequence[int]) -> Jagged:
+    """Each set with these items at its end."""
+    ends = np.repeat(sets.offsets[1:], len(items))
+    values = np.insert(sets.values.astype(np.int32), ends, np.tile(items, len(sets)))
+    return Jagged.from_lengths(values, sets.lengths + len(items))

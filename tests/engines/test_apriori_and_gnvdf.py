@@ -4,6 +4,7 @@ import random
 import threading
 import time
 import tracemalloc
+from functools import partial
 from itertools import product
 from math import comb
 
@@ -16,6 +17,7 @@ from gpufpm.engines.levelwise import miner as levelwise
 from gpufpm.engines.levelwise import pacing, vertical
 from gpufpm.engines.levelwise.apriori import Apriori
 from gpufpm.engines.levelwise.gnvdf import Gnvdf
+from gpufpm.engines.levelwise.subtrees import Subtrees, is_divisible
 from gpufpm.errors import AllocationError, DeviceError, TooLargeError
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.weighted import weighted
@@ -281,21 +283,41 @@ def test_a_level_that_passes_the_budget_is_refused(algorithm):
     with pytest.raises(TooLargeError, match="itemsets of 5 items do not fit in 200kB"):
         list(miner(algorithm, baskets, min_count=2, memory=200_000).stream())
     with pytest.raises(TooLargeError, match="itemsets of 5 items do not fit in 200kB"):
-        miner(algorithm, baskets, min_count=2, memory=200_000, target="closed").count()
+        miner(algorithm, baskets, min_count=2, memory=200_000, target="generators").count()
 
 
+@pytest.mark.parametrize("target", ["frequent", "closed", "maximal"])
 @pytest.mark.parametrize("on_device", [False, True])
-def test_levels_that_do_not_fit_are_counted_by_subtree(algorithm, device, on_device):
-    for seed, lengths in enumerate([{}, {"min_len": 3}, {"max_len": 5}, {}]):
+def test_levels_that_do_not_fit_are_mined_by_subtree(algorithm, device, on_device, target):
+    for seed, lengths in enumerate([{}, {"min_len": 7}, {"max_len": 7}, {}]):
         rng = random.Random(seed)
-        baskets = [[*rng.sample(range(12), 9), 12] for _ in range(20)] + [[13]] * (seed % 2)
-        weights = np.array([rng.randint(0, 3) if seed == 3 else 1 for _ in baskets])
+        items = rng.sample(range(1, 13), 12)
+        baskets = [[0, *items[:gap], *items[gap + 2 :]] for gap in range(0, 12, 2)] * 2
+        baskets += [[0, *rng.sample(items, 5)]] + [[13]] * 2 * (seed % 2)
+        weights = np.array([rng.randint(1, 3) if seed == 3 else 1 for _ in baskets])
         repeated = [each for each, n in zip(baskets, weights, strict=True) for _ in range(n)]
         rows = weighted(Jagged.from_lists(baskets), weights if seed == 3 else None)
-        ours = miner(algorithm, rows, [device] * on_device, min_count=2, memory=40_000, **lengths)
+        query = {"min_count": 2, "target": target, **lengths}
+        ours = miner(algorithm, rows, [device] * on_device, memory=40_000, **query)
         with pytest.raises(TooLargeError):
             list(ours.stream())
-        assert ours.count() == oracle.sizes(oracle.itemsets(repeated, min_count=2, **lengths))
+        expected = oracle.itemsets(repeated, **query)
+        assert ours.count() == oracle.sizes(expected), seed
+        if target != "frequent":
+            assert listed(ours.collect(GB)) == expected, seed
+
+
+def test_subtrees_together_equal_brute_force(algorithm):
+    for seed in range(150):
+        baskets, query = random_case(seed)
+        whole = miner(algorithm, baskets, **query)
+        if is_divisible(whole.query):
+            mine = partial(algorithm, method=Method(), workspace=whole.workspace)
+            rows = Jagged.from_lists(baskets)
+            ours = Subtrees(rows, whole.item_counts, whole.query, mine, whole.workspace)
+            expected = oracle.itemsets(baskets, **query)
+            assert listed(*ours.stream()) == expected, seed
+            assert ours.count() == oracle.sizes(expected), seed
 
 
 def test_a_count_of_far_more_than_fits_is_refused(algorithm):

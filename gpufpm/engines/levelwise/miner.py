@@ -18,7 +18,7 @@ from gpufpm.engines.levelwise.growth import Growth, RowGrowth
 from gpufpm.engines.levelwise.pacing import Crew
 from gpufpm.engines.levelwise.prefix_tree import Level
 from gpufpm.engines.levelwise.ranking import rank_baskets
-from gpufpm.engines.levelwise.subtrees import count_by_root, is_divisible, is_within_reach
+from gpufpm.engines.levelwise.subtrees import Subtrees, is_divisible, is_within_reach
 from gpufpm.engines.levelwise.universal_items import Cores
 from gpufpm.engines.top_k import Cut, Leaders, descend, gentle_steps
 from gpufpm.errors import LevelTooLargeError
@@ -178,17 +178,31 @@ class BasketMiner(LevelwiseMiner):
         return self.growth_type(ranking, rows, self._method, self._crew)
 
     def count(self) -> dict[int, int]:
-        query = self.query
         try:
             return super().count()
         except LevelTooLargeError as error:
-            traceback.clear_frames(error.__traceback__)  # which hold the levels
-            if not (
-                is_divisible(query) and is_within_reach(self.growth(query.min_count), query.max_len)
-            ):
+            subtrees = self._subtrees_after(error)
+        return subtrees.count()
+
+    def collect(self, limit: int) -> Batch:
+        try:
+            return super().collect(limit)
+        except LevelTooLargeError as error:
+            if self.query.target.keeps_all:  # the answer would hold the level
                 raise
+            subtrees = self._subtrees_after(error)
+        return subtrees.collect(limit)
+
+    def _subtrees_after(self, refusal: LevelTooLargeError) -> Miner:
+        """The same search in parts, or the refusal again."""
+        traceback.clear_frames(refusal.__traceback__)  # which hold the levels
+        query = self.query
+        if not (
+            is_divisible(query) and is_within_reach(self.growth(query.min_count), query.max_len)
+        ):
+            raise refusal
         mine = partial(type(self), method=self._method, workspace=self.workspace)
-        return count_by_root(self._baskets, self.item_counts, query, mine)
+        return Subtrees(self._baskets, self.item_counts, query, mine, self.workspace)
 
 
 def _generators(level: Level, counts_above: Array) -> Array:
