@@ -18,6 +18,9 @@ from gpufpm.options.checks import Check, one_of, switch
 from gpufpm.options.mining import Target as Target
 from gpufpm.options.selecting import Criteria, check_filter
 
+if TYPE_CHECKING:
+    from gpufpm.statistics.families import Family
+
 _SORTING_BYTES_PER_ROW = 56
 
 
@@ -44,9 +47,12 @@ class Run:
     include: tuple[Hashable, ...] = ()
     exclude: tuple[Hashable, ...] = ()
     found: int | None = None
-    """How many itemsets the whole run found. Of a stream, only the last closed batch knows."""
+    """How many rows the whole run found. Of a stream, only the last batch may know."""
     tested: int | None = None
-    """How many rules the search could have given: the family of its tests."""
+    tests: Family | None = None
+    """What the run could have reported, which a correction must allow for."""
+    correction: str | None = None
+    """The method that gave the column `adjusted_p_value`."""
     algorithm: str = ""
     device: str = ""
     seconds: dict[str, float] = field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""Tests of significance and their corrections, for rules and comparisons alike."""
