@@ -2,7 +2,7 @@
 // words. A label has two texts: the one at `codes + code` opens a set, and the one at `code`
 // follows another label. Each function returns the cursor behind what it wrote.
 
-#include "lanes.cl"
+#include "unaligned.cl"
 
 #if CODE_BYTES == 1
 typedef uchar Code;
@@ -26,11 +26,6 @@ typedef struct {
     __global const long *starts, *lengths;
 } Texts;
 
-// One store at any address; PoCL's vstore8 takes eight.
-typedef struct __attribute__((packed)) {
-    ulong word;
-} Unaligned;
-
 typedef enum {
     ONE_WORD,  // every text of the table is one word, so text i is word i
     WORDS,     // the next text overwrites the padding
@@ -44,11 +39,10 @@ INLINE __global uchar *append(__global uchar *cursor, Texts texts, long text, Co
         __global const uchar *bytes = (__global const uchar *)words;
         SCALAR for (long byte = 0; byte < length; byte++) cursor[byte] = bytes[byte];
     } else {
-        __global Unaligned *target = (__global Unaligned *)cursor;
-        target[0].word = words[0];
+        store_word(cursor, words[0]);
         if (copying == WORDS)
             SCALAR for (long word = 1; word * WORD < length; word++)
-                target[word].word = words[word];
+                store_word(cursor + word * WORD, words[word]);
     }
     return cursor + length;
 }

@@ -109,11 +109,11 @@ INLINE __global uchar *append_finite(__global uchar *cursor, ulong bits,
     const int point = decimal.exponent + MOST_DIGITS;  // so many digits stand before it
     const bool is_plain = -5 < point && point < MOST_DIGITS, is_small = is_plain && point <= 0;
 
-    ((__global Unaligned *)cursor)->word = ZEROS;
+    store_word(cursor, ZEROS);
     __global uchar *digits = cursor + (is_small ? 2 - point : 1);
     digits[0] = '0' + first_nine / (uint)TEN_TO_8;
-    ((__global Unaligned *)(digits + 1))[0].word = middle | ZEROS;
-    ((__global Unaligned *)(digits + 1))[1].word = last | ZEROS;
+    store_word(digits + 1, middle | ZEROS);
+    store_word(digits + 1 + WORD, last | ZEROS);
     if (is_small) {
         cursor[1] = '.';
         return digits + length;

@@ -10,17 +10,19 @@
 // The host gives each slot a code, so only distinct cells ever become strings.
 
 #include "rank_sort.cl"
+#include "unaligned.cl"
 
 #define BLOCK 64
-#define LONGEST_LINE (1u << 20)  // it bounds the time of a work-item
-#define MOST_PROBES 32           // they are reached when about half of the slots are taken
+// It bounds the time of a work-item, which a GPU runs far slower than a core.
+#define LONGEST_LINE (GPU_SHAPE ? 1u << 15 : 1u << 20)
+#define MOST_PROBES 32  // they are reached when about half of the slots are taken
 #define GOLDEN 0x9E3779B97F4A7C15ul
 #define EACH_BYTE 0x0101010101010101ul
 #define BLANKS 0  // as a separator
 #define REPEAT 0xFFFFFFFFu
 
 // The places in `findings`, which are zero until a kernel has found such a thing.
-enum { IRREGULAR, NOT_ASCII, TABLE_FULL, REPEATS };
+enum { IRREGULAR, NOT_ASCII, TABLE_FULL, REPEATS, LONG_ROWS };
 
 // A survey gives the counts of the stretch itself, and the other kernels get those before it.
 typedef struct {
@@ -56,13 +58,6 @@ INLINE uint peek(volatile __global uint *value) { return atomic_or(value, 0u); }
 
 INLINE void note(__global uint *findings, uint finding) {
     if (!peek(findings + finding)) atomic_or(findings + finding, 1u);
-}
-
-INLINE ulong load_word(__global const uchar *bytes) {
-    typedef struct __attribute__((packed)) {
-        ulong word;
-    } Loose;
-    return ((__global const Loose *)bytes)->word;
 }
 
 // The bytes of a block from `low` to `high`.
@@ -330,17 +325,24 @@ __kernel void recode(uint first, uint stop, __global uint *values, __global cons
 }
 
 // Recodes and sorts each row, and puts REPEAT in the place of a code that the row already has.
-__kernel void order_rows(uint first, uint stop, __global uint *values, __global const long *offsets,
-                         __global uint *findings, __global const uint *table, uint rows,
-                         uint span) {
+// It skips rows of over `longest` values. `ordered` may be `values`.
+__kernel void order_rows(uint first, uint stop, __global const uint *values,
+                         __global uint *ordered, __global const long *offsets,
+                         __global uint *findings, __global const uint *table, uint longest,
+                         uint rows, uint span) {
     BEGIN_ITEM(own);
     FOR_SPAN(row, own, rows) {
-        __global uint *codes = values + offsets[row];
+        __global const uint *given = values + offsets[row];
+        __global uint *codes = ordered + offsets[row];
         const uint length = (uint)(offsets[row + 1] - offsets[row]);
+        if (length > longest) {
+            note(findings, LONG_ROWS);
+            continue;
+        }
         int previous = -1, descents = 0;
 #pragma clang loop vectorize(disable) unroll(disable)
         for (size_t at = 0; at < length; at++) {
-            const int code = codes[at] = table[codes[at]];
+            const int code = codes[at] = table[given[at]];
             descents += code <= previous;
             previous = code;
         }

@@ -3,8 +3,3 @@
 #include "expand.cl"
 #include "prepare.cl"
 #include "search.cl"
-
-// Reading comes along: PoCL takes a tenth of a second to load any program, even from its cache.
-#if !WIDE_ENTRIES && !WEIGHTED
-#include "cells.cl"
-#endif

@@ -17,8 +17,3 @@
 #include "sweep_build.cl"
 #include "sweep_expand.cl"
 #include "sweep_prepare.cl"
-
-// Reading comes along, so that a run loads only one program.
-#if !WEIGHTED
-#include "cells.cl"
-#endif

@@ -4,34 +4,46 @@ from __future__ import annotations
 
 import codecs
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import numpy as np
 
-from gpufpm.engines.dispatch import search_program
-from gpufpm.errors import DeviceError, OptionError
-from gpufpm.model.jagged import Array, Jagged, offsets_of
+from gpufpm.errors import AllocationError, DeviceError, OptionError, warn
+from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
 from gpufpm.opencl.choice import candidates, trusted
 from gpufpm.opencl.device import Device, is_begun
-from gpufpm.opencl.health import fault_of
-from gpufpm.opencl.mempack import MemPack
-from gpufpm.opencl.shaped import download, upload
+from gpufpm.opencl.mempack import MemPack, room_for
+from gpufpm.opencl.shaped import ShapedProgram, busy_groups, download, shaped_program, upload
 
 _WORTH_OPENING = 1 << 23  # bytes, for which a device is opened before any mining needs it
 PADDING = 128  # line feeds that the kernels need after the text
-_IRREGULAR, _NOT_ASCII, _TABLE_FULL, _REPEATS = range(4)
-_TABLE_BITS = range(18, 29, 2)
+_IRREGULAR, _NOT_ASCII, _TABLE_FULL, _REPEATS, _LONG_ROWS = range(5)
+_REPEAT = -1
+_TABLE_BITS = range(14, 29, 2)
+_BYTES_A_FIRST_SLOT = 32  # of text, up to a table of `_MOST_FIRST_BITS`
+_MOST_FIRST_BITS = 18
 _SPARE_SLOTS = 32
 SPANS = {"cpu": 1 << 17, "gpu": 1 << 11}
 """The bytes of text that a work-item takes."""
-_BYTES_A_ROW = 32  # for work-items that take rows or cells
-_BYTES_A_LAUNCH = 1 << 26
+_BYTES_A_ROW = {"cpu": 32, "gpu": 512}  # for work-items that take rows or cells
+_LONGEST_ROW = {"cpu": 1 << 19, "gpu": 1 << 10}
+"""That one work-item sorts. The host sorts longer ones."""
+_CPU_ITEMS_A_LAUNCH = 512
+_HOST_VALUES_AT_ONCE = 1 << 18
 
 
 class Irregular(Exception):
     """Text that is left to the host, which reads it or says what is wrong with it."""
+
+
+class _KernelError(Irregular, DeviceError):
+    """The kernels could not be built, or did not run."""
+
+
+def reading_program(device: Device) -> ShapedProgram:
+    return shaped_program("cells.cl", device)
 
 
 def reading_device(size: int, devices: Sequence[Device] | None) -> Device | None:
@@ -44,7 +56,7 @@ def reading_device(size: int, devices: Sequence[Device] | None) -> Device | None
         if is_begun() or (size >= _WORTH_OPENING and "multiprocessing" not in sys.modules):
             with suppress(DeviceError, OptionError):  # mining will report them
                 devices = candidates(None)
-    usable = devices and not fault_of(devices[0], "search") and trusted(devices[0], "cells")
+    usable = devices and trusted(devices[0], "cells")
     return devices[0] if usable else None
 
 
@@ -126,7 +138,10 @@ class Text:
 
     def _distinct(self, fill: Callable[..., None]) -> tuple[Array, Array]:
         """The slots in use, and their cells, once a table has been large enough."""
+        likely = min((len(self._text) // _BYTES_A_FIRST_SLOT).bit_length(), _MOST_FIRST_BITS)
         for bits in _TABLE_BITS:
+            if bits < min(likely, _TABLE_BITS[-1]):
+                continue
             self._findings, shape = _no_findings(self.device), (2**bits + _SPARE_SLOTS, 2)
             slots = upload(np.zeros(shape, np.uint32), self.device)
             openings = np.zeros(shape if self.device.shape == "cpu" else 1, np.uint64)
@@ -157,33 +172,75 @@ class Text:
         return findings
 
 
-def ordered_rows(rows: Jagged, table: Array, device: Device) -> Jagged:
-    """Each row's distinct entries in `table`, ascending. It may overwrite the rows."""
-    findings = _no_findings(device)
-    with upload(np.require(rows.values, np.int32, "W"), device) as values:
-        given = upload(rows.offsets, device), findings, upload(table, device)
-        _launch_rows("order_rows", device, len(rows), values, *given)
-        rows = Jagged(values.device2host(), rows.offsets)
-    repeats = findings.device2host()[_REPEATS]
-    return rows.without(np.flatnonzero(rows.values < 0)) if repeats else rows
+def ordered_rows(rows: Jagged, table: Array, device: Device, *, overwrite: bool = False) -> Jagged:
+    """Each row's distinct entries in `table`, ascending.
+
+    To `overwrite` the rows saves memory, but if the kernel fails they must be read again.
+    """
+    values = np.require(rows.values, np.int32, "W")
+    ordered = Jagged(values if overwrite else np.empty_like(values), rows.offsets)
+    longest = _LONGEST_ROW[device.shape]
+    try:
+        findings, given = _no_findings(device), upload(values, device)
+        with given if overwrite else room_for(ordered.values, device) as pack:
+            others = upload(rows.offsets, device), findings, upload(table, device), longest
+            _launch_rows("order_rows", device, len(rows), given, pack, *others)
+            pack.device2host()
+        found = findings.device2host()
+    except DeviceError:
+        if overwrite:
+            raise
+        left_to_host = np.arange(len(rows))
+    else:
+        if not found[_REPEATS] and not found[_LONG_ROWS]:
+            return ordered
+        left_to_host = np.flatnonzero(rows.lengths > longest)
+    _order_on_host(rows, left_to_host, table, ordered.values)
+    return ordered.without(np.flatnonzero(ordered.values == _REPEAT))
+
+
+def _order_on_host(rows: Jagged, which: Array, table: Array, ordered: Array) -> None:
+    """What the kernel `order_rows` does, for these rows."""
+    lengths = rows.lengths[which]
+    for start, stop in spans(offsets_of(lengths), _HOST_VALUES_AT_ONCE):
+        places = ranges(rows.offsets[which[start:stop]], lengths[start:stop])
+        part = Jagged.from_lengths(table[rows.values[places]], lengths[start:stop]).sort_rows()
+        repeats = (np.diff(part.values) == 0) & (np.diff(part.row_ids()) == 0)
+        part.values[1:][repeats] = _REPEAT
+        ordered[places] = part.values
 
 
 def _no_findings(device: Device) -> MemPack:
-    return upload(np.zeros(_REPEATS + 1, np.uint32), device)
+    return upload(np.zeros(_LONG_ROWS + 1, np.uint32), device)
 
 
 def _launch_rows(kernel: str, device: Device, rows: int, *arguments: object) -> None:
-    span = max(SPANS[device.shape] // _BYTES_A_ROW, 1)
+    span = max(SPANS[device.shape] // _BYTES_A_ROW[device.shape], 1)
     _launch(kernel, device, -(-rows // span), *arguments, rows, span)
 
 
 def _launch(kernel: str, device: Device, items: int, *arguments: object) -> None:
-    program, step = search_program(device), _BYTES_A_LAUNCH // SPANS[device.shape]
-    for first in range(0, items, step):
-        stop = min(first + step, items)
-        program.launch(
-            kernel, stop - first, first, stop, *arguments, group_size=program.lanes(kernel)
-        )
+    with _leaving_to_host():
+        program = reading_program(device)
+        lanes = program.lanes(kernel)
+        # A GPU gets only as many work-items as it runs at once, since each may meet a long line.
+        step = busy_groups(device) * lanes if device.shape == "gpu" else _CPU_ITEMS_A_LAUNCH
+        for first in range(0, items, step):
+            stop = min(first + step, items)
+            program.launch(kernel, stop - first, first, stop, *arguments, group_size=lanes)
+
+
+@contextmanager
+def _leaving_to_host() -> Iterator[None]:
+    """The search does not need these kernels, so their failure only costs time."""
+    try:
+        yield
+    except AllocationError:
+        raise
+    except DeviceError as error:
+        cause = str(error).splitlines()[0]
+        warn(f"{cause}; the host does the work of its cells kernels")
+        raise _KernelError(cause) from error
 
 
 def _require_utf8(text: Array) -> None:

@@ -12,6 +12,7 @@ from portability import workload
 from reading.test_fuzzing import FILES, ROUNDS, mutated
 
 import gpufpm
+from gpufpm.opencl.device import KernelFaultError
 from gpufpm.reading import device_text, label_rules, part
 from gpufpm.reading.sources import delimited, fimi
 
@@ -150,6 +151,35 @@ def test_a_very_long_line_is_left_to_the_host(save, launches, monkeypatch):
     monkeypatch.setattr(device_text, "SPANS", {"cpu": 1 << 17, "gpu": 1 << 17})
     assert on_both(monkeypatch, save("1 2\n" * 300 + "3 " * 700_000, "a.dat"))[0][-1] == (3,)
     assert list(launches) == ["survey_lines"]
+
+
+def test_a_gpu_leaves_long_rows_to_the_host(shape, save, launches, monkeypatch):
+    rng = random.Random(0)
+    rows = [rng.choices(range(3000), k=size) for size in (3, 4000, 1024, 1, 1025, 2500, 7)]
+    text = "".join(" ".join(map(str, row)) + "\n" for row in rows)
+    baskets = on_both(monkeypatch, save(text, "a.dat"))[0]
+    assert baskets == [tuple(sorted(set(row))) for row in rows]
+    assert launches["order_rows"]
+
+
+@pytest.mark.parametrize("kernel", [None, "survey_lines", "code_words", "order_rows"])
+def test_the_search_outlives_a_failure_of_reading(shape, save, launches, monkeypatch, kernel):
+    """With no `kernel` to fault, the program cannot be built."""
+
+    def fault(_program, name, _size):
+        if name == kernel:
+            raise KernelFaultError(f"did not run {name}")
+
+    def broken(file, device):
+        return gpufpm.CLProgram(save("not a program", file), device)
+
+    if not kernel:
+        monkeypatch.setattr(device_text, "shaped_program", broken)
+    path = save("2 1 2\n3 2\n" * 50, "a.dat")
+    with workload.watching(fault), pytest.warns(gpufpm.GpufpmWarning, match="the host does"):
+        found = gpufpm.mine(path, min_count=50)
+    assert dict(found) == {(1,): 50, (2,): 100, (3,): 50, (1, 2): 50, (2, 3): 50}
+    assert found.run.device != "host"
 
 
 def test_mining_on_the_host_launches_nothing(save, launches):
