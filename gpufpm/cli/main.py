@@ -8,14 +8,12 @@ import sys
 from contextlib import suppress
 
 from gpufpm.cli import head_start
-
-# A terminal sends SIGHUP when it closes. Windows has no such signal.
-_STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+from gpufpm.opencl.selftest_process import STOP_SIGNALS, cut_short
 
 
 def main() -> None:
     # Leaving by an exception removes spill folders and half-written files.
-    for stop_signal in _STOP_SIGNALS:
+    for stop_signal in STOP_SIGNALS:
         if signal.getsignal(stop_signal) != signal.SIG_IGN:  # as in a background job, or by nohup
             signal.signal(stop_signal, _stop)
     sys.set_int_max_str_digits(0)  # n items in every basket make 2**n - 1 itemsets
@@ -51,6 +49,7 @@ def _leave(ending: list[int]) -> None:
 def _stop(number: int, _: object) -> None:
     if hasattr(signal, "SIGHUP"):  # a shell sends a second one, which would cut the cleaning short
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    cut_short()  # or leaving would wait for a self-test on another thread
     sys.exit(128 + number)
 
 

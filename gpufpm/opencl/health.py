@@ -1,28 +1,26 @@
-"""Whether a device gives right answers.
-
-A broken driver can abort the process, hang or miscount, so gpufpm/selftest/ runs in a process
-of its own.
-"""
+"""Whether a device gives right answers: which self-tests to run, and what is kept of them."""
 
 from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
 
 from gpufpm import __version__
 from gpufpm.errors import DeviceError
 from gpufpm.opencl.advice import UNKNOWN_PROCESSOR, WRITABLE_CACHE, cure_for
 from gpufpm.opencl.cache import HOMELESS, cache_entry, cache_folder, is_usable, store
 from gpufpm.opencl.device import KERNELS, Device, forced_group_size
-from gpufpm.opencl.pocl_cache import compiling_afresh, pocl_folder, remove_damaged
+from gpufpm.opencl.pocl_cache import pocl_folder, remove_damaged
+from gpufpm.opencl.selftest_process import PASSED, Outcome, run_tests
 
 SUITES = {
     "search": (0, 1, 2, 3),
@@ -38,38 +36,29 @@ Suite = str
 
 _TESTED_BESIDE = {"search:0": "cells:0"}
 """A compiler uses one core, so a second tests what the same run, or the next, is likely to need."""
-_PATIENCE_SECONDS = 180
-_LONGEST_CAUSE = 200
-_lock = threading.Lock()
+_FAILURE_HOLDS_SECONDS = 24 * 60 * 60
+_DRIVER_VARIABLES = ("PATH", "LD_", "LIBRARY_PATH", "OCL_", "POCL_", "CL_", "CUDA_", "RUSTICL_")
+_SHORTAGE = re.compile(
+    "no space left|not enough space|quota exceeded|file too large|too many open files"
+    "|memoryerror|bad_alloc|out.of.(host.)?memory|cannot allocate|allocation_failure"
+    "|temporarily unavailable|device_not_available|cannot start python"
+    "|crashed with signal (9|24|25)",  # by the kernel, for lack of memory or at a ulimit
+    re.IGNORECASE,
+)
+"""Signs that the machine lacked something for a while, which says nothing about the device."""
+_AMPLE_DISK_BYTES = 64 << 20
+_locks: dict[tuple[Device, Path], threading.Lock] = {}
 _verdicts: dict[tuple[Device, Path], str | None] = {}
 
 
-class _Outcome(NamedTuple):
-    failure: str
-    """Empty for a pass."""
-    programs: list[str]
-    """The folders in PoCL's cache of what the test compiled."""
-
-
 def fault_of(device: Device, suite: Suite, variant: int = 0) -> str | None:
-    """What is wrong with these kernels on the device, or None. Only a first call ever tests."""
+    """What is wrong with these kernels on the device, or None. Only a first call ever tests.
+
+    It waits for no test of other kernels or devices. On a daemon thread it delays no exit.
+    """
     if os.environ.get("GPUFPM_SKIP_SELFTEST") == "1":
         return None
-    test = f"{suite}:{variant}"
-    record = _record(device, test)
-    with _lock:
-        if (device, record) not in _verdicts:
-            if lack := _lacking_folder(device):
-                _verdicts[device, record] = lack
-            elif kept := _kept(record):
-                remove_damaged(kept.programs)
-                _verdicts[device, record] = _fault(device, kept.failure, kept.failure)
-            else:
-                notice = f"first use of {device.name}: compiling and testing its {suite} kernels"
-                how_often = "once" if is_usable(record.parent) else f"at each run: {WRITABLE_CACHE}"
-                print(f"gpufpm: {notice}, {how_often}", file=sys.stderr, flush=True)
-                _verdicts[device, record] = _first_test(device, test)
-        return _verdicts[device, record]
+    return _verdict(device, f"{suite}:{variant}", _first_test)
 
 
 def require_right(device: Device, suite: Suite, variant: int = 0) -> None:
@@ -85,9 +74,9 @@ def has_passed(device: Device, suite: Suite, variant: int = 0) -> bool:
 
 
 def kept_fault(device: Device, suite: Suite) -> str | None:
-    """What an earlier run found wrong with the device for good, if anything."""
+    """What an earlier run found wrong with the device, if that still holds."""
     kept = _kept(_record(device, f"{suite}:0"))
-    return _fault(device, kept.failure, kept.failure) if kept else None
+    return _earlier_fault(device, kept) if kept else None
 
 
 def check_devices(tested: Sequence[Device]) -> Iterator[Device]:
@@ -95,12 +84,26 @@ def check_devices(tested: Sequence[Device]) -> Iterator[Device]:
     tests = [f"{suite}:{variant}" for suite, variants in SUITES.items() for variant in variants]
     faults = [] if tested else ["there is no OpenCL device to test"]
     for device in tested:
-        if fault := _lacking_folder(device) or _self_test(device, tests):
+        if fault := _lacking_folder(device) or _self_test(device, *tests):
             faults.append(fault)
         else:
             yield device
     if faults:
         raise DeviceError("\n".join(dict.fromkeys(faults)))
+
+
+def _verdict(device: Device, test: str, run: Callable[[Device, str], str | None]) -> str | None:
+    record = _record(device, test)
+    with _locks.setdefault((device, record), threading.Lock()):
+        if (device, record) not in _verdicts:
+            if lack := _lacking_folder(device):
+                _verdicts[device, record] = lack
+            elif kept := _kept(record):
+                remove_damaged(kept.programs)
+                _verdicts[device, record] = _earlier_fault(device, kept)
+            else:
+                _verdicts[device, record] = run(device, test)
+        return _verdicts[device, record]
 
 
 def _lacking_folder(device: Device) -> str | None:
@@ -111,75 +114,90 @@ def _lacking_folder(device: Device) -> str | None:
     return None
 
 
-def _kept(record: Path) -> _Outcome | None:
-    with suppress(OSError, ValueError, TypeError):
-        return _Outcome(*json.loads(record.read_bytes()))
-    return None
-
-
-def _fault(device: Device, failure: str, output: str) -> str | None:
-    if not failure:
+def _fault(device: Device, outcome: Outcome) -> str | None:
+    if not outcome.failure:
         return None
-    cure = cure_for(device, output)
-    return f"device {device.index} ({device.name}) failed its self-test ({failure}): {cure}"
+    cure = cure_for(device, f"{outcome.failure}\n{outcome.output}")
+    return f"device {device.index} ({device.name}) failed its self-test ({outcome.failure}): {cure}"
+
+
+def _earlier_fault(device: Device, outcome: Outcome) -> str | None:
+    fault = _fault(device, outcome)
+    return fault and f"{fault} (found earlier; 'gpufpm devices --check' tests it again)"
 
 
 def _first_test(device: Device, test: str) -> str | None:
-    from concurrent.futures import ThreadPoolExecutor
-
+    notice = f"first use of {device.name}: compiling and testing its {test.split(':')[0]} kernels"
+    how_often = "once" if is_usable(cache_folder()) else f"at each run: {WRITABLE_CACHE}"
+    print(f"gpufpm: {notice}, {how_often}", file=sys.stderr, flush=True)
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    with ThreadPoolExecutor(1) as second_core:
-        if test in _TESTED_BESIDE and cores != 1:
-            # Only its pass is kept. A failure is met again, and told, when the kernels are needed.
-            second_core.submit(_self_test, device, [_TESTED_BESIDE[test]])
-        return _self_test(device, [test])
+    # Behind a test in the background there is other work, which needs the cores.
+    if test not in _TESTED_BESIDE or cores == 1 or threading.current_thread().daemon:
+        return _self_test(device, test)
+
+    def test_beside() -> None:
+        with suppress(DeviceError):  # whoever needs those kernels is told
+            _verdict(device, _TESTED_BESIDE[test], _self_test)
+
+    beside = threading.Thread(target=test_beside, name="gpufpm-selftest", daemon=True)
+    beside.start()
+    fault = _self_test(device, test)
+    while beside.is_alive():
+        beside.join(0.05)  # on Windows, a wait without a limit does not hear Ctrl-C
+    return fault
 
 
-def _self_test(device: Device, tests: list[str]) -> str | None:
-    """Test the device now. Of failures, keep only the one that no later try could end."""
-    # With -P, this path makes the child import what this process imports, and nothing else.
-    path = os.pathsep.join(map(str, sys.path))
-    environment = {**os.environ, "PYTHONPATH": path, "GPUFPM_SKIP_SELFTEST": "1"}
-    with ExitStack() as held:
-        programs = []
-        with suppress(OSError):  # the test itself will tell what an unusable folder means
-            programs = held.enter_context(compiling_afresh(environment)) if device.is_pocl else []
-        failure, output = _run_apart(device, tests, environment)
-    remove_damaged(programs)  # the forms for other launch sizes were not replaced
-    for record in (_record(device, test) for test in tests):
-        if not failure or UNKNOWN_PROCESSOR in failure:
-            store(record, json.dumps(_Outcome(failure, programs)).encode())
+def _self_test(device: Device, *tests: str) -> str | None:
+    """Test the device now, and keep what that shows of each test."""
+    outcome = run_tests(device, tests)
+    remove_damaged(outcome.programs)  # the forms for other launch sizes were not replaced
+    lines = outcome.output.splitlines()
+    unpassed = [test for test in tests if outcome.failure and PASSED + test not in lines]
+    for test in tests:
+        record = _record(device, test)
+        if test not in unpassed:
+            store(record, json.dumps([None, "", "", outcome.programs]).encode())
+        elif test == unpassed[0] and not _is_from_a_shortage(outcome):
+            store(record, json.dumps([_circumstances(), *outcome]).encode())
         else:
             with suppress(OSError):
                 record.unlink()
-    return _fault(device, failure, output)
+    return _fault(device, outcome)
 
 
-def _run_apart(device: Device, tests: list[str], environment: dict[str, str]) -> tuple[str, str]:
-    """How the self-test went wrong, which is empty if it passed, and all that it printed."""
-    import subprocess
+def _kept(record: Path) -> Outcome | None:
+    """A pass holds for good, and so does a failure that no later try could end.
 
-    command = [sys.executable, "-P", "-m", "gpufpm.selftest", str(device.index), *tests]
-    try:
-        child = subprocess.run(
-            command,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            timeout=_PATIENCE_SECONDS,
-            errors="replace",
-        )
-    except subprocess.TimeoutExpired:
-        return f"no answer in {_PATIENCE_SECONDS} seconds", ""
-    except OSError as error:
-        return f"cannot start Python: {error}", ""
-    if child.returncode == 0:
-        return "", child.stdout
-    lines = child.stdout.strip().splitlines()
-    causes = [f"crashed with signal {-child.returncode}"] if child.returncode < 0 else []
-    causes += [line for line in lines if "error:" in line][:1] or lines[-1:]
-    return ", ".join(causes)[:_LONGEST_CAUSE] or f"status {child.returncode}", child.stdout
+    Any other failure holds for a day, unless something is installed or set meanwhile.
+    """
+    with suppress(OSError, ValueError, TypeError):
+        circumstances, *fields = json.loads(record.read_bytes())
+        outcome = Outcome(*fields)
+        if not outcome.failure or UNKNOWN_PROCESSOR in outcome.failure:
+            return outcome
+        is_recent = abs(time.time() - record.stat().st_mtime) < _FAILURE_HOLDS_SECONDS
+        if is_recent and circumstances == _circumstances():
+            return outcome
+    return None
+
+
+def _circumstances() -> str:
+    """A digest that changes when a program, such as a linker, is installed, or a driver is set."""
+    facts = sorted(f"{n}={v}" for n, v in os.environ.items() if n.startswith(_DRIVER_VARIABLES))
+    for folder in os.get_exec_path():
+        with suppress(OSError):
+            if Path(folder).is_absolute():
+                facts.append(str(Path(folder).stat().st_mtime_ns))
+    return sha256(ascii(facts).encode()).hexdigest()
+
+
+def _is_from_a_shortage(outcome: Outcome) -> bool:
+    from shutil import disk_usage
+
+    with suppress(OSError):  # a compiler on a full disk may fail in any way
+        if disk_usage(cache_folder().parent).free < _AMPLE_DISK_BYTES:
+            return True
+    return bool(_SHORTAGE.search(f"{outcome.failure}\n{outcome.output}"))
 
 
 def _record(device: Device, test: str) -> Path:

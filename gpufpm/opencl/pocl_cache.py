@@ -32,7 +32,9 @@ def compiling_afresh(environment: dict[str, str]) -> Iterator[list[str]]:
     programs: list[str] = []
     # Inside the real one, so that a mount that forbids code fails the test too.
     pocl_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix="gpufpm-", dir=pocl_folder()) as fresh:
+    with TemporaryDirectory(
+        prefix="gpufpm-", dir=pocl_folder(), ignore_cleanup_errors=True
+    ) as fresh:
         environment["POCL_CACHE_DIR"] = fresh
         yield programs
         for bitcode in list(Path(fresh).glob("*/*/program.bc")):

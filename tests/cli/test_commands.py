@@ -199,11 +199,13 @@ def test_devices(cli, monkeypatch):
 def test_devices_check(cli, monkeypatch):
     from gpufpm.opencl import health
 
-    monkeypatch.setattr(health, "_record", lambda *_: Path("record"))
-    monkeypatch.setattr(health, "_run_apart", lambda *_: ("", ""))
+    monkeypatch.setattr(health, "_record", lambda _, test: Path(test.replace(":", "-")))
+    monkeypatch.setattr(health, "run_tests", lambda *_: health.Outcome("", "", []))
     assert "device 0 passed" in cli("devices --check --device 0").stdout
     assert "failed" not in cli("devices").stderr
-    monkeypatch.setattr(health, "_run_apart", lambda *_: ("unknown target CPU", ""))
+    monkeypatch.setattr(
+        health, "run_tests", lambda *_: health.Outcome("unknown target CPU", "", [])
+    )
     assert "failed its self-test (unknown " in cli("devices --check", status=1).stderr
     assert "failed its self-test (unknown " in cli("devices").stderr
 

@@ -1,12 +1,17 @@
+import copy
 import os
+import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
+import psutil
 import pytest
 
 import gpufpm
-from gpufpm.opencl import cache, health, pocl_cache
+from gpufpm.opencl import cache, health, pocl_cache, selftest_process
 from gpufpm.opencl.choice import choose_one
 
 MINE = "import gpufpm; r = gpufpm.mine([[1, 2], [1]], min_count=1); print(len(r), r.run.device)"
@@ -26,14 +31,15 @@ def device(monkeypatch, tmp_path):
 @pytest.fixture
 def child(monkeypatch):
     """Runs `child.script` in place of the self-test, and counts the runs."""
-    real = subprocess.run
+    real = subprocess.Popen
 
     def run(_, **options):
         run.runs += 1
-        return real([sys.executable, "-S", "-c", run.script], **options)
+        run.process = real([sys.executable, "-S", "-c", run.script], **options)
+        return run.process
 
-    run.script, run.runs = "", 0
-    monkeypatch.setattr(subprocess, "run", run)
+    run.script, run.runs, run.process = "", 0, None
+    monkeypatch.setattr(subprocess, "Popen", run)
     return run
 
 
@@ -73,30 +79,127 @@ def test_a_processor_that_the_driver_does_not_know_is_tested_once(device, child)
     fault = health.fault_of(device, "search")
     health._verdicts.clear()
     assert "unknown target CPU" in fault
-    assert (health.fault_of(device, "search"), child.runs) == (fault, 1)
+    for record in cache.cache_folder().iterdir():
+        os.utime(record, (0, 0))
+    assert health.fault_of(device, "search").startswith(fault) and child.runs == 1
     child.script = ""
     assert list(health.check_devices([device])) == [device]
     health._verdicts.clear()
     assert health.fault_of(device, "search") is None
 
 
+def next_run(device, suite="search"):
+    health._verdicts.clear()
+    return health.fault_of(device, suite)
+
+
+POSIX = pytest.mark.skipif(os.name != "posix", reason="needs signals")
+
+
 @pytest.mark.parametrize(
     ("script", "cause"),
     [
         ("raise SystemExit('eclat counted wrong itemsets')", "eclat counted wrong"),
-        ("import os; os.kill(os.getpid(), 9)", "crashed with signal 9"),
+        pytest.param("import os; os.abort()", "crashed with signal 6", marks=POSIX),
         ("print('a\\nerror: no such CPU\\nb'); raise SystemExit(1)", "error: no such CPU"),
-        ("import time; time.sleep(60)", "no answer in 1 seconds"),
+        ("import time; time.sleep(600)", "no answer in 1 seconds"),
+        ("while True: pass", "no answer in 1 seconds"),
     ],
 )
-def test_a_failure_is_one_line_and_is_not_kept(device, child, monkeypatch, script, cause):
+def test_a_failure_is_one_line_and_is_not_repeated(device, child, monkeypatch, script, cause):
     child.script = script
-    if "sleep" in script:
-        monkeypatch.setattr(health, "_PATIENCE_SECONDS", 1)
+    if "no answer" in cause:
+        monkeypatch.setattr(selftest_process, "_PATIENCE_SECONDS", 1)
     fault = health.fault_of(device, "search")
     assert cause in fault and device.name in fault and "\n" not in fault
-    assert (health.fault_of(device, "search"), child.runs) == (fault, 1)
-    assert not cache.cache_folder().exists()
+    assert child.process.poll() is not None
+    again = next_run(device)
+    assert again.startswith(fault) and "devices --check" in again and child.runs == 1
+
+
+def test_a_failure_holds_until_something_changes(device, child, monkeypatch, tmp_path):
+    (programs := tmp_path / "bin").mkdir()
+    os.utime(programs, (0, 0))
+    monkeypatch.setenv("PATH", str(programs), prepend=os.pathsep)
+    changes = [
+        (programs / "ld").touch,
+        lambda: monkeypatch.setenv("POCL_ANYTHING", "1"),
+        lambda: os.utime(health._record(device, "search:0"), (time.time() - 90_000,) * 2),
+        lambda: list(health.check_devices([device])),
+    ]
+    for change in changes:
+        health._record(device, "search:0").unlink(missing_ok=True)
+        child.script = "raise SystemExit('ld: not found')"
+        assert next_run(device)
+        child.script = ""
+        assert next_run(device)
+        change()
+        assert next_run(device) is None
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "raise OSError(28, 'No space left on device')",
+        "raise MemoryError",
+        "raise SystemExit('failed to allocate: MEM_OBJECT_ALLOCATION_FAILURE')",
+        pytest.param("import os; os.kill(os.getpid(), 9)", marks=POSIX),
+    ],
+)
+def test_a_shortage_is_not_held_against_the_device(device, child, script):
+    child.script = script
+    assert next_run(device)
+    child.script = ""
+    assert next_run(device) is None
+
+
+@POSIX
+@pytest.mark.parametrize("number", [2, 15])
+def test_an_interrupted_test_has_no_verdict(device, child, number):
+    child.script = f"import signal as s; s.signal({number}, s.SIG_DFL); s.raise_signal({number})"
+    with pytest.raises(gpufpm.DeviceError, match="interrupted"):
+        health.fault_of(device, "search")
+    child.script = ""
+    assert health.fault_of(device, "search") is None
+
+
+def test_time_without_a_core_does_not_count(device, child, monkeypatch):
+    """The child has a twentieth of a core, and takes twice the time that it is allowed."""
+    ticks = iter(range(1, 10**6))
+    monkeypatch.setattr(psutil.Process, "cpu_times", lambda _: (next(ticks) / 20, 0))
+    monkeypatch.setattr(selftest_process, "_PATIENCE_SECONDS", 1)
+    child.script = "import time; time.sleep(2.2)"
+    assert health.fault_of(device, "search") is None
+
+
+def test_a_check_blames_only_the_kernels_that_failed(device, child):
+    child.script = "print('passed search:0'); raise SystemExit('wrong')"
+    with pytest.raises(gpufpm.DeviceError, match=r"\(wrong\)"):
+        list(health.check_devices([device]))
+    child.script = ""
+    assert next_run(device) is None and "wrong" in health.fault_of(device, "search", 1)
+    assert child.runs == 1
+    assert next_run(device, "rows") is None and child.runs == 2
+
+
+def test_a_running_test_holds_up_no_other_device(device, child, tmp_path):
+    slow = copy.copy(device)
+    slow.name = "a slow one"
+    child.script = (
+        f"import os, time\nwhile not os.path.exists({str(tmp_path / 'go')!r}): time.sleep(.01)"
+    )
+    with ThreadPoolExecutor(2) as pool:
+        waiting = pool.submit(health.fault_of, slow, "search")
+        try:
+            while child.process is None and not waiting.done():
+                time.sleep(0.01)
+            child.script = ""
+            assert pool.submit(health.fault_of, device, "search").result(timeout=60) is None
+            assert health.has_passed(device, "search") and not health.has_passed(slow, "search")
+            assert not waiting.done()
+        finally:
+            (tmp_path / "go").touch()
+    assert waiting.result() is None
 
 
 def test_a_failed_check_withdraws_the_pass(device, child):
@@ -278,3 +381,94 @@ def test_importing_opens_nothing():
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout == "1\n", done.stderr
+
+
+HANGING = """
+import os, sys, time
+if "gpufpm.selftest" in sys.orig_argv:  # its watch on the parent runs, and then the driver hangs
+    import gpufpm.opencl.drivers
+    def hang():
+        open(os.path.join(os.environ["HANGING"], str(os.getpid())), "w").close()
+        time.sleep(600)
+    gpufpm.opencl.drivers.load_early = hang
+"""
+ON_A_THREAD = """
+import sys, threading, gpufpm
+from gpufpm.cli import commands, main
+from gpufpm.opencl.health import fault_of
+test = threading.Thread(target=fault_of, args=(gpufpm.devices()[0], "rows"), daemon=%s)
+"""
+
+
+@pytest.fixture
+def hanging(tmp_path):
+    """Starts Python, and returns once a self-test of its hangs. Nothing of that may be left."""
+    (tmp_path / "sitecustomize.py").write_text(HANGING)
+    (tmp_path / "shop.dat").write_text("1 2\n1\n")
+    (marks := tmp_path / "marks").mkdir()
+    environment = {name: value for name, value in os.environ.items() if "SELFTEST" not in name}
+    environment |= {"HANGING": str(marks), "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    environment["PYTHONPATH"] = os.pathsep.join([str(tmp_path), *sys.path])
+    processes, tests = [], []
+
+    def start(*arguments):
+        process = subprocess.Popen(
+            [sys.executable, *arguments],
+            env=environment,
+            cwd=tmp_path,
+            stdin=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        processes.append(process)
+        while not any(marks.iterdir()):
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.01)
+        tests.extend(psutil.Process(process.pid).children())
+        return process
+
+    def is_alive(test):
+        with suppress(psutil.NoSuchProcess):
+            return test.status() != psutil.STATUS_ZOMBIE
+
+    yield start
+    deadline = time.monotonic() + 30
+    while (orphans := list(filter(is_alive, tests))) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    for each in *processes, *orphans:
+        each.kill()
+    assert not orphans and not list(tmp_path.glob("cache/gpufpm/outcome-*"))
+
+
+def ends_cleanly(process, status, folder):
+    errors = process.communicate(timeout=30)[1].decode()
+    assert process.returncode == status and "Traceback" not in errors and "failed" not in errors
+    assert not list(folder.glob("cache/pocl/kcache/gpufpm-*"))
+
+
+@POSIX
+@pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_does_not_wait_for_a_self_test(hanging, tmp_path, sign):
+    process = hanging("-m", "gpufpm", "mine", "shop.dat", "--min-count", "1")
+    process.send_signal(sign)
+    ends_cleanly(process, 128 + sign, tmp_path)
+
+
+@POSIX
+def test_a_signal_does_not_wait_for_a_self_test_on_a_worker(hanging, tmp_path):
+    script = "commands.program = lambda **_: test.start() or test.join(); main.main()"
+    process = hanging("-c", ON_A_THREAD % False + script)
+    process.terminate()
+    ends_cleanly(process, 128 + signal.SIGTERM, tmp_path)
+
+
+@POSIX
+def test_a_self_test_in_the_background_ends_with_the_program(hanging, tmp_path):
+    ends_cleanly(hanging("-c", ON_A_THREAD % True + "test.start(); sys.stdin.read()"), 0, tmp_path)
+
+
+@POSIX
+def test_a_killed_program_leaves_no_self_test_behind(hanging):
+    process = hanging("-c", MINE)
+    process.kill()
+    assert process.wait() == -signal.SIGKILL
