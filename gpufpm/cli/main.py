@@ -35,6 +35,8 @@ def main() -> None:
         # Python flushes standard output at exit, and would fail or block there once more.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     ending += [] if isinstance(status, str) else [status or 0]
+    if ending and (spares := sys.modules.get("gpufpm.opencl.spares")):
+        atexit.unregister(spares.wait_for_openings)  # `_leave` takes no driver apart
     sys.exit(status)
 
 

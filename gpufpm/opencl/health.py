@@ -56,7 +56,7 @@ def fault_of(device: Device, suite: Suite, variant: int = 0) -> str | None:
 
     It waits for no test of other kernels or devices. On a daemon thread it delays no exit.
     """
-    if os.environ.get("GPUFPM_SKIP_SELFTEST") == "1":
+    if _is_skipped():
         return None
     return _verdict(device, f"{suite}:{variant}", _first_test)
 
@@ -69,6 +69,8 @@ def require_right(device: Device, suite: Suite, variant: int = 0) -> None:
 
 def has_passed(device: Device, suite: Suite, variant: int = 0) -> bool:
     """Whether these kernels can be used now, with no self-test to wait for."""
+    if _is_skipped():
+        return True
     kept = _kept(_record(device, f"{suite}:{variant}"))
     return kept is not None and not kept.failure and not fault_of(device, suite, variant)
 
@@ -90,6 +92,10 @@ def check_devices(tested: Sequence[Device]) -> Iterator[Device]:
             yield device
     if faults:
         raise DeviceError("\n".join(dict.fromkeys(faults)))
+
+
+def _is_skipped() -> bool:
+    return os.environ.get("GPUFPM_SKIP_SELFTEST") == "1"
 
 
 def _verdict(device: Device, test: str, run: Callable[[Device, str], str | None]) -> str | None:
