@@ -5,7 +5,13 @@ frames, files and the terminal then pick it up.
 """
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
+
+from gpufpm.errors import InputError
+
+VERSION = 3
+"""The latest format of csv, jsonl and parquet."""
 
 
 class Column(NamedTuple):
@@ -55,6 +61,15 @@ COLUMNS = MEASURES | COUNTS | FURTHER | OF_COMPARISONS
 BASKET_COLUMNS = ("id", "items", "weight", "values", "group", "gpufpm_baskets")
 """Of saved baskets. The last tells them from other tables, and holds the format version."""
 BASKETS_VERSION = 2
+
+
+def check_versions(versions: Iterable[object]) -> None:
+    for version in versions:
+        if str(version).removesuffix(".0") not in map(str, range(1, VERSION + 1)):
+            raise InputError(
+                f"it has format version {version}, and this release reads up to {VERSION}: "
+                "upgrade gpufpm"
+            )
 
 
 def column_named(name: str) -> Column:

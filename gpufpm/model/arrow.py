@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gpufpm.errors import OutputError
 from gpufpm.model.jagged import Array, offsets_of
 
 if TYPE_CHECKING:
@@ -35,12 +36,28 @@ def from_strings(texts: Sequence[str]) -> pa.Array:
     return pa.Array.from_buffers(pa.string(), len(texts), buffers)
 
 
-def from_objects(values: Sequence[Any]) -> pa.Array:
-    """Values of one type in that type, and otherwise as text."""
+def from_objects(values: Sequence[Any] | Array) -> pa.Array:
+    """In the type that they have in common, and otherwise as text. None stays missing."""
     import pyarrow as pa
 
+    if isinstance(values, np.ndarray) and values.dtype != object:
+        return pa.array(values, from_pandas=True)
     types = set(map(type, values))
-    if len(types) == 1 and types != {str}:
-        with suppress(OverflowError, pa.ArrowException):
-            return from_numpy(np.array(values, np.int64)) if types == {int} else pa.array(values)
-    return from_strings([str(value).encode(errors="backslashreplace").decode() for value in values])
+    with suppress(OverflowError, TypeError, ValueError, pa.ArrowException):
+        if types == {int}:
+            return from_numpy(np.array(values, np.int64))
+        if not types <= {str}:
+            return pa.array(list(values))
+    texts = [None if value is None else arrow_text(value) for value in values]
+    return pa.array(texts, pa.string()) if None in texts else from_strings(list(map(str, texts)))
+
+
+def arrow_text(value: object) -> str:
+    """A user's text, which Arrow holds as it is or not at all."""
+    try:
+        return str(value).encode().decode()
+    except UnicodeEncodeError:
+        raise OutputError(
+            f"Arrow and Parquet cannot hold {value!r:.80}, which has a lone surrogate: mend it, "
+            "or use csv, jsonl or `to_pandas`"
+        ) from None

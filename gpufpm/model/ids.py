@@ -62,7 +62,8 @@ class KeyColumns:
         keys = self.keys.to_pylist()
         if self.keys.type.num_fields:
             return np.fromiter((tuple(key.values()) for key in keys), object, len(keys))
-        return np.fromiter(keys, np.int64 if self.keys.type == "int64" else object, len(keys))
+        whole = self.keys.type == "int64" and not self.keys.null_count
+        return np.fromiter(keys, np.int64 if whole else object, len(keys))
 
     def to_arrow(self) -> pa.Array:
         return self.keys

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, fields
 from itertools import pairwise
 from numbers import Integral, Real
@@ -12,7 +12,6 @@ from typing import Any, TypedDict
 from gpufpm.errors import OptionError
 from gpufpm.options.checks import (
     Check,
-    anything,
     checked,
     one_of,
     positive_integer,
@@ -125,6 +124,21 @@ def _one(name: str, value: Any) -> Any:
     return value
 
 
+def _list(name: str, value: Any) -> tuple[Hashable, ...]:
+    if isinstance(value, Mapping):
+        raise OptionError(f"`{name}` is one value or a list of them, not a mapping")
+    return several(name, value)
+
+
+def _weights(name: str, value: Any) -> Any:
+    """Iterating over these would give keys, characters, or numbers in no order."""
+    if isinstance(value, Mapping | Set | str | bytes):
+        hint = ": give its `values()`" if isinstance(value, Mapping) else ""
+        kind = type(value).__name__
+        raise OptionError(f"`{name}` is a list in the order of the baskets, not a {kind}{hint}")
+    return value
+
+
 def _item_separator(name: str, value: Any) -> str:
     if not isinstance(value, str) or not value:
         raise OptionError(f"`{name}` is text such as ',', not {value!r}")
@@ -176,20 +190,20 @@ def _bins_of_column(name: str, cuts: Any) -> Bins:
 
 _CHECKS: dict[str, Check] = {
     "layout": one_of(LAYOUTS),
-    "transaction_column": several,
+    "transaction_column": _list,
     "item_column": _one,
     "item_separator": _item_separator,
-    "drop_columns": several,
+    "drop_columns": _list,
     "bins": _bins,
     "quantiles": _quantiles,
     "weight_column": _one,
-    "weights": anything,
-    "value_column": several,
+    "weights": _weights,
+    "value_column": _list,
     "decimal": _decimal,
     "group_column": _one,
     "max_basket_len": positive_integer,
     "max_values": whole_number,
-    "missing": several,
+    "missing": _list,
     "header": switch,
     "skip_rows": whole_number,
     "separator": _separator,

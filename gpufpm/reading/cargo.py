@@ -119,9 +119,28 @@ def _agreed(
     return agreed
 
 
+def require_aligned(weights: Any, source: Any) -> None:
+    """Weights go by position. A pandas Series must not say otherwise through its index."""
+    if not hasattr(weights, "iloc"):
+        return
+    index = weights.index.tolist()
+    if hasattr(source, "iloc"):
+        misleads = index != source.index.tolist()
+    else:
+        names = source.ids.tolist() if isinstance(source, Transactions) else range(len(index))
+        misleads = index != list(names) and not set(names).isdisjoint(index)
+    if misleads:
+        raise OptionError(
+            "`weights` is a Series whose index does not match the baskets: put it in their order "
+            "with `reindex`, or give its `to_numpy()` to go by position"
+        )
+
+
 def with_weights(found: Transactions, weights: Any) -> Transactions:
     """With the option `weights`, which has one for each basket."""
     try:
+        if hasattr(weights, "filled"):  # a masked weight is missing
+            weights = weights.astype(float).filled(np.nan)
         numbers = np.asarray(weights if hasattr(weights, "__array__") else list(weights), float)
     except (TypeError, ValueError, OverflowError) as error:
         raise OptionError(f"`weights` is a list of whole numbers: {error}") from None

@@ -19,7 +19,6 @@ from gpufpm.model.jagged import Array, offsets_of
 from gpufpm.reading.arrow_columns import ArrowColumn, Runs, is_text, joined, plain, take, to_numpy
 from gpufpm.reading.batches import Column
 
-_MOST_DIGITS = 18
 _SAMPLE_ROWS = 10_000
 _JOINER = "\x1f"
 _ODD = np.uint64(0x9E3779B97F4A7C15)
@@ -116,14 +115,21 @@ def _cleaned(array: Any) -> pa.Array:
 
 
 def _as_numbers(array: Any) -> pa.Array:
+    """As int64, if every key is the usual spelling of one."""
     array = joined(array)
-    if is_text(array.type) and len(array):
-        offsets, text = _buffers(array)
-        if len(text) and text.min() >= ord("0") and text.max() <= ord("9"):
-            lengths = np.diff(offsets)
-            sized = lengths.min() > 0 and lengths.max() <= _MOST_DIGITS
-            if sized and not ((text.take(offsets[:-1]) == ord("0")) & (lengths > 1)).any():
-                return array.cast(pa.int64())
+    if not is_text(array.type) or not len(array):
+        return array
+    offsets, text = _buffers(array)
+    lengths = np.diff(offsets)
+    if not lengths.min() or text.min() < ord("-") or text.max() > ord("9"):
+        return array
+    firsts = text.take(offsets[:-1])
+    padded = (firsts == ord("0")) & (lengths > 1)
+    negative_zeros = text.take(offsets[:-1][firsts == ord("-")] + 1, mode="clip") == ord("0")
+    if not padded.any() and not negative_zeros.any():
+        with suppress(pa.ArrowInvalid):  # such as 2026-03-02, or a number of over 63 bits
+            array[:1].cast(pa.int64())  # Arrow is slow to fail on every key of a long column
+            return array.cast(pa.int64())
     return array
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from gpufpm.errors import InputError, OptionError, warn
 from gpufpm.model.transactions import Transactions
 from gpufpm.options.reading import OF_WHOLE_BASKETS, ReadOptions, Settings, check_settings
-from gpufpm.reading.cargo import with_weights, without_long
+from gpufpm.reading.cargo import require_aligned, with_weights, without_long
 from gpufpm.reading.part import Part, Warn
 from gpufpm.reading.pieces import PIECE_BYTES, Piece
 from gpufpm.reading.scan import Scan
@@ -54,6 +54,7 @@ def read(source: Any, **options: Unpack[ReadOptions]) -> Transactions:
     if isinstance(source, Scan) and not source.is_dask_frame:
         return read(source.source, **{**source.options, **options})
     settings = check_settings(options)
+    require_aligned(settings.weights, source)
     if isinstance(source, Transactions):
         settings.allow_only("Transactions, which are already read", *OF_WHOLE_BASKETS)
         if settings.weights is not None:
@@ -116,8 +117,10 @@ def chunk_pieces(
 
 
 def _read_chunks(chunks: Iterator[Any], options: ReadOptions) -> Transactions:
+    first = next(chunks)
     chunks = (chunk for chunk in chunks if chunk.shape[0])
-    first: Any = next(chunks, [])
+    if not first.shape[0]:
+        first = next(chunks, first)  # an empty one still shows the columns
     source = open_chunks(first, **options)
 
     def pieces(piece_bytes: int, warn: Warn) -> Iterator[Piece]:

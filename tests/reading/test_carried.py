@@ -241,8 +241,8 @@ def test_saved_text_holds_no_formula_and_a_later_version_is_refused(tmp_path):
     gpufpm.write(odd_baskets()["text"], path := tmp_path / "baskets.csv")
     cells = pd.read_csv(path, dtype=str).to_numpy().ravel()
     assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
-    path.write_text(path.read_text().replace(",2\n", ",3\n"))
-    with pytest.raises(InputError, match="format version 3"):
+    path.write_text(path.read_text().replace(",2\n", ",4\n"))
+    with pytest.raises(InputError, match="format version 4"):
         gpufpm.read(path)
     with pytest.raises(OptionError, match="no form for weights"):
         gpufpm.write(odd_baskets()["numbers"], tmp_path / "baskets.dat")

@@ -6,17 +6,17 @@ from collections import Counter
 from dataclasses import replace
 from itertools import chain
 
-from gpufpm.columns import BASKET_COLUMNS
 from gpufpm.errors import InputError
-from gpufpm.options.reading import OF_WHOLE_BASKETS, Settings, option_for
+from gpufpm.options.reading import Settings, option_for
 from gpufpm.reading.batches import Batch
 from gpufpm.reading.doubts import Cure, Doubt, show
 from gpufpm.reading.layouts.baskets import basket_entries, find_item_separator, holds_baskets
 from gpufpm.reading.layouts.candidates import other_readings
 from gpufpm.reading.layouts.carried import with_carried
-from gpufpm.reading.layouts.headers import find_header
+from gpufpm.reading.layouts.headers import find_header, given_columns
 from gpufpm.reading.layouts.onehot import is_plain_flag, onehot_entries, own_mark
-from gpufpm.reading.layouts.plan import Plan
+from gpufpm.reading.layouts.plan import Plan, fold, is_position
+from gpufpm.reading.layouts.saved_plans import frame_of_baskets, saved_file
 from gpufpm.reading.layouts.table import table_entries
 from gpufpm.reading.patterns import column_of, has_digit
 from gpufpm.reading.pieces import Piece
@@ -40,7 +40,7 @@ def piece_of(batch: Batch, plan: Plan) -> Piece:
 
 
 def choose(sample: Sample, settings: Settings) -> Plan:
-    if saved := _saved(sample, settings):
+    if saved := saved_file(sample, settings):
         return saved
     layout = settings.layout or _implied_layout(sample, settings)
     if layout != "long":
@@ -49,8 +49,11 @@ def choose(sample: Sample, settings: Settings) -> Plan:
         settings.forbid("data without `value_column`, `weight_column` or `bins`", "decimal")
     if layout != "table":
         settings.forbid("any layout but 'table'", "bins", "max_values")
-    if not sample.rows and not sample.names:
+    if not sample.names and not sample.rows:
+        _require_columns(sample, settings)
         return Plan()
+    if layout in (None, "baskets") and (frame := frame_of_baskets(sample, settings)):
+        return frame
     if sample.holds == "records":
         settings = replace(settings, missing=(*_MISSING_IN_TABLES, *(settings.missing or ())))
     if layout in ("onehot", "table"):
@@ -69,28 +72,17 @@ def choose(sample: Sample, settings: Settings) -> Plan:
     return flags or find_header(sample, settings, "baskets")
 
 
-def _saved(sample: Sample, settings: Settings) -> Plan | None:
-    """The plan for baskets that `write` saved, unless the options ask for another reading."""
-    if settings.layout or settings.item_column is not None:
-        return None
-    line, names = (0, sample.names) if sample.names else next(iter(sample.rows.items()), (0, ()))
-    if BASKET_COLUMNS[-1] not in names:
-        return None
-    of_files = "separator", "encoding", "input_format", "sheet", "skip_rows"
-    settings.allow_only("saved baskets", *of_files, *OF_WHOLE_BASKETS)
-    if set(names) - {*BASKET_COLUMNS} or not {"id", "items"} <= set(names):
-        raise InputError(f"saved baskets have only the columns {', '.join(BASKET_COLUMNS)}")
-    places = {name: at for at, name in enumerate(names)}
-    return Plan(
-        "saved",
-        list(names),
-        named=True,
-        start=line + 1,
-        items=(places["id"], places["items"], places[BASKET_COLUMNS[-1]]),
-        weight=places.get("weight"),
-        values=(places["values"],) if "values" in places else (),
-        group=places.get("group"),
-    )
+def _require_columns(sample: Sample, settings: Settings) -> None:
+    """Of a source without rows. A query that failed leaves one without a header too."""
+    for column in given_columns(settings):
+        if not sample.unfilled:
+            raise InputError(
+                f"the input is empty, so it has no column {column!r}; check the step that made it"
+            )
+        if not is_position(column) and fold(column) not in map(fold, sample.unfilled):
+            raise InputError(
+                f"there is no column {column!r}; the columns are {show(sample.unfilled)}"
+            )
 
 
 def _implied_layout(sample: Sample, settings: Settings) -> str | None:

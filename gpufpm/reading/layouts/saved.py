@@ -1,4 +1,4 @@
-"""Baskets as `write` saves them: a row each, with its id and whatever it carries.
+"""Baskets as `write` saves them or as their frame: a row each, with its id and what it carries.
 
 In text, each cell is JSON, so that 7 and "7" stay apart.
 """
@@ -8,40 +8,42 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from gpufpm.columns import BASKET_COLUMNS, BASKETS_VERSION
-from gpufpm.errors import InputError
+from gpufpm.columns import BASKET_COLUMNS, check_versions
 from gpufpm.model.arrow import from_objects
 from gpufpm.model.ids import KeyColumns
 from gpufpm.model.jagged import Jagged
-from gpufpm.reading.arrow_columns import ArrowColumn, is_text, joined
+from gpufpm.reading.arrow_columns import ArrowColumn, is_text, joined, plain
 from gpufpm.reading.batches import Batch, Coded, Column
 from gpufpm.reading.doubts import RowDoubt
-from gpufpm.reading.entries import Entries
+from gpufpm.reading.entries import Entries, clean_labels
 from gpufpm.reading.layouts.carried import with_carried
 from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.pieces import Piece
 
 
 def saved_piece(batch: Batch, plan: Plan) -> Piece:
-    columns = {name: batch.column(at) for at, name in enumerate(plan.names)}
-    for version in set(columns[BASKET_COLUMNS[-1]].coded().value_texts) - {str(BASKETS_VERSION)}:
-        raise InputError(
-            f"it has format version {version}, and this release reads {BASKETS_VERSION}: "
-            "upgrade gpufpm"
-        )
-    in_text = not columns["items"].holds_lists
-    piece = Piece(_lists(columns["items"]), ids=_ids(columns["id"], in_text))
-    piece = with_carried(piece, batch, replace(plan, values=(), group=None))
-    if "values" in columns:
-        piece = replace(piece, values=_values(_lists(columns["values"]), piece.entries.rows))
-    if "group" in columns:
-        groups = Coded.of(_parsed(columns["group"])) if in_text else columns["group"].coded()
-        piece = replace(piece, groups=groups)
+    columns = {plan.names[at]: batch.column(at) for at in plan.items}
+    if BASKET_COLUMNS[-1] in columns:
+        check_versions(columns[BASKET_COLUMNS[-1]].coded().value_texts)
+    in_text = BASKET_COLUMNS[-1] in columns and not columns["items"].holds_lists
+    items = _lists(columns["items"]) if in_text else columns["items"].entries()
+    labels = clean_labels(items.labels, plan.missing)
+    ids = _ids(columns["id"], in_text) if "id" in columns else None
+    piece = Piece(items.relabel(labels), ids=ids)
+    typed_group = None if in_text else plan.group
+    piece = with_carried(piece, batch, replace(plan, values=(), group=typed_group))
+    if plan.values:
+        values = _values(_lists(batch.column(plan.values[0])), items.rows)
+        present = np.array([label is not None for label in labels], bool)
+        piece = replace(piece, values=values.keep(present[items.rows.values]))
+    if in_text and plan.group is not None:
+        piece = replace(piece, groups=Coded.of(_parsed(batch.column(plan.group))))
     return piece
 
 
@@ -67,7 +69,7 @@ def _lists(column: Column) -> Entries:
 
 
 def _values(values: Entries, items: Jagged) -> Jagged:
-    numbers = [each if isinstance(each, int | float) else np.nan for each in values.labels]
+    numbers = [each if isinstance(each, Real) else np.nan for each in values.labels]
     rows = values.rows.map(np.array(numbers, float))
     unsound = (rows.row_sums(~np.isfinite(rows.values)) > 0) | (rows.lengths != items.lengths)
     for row in np.flatnonzero(unsound)[:1]:
@@ -77,10 +79,14 @@ def _values(values: Entries, items: Jagged) -> Jagged:
 
 def _ids(column: Column, in_text: bool) -> KeyColumns:
     if not in_text and isinstance(column, ArrowColumn):
-        keys = joined(column.array)
+        keys = joined(plain(column.array))
         return KeyColumns(keys.cast(pa.string()) if is_text(keys.type) else keys)
     if in_text:
         return KeyColumns(_typed(_parsed(column)))
+    if column.holds_lists:  # pandas has a key of several columns as a tuple
+        parts = column.entries()
+        keys = parts.rows.map(np.fromiter(parts.labels, object)).tuples()
+        return KeyColumns(_typed([{str(at): part for at, part in enumerate(key)} for key in keys]))
     coded = column.coded()
     return KeyColumns(_typed([coded.values[code] for code in coded.codes.tolist()]))
 

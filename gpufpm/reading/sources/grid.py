@@ -36,6 +36,7 @@ class Sample:
     holds: Literal["anything", "baskets", "records", "numbers"] = "anything"
     unit: str = "line"
     remark: str = ""  # a warning from the source
+    unfilled: Sequence[Hashable] = ()  # the columns of a file that has no rows, and needs no plan
 
     @cached_property
     def lines(self) -> Sequence[int]:

@@ -75,7 +75,7 @@ class Parquet(Grid):
             names += folders
             batches = self._read(parquet, dict(enumerate(names)), sample_rows(len(names)))
             if not (first := next(batches, None)):
-                return Sample(Columns({}, 0), True)
+                return Sample(Columns({}, 0), True, unfilled=names)
         aside = tuple(at for at, name in enumerate(names) if name in index)
         return Sample(first, len(first) == rows, names, aside, unit="row")
 
