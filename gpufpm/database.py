@@ -67,7 +67,7 @@ class Database(ABC):
 
     def place(self, workspace: Workspace) -> str:
         """Where the mining happens, for people to read."""
-        return ", ".join(device.name for device in workspace.devices) or "host"
+        return workspace.place
 
     def close(self) -> None:  # noqa: B027 - most databases hold nothing to free
         """Free what the run needed, such as spill files."""

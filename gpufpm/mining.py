@@ -34,6 +34,7 @@ from gpufpm.options.mining import MineKeywords, Options, check_options
 from gpufpm.options.targets import TARGETS
 from gpufpm.placement import open_database
 from gpufpm.progress import Deadline, Progress
+from gpufpm.statistics.families import SearchFamily
 
 _KEEPING_NONE = ("use `count` or `stream`, which keep none",)
 _BYTES_AN_ITEMSET = 100
@@ -269,6 +270,11 @@ class Mining:
             launches=workspace.launches,
         )
 
+    @cached_property
+    def tests(self) -> SearchFamily:
+        """What a correction must allow for, whatever the options of this run."""
+        return SearchFamily.of_baskets(self._whole.length_counts())
+
     @property
     def _min_count(self) -> int:
         return self._least_of(len(self.database))
@@ -341,14 +347,15 @@ class Mining:
 
     def _labelled(self, batch: Batch, found: int | None = None) -> Itemsets:
         # Those that were chosen by value are not all, so they imply no counts of others.
-        run = replace(self.run, found=None if self.options.selects_by_value else found)
+        found = None if self.options.selects_by_value else found
+        run = replace(self.run, found=found, tests=self.tests if self._is_whole else None)
         reaching = self._recount, self._recount_on_host, self.values_of
         itemsets = Itemsets(batch.sets, batch.counts, self.labels, run, *reaching)
         if not self.adds_values:
             return itemsets
         with self.workspace.phase("values"):
             itemsets = itemsets._valued()
-        return replace(itemsets, run=replace(self.run, found=run.found))
+        return replace(itemsets, run=replace(run, seconds=self.run.seconds))
 
     def _pooled(self, miner: Miner) -> Miner:
         return Pooled(miner, min(self.workspace.memory // _POOL_SHARE, _MOST_POOL_BYTES))

@@ -12,7 +12,7 @@ from gpufpm.errors import OptionError
 from gpufpm.model.transactions import Transactions
 from gpufpm.model.weighted import weighted
 from gpufpm.opencl.ahead import build_ahead
-from gpufpm.opencl.choice import Suite, choose
+from gpufpm.opencl.choice import choose, spares_for
 from gpufpm.reading.reader import names_files, open_source, read
 from gpufpm.reading.scan import Scan
 
@@ -36,7 +36,7 @@ def open_database(
     `memory` is the option as it was given: a cluster has its own default.
     """
     scan = data if isinstance(data, Scan) else Scan(data, {})
-    suite: Suite = "search" if method.algorithm == "eclat" else "verify"
+    suite = "search" if method.algorithm == "eclat" else "verify"
     if client is not None:
         from gpufpm.scale.cluster_input import open_on_cluster
 
@@ -48,7 +48,8 @@ def open_database(
     budget.require_workable(workspace.memory)
     workspace.memory_binds_devices = memory is not None
     with workspace.phase("device"):
-        workspace.devices = choose(device, suite)
+        workspace.devices = chosen = choose(device, suite)
+        workspace.spare_devices = spares_for(device, chosen, suite)
         readers = workspace.devices if suite == "search" else []
         if suite == "search" and not all(each.is_open for each in workspace.devices):
             build_ahead(workspace.devices, {suite: search_program})

@@ -6,7 +6,6 @@ rules" (1994): baskets are filled with damaged copies of weighted patterns.
 
 from __future__ import annotations
 
-import os
 import re
 from collections import deque
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ from numbers import Integral
 
 import numpy as np
 
+from gpufpm.cores import usable_cores
 from gpufpm.errors import OptionError
 from gpufpm.memory import require_memory
 from gpufpm.model.jagged import Array, Jagged
@@ -85,7 +85,7 @@ class _Model:
         """Each batch has a seed of its own, so the number of threads changes nothing."""
         size = int(_ENTRIES_A_BATCH / self.basket_length)
         batches = -(-self.baskets // size)
-        threads = min(os.cpu_count() or 1, _MOST_THREADS)
+        threads = min(usable_cores(), _MOST_THREADS)
         ahead: deque[Future[Jagged]] = deque()
         with ThreadPoolExecutor(threads) as pool:
             for number in range(batches):

@@ -8,18 +8,20 @@ from contextlib import suppress
 from gpufpm.errors import Error
 from gpufpm.memory import format_bytes
 from gpufpm.model.display import fitted
-from gpufpm.opencl.choice import candidates
+from gpufpm.opencl.choice import first_candidate, spares_for
 from gpufpm.opencl.device import Device
 
 
 def device_table(listed: list[Device]) -> str:
-    default = []
+    default, spares = [], []
     with suppress(Error):  # this table is how to mend a wrong GPUFPM_DEVICE
-        default = candidates(None)[:1]
+        default = [first] if (first := first_candidate(None)) else []
+        spares = spares_for(None, default, "search")
 
     def notes(device: Device) -> str:
         facts = {
             "default": device in default,
+            "joins long jobs": device in spares,
             "installed with gpufpm": device.is_embedded,
             "simulator, used only if named": device.is_simulator,
         }

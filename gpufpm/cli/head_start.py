@@ -19,8 +19,11 @@ def begin(arguments: list[str]) -> None:
     os.environ.setdefault("PYOPENCL_NO_CACHE", "1")  # opening it takes longer than what it saves
     if arguments[:1] not in _MINING_COMMANDS or _has(arguments, _NEEDS_NO_DEVICE):
         return
+    from gpufpm.cores import core_limit
     from gpufpm.opencl.drivers import load_early
 
+    if cores := core_limit():  # Arrow would start a thread for every core of the machine
+        os.environ.setdefault("OMP_NUM_THREADS", str(cores))
     load_early()
     if not _has(arguments, _NOT_THE_DEFAULT_SEARCH):
         from gpufpm.engines.dispatch import search_program

@@ -73,11 +73,11 @@ def count_in_groups(
 
 def _for_a_pass(workspace: Workspace, suite: str) -> Workspace:
     devices = choose(list(workspace.devices), suite) if workspace.devices else []
-    return replace(workspace, devices=devices, progress=Progress())
+    return replace(workspace, devices=devices, spare_devices=(), progress=Progress())
 
 
 def search_program(device: Device) -> ShapedProgram:
-    """What eclat will launch first on the device. It holds the kernels of reading too."""
+    """What eclat will launch first on the device."""
     if device.shape == "gpu":
         from gpufpm.engines.eclat.sweep import layout as sweep
 

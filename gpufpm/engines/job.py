@@ -65,6 +65,10 @@ class Workspace:
 
     devices: Sequence[Device]
     """Empty for the host."""
+    spare_devices: Sequence[Device] = ()
+    """They join in once a job looks long."""
+    devices_used: set[Device] = field(default_factory=set)
+    """Where several could share a job, those that did a part of it."""
     memory: int
     """Bytes of working memory."""
     memory_binds_devices: bool = True
@@ -74,6 +78,16 @@ class Workspace:
     launches: list[Launch] = field(default_factory=list)
     kth_count: int = 0
     """Where a top-k search made its cut. A miner sets it before its first batch."""
+
+    @property
+    def memory_a_device(self) -> int:
+        return self.memory // max(len(self.devices) + len(self.spare_devices), 1)
+
+    @property
+    def place(self) -> str:
+        """The devices that did the work, for people to read."""
+        used = [each for each in (*self.devices, *self.spare_devices) if each in self.devices_used]
+        return ", ".join(device.name for device in used or self.devices) or "host"
 
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from gpufpm.errors import Error
 from gpufpm.opencl.building import first_build_begun
-from gpufpm.opencl.choice import candidates
+from gpufpm.opencl.choice import first_candidate
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.health import Suite, has_passed
 
@@ -18,12 +18,12 @@ _PATIENCE_SECONDS = 0.05
 
 
 def build_ahead(wanted: Any, programs: Mapping[Suite, Builder]) -> None:
-    """On a thread, build these for the best device that is `wanted`, where they have passed.
+    """On a thread, build these for the device on which a job starts, where they have passed.
 
     Whoever asks for one of them meanwhile waits for that build, and meets any error itself.
     """
     with suppress(Error):
-        for device in candidates(wanted)[:1]:
+        if device := first_candidate(wanted):
             builders = [each for suite, each in programs.items() if has_passed(device, suite)]
             threading.Thread(target=_build, args=(device, builders), name="gpufpm-build").start()
             # Until then it needs the interpreter, and would take far longer if it shared that.

@@ -11,24 +11,59 @@ import pyopencl as cl
 from gpufpm.errors import DeviceError, OptionError, warn
 from gpufpm.opencl.advice import missing_drivers
 from gpufpm.opencl.device import Device, device_of, devices
-from gpufpm.opencl.health import Suite, fault_of
-
-__all__ = ["Suite", "candidates", "choose", "choose_one", "trusted"]
+from gpufpm.opencl.health import Suite, fault_of, kept_fault
 
 _KINDS = ("gpu", "cpu", "accelerator")
+_AUTOMATIC = ([None], ["all"])
 _LONGEST_INDEX = 2  # digits; "4090" is part of a name
 _FORMS = "'gpu', 'cpu', 'all', 'host', an index, part of a name, a device or a list of these"
 
 
 def choose(wanted: Any, suite: Suite) -> list[Device]:
-    """The devices for the `device` option, each past its self-test; none for the host."""
+    """The devices on which a job starts, each past its self-test; none for the host.
+
+    Unless the `device` option names them, that is the CPU, which is the soonest to open.
+    """
     wishes = _wishes(wanted)
     if wishes == [None]:
-        return _best_or_host(suite)
+        return _first_or_host(suite)
+    if wishes == ["all"]:
+        first = _passing(_cpus_first("all"), suite, every=False)
+        # A GPU takes all the work that it can at once, so no device could join it later.
+        return first if first[0].kind == "cpu" else _passing(_from(first[0]), suite, every=True)
     chosen = [device for wish in wishes if wish != "host" for device in _working(wish, suite)]
     if chosen and "host" in wishes:
         warn("the host takes no share of the work when `device` also names an OpenCL device")
     return list(dict.fromkeys(chosen))
+
+
+def spares_for(wanted: Any, chosen: list[Device], suite: Suite) -> list[Device]:
+    """Those that may join a CPU in a long job: by default the best GPU, and for 'all' each one."""
+    wishes = _wishes(wanted)
+    if wishes not in _AUTOMATIC or not chosen or chosen[0].kind != "cpu":
+        return []
+    distinct: list[Device] = []
+    for device in _from(chosen[0]):
+        if not any(_is_copy(device, other) for other in distinct):
+            distinct.append(device)
+    if wishes == ["all"]:
+        return distinct[1:]
+    gpus = [device for device in distinct if device.kind != "cpu"]
+    return sorted(gpus, key=lambda gpu: bool(kept_fault(gpu, suite)))[:1]
+
+
+def first_candidate(wanted: Any) -> Device | None:
+    """The device on which a job would start if it works, or None for the host."""
+    ranked = _cpus_first(None) if _wishes(wanted) in _AUTOMATIC else candidates(wanted)
+    return ranked[0] if ranked else None
+
+
+def text_device(beside: Device) -> Device:
+    """Text lies in the host's memory, so a CPU reads and writes it sooner than a GPU gets it."""
+    if beside.kind == "cpu":
+        return beside
+    cpus = (device for device in _automatic() if device.kind == "cpu")
+    return next((cpu for cpu in cpus if not kept_fault(cpu, "search")), beside)
 
 
 def choose_one(wanted: Any) -> Device:
@@ -105,19 +140,38 @@ def _automatic() -> list[Device]:
     return sorted((device for device in devices() if not device.is_simulator), key=_rank)
 
 
+def _cpus_first(wish: str | None) -> list[Device]:
+    return sorted(_matches(wish), key=lambda device: device.kind != "cpu")
+
+
+def _from(first: Device) -> list[Device]:
+    """The device, and those that come after it. The earlier ones have failed."""
+    ranked = _cpus_first(None)
+    return ranked[ranked.index(first) :]
+
+
 def _rank(device: Device) -> tuple[int, ...]:
-    """Real before simulated, GPU before CPU, a card before a built-in GPU, the wheel last."""
-    card = device.kind == "gpu" and not device.handle.host_unified_memory
-    kind = _KINDS.index(device.kind)
-    return device.is_simulator, kind, -device.memory if card else 0, device.is_embedded
+    """Real before simulated, GPU before CPU, and the wheel last.
+
+    Some drivers do not say that a GPU is built in, and give it the host's memory. Its few units do.
+    """
+    kind = device.is_simulator, _KINDS.index(device.kind)
+    if device.kind != "gpu":
+        return *kind, device.is_embedded
+    size = -device.multiprocessors, -device.memory
+    return *kind, device.is_translated, device.shares_memory, *size
 
 
 def _working(wish: Any, suite: Suite) -> list[Device]:
-    """The best device that fits the wish and works, or for 'all' each one."""
+    return _passing(_matches(wish), suite, every=wish == "all")
+
+
+def _passing(ranked: list[Device], suite: Suite, every: bool) -> list[Device]:
+    """The first of these that works, or `every` one."""
     chosen: list[Device] = []
     faults = []
-    for device in _matches(wish):
-        if any(wish != "all" or _same_processor(device, other) for other in chosen):
+    for device in ranked:
+        if any(not every or _is_copy(device, other) for other in chosen):
             continue
         if fault := fault_of(device, suite):
             faults.append(fault)
@@ -130,15 +184,18 @@ def _working(wish: Any, suite: Suite) -> list[Device]:
     return chosen
 
 
-def _same_processor(one: Device, other: Device) -> bool:
-    """Two drivers for the CPU would only compete for its cores."""
-    return one.kind == other.kind == "cpu" and one.handle.platform != other.handle.platform
+def _is_copy(device: Device, other: Device) -> bool:
+    """Two drivers for one processor would only compete for it."""
+    if device.handle.platform == other.handle.platform or device.kind != other.kind:
+        return False
+    is_same_make = device.handle.vendor_id == other.handle.vendor_id
+    return device.kind == "cpu" or (device.is_translated and is_same_make)
 
 
-def _best_or_host(suite: Suite) -> list[Device]:
+def _first_or_host(suite: Suite) -> list[Device]:
     devices()  # an error here, as after a fork, is no reason to go on
     try:
-        return _working(None, suite)
+        return _passing(_cpus_first(None), suite, every=False)
     except DeviceError as error:
         warn(f"{error}; going on with `device='host'`, which is exact but slow")
         return []

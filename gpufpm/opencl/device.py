@@ -14,6 +14,7 @@ from typing import Any
 import platformdirs
 import pyopencl as cl
 
+from gpufpm.cores import core_limit
 from gpufpm.errors import AllocationError, DeviceError, OptionError
 from gpufpm.opencl.drivers import device_handles
 
@@ -71,6 +72,7 @@ class Device:
         self.memory: int = handle.global_mem_size
         self.max_allocation: int = handle.max_mem_alloc_size
         self._context: Any = None
+        self._opening = threading.Lock()
         self._per_thread = threading.local()
 
     def __repr__(self) -> str:
@@ -81,14 +83,22 @@ class Device:
         return any(name in self.name.lower() for name in _SIMULATORS)
 
     @property
+    def is_translated(self) -> bool:
+        """Whether it is Windows' copy of a GPU, which runs through Direct3D."""
+        return self.platform == "OpenCLOn12"
+
+    @property
     def multiprocessors(self) -> int:
         """Units that each run many work-groups at once, by which to size a launch.
 
         Intel's own drivers count a GPU's execution units, which are far smaller. Eight of them
-        hold about as many work-items as a unit of the other vendors.
+        hold about as many work-items as a unit of the other vendors. A CPU's driver may count
+        cores that this process is not allowed.
         """
         if self.kind == "gpu" and self.platform.startswith("Intel"):
             return -(-self.compute_units // _EXECUTION_UNITS_A_MULTIPROCESSOR)
+        if self.kind == "cpu":
+            return min(self.compute_units, core_limit() or self.compute_units)
         return self.compute_units
 
     @property
@@ -120,7 +130,7 @@ class Device:
     @property
     def context(self) -> Any:
         _refuse_after_fork()
-        with _lock:
+        with self._opening:  # a card can take a second, in which other devices must go on
             if self._context is None:
                 with self.reporting("open"):
                     self._context = cl.Context([self.handle])

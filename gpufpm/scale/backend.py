@@ -36,6 +36,8 @@ class Mined(NamedTuple):
 
     shuffled_bytes: int
     seconds: float
+    spare_devices: tuple[str, ...] = ()
+    """The names of those that joined a cluster's worker."""
 
 
 class Parts(ABC):

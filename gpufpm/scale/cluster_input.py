@@ -9,7 +9,7 @@ from typing import Any
 from gpufpm.engines.job import Workspace
 from gpufpm.errors import GpufpmWarning, OptionError
 from gpufpm.model.transactions import Transactions
-from gpufpm.opencl.choice import Suite
+from gpufpm.opencl.health import Suite
 from gpufpm.reading.part import Part
 from gpufpm.reading.reader import chunk_pieces, names_files, open_chunks, open_source, read
 from gpufpm.reading.scan import Scan
@@ -69,9 +69,10 @@ def _collection_input(scan: Scan, cluster: Cluster) -> Input | Transactions:
         else:
             partitions = data.to_delayed()
         heads = (cluster.client.compute(dask.delayed(_head)(each)).result() for each in partitions)
-        sample: Any = next((head for head in heads if len(head)), [])
+        empty = getattr(data, "_meta", [])  # it still has the columns, which options may name
+        sample: Any = next((head for head in heads if len(head)), empty)
     source = open_chunks(sample, **scan.options)
-    if not source.parts:
+    if not len(sample) or not source.parts:
         return read([])
     model, last = source.parts[0], partitions[-1]
     readers = [

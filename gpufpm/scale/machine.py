@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -11,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from gpufpm.cores import usable_cores
 from gpufpm.engines import budget
 from gpufpm.engines.job import Batch, Workspace
 from gpufpm.model.jagged import Array
@@ -44,7 +44,7 @@ class Machine(Backend):
         self.device_capacity = budget.device_capacity(workspace)
         self.mined = []
         self.folder = SpillFolder()
-        self.threads = max(min(os.cpu_count() or 1, workspace.memory // _MEMORY_A_THREAD), 1)
+        self.threads = max(min(usable_cores(), workspace.memory // _MEMORY_A_THREAD), 1)
         self._pool = ThreadPoolExecutor(self.threads)
 
     def hold(self, parts: Callable[[], Iterator[Any]]) -> Parts:

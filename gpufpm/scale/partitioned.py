@@ -95,7 +95,10 @@ class Partitioned(Database):
         return narrowed
 
     def place(self, workspace: Workspace) -> str:
-        return self.backend.place or super().place(workspace)
+        if not self.backend.place:
+            return super().place(workspace)
+        joined = {name for group in self.backend.mined for name in group.spare_devices}
+        return ", ".join([self.backend.place, *sorted(joined)])
 
     def close(self) -> None:
         self.backend.close()

@@ -16,7 +16,8 @@ from gpufpm.engines.job import Batch, Workspace
 from gpufpm.errors import InputError
 from gpufpm.memory import budget_bytes
 from gpufpm.model.jagged import Array
-from gpufpm.opencl.choice import Suite, choose
+from gpufpm.opencl.choice import choose, spares_for
+from gpufpm.opencl.health import Suite
 from gpufpm.scale.backend import Answer, Deal, Job, Join, Mined, Reader, through
 from gpufpm.scale.fingerprints import fingerprint
 from gpufpm.scale.numbering import Numbered, Numbering, recode
@@ -36,7 +37,9 @@ class Means:
     memory: int
 
     def workspace(self) -> Workspace:
-        return Workspace(devices=choose(self.device, self.suite), memory=self.memory)
+        chosen = choose(self.device, self.suite)
+        spares = spares_for(self.device, chosen, self.suite)
+        return Workspace(devices=chosen, spare_devices=spares, memory=self.memory)
 
 
 class Description(NamedTuple):
@@ -53,7 +56,7 @@ def describe(means: Means) -> Description:
     worker, workspace = get_worker(), means.workspace()
     limit = worker.memory_manager.memory_limit
     return Description(
-        devices=", ".join(device.name for device in workspace.devices) or "host",
+        devices=workspace.place,
         device_capacity=budget.device_capacity(workspace),
         memory=min(budget_bytes(None), limit // 2) if limit else budget_bytes(None),
         threads=worker.state.nthreads,
@@ -120,9 +123,10 @@ def join(group: pd.DataFrame, joining: Join) -> list[Any]:
 def answer(
     group: pd.DataFrame, joining: Join, job: Job[Answer], means: Means
 ) -> tuple[Answer, Mined]:
-    start, buffers = time.perf_counter(), _buffers(group)
-    found = job(joining(map(pickle.loads, buffers)), means.workspace())
-    return found, Mined(sum(map(len, buffers)), time.perf_counter() - start)
+    start, buffers, workspace = time.perf_counter(), _buffers(group), means.workspace()
+    found = job(joining(map(pickle.loads, buffers)), workspace)
+    spares = tuple(each.name for each in workspace.devices_used - set(workspace.devices))
+    return found, Mined(sum(map(len, buffers)), time.perf_counter() - start, spares)
 
 
 def all_batches(job: Job[Iterator[Batch]], rows: Any, workspace: Workspace) -> list[Batch] | None:

@@ -8,7 +8,7 @@ import pytest
 
 import gpufpm
 from gpufpm.opencl import advice, choice
-from gpufpm.opencl.choice import choose, choose_one
+from gpufpm.opencl.choice import choose, choose_one, spares_for, text_device
 
 POCL = "Portable Computing Language"
 GPU, CPU = cl.device_type.GPU, cl.device_type.CPU
@@ -50,6 +50,7 @@ def machine(monkeypatch, tmp_path):
     monkeypatch.setattr(choice, "devices", lambda: state.devices)
     monkeypatch.setattr(advice, "devices", lambda: state.devices)
     monkeypatch.setattr(choice, "fault_of", fault_of)
+    monkeypatch.setattr(choice, "kept_fault", lambda *_: None)
     monkeypatch.setattr(advice, "_ROOT", tmp_path)
     return state
 
@@ -61,7 +62,7 @@ def chosen(wanted):
 @pytest.mark.parametrize(
     ("wanted", "indices"),
     [
-        (None, [5]),
+        (None, [3]),
         ("gpu", [5]),
         (" CPU ", [3]),
         ("host", []),
@@ -76,7 +77,7 @@ def chosen(wanted):
         ("15.0.6, 256", [2]),
         ("4, cpu", [4, 3]),
         (["gpu", 5, "uhd"], [5, 4]),
-        ("all", [5, 4, 3]),
+        ("all", [3]),
     ],
 )
 def test_every_form(machine, wanted, indices):
@@ -88,7 +89,35 @@ def test_the_variable_is_only_a_default(machine, monkeypatch):
     monkeypatch.setenv("GPUFPM_DEVICE", "1,4")
     assert (chosen(None), chosen("gpu")) == ([1, 4], [5])
     monkeypatch.setenv("GPUFPM_DEVICE", "")
-    assert chosen(None) == [5]
+    assert chosen(None) == [3]
+
+
+def spares(wanted):
+    return [each.index for each in spares_for(wanted, choose(wanted, "search"), "search")]
+
+
+def test_gpus_are_spares_of_the_cpu_unless_devices_are_named(machine):
+    assert [spares(each) for each in (None, "all", "cpu", "gpu")] == [[5], [5, 4], [], []]
+    assert 4 not in machine.tested
+    assert text_device(machine.devices[5]).index == 3
+
+
+def test_without_a_cpu_the_gpus_start_at_once(machine):
+    del machine.devices[:4]
+    assert (chosen(None), chosen("all"), spares(None), spares("all")) == ([5], [5, 4], [], [])
+    assert text_device(machine.devices[1]).index == 5
+
+
+def test_a_card_comes_before_its_copy_and_before_a_small_gpu_with_more_memory(machine):
+    machine.devices[4:] = [
+        stand_in(4, "NVIDIA GeForce RTX 4090", GPU, "OpenCLOn12", "1.1.0", 56, False),
+        stand_in(5, "gfx1036", GPU, "AMD Accelerated Parallel Processing", "3423", 32, False),
+        stand_in(6, "NVIDIA GeForce RTX 4090", GPU, "NVIDIA CUDA", "550.1", 24, False),
+    ]
+    for device, units in zip(machine.devices[4:], (1, 2, 128), strict=True):
+        device.compute_units = units
+    assert chosen("gpu") == chosen("4090") == spares(None) == [6]
+    assert spares("all") == [6, 5]
 
 
 @pytest.mark.parametrize("wanted", [6, -1, "radeon", "", [], [None], True, 1.0, "0,"])
@@ -98,9 +127,9 @@ def test_an_unknown_device_is_one_line(machine, wanted):
 
 
 def test_a_broken_device_gives_way_to_the_next_with_a_warning(machine):
-    machine.broken = {5, 4, 3}
+    machine.broken = {1, 3, 5}
     with pytest.warns(gpufpm.GpufpmWarning, match="miscounts; going on without it") as caught:
-        assert chosen(None) == chosen("all") == [1]
+        assert chosen(None) == chosen("all") == [4]
     assert len(caught) == 6
 
 
@@ -170,7 +199,8 @@ def test_a_broken_wheel_alone_needs_another_driver(machine, monkeypatch, output)
     assert "pip install 'gpufpm[intel]'" in cure and "apt install pocl-opencl-icd" in cure
 
 
-def test_launches_are_sized_by_multiprocessors_and_not_by_execution_units(machine):
+def test_launches_are_sized_by_multiprocessors_and_not_by_execution_units(machine, monkeypatch):
+    monkeypatch.setattr("gpufpm.opencl.device.core_limit", lambda: None)
     for device in machine.devices:
         device.compute_units = 512
     assert [machine.devices[index].multiprocessors for index in (3, 4, 5)] == [512, 64, 512]

@@ -34,10 +34,10 @@ workload.mine()
 """
 ON_TWO_DEVICES = """
 import oracle, gpufpm
-from gpufpm.opencl.choice import choose
+from gpufpm.opencl.choice import choose_one
 from portability import workload
 
-pair = choose("all", "search")
+pair = [d for d in gpufpm.devices() if d.handle.platform == choose_one(None).handle.platform]
 print(len(pair))
 for algorithm in workload.ALGORITHMS:
     for data in workload.DATA:
@@ -50,7 +50,7 @@ launch, used = gpufpm.CLProgram.launch, set()
 gpufpm.CLProgram.launch = lambda p, *a, **k: used.add(p.device) or launch(p, *a, **k)
 baskets = oracle.random_baskets(3, rows=3000, items=60, longest=25)
 alone = gpufpm.count(baskets, min_count=30, device=pair[0])
-print(gpufpm.count(baskets, min_count=30, device="all") == alone, used == set(pair))
+print(gpufpm.count(baskets, min_count=30, device=pair) == alone, used == set(pair))
 """
 
 

@@ -3,27 +3,39 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property, partial
 from math import comb
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from gpufpm.engines.eclat.baskets import Baskets, Children
 from gpufpm.engines.eclat.layout import Report, Tally
-from gpufpm.engines.eclat.records import Records, expand
+from gpufpm.engines.eclat.records import Found, expand
 from gpufpm.engines.eclat.search import Search
 from gpufpm.engines.eclat.searcher import Root
 from gpufpm.engines.eclat.shares import work_under
 from gpufpm.engines.eclat.top import first_floor, kth_count
 from gpufpm.engines.job import Batch, Miner, Query, Workspace, too_many_itemsets
 from gpufpm.engines.top_k import descend, steep_steps
-from gpufpm.model.jagged import Jagged
+from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.weighted import baskets_in, weights_of
 from gpufpm.opencl.device import Device
 
+if TYPE_CHECKING:
+    from gpufpm.engines.eclat.sharing import SharedSearch
+
 _BYTES_PER_SET = 16
 _LARGE_RESULT = 1 << 28
+
+
+class _Tree(NamedTuple):
+    """The top of the prefix tree at a threshold. It also serves any higher one."""
+
+    min_count: int
+    children: Children
+    root_on: Callable[[Device], Root]
 
 
 class Eclat(Miner):
@@ -33,33 +45,34 @@ class Eclat(Miner):
         weights = weights_of(baskets)
         if weights is not None and not weights.all():  # equal counts must mean equal rows
             baskets = baskets.take(weights > 0)
-        self._host, self._codes = baskets, codes
+        self._host = baskets
+        self._baskets_on = cache(partial(_upload, baskets, codes))
         self._asked = query
         self._workspace = workspace
         self._code_dtype = np.min_scalar_type(-max(codes, 1))
         self._least = 0
-        self._prepared: tuple[int, Children, list[Root]] | None = None
+        self._prepared: _Tree | None = None
 
     def stream(self) -> Iterator[Batch]:
-        for records in self._search(self._query, Report.RECORDS).rounds():
-            if records:
-                yield self._expand(records)
+        for found in self._search(Report.RECORDS).rounds():
+            if found:
+                yield self._expand([found])
 
     def count(self) -> dict[int, int]:
-        search = self._search(self._query, Report.TALLY)
-        nodes: Tally = Counter()
-        for records in search.rounds():
-            nodes += _long_nodes(records)
-        return _sizes(nodes + search.tally(), self._query)
+        search = self._search(Report.TALLY)
+        for _ in search.rounds():
+            pass
+        return _sizes(search.tally(), self._query)
 
     def collect(self, limit: int) -> Batch:
         batches: list[Batch] = []
-        held: list[Records] = []  # expanding them together saves joining the batches
-        most_held = min(self._workspace.memory, *(each.memory for each in self._workspace.devices))
+        held: list[Found] = []  # expanding them together saves joining the batches
+        devices = *self._workspace.devices, *self._workspace.spare_devices
+        most_held = min(self._workspace.memory, *(each.memory for each in devices))
         size, weighed = 0, not self._query.target.keeps_all
-        for records in self._search(self._query, Report.RECORDS).rounds():
-            held += records
-            size += sum(self._bytes(part.sets, part.values) for part in records)
+        for found in filter(None, self._search(Report.RECORDS).rounds()):
+            held.append(found)
+            size += self._bytes(found.sets, found.values)
             if size > _LARGE_RESULT and not weighed:
                 self._refuse_if_over(limit)
                 weighed = True
@@ -76,22 +89,20 @@ class Eclat(Miner):
 
     def _refuse_if_over(self, limit: int) -> None:
         """Counting is far quicker than listing, so it tells in time that a result is too big."""
-        search = self._search(self._query, Report.TALLY)
-        nodes: Tally = Counter()
-        for records in search.rounds():
-            nodes += _long_nodes(records)
-            sizes = _sizes(nodes + search.tally(), self._query)
+        search = self._search(Report.TALLY)
+        for _ in search.rounds():
+            sizes = _sizes(search.tally(), self._query)
             if 2 * sum(self._bytes(sets, sets * size) for size, sets in sizes.items()) > limit:
                 raise too_many_itemsets(limit)
 
-    def _expand(self, records: list[Records]) -> Batch:
+    def _expand(self, found: list[Found]) -> Batch:
         with self._workspace.phase("expand"):
-            return expand(records, self._code_dtype)
+            return expand(found, self._code_dtype)
 
     @cached_property
-    def _baskets(self) -> list[Baskets]:
+    def _item_counts(self) -> Array:
         with self._workspace.phase("prepare"):
-            return [_upload(self._host, self._codes, each) for each in self._workspace.devices]
+            return self._baskets_on(self._workspace.devices[0]).counts
 
     @cached_property
     def _query(self) -> Query:
@@ -99,36 +110,69 @@ class Eclat(Miner):
         query = self._asked
         if query.top_k is None:
             return query
-        thresholds = steep_steps(first_floor(self._baskets[0].counts, query.top_k))
+        thresholds = steep_steps(first_floor(self._item_counts, query.top_k))
         query, self._least = descend(query, thresholds, self._kth_count, self._workspace)
         return query
 
     def _kth_count(self, trial: Query, k: int) -> int:
-        return kth_count(self._search(trial, Report.HEADERS), k)
+        """On one device, since each launch raises the threshold of the next."""
+        tree, device = self._tree(trial.min_count), self._workspace.devices[0]
+        shares = self._shares(trial) if self._workspace.progress.enabled else None
+        search = self._search_on(device, trial, Report.HEADERS, shares)
+        search.take(tree.children.tasks[::-1])  # the commonest items raise it soonest
+        return kth_count(search, k)
 
-    def _search(self, query: Query, report: Report) -> Search:
-        children, roots = self._roots(query.min_count)
-        # The rarest items have the largest subtrees, so they start first; but the commonest raise
-        # the threshold of a top-k search soonest.
-        tasks = children.tasks[::-1] if report == Report.HEADERS else children.tasks
-        search = Search(roots, tasks, query, report, self._workspace)
-        if self._workspace.progress.enabled and len(tasks):
-            baskets = self._baskets[0]
-            counts = baskets.counts[children.codes]
-            search.show_progress(work_under(counts, baskets_in(baskets.host), query.min_count))
+    def _search(self, report: Report) -> Search | SharedSearch:
+        query, workspace = self._query, self._workspace
+        tree, (device, *others) = self._tree(query.min_count), workspace.devices
+        is_shared = bool(others or workspace.spare_devices)
+        shares = self._shares(query) if is_shared or workspace.progress.enabled else None
+        search_on = partial(self._search_on, query=query, report=report, shares=shares)
+        if shares is None or not is_shared:
+            search = search_on(device)
+            search.take(tree.children.tasks)  # the rarest items have the largest subtrees
+            return search
+        from gpufpm.engines.eclat.sharing import SharedSearch
+        from gpufpm.opencl.spares import Spares
+
+        spares = Spares(workspace.spare_devices, "search", tree.root_on)
+        tasks = tree.children.tasks
+        return SharedSearch(search_on, tasks, shares, spares, self._code_dtype, workspace)
+
+    def _search_on(
+        self, device: Device, query: Query, report: Report, shares: Array | None
+    ) -> Search:
+        root = partial(self._tree(query.min_count).root_on, device)
+        search = Search(root, query, report, shares, self._workspace)
         search.least_wanted = max(query.min_count, self._least)
         return search
 
-    def _roots(self, min_count: int) -> tuple[Children, list[Root]]:
-        """A root also serves any higher threshold."""
-        if self._prepared is None or self._prepared[0] > min_count:
-            self._prepared = None
-            baskets, whole_rows = self._baskets, self._asked.target.condensed
+    def _shares(self, query: Query) -> Array | None:
+        children = self._tree(query.min_count).children
+        if not len(children.tasks):
+            return None
+        counts = self._item_counts[children.codes]
+        work = work_under(counts, baskets_in(self._host), query.min_count)
+        shares: Array = work / work[children.tasks].sum()
+        return shares
+
+    def _tree(self, min_count: int) -> _Tree:
+        if self._prepared is None or self._prepared.min_count > min_count:
+            self._prepared, counts = None, self._item_counts
             with self._workspace.phase("prepare"):
-                children = Children.choose(baskets[0].counts, min_count, self._asked.share)
-                roots = [each.root(children, whole_rows) for each in baskets if len(children.tasks)]
-            self._prepared = min_count, children, roots
-        return self._prepared[1:]
+                children = Children.choose(counts, min_count, self._asked.share)
+                whole_rows = self._asked.target.condensed
+                root_on = cache(partial(_root, self._baskets_on, children, whole_rows))
+                if len(children.tasks):
+                    root_on(self._workspace.devices[0])
+            self._prepared = _Tree(min_count, children, root_on)
+        return self._prepared
+
+
+def _root(
+    baskets_on: Callable[[Device], Baskets], children: Children, whole_rows: bool, device: Device
+) -> Root:
+    return baskets_on(device).root(children, whole_rows)
 
 
 def _upload(baskets: Jagged, codes: int, device: Device) -> Baskets:
@@ -140,17 +184,6 @@ def _upload(baskets: Jagged, codes: int, device: Device) -> Baskets:
     from gpufpm.engines.eclat.depth_first.root import BasketsInParts
 
     return BasketsInParts(baskets, codes, device)
-
-
-def _long_nodes(records: list[Records]) -> Tally:
-    """The nodes that were too long for the tally."""
-    nodes: Tally = Counter()
-    for part in records:
-        headers = part.read_headers()
-        keys = headers["required"].astype(np.int64) << 32 | headers["optional"]
-        for key, number in zip(*np.unique(keys, return_counts=True), strict=True):
-            nodes[divmod(int(key), 2**32)] += int(number)
-    return nodes
 
 
 def _sizes(nodes: Tally, query: Query) -> dict[int, int]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,13 +37,38 @@ class Records(ABC):
     def expand(self, *outputs: MemPack | int) -> None:
         """Fill the codes, ends and counts, given the bytes of a code and the values before."""
 
+    def fill(self, codes: Array, ends: Array, counts: Array, values_before: int) -> None:
+        with download(self.program.device, codes, ends, counts) as outputs:
+            self.expand(*outputs, codes.itemsize, values_before)
+
     def counts_and_sets(self) -> tuple[Array, Array]:
         """For each record, its count and the number of itemsets that it stands for."""
         headers = self.read_headers()
         return headers["count"], np.diff(headers["first_set"].astype(np.int64), append=self.sets)
 
 
-def expand(parts: Sequence[Records], code_dtype: np.dtype[np.generic]) -> Batch:
+class Listed(NamedTuple):
+    """Records that have been expanded already."""
+
+    batch: Batch
+    sets: int
+    values: int
+    nbytes: int
+
+    @classmethod
+    def of(cls, records: Records, code_dtype: np.dtype[np.generic]) -> Listed:
+        batch = expand([records], code_dtype)
+        return cls(batch, records.sets, records.values, batch.nbytes)
+
+    def fill(self, codes: Array, ends: Array, counts: Array, values_before: int) -> None:
+        codes[:], counts[:] = self.batch.sets.values, self.batch.counts
+        np.add(self.batch.sets.offsets[1:], values_before, out=ends)
+
+
+Found = Records | Listed
+
+
+def expand(parts: Sequence[Found], code_dtype: np.dtype[np.generic]) -> Batch:
     """The itemsets of these records, each written once, into its final place."""
     sets = offsets_of([part.sets for part in parts]).tolist()
     values = offsets_of([part.values for part in parts]).tolist()
@@ -53,6 +79,5 @@ def expand(parts: Sequence[Records], code_dtype: np.dtype[np.generic]) -> Batch:
     for index, part in enumerate(parts):
         rows = slice(sets[index], sets[index + 1])
         own = codes[values[index] : values[index + 1]], offsets[1:][rows], counts[rows]
-        with download(part.program.device, *own) as outputs:
-            part.expand(*outputs, codes.itemsize, values[index])
+        part.fill(*own, values[index])
     return Batch(Jagged(codes, offsets), counts)

@@ -54,9 +54,8 @@ class Searcher(ABC):
     A task is a path from the root, as the child taken at each level.
     """
 
-    takes_long_paths = False
     shares: Array | None = None
-    """For a progress bar, the share of the search under each child of the root."""
+    """A guess at the share of the search under each child of the root."""
 
     @property
     @abstractmethod

@@ -1,4 +1,4 @@
-"""Rough shares of a search, for its progress bar."""
+"""Rough shares of a search, for its progress bar and for dealing it to devices."""
 
 from __future__ import annotations
 

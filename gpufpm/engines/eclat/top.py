@@ -24,8 +24,8 @@ def kth_count(search: Search, top_k: int) -> int:
     search.most_values = _FIRST_VALUES_PER_SET * top_k
     for records in search.rounds():
         search.most_values = min(search.most_values * _GROWTH, 2**62)
-        for part in records:
-            leaders.add(*part.counts_and_sets())
+        if records:
+            leaders.add(*records.counts_and_sets())
         if leaders.kth:
             search.least_wanted = leaders.kth + 1  # ties cannot move the cut, and may be countless
     return leaders.kth

@@ -2,26 +2,36 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
+import timeit
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
 from gpufpm.engines.job import Workspace
+from gpufpm.engines.levelwise.vertical import kernels_on
 from gpufpm.model.jagged import Array, offsets_of
 from gpufpm.model.result import Launch
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.retry import in_halves
 from gpufpm.opencl.shaped import LAUNCH_SECONDS, paced
+from gpufpm.opencl.spares import Spares
 
 T = TypeVar("T")
-_FIRST_STEPS = 1 << 22
+Rates = dict[str, dict["Worker", float]]
+"""For each kind of launch, each worker's steps a second in its last one."""
+FIRST_STEPS = 1 << 22
 """What a first launch may do: a few milliseconds even on one core."""
 _MOST_LAUNCH_BYTES = 1 << 25
 _LEAST_LAUNCH_BYTES = 1 << 16
+_SLOW = 2
+"""A device that takes so many times as long as another would only hold it up."""
+_TRIAL_SHARE = 1 / 32
 
 
 class Tasks:
@@ -30,10 +40,11 @@ class Tasks:
     def __init__(
         self, steps: Array, sizes: Array, takers: int = 1, at_once: int | None = None
     ) -> None:
+        self.takers = takers
         self._at_once = at_once or len(steps)
         self._steps = offsets_of(steps)
         self._sizes = offsets_of(sizes)
-        self._fair_steps = -(-int(self._steps[-1]) // takers)
+        self.total_steps = int(self._steps[-1])
         self._next = 0
         self._lock = threading.Lock()
 
@@ -42,7 +53,7 @@ class Tasks:
         with self._lock:
             start = self._next
             if start < len(self._steps) - 1:
-                limits = (self._steps, min(steps, self._fair_steps)), (self._sizes, size)
+                limits = (self._steps, steps), (self._sizes, size)
                 ends = (np.searchsorted(sums, sums[start] + most, "right") for sums, most in limits)
                 self._next = min(max(int(min(ends)) - 1, start + 1), start + self._at_once)
             return range(start, self._next)
@@ -55,23 +66,26 @@ class Worker:
     """A device, or the host where that is `None`, with the pace that it has shown."""
 
     def __init__(
-        self, device: Device | None, workspace: Workspace, cancelled: threading.Event
+        self, device: Device | None, workspace: Workspace, cancelled: threading.Event, rates: Rates
     ) -> None:
         self.device = device
-        self._launches = workspace.launches
-        memory = workspace.memory // max(len(workspace.devices), 1)
+        self._workspace = workspace
+        memory = workspace.memory_a_device
         self.launch_bytes = min(max(memory // 8, _LEAST_LAUNCH_BYTES), _MOST_LAUNCH_BYTES)
         if device is not None:
             self.launch_bytes = min(self.launch_bytes, device.max_allocation)
         self._cancelled = cancelled
         self._steps: dict[str, int] = {}
+        self._rates = rates
 
     def run(self, kind: str, tasks: Tasks, launch: Callable[[slice], T]) -> list[T]:
         """Take tasks until none is left. Launches of one `kind` share a pace."""
+        rates = self._rates.setdefault(kind, {})
+        fair = math.ceil(tasks.total_steps * self._share(rates, tasks.takers))
         results: list[T] = []
         while not self._cancelled.is_set():
-            allowed = self._steps.get(kind, _FIRST_STEPS)
-            taken = tasks.take(allowed, self.launch_bytes)
+            allowed = self._steps.get(kind, FIRST_STEPS)
+            taken = tasks.take(min(allowed, fair), self.launch_bytes)
             if not taken:
                 break
             start = time.perf_counter()
@@ -80,10 +94,20 @@ class Worker:
             steps = tasks.steps(taken)
             total = int(steps.sum())
             if self.device is not None:
-                self._launches.append(Launch(len(taken), int(steps.max()) / total, seconds))
+                self._workspace.launches.append(
+                    Launch(len(taken), int(steps.max()) / total, seconds)
+                )
+                self._workspace.devices_used.add(self.device)
+            rates[self] = total / max(seconds, 1e-6)
             if 2 * total > allowed or seconds > LAUNCH_SECONDS:  # a remnant shows only overhead
                 self._steps[kind] = paced(total, seconds)
         return results
+
+    def _share(self, rates: dict[Worker, float], takers: int) -> float:
+        """Of some work, what lets it end with the others. A newcomer is tried on a little."""
+        if takers == 1 or not rates:
+            return 1 / takers
+        return rates[self] / sum(list(rates.values())) if self in rates else _TRIAL_SHARE
 
 
 class Crew:
@@ -93,19 +117,36 @@ class Crew:
         self.workspace = workspace
         self._cancelled = threading.Event()
         devices: list[Device | None] = [*workspace.devices] or [None]
-        self.workers = [Worker(device, workspace, self._cancelled) for device in devices]
-        self._pool = ThreadPoolExecutor(len(devices))
+        self._worker = partial(Worker, workspace=workspace, cancelled=self._cancelled, rates={})
+        self.workers = [self._worker(device) for device in devices]
+        self._spares = Spares(workspace.spare_devices, "verify", kernels_on)
+        self._pool = ThreadPoolExecutor(len(devices) + len(workspace.spare_devices))
+
+    def quickest(self, trial: Callable[[Worker], object]) -> list[Worker]:
+        """Those that do the trial about as fast as any, for work that cannot be dealt again."""
+        if len(self.workers) == 1:
+            return self.workers
+
+        def timed(worker: Worker) -> float:
+            trial(worker)  # the first time it loads kernels and copies data
+            return min(timeit.repeat(partial(trial, worker), number=1, repeat=2))
+
+        seconds = dict(zip(self.workers, self.each(timed), strict=True))
+        return [each for each, own in seconds.items() if own <= _SLOW * min(seconds.values())]
 
     def each(self, job: Callable[[Worker], T]) -> list[T]:
         """Run the job for every worker at the same time. An error or Ctrl-C stops them all."""
         with self.workspace.phase("verify"):
-            if len(self.workers) == 1:
-                return [job(self.workers[0])]
-            futures = [self._pool.submit(job, worker) for worker in self.workers]
-            try:
-                wait(futures, return_when=FIRST_EXCEPTION)
-            finally:
-                self._cancelled.set()
-                wait(futures)
-                self._cancelled.clear()
-            return [future.result() for future in futures]
+            results = self._together(job) if self.workers[1:] else [job(self.workers[0])]
+        self.workers = [*self.workers, *map(self._worker, self._spares.newly_open())]
+        return results
+
+    def _together(self, job: Callable[[Worker], T]) -> list[T]:
+        futures = [self._pool.submit(job, worker) for worker in self.workers]
+        try:
+            wait(futures, return_when=FIRST_EXCEPTION)
+        finally:
+            self._cancelled.set()
+            wait(futures)
+            self._cancelled.clear()
+        return [future.result() for future in futures]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpufpm.engines.levelwise.intersections import Form, Stored, form_for
-from gpufpm.engines.levelwise.pacing import Crew, Tasks, Worker
+from gpufpm.engines.levelwise.pacing import FIRST_STEPS, Crew, Tasks, Worker
 from gpufpm.engines.levelwise.prefix_tree import Children
 from gpufpm.engines.levelwise.vertical import Vertical, least_in_a_part
 from gpufpm.model.jagged import Array
@@ -73,6 +73,15 @@ class _Store:
             yield from self._worker.run("intersect", costs, partial(launch, segment, mine, tasks))
 
 
+def _trial(part: Vertical, bitmaps: bool, worker: Worker) -> None:
+    """Extend the first few items, in one launch."""
+    form = form_for(part, worker.device, bitmaps=bitmaps)
+    segment, places = _Segment(np.arange(part.items), form.singles()), np.arange(part.items - 1)
+    tasks = segment.tasks(places, places + 1)
+    if taken := Tasks(*form.extension_costs(tasks, 1)).take(FIRST_STEPS, worker.launch_bytes):
+        form.extend(None, tasks[: len(taken)], 1)
+
+
 class Stores:
     """Starts at the single items, which are dealt to the workers. A child stays with its parent."""
 
@@ -81,9 +90,9 @@ class Stores:
         self._parts = parts
         self._stores: list[dict[Worker, _Store]] = []
         for part in parts:
-            stores = {}
-            for place, worker in enumerate(crew.workers[: part.items]):
-                roots = np.arange(place, part.items, len(crew.workers))
+            stores, workers = {}, crew.quickest(partial(_trial, part, bitmaps))
+            for place, worker in enumerate(workers[: part.items]):
+                roots = np.arange(place, part.items, len(workers))
                 form = form_for(part, worker.device, bitmaps=bitmaps)
                 stores[worker] = _Store(form, worker, roots)
             self._stores.append(stores)

@@ -41,8 +41,6 @@ def first_arena(root: WorkerRoot) -> int:
 class Crew(Searcher):
     """One worker for each core, each with an arena of its own."""
 
-    takes_long_paths = True
-
     def __init__(self, root: WorkerRoot, query: Query, report: Report, memory: Memory) -> None:
         self._root, self._report, self._device = root, report, root.device
         self._memory = memory
@@ -82,10 +80,6 @@ class Crew(Searcher):
         return float((nodes[:, :-1] * left[:, 1:]).sum() + nodes[busy["pending"] > 0, -1].sum())
 
     def launch(self, tasks: Jagged, least_wanted: int, most_values: int) -> Turn:
-        returned = []
-        if len(tasks) and tasks.lengths.max() > self._levels:  # from a crew that went deeper
-            returned.append(self._disband())
-            self._levels = int(tasks.lengths.max())
         self._job["query"]["least_wanted"] = least_wanted
         start = time.perf_counter()
         headers, members = self._run(tasks, most_values)
@@ -102,7 +96,7 @@ class Crew(Searcher):
                 self._root.program, headers, members, *found, self._job.copy(), states.copy()
             )
         taken = int(states["tasks"].sum())
-        returned.append(tasks.slice(taken, len(tasks)))
+        returned = [tasks.slice(taken, len(tasks))]
         launch = Launch(taken + self._resumed, work / max(int(states["work"].sum()), 1), seconds)
         if (states["status"] > Status.PAUSED).any():
             returned.append(self._outgrow())
@@ -225,14 +219,10 @@ class Crew(Searcher):
 
     def _disband(self) -> Jagged:
         """Free the workers, and return all that they had left to do as tasks."""
-        if self._arenas is None:
-            return Jagged.empty(np.uint32)
         states = self._states
-        tasks = []
-        if self.is_busy:
-            begun = np.flatnonzero((states["status"] > Status.IDLE) & (states["pending"] > 0))
-            tasks.append(self._trails(begun, (states["depth"] + states["pending"])[begun]))
-            tasks.append(self.give_back(2**62))
+        begun = np.flatnonzero((states["status"] > Status.IDLE) & (states["pending"] > 0))
+        tasks = [self._trails(begun, (states["depth"] + states["pending"])[begun])]
+        tasks.append(self.give_back(2**62))
         self._tallied = self.tally()
         self._arenas, self._states = None, states[:0]
         return Jagged.concatenate(tasks)
