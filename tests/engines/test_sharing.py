@@ -119,7 +119,7 @@ def test_nobody_waits_for_a_stalled_gpu(machine, target):
 
 
 def test_a_gpu_takes_over_a_count_from_a_stalled_cpu(machine):
-    stalled = stall(machine, machine.cpu, after=1)
+    stalled = stall(machine, machine.cpu, after=2)
     assert gpufpm.count(BASKETS, min_count=12) == oracle.sizes(oracle.itemsets(BASKETS, 12))
     assert stalled.is_set()
 
