@@ -15,7 +15,7 @@ import numpy as np
 from gpufpm.columns import FURTHER
 from gpufpm.errors import NoColumnError, optional_module
 from gpufpm.memory import require_memory
-from gpufpm.model.arrow import from_numpy
+from gpufpm.model.arrow import arrow_text, from_numpy, from_objects
 from gpufpm.model.jagged import Array, Jagged, Rows, spans
 from gpufpm.model.labels import Labels
 
@@ -48,6 +48,9 @@ class Collection(ABC, Generic[Row]):
 
     further: Mapping[str, Array] = field(default_factory=dict, kw_only=True)
     """The columns that only some tables of this kind have."""
+    added: Mapping[str, Array] = field(default_factory=dict, kw_only=True)
+    """Those that a user added to a frame or a file. They follow their rows into frames and files,
+    and play no part in anything else."""
 
     _stored: ClassVar[Mapping[str, str]]
     """For each column that is kept, the field that holds it. A column of sets comes first."""
@@ -126,7 +129,7 @@ class Collection(ABC, Generic[Row]):
         # Release 1.0.0 had a field for each further column, and pickled its caches too.
         further = {name: state[name] for name in FURTHER if state.get(name) is not None}
         known = {each.name: state[each.name] for each in fields(self) if each.name in state}
-        vars(self).update({"further": further} | known)
+        vars(self).update({"further": further, "added": {}} | known)
 
     @property
     def nbytes(self) -> int:
@@ -159,7 +162,8 @@ class Collection(ABC, Generic[Row]):
         import pyarrow as pa
 
         require_memory(8 * len(self) * len(self._names()), "the table", _IN_PARTS)
-        return pa.Table.from_arrays(list(map(self._arrow, self._names())), names=self._names())
+        columns = [*map(self._arrow, self._names()), *map(from_objects, self.added.values())]
+        return pa.Table.from_arrays(columns, list(map(arrow_text, [*self._names(), *self.added])))
 
     def to_pandas(self) -> pd.DataFrame:
         """A frame in which sets are tuples of labels."""
@@ -169,7 +173,7 @@ class Collection(ABC, Generic[Row]):
         return pandas.DataFrame(
             {
                 name: self._tuples(cells) if isinstance(cells, Jagged) else cells
-                for name, cells in self._columns().items()
+                for name, cells in {**self._columns(), **self.added}.items()
             }
         )
 
@@ -218,12 +222,14 @@ class Collection(ABC, Generic[Row]):
         return replace(self, further={n: further[n] for n in (*FURTHER, *further) if n in further})
 
     def _kept(self) -> dict[str, Cells]:
-        return {name: getattr(self, home) for name, home in self._stored.items()} | {**self.further}
+        stored = {name: getattr(self, home) for name, home in self._stored.items()}
+        return {**stored, **self.further, **self.added}
 
     def _holding(self, kept: Mapping[str, Cells]) -> Self:
         """The same kind of table with other rows."""
         changes: dict[str, Any] = {home: kept[name] for name, home in self._stored.items()}
         changes["further"] = {name: kept[name] for name in self.further}
+        changes["added"] = {name: kept[name] for name in self.added}
         return replace(self, **changes)
 
     @property
@@ -235,6 +241,8 @@ class Collection(ABC, Generic[Row]):
         return [cells for cells in self._kept().values() if isinstance(cells, Jagged)]
 
     def _array(self, name: str) -> Array:
+        if name in self.added:
+            return self.added[name].copy()
         if name not in self._names():
             names = ", ".join(self._names())
             raise NoColumnError(f"no column is named {name!r}; there are {names}")

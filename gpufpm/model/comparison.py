@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
@@ -16,7 +17,11 @@ from gpufpm.model.result import Result, Run
 from gpufpm.options.selecting import Criteria
 
 if TYPE_CHECKING:
+    import pandas as pd
     import pyarrow as pa
+
+GROUPS_KEY = "gpufpm.groups"
+"""Under it a frame has the groups' sizes, which the rows of a group without a count cannot tell."""
 
 
 class Contrast(NamedTuple):
@@ -58,6 +63,18 @@ class Comparison(Result[Contrast]):
             f"<Comparison: {len(self):,} itemsets in {len(self.groups):,} groups of "
             f"{self.run.transactions:,} transactions>"
         )
+
+    def to_arrow(self) -> pa.Table:
+        return super().to_arrow().replace_schema_metadata({GROUPS_KEY: self._group_facts()})
+
+    def to_pandas(self) -> pd.DataFrame:
+        frame = super().to_pandas()
+        frame.attrs[GROUPS_KEY] = self._group_facts()
+        return frame
+
+    def _group_facts(self) -> str:
+        facts = {"groups": list(self.groups), "group_sizes": [*map(int, self.groups.values())]}
+        return json.dumps(facts, default=str)
 
     def _filtered(self, criteria: Criteria) -> Comparison:
         if (highest := criteria.max_p_value) is not None:

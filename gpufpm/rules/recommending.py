@@ -9,7 +9,7 @@ by one in an index instead.
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
@@ -169,6 +169,8 @@ class Offers:
             best = Jagged.from_lengths(np.concatenate(lists), [*map(len, lists)])
         else:
             best = self._best_of_many(self._coded(rules, *_rows_and_labels(data)), top)
+        if rules.added:  # their names may be those of an offer's own columns
+            rules = replace(rules, added={})
         return Recommendations(best.map(self._items), self._reasons[best.values], rules, self._by)
 
     @cached_property
