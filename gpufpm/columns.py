@@ -1,17 +1,17 @@
-"""The columns of numbers that results can have.
+"""The columns that results can have, in memory and in files.
 
 A further column needs a line in `FURTHER` and an array in a result's `further`. Sorting, filters,
 frames, files and the terminal then pick it up.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from gpufpm.errors import InputError
 
 VERSION = 3
-"""The latest format of csv, jsonl and parquet."""
+"""The format in which results are saved as csv, jsonl and parquet."""
 
 
 class Column(NamedTuple):
@@ -20,8 +20,6 @@ class Column(NamedTuple):
     """A threshold outside these is a slip, such as 80 for 80%."""
     whole: bool = False
     low_is_best: bool = False
-    version: int = 1
-    """The first format version that stores it."""
 
 
 _FRACTION = Column(0, 1)
@@ -41,22 +39,68 @@ MEASURES = {
 }
 COUNTS = {"count": _COUNT, "antecedent_count": _COUNT, "consequent_count": _COUNT}
 FURTHER = {
-    "value": Column(version=2),
-    "consequent_value": Column(version=2),
+    "value": Column(),
+    "consequent_value": Column(),
     "p_value": _P_VALUE,
     "adjusted_p_value": _P_VALUE,
-    "improvement": Column(-1, 1, version=2),
-    "newly_covered": Column(lowest=1, whole=True, version=2),
+    "improvement": Column(-1, 1),
+    "newly_covered": Column(lowest=1, whole=True),
 }
 """Those that only some results have, in their order in a table."""
 OF_COMPARISONS = {
-    "difference": Column(0, 1, version=2),
-    "ratio": Column(lowest=0, version=2),
+    "difference": Column(0, 1),
+    "ratio": Column(lowest=0),
     "p_value": _P_VALUE,
     "adjusted_p_value": _P_VALUE,
 }
 """Beside a count and a support for each group."""
 COLUMNS = MEASURES | COUNTS | FURTHER | OF_COMPARISONS
+
+
+class Schema(NamedTuple):
+    """The columns of a saved result. Any other is one that a user added."""
+
+    sets: tuple[str, ...]
+    required: tuple[str, ...]
+    """The numbers that it always has."""
+    optional: tuple[str, ...]
+    derived: tuple[str, ...]
+    """These follow from the others, and loading computes them again."""
+    facts: Mapping[str, int]
+    """What each row of text says of the run, with the first format version that has it."""
+
+    def holds_numbers(self, name: str, names: Collection[str]) -> bool:
+        """Whether this column, among these `names`, is one of numbers that loading needs."""
+        if self is COMPARISONS and is_of_a_group(name):
+            group = name.partition("_")[2]
+            return f"count_{group}" in names and f"support_{group}" in names
+        return name in (*self.required, *self.optional)
+
+
+STATED_ELSEWHERE = "."
+"""In the place of a fact that another row has. Were it empty, pandas would warn of mixed types."""
+_FACTS = {"transactions": 1, "text_columns": 3, "version": 1}
+ITEMSETS = Schema(
+    sets=("items",),
+    required=("count",),
+    optional=tuple(FURTHER),
+    derived=("support",),
+    facts=_FACTS | {"target": 1, "found": 1, "tests": 3},
+)
+RULES = Schema(
+    sets=("antecedent", "consequent"),
+    required=tuple(COUNTS),
+    optional=tuple(FURTHER),
+    derived=tuple(MEASURES),
+    facts=_FACTS | {"tests": 3, "found": 3, "correction": 3},
+)
+COMPARISONS = Schema(
+    sets=("items",),
+    required=tuple(OF_COMPARISONS),
+    optional=(),
+    derived=("leader",),
+    facts=_FACTS | {"groups": 3, "group_sizes": 3},
+)
 
 BASKET_COLUMNS = ("id", "items", "weight", "values", "group", "gpufpm_baskets")
 """Of saved baskets. The last tells them from other tables, and holds the format version."""

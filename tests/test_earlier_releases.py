@@ -1,4 +1,7 @@
-"""A program written against an earlier release, and the files that it made, work today."""
+"""A program written against an earlier release, and the files that it made, work today.
+
+A line of printed.txt changes only with a change that the changelog gives an upgrade step for.
+"""
 
 import json
 import runpy

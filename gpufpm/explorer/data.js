@@ -22,7 +22,9 @@ async function unpack(json) {
       column.values = await inflated(arrays.shift(), column.isNumeric ? Float64Array : Uint32Array);
     }
   }
-  data.column = (name) => data.columns.find((column) => column.name === name);
+  // A column that a user added may have any name, and means nothing to the page.
+  data.own = data.columns.filter((column) => !column.isAdded);
+  data.column = (name) => data.own.find((column) => column.name === name);
   data.everyRow = new Uint32Array(data.rows).map((_, row) => row);
   return data;
 }
@@ -87,21 +89,18 @@ function firstOrder(data) {
 
 /** A set is a JSON array, whose bracket keeps a spreadsheet from taking a label for a formula. */
 function csvOf(data, rows) {
-  const quoted = (text) => `"${text.replaceAll('"', '""')}"`;
-  const plain = (text) => quoted(text.replace(/^[=+\-@]/, "'$&"));
   const cell = (column, row) => {
     if (column.kind === "sets") {
-      return quoted(`[${Array.from(codesOf(column, row), (code) => data.jsonLabels[code])}]`);
+      const labels = Array.from(codesOf(column, row), (code) => data.jsonLabels[code]);
+      return `"[${labels.join().replaceAll('"', '""')}]"`;
     }
     const value = column.values[row];
-    if (column.kind === "texts") return plain(column.texts[value]);
+    if (column.kind === "texts") return column.csvTexts[value];
     return isNaN(value) ? "" : String(value).replace("Infinity", "inf");
   };
-  const names = [...data.columns.map((column) => column.heading), ...Object.keys(data.rowFacts)];
-  const facts = Object.values(data.rowFacts);
-  const line = (row) => `${[...data.columns.map((column) => cell(column, row)), ...facts]}\n`;
+  const line = (row) => `${data.columns.map((column) => cell(column, row))},${data.csvFacts}\n`;
   // Excel reads UTF-8 only after a byte order mark.
-  return new Blob([`\ufeff${names.map(plain)}\n`, Array.from(rows, line).join("")], {
+  return new Blob([`\ufeff${data.csvHeader}\n`, Array.from(rows, line).join("")], {
     type: "text/csv",
   });
 }

@@ -14,8 +14,8 @@ const MOST_GROUPS_SHOWN = 4;
 
 const data = await unpack(byId("data").textContent);
 const noun = data.column("antecedent") ? "rule" : "itemset";
-const ofGroups = data.columns.filter((column) => /^(count|support)_/.test(column.name));
-const further = data.columns.filter((column) =>
+const ofGroups = data.own.filter((column) => /^(count|support)_/.test(column.name));
+const further = data.own.filter((column) =>
   ofGroups.includes(column)
     ? column.name.startsWith("count") || ofGroups.length > 2 * MOST_GROUPS_SHOWN
     : FURTHER_MEASURES.includes(column.name),

@@ -28,13 +28,14 @@ function numberWriter(data, column) {
         : digits(number);
 }
 
-function headingOf({ name, heading }) {
+function headingOf({ name, isAdded }) {
+  if (isAdded) return name;
   const special = new Map([
     ["antecedent", "If"],
     ["consequent", "Then"],
     ["zhangs_metric", "Zhang's metric"],
   ]);
-  const words = heading.replace("p_value", "p-value").replaceAll("_", " ");
+  const words = name.replace("p_value", "p-value").replaceAll("_", " ");
   return special.get(name) ?? words[0].toUpperCase() + words.slice(1);
 }
 

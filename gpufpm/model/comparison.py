@@ -73,7 +73,8 @@ class Comparison(Result[Contrast]):
         return frame
 
     def _group_facts(self) -> str:
-        facts = {"groups": list(self.groups), "group_sizes": [*map(int, self.groups.values())]}
+        names = [name.item() if isinstance(name, np.generic) else name for name in self.groups]
+        facts = {"groups": names, "group_sizes": [*map(int, self.groups.values())]}
         return json.dumps(facts, default=str)
 
     def _filtered(self, criteria: Criteria) -> Comparison:

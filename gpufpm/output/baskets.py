@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import io
-import json
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
@@ -17,19 +16,19 @@ from gpufpm.errors import OutputError
 from gpufpm.model.arrow import from_numpy
 from gpufpm.model.jagged import spans
 from gpufpm.model.transactions import Transactions
+from gpufpm.output.cells import json_text
 from gpufpm.output.files import write_all
 from gpufpm.output.parquet import stored_schema
 from gpufpm.output.syntax import SYNTAXES
 
 _ITEMS_AT_ONCE = 1 << 20
-_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str)
 
 
 def write_baskets(
     first: Transactions, batches: Iterable[Transactions], file: BinaryIO, format: str
 ) -> None:
     """Write `batches`, of which `first` is one, as csv or parquet."""
-    parts, names = _parts(first, batches), [*first._names(), BASKET_COLUMNS[-1]]
+    parts, names = _parts(batches), [*first._names(), BASKET_COLUMNS[-1]]
     if format == "csv":
         write_all([f"{','.join(names)}\n".encode()], file)
         write_all(map(_lines, parts), file)
@@ -41,10 +40,8 @@ def write_baskets(
             writer.write_table(part.to_arrow().append_column(names[-1], version).cast(schema))
 
 
-def _parts(first: Transactions, batches: Iterable[Transactions]) -> Iterator[Transactions]:
+def _parts(batches: Iterable[Transactions]) -> Iterator[Transactions]:
     for batch in batches:
-        if batch._names() != first._names():
-            raise OutputError("the batches of one file must have the same columns")
         for start, stop in spans(batch.baskets.offsets, _ITEMS_AT_ONCE):
             yield batch[start:stop]
 
@@ -58,11 +55,11 @@ def _lines(part: Transactions) -> bytes:
         spelled[code] = text.decode()
     carried = (part._column(name) for name in part._names()[2:])
     columns = [
-        map(_JSON.encode, part._ids.to_arrow().to_pylist()),
+        map(json_text, part._ids.to_arrow().to_pylist()),
         (f"[{','.join(items)}]" for items in part.baskets.map(spelled).tuples()),
-        *(map(_JSON.encode, np.asarray(cells).tolist()) for cells in carried),
+        *(map(json_text, np.asarray(cells).tolist()) for cells in carried),
         [BASKETS_VERSION] * len(part),
     ]
     lines = io.StringIO()
     csv.writer(lines, lineterminator="\n").writerows(zip(*columns, strict=True))
-    return lines.getvalue().encode(errors="backslashreplace")
+    return lines.getvalue().encode()

@@ -6,6 +6,8 @@ import math
 import shutil
 from collections.abc import Hashable, Iterable
 from contextlib import ExitStack
+from decimal import Decimal
+from numbers import Real
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
@@ -17,20 +19,25 @@ from xlsxwriter.exceptions import FileCreateError
 from gpufpm.errors import OutputError
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.result import Result
+from gpufpm.output.cells import json_text, shown
 from gpufpm.output.files import in_temporary_folder
-from gpufpm.output.people import MEANINGS, Table, shown
+from gpufpm.output.people import Table
 
 MOST_ROWS = 1_048_576 - 1  # the header takes one
 _MOST_CHARACTERS = 32_767
+_MOST_COLUMNS = 16_384
+_LARGEST_EXACT = 10**15 - 1  # Excel keeps 15 digits
 _ROWS_AT_ONCE = 1 << 12
 _WIDEST_COLUMN = 60
 _FILTER_BUTTON = 4  # characters of a heading that it would hide
 _TEXT = {"quote_prefix": True}  # a cell stays text even when someone edits it
-_HEADING = {"bold": True, "bottom": 1, "bg_color": "#E8EDF2"}
+_HEADING = {**_TEXT, "bold": True, "bottom": 1, "bg_color": "#E8EDF2"}
 
 
 def write_excel(batches: Iterable[Result], file: BinaryIO) -> None:
     table = Table.gather(batches, MOST_ROWS, "an Excel sheet")
+    if len(table.columns) > _MOST_COLUMNS:
+        raise OutputError(f"an Excel sheet holds up to {_MOST_COLUMNS:,} columns: write csv")
     with ExitStack() as cleanup:
         with in_temporary_folder():
             folder = cleanup.enter_context(TemporaryDirectory(prefix="gpufpm-"))
@@ -50,10 +57,13 @@ def _add_rows(book: Workbook, table: Table) -> None:
     sheet = book.add_worksheet(table.kind)
     labels = np.array([_in_a_list(label) for label in table.labels], object)
     columns = list(table.columns.values())
-    styles = [book.add_format(_style(column)) for column in columns]
+    styles = [
+        book.add_format(_style(column, name in table.last.added))
+        for name, column in table.columns.items()
+    ]
     heading = book.add_format(_HEADING)
     for place, (name, column) in enumerate(table.columns.items()):
-        sheet.write_string(0, place, name, heading)
+        _put(sheet, 0, place, name, heading)
         width = max(len(name) + _FILTER_BUTTON, _width(column, labels))
         sheet.set_column(place, place, min(width, _WIDEST_COLUMN))
     sheet.freeze_panes(1, 0)
@@ -72,7 +82,7 @@ def _add_facts(book: Workbook, table: Table) -> None:
     sheet.set_column(1, 1, 80)
     heading = book.add_format(_HEADING)
     plain = book.add_format({**_TEXT, "align": "left", "num_format": "#,##0"})
-    meanings = {name: MEANINGS[name] for name in table.columns if name in MEANINGS}
+    meanings = {name: table.meaning(name) for name in table.columns if table.meaning(name)}
     row = 0
     for names, entries in ((("Fact", "Value"), table.facts()), (("Column", "Meaning"), meanings)):
         for cells in (names, *entries.items()):
@@ -84,35 +94,57 @@ def _add_facts(book: Workbook, table: Table) -> None:
 
 def _put(sheet: Any, row: int, place: int, cell: Any, style: Any) -> None:
     """Never `sheet.write`, which would make formulas and links of text."""
-    if isinstance(cell, str):
-        if len(cell.encode("utf-16-le")) > 2 * _MOST_CHARACTERS:
-            raise OutputError(
-                f"an Excel cell holds up to {_MOST_CHARACTERS:,} characters, too few for "
-                f"{cell[:40]!r}...: write csv or parquet"
-            )
-        sheet.write_string(row, place, cell, style)
-    elif math.isfinite(cell):
+    if type(cell) is str:
+        _put_text(sheet, row, place, cell, style)
+    elif isinstance(cell, bool):
+        sheet.write_boolean(row, place, cell, style)
+    elif _is_exact_number(cell):
         sheet.write_number(row, place, cell, style)
-    elif math.isinf(cell):  # Excel has no such number, and sorts text above all that it has
-        sheet.write_string(row, place, str(cell), style)
+    elif cell is not None and cell == cell:  # Excel lacks infinity, and sorts text above numbers
+        nested = isinstance(cell, list | tuple | dict)
+        _put_text(sheet, row, place, json_text(cell) if nested else cell, style)
+
+
+def _is_exact_number(cell: Any) -> bool:
+    if type(cell) is float:  # the commonest kind is spared the slower checks
+        return math.isfinite(cell)
+    if isinstance(cell, int):
+        return abs(cell) <= _LARGEST_EXACT
+    return isinstance(cell, Real | Decimal) and math.isfinite(cell)
+
+
+def _put_text(sheet: Any, row: int, place: int, cell: object, style: Any) -> None:
+    """All text goes into the workbook here."""
+    text = shown(cell)
+    if len(text.encode("utf-16-le")) > 2 * _MOST_CHARACTERS:
+        raise OutputError(
+            f"an Excel cell holds up to {_MOST_CHARACTERS:,} characters, too few for "
+            f"{text[:40]!r}...: write csv or parquet"
+        )
+    if text.startswith("<r>"):  # XlsxWriter takes it for XML, but escapes the runs of rich text
+        sheet.write_rich_string(row, place, text[0], text[1], text[2:], style)
+    else:
+        sheet.write_string(row, place, text, style)
 
 
 def _cells(column: Jagged | Array, start: int, stop: int, labels: Array) -> list[Any]:
     if isinstance(column, Jagged):
         return [", ".join(items) for items in column.slice(start, stop).map(labels).tuples()]
     cells: list[Any] = column[start:stop].tolist()
-    return cells if column.dtype.kind in "iuf" else list(map(_in_a_list, cells))
+    return cells
 
 
 def _in_a_list(label: Hashable) -> str:
-    """Quotes keep a label with a comma whole. XlsxWriter would take <r>...</r> for markup."""
-    text = shown(label)
-    return f'"{text}"' if ", " in text or text.startswith("<r>") else text
+    """Quotes keep a label with a comma whole."""
+    text = str(label)
+    return f'"{text}"' if ", " in text else text
 
 
-def _style(column: Jagged | Array) -> dict[str, Any]:
-    if isinstance(column, Jagged) or column.dtype.kind not in "iuf":
+def _style(column: Jagged | Array, is_added: bool) -> dict[str, Any]:
+    if isinstance(column, Jagged):
         return _TEXT
+    if is_added or column.dtype == object:  # a user's number may be a year or an id
+        return _TEXT if str in map(type, column) else {}
     sizes = np.abs(column[np.isfinite(column) & (column != 0)])
     if column.dtype.kind in "iu":
         pattern = "#,##0"
@@ -129,5 +161,5 @@ def _width(column: Jagged | Array, labels: Array) -> int:
         widths = np.array([len(label) + 2 for label in labels], np.int64)
         return int(column.row_sums(widths[column.values]).max(initial=0))
     if column.dtype.kind not in "iuf":
-        return max((len(shown(cell)) + 2 for cell in set(column.tolist())), default=0)
+        return max((len(str(cell)) + 2 for cell in column.tolist()), default=0)
     return len(f"{np.abs(column[np.isfinite(column)]).max(initial=0):,.4f}") + 2

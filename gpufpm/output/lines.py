@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import reduce
-from itertools import chain
+from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gpufpm.columns import STATED_ELSEWHERE
 from gpufpm.errors import OutputError
+from gpufpm.model.comparison import Comparison
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result
 from gpufpm.model.transactions import Transactions
-from gpufpm.output.syntax import Syntax
+from gpufpm.output.syntax import Facts, Parts, Syntax, Words
 from gpufpm.output.texts import LabelTexts, Texts, join_lines
 
 if TYPE_CHECKING:
@@ -26,6 +28,7 @@ _ENDINGS_AT_ONCE = 1 << 12
 _DEVICE_ROWS_AT_ONCE = 30_000  # at a power of two, all columns would share their cache lines
 _HOST_VALUES = 1 << 21  # the host writes this many in about the time that a kernel takes to load
 _LAUNCHES_A_LOAD = 128
+_LONGEST_GPU_LINE = 1 << 14  # bytes: one lane writes whole lines, and a driver resets a slow launch
 _VALUES_A_NUMBER = 8  # it takes the host as long as so many labels
 _values_seen = Counter[str]()  # by the whole process, which loads a kernel only once
 
@@ -36,19 +39,32 @@ class Lines:
     def __init__(self, syntax: Syntax) -> None:
         self._syntax = syntax
         self._spell(Labels(()))
+        self._stated_tests = None
 
     def of(self, batch: Result | Transactions) -> Iterator[bytes | memoryview]:
-        if not len(batch):
-            return
+        """The lines of a batch that has rows."""
         if batch.labels is not self._labels:
             self._spell(batch.labels)
         if isinstance(batch, Transactions):
+            self._require_whole(batch)
             column = self._items(batch.baskets)
             yield from join_lines([column], Texts.from_list([b"\n"]), np.zeros(len(batch), np.intp))
-        elif isinstance(batch, Itemsets) and not batch.further:
-            yield from self._of_itemsets(batch)
-        else:
-            yield from self._of_rows(batch)
+            return
+        facts = self._syntax.facts(batch)
+        if isinstance(batch, Itemsets) and "tests" in facts:
+            # Their lines are short, so that this fact in each would slow the writing by a third.
+            if facts["tests"] != self._stated_tests:
+                self._stated_tests = facts["tests"]
+                yield from self._of_result(batch[:1], facts)
+                batch = batch[1:]
+            facts = {**facts, "tests": STATED_ELSEWHERE}
+        if len(batch):
+            yield from self._of_result(batch, facts)
+
+    def _of_result(self, batch: Result, facts: Facts) -> Iterator[bytes | memoryview]:
+        if isinstance(batch, Itemsets) and not (batch.further or batch.added):
+            return self._of_itemsets(batch, facts)
+        return self._of_rows(batch, facts)
 
     def _spell(self, labels: Labels) -> None:
         self._labels = labels
@@ -57,24 +73,28 @@ class Lines:
             self._unfit = np.zeros(len(labels), bool)
         else:
             spelled = list(map(self._syntax.label, labels))
-            self._unfit = np.array([text is None for text in spelled], bool)
+            uses = Counter(spelled)  # 7 and "7" would become one item
+            self._unfit = np.array([text is None or uses[text] > 1 for text in spelled], bool)
             self._spelled = [text or b"?" for text in spelled]
         self._by_opening: dict[bytes, LabelTexts] = {}
 
-    def _of_itemsets(self, batch: Itemsets) -> Iterator[bytes | memoryview]:
+    def _of_itemsets(self, batch: Itemsets, facts: Facts) -> Iterator[bytes | memoryview]:
         labels, sets = self._items(batch.sets)
         counts, picks, first_pick = _distinct(batch.counts)  # the count settles the rest of a line
         support = counts / max(batch.run.transactions, 1)
-        endings = self._endings({"count": counts, "support": support}, batch)
-        if device := _device_for(batch, "text", labels.code_dtype.itemsize, len(sets.values)):
+        numbers = {"count": counts, "support": support}
+        endings = _joined(self._syntax.ending(numbers, {}, facts), len(counts))
+        device = _device_for(batch, "text", labels.code_dtype.itemsize, len(sets.values))
+        if device and _suits(device, labels, [sets]):
             from gpufpm.output.device_lines import join_lines_on
 
             return join_lines_on(device, labels, sets, endings, picks, first_pick)
         return join_lines([(labels, sets)], endings, picks - first_pick)
 
-    def _of_rows(self, batch: Result) -> Iterator[bytes | memoryview]:
+    def _of_rows(self, batch: Result, facts: Facts) -> Iterator[bytes | memoryview]:
         values = _VALUES_A_NUMBER * len(batch) * len(batch._names())
-        device = None if "leader" in batch.further else _device_for(batch, "rows", 0, values)
+        only_numbers = not (isinstance(batch, Comparison) or batch.added)
+        device = _device_for(batch, "rows", 0, values) if only_numbers else None
         for part in pieces(batch, _DEVICE_ROWS_AT_ONCE if device else _ENDINGS_AT_ONCE):
             sets: dict[bytes, Jagged] = {}
             numbers = {}
@@ -83,14 +103,26 @@ class Lines:
                     sets[self._syntax.opening(name, first=not sets)] = self._fit(column)
                 else:
                     numbers[name] = column
-            if device:
+            ending = self._syntax.ending(numbers, part.added, facts)
+            if device and _suits(device, self._texts(b""), sets.values()):
                 from gpufpm.output.device_rows import spell_rows_on
 
-                parts: list[Any] = [*chain(*sets.items()), *self._syntax.ending(numbers, batch)]
+                parts: list[Any] = [*chain(*sets.items()), *ending]
                 yield from spell_rows_on(device, self._texts(b""), parts)
             else:
                 columns = [(self._texts(opening), column) for opening, column in sets.items()]
-                yield from join_lines(columns, self._endings(numbers, batch), np.arange(len(part)))
+                yield from join_lines(columns, _joined(ending, len(part)), np.arange(len(part)))
+
+    def _require_whole(self, batch: Transactions) -> None:
+        """Readers of FIMI skip blank lines and comments, which would raise every support."""
+        baskets, advice = batch.baskets, "write csv or parquet"
+        if not baskets.lengths.all():
+            raise OutputError(f"fimi has no form for an empty basket, and they count: {advice}")
+        marked = np.array([text.startswith((b"#", b"%", b"@")) for text in self._spelled])
+        firsts = baskets.values[baskets.offsets[:-1]] if marked.any() else baskets.values[:0]
+        if marked[firsts].any():
+            label = self._labels[firsts[marked[firsts].argmax()]]
+            raise OutputError(f"in fimi, a basket that opens with {label!r} is a comment: {advice}")
 
     def _items(self, sets: Jagged) -> tuple[LabelTexts, Jagged]:
         return self._texts(self._syntax.opening("items", first=True)), self._fit(sets)
@@ -109,10 +141,14 @@ class Lines:
             self._by_opening[opening] = LabelTexts(self._spelled, opening, self._syntax.separator)
         return self._by_opening[opening]
 
-    def _endings(self, numbers: dict[str, Array], batch: Result) -> Texts:
-        parts = self._syntax.ending(numbers, batch)
-        texts: list[Any] = [part if isinstance(part, bytes) else part.texts() for part in parts]
+
+def _joined(parts: Parts, rows: int) -> Texts:
+    texts: list[Any] = [part if isinstance(part, bytes) else part.texts() for part in parts]
+    if not any(isinstance(part, Words) for part in parts):
         return Texts.from_array(reduce(np.strings.add, texts))
+    # At a fixed width, every row would take the room of the longest text.
+    columns = (repeat(text, rows) if isinstance(text, bytes) else text for text in texts)
+    return Texts.from_list(list(map(b"".join, zip(*columns, strict=True))))
 
 
 def pieces(result: Result, rows: int) -> Iterator[Result]:
@@ -121,18 +157,24 @@ def pieces(result: Result, rows: int) -> Iterator[Result]:
 
 
 def _device_for(batch: Result, suite: str, variant: int, values: int) -> Device | None:
-    """The device that mined a batch, if it is at hand and these kernels are right and worth it."""
+    """Where a batch's text is made, if its run's device is at hand and kernels are worth it."""
     _values_seen[suite] += values
     worth_it = _values_seen[suite] > _HOST_VALUES and values > _HOST_VALUES // _LAUNCHES_A_LOAD
     if not worth_it or batch.run.device in ("", "host"):
         return None
-    from gpufpm.opencl.choice import trusted
+    from gpufpm.opencl.choice import text_device, trusted
     from gpufpm.opencl.device import devices
 
-    for device in devices():
-        if device.is_open and device.name == batch.run.device:
-            return device if trusted(device, suite, variant) else None
-    return None
+    used = next(
+        (each for each in devices() if each.is_open and each.name in batch.run.device), None
+    )
+    device = used and text_device(used)
+    return device if device and trusted(device, suite, variant) else None
+
+
+def _suits(device: Device, labels: LabelTexts, columns: Iterable[Jagged]) -> bool:
+    longest = (np.diff(labels.bound(sets)(np.arange(len(sets) + 1))).max() for sets in columns)
+    return device.shape == "cpu" or sum(longest) <= _LONGEST_GPU_LINE
 
 
 def _distinct(counts: Array) -> tuple[Array, Array, int]:

@@ -2,29 +2,25 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
+from gpufpm.columns import COMPARISONS, ITEMSETS, RULES, Schema
+from gpufpm.errors import warn
 from gpufpm.model.comparison import Comparison
 from gpufpm.model.itemsets import Itemsets
+from gpufpm.output.cells import csv_values
 from gpufpm.output.files import expanded
-from gpufpm.output.parquet import LABEL_FACTS, RUN_FACTS
 from gpufpm.output.tables import open_saved
-from gpufpm.rules.from_columns import (
-    COMPARISON_COLUMNS,
-    ITEMSET_COLUMNS,
-    RULE_COLUMNS,
-    Table,
-    frame_batches,
-    is_frame,
-    loading,
-)
+from gpufpm.rules.from_columns import from_frame, is_frame, loading
+from gpufpm.rules.loaded_table import Table, cells_of
 from gpufpm.rules.table import Rules
 
 
 def read_itemsets(path: Any) -> Itemsets:
     """Load itemsets that `write` saved as csv, jsonl or parquet, or take them from their frame."""
-    with loading(path):
-        return _table(path, ITEMSET_COLUMNS).itemsets()
+    itemsets: Itemsets = _load(path, ITEMSETS)
+    return itemsets
 
 
 def read_rules(path: Any) -> Rules:
@@ -32,20 +28,32 @@ def read_rules(path: Any) -> Rules:
 
     Measures follow from the counts.
     """
-    with loading(path):
-        return _table(path, RULE_COLUMNS).rules()
+    rules: Rules = _load(path, RULES)
+    return rules
 
 
 def read_comparison(path: Any) -> Comparison:
     """Load a comparison that `write` saved as csv, jsonl or parquet, or take it from its frame."""
-    with loading(path):
-        return _table(path, COMPARISON_COLUMNS).comparison()
+    found: Comparison = _load(path, COMPARISONS)
+    if unknown := [group for group, size in found.groups.items() if not size]:
+        warn(f"the sizes of the groups {unknown} were not saved, and are given as 0")
+    return found
 
 
-def _table(source: Any, required: tuple[str, ...]) -> Table:
+def _load(source: Any, schema: Schema) -> Any:
     if is_frame(source):
-        return Table(frame_batches(source), required)
-    saved, batches = open_saved(expanded(source))
-    facts = {name: saved[name] for name in (*RUN_FACTS, "found") if name in saved}
-    facts |= {name: tuple(saved.get(name, ())) for name in LABEL_FACTS}
-    return Table(batches, required, facts)
+        return from_frame(source, schema)
+    with loading(source):
+        saved = open_saved(expanded(source), schema)
+        table = Table(saved.batches, schema, saved.facts)
+        result = table.result()
+        if saved.is_typed or not len(result):
+            return result
+        # Only the whole of a column tells whether it holds numbers.
+        texts = table.listed("text_columns")
+        typed = {
+            name: cells_of(csv_values(cells.tolist(), is_text=name in texts))
+            for name, cells in result.added.items()
+            if cells.dtype == object
+        }
+        return replace(result, added={**result.added, **typed})

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result
+from gpufpm.output.cells import shown
+from gpufpm.output.facts import all_facts, shared_facts
 
 MEANINGS = {
     "antecedent": "If a basket has these items",
@@ -41,14 +43,7 @@ MEANINGS = {
     "improvement": "How far the confidence exceeds that of every simpler rule",
     "newly_covered": "Baskets that this rule explains and no rule before it did",
 }
-# Control characters, changes of writing direction, and what UTF-8 or XML cannot hold.
-_UNSHOWABLE = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _COPIES = 4  # of a table's numbers, on their way into a file
-
-
-def shown(label: Hashable) -> str:
-    """A label as text, with whatever would not show spelled as an escape."""
-    return _UNSHOWABLE.sub(lambda found: ascii(found[0])[1:-1], str(label))
 
 
 @dataclass(frozen=True)
@@ -72,12 +67,14 @@ class Table:
                 raise OutputError(f"{holder} holds up to {most_rows:,} rows: {advice}")
             kept.append(batch)
         require_memory(_COPIES * 8 * rows * len(kept[0]._names()), holder, advice)
-        parts = [batch._columns() for batch in kept]
-        if any(part.keys() != parts[0].keys() for part in parts):
-            raise OutputError("the batches of one file must have the same columns")
+        last = kept[-1]
+        if reduce(shared_facts, map(all_facts, kept)) != all_facts(last):  # of several runs
+            unknown = replace(last.run, tests=None, correction=None, found=None)
+            last = replace(last, run=unknown)  # type: ignore[call-arg]
+        parts = [{**batch._columns(), **batch.added} for batch in kept]
         labels = _recode(parts, [batch.labels for batch in kept])
         columns = {name: _joined([part[name] for part in parts]) for name in parts[0]}
-        return cls(columns, labels, kept[-1])
+        return cls(columns, labels, last)
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
@@ -85,6 +82,9 @@ class Table:
     @property
     def kind(self) -> str:
         return type(self.last).__name__
+
+    def meaning(self, name: str) -> str:
+        return "" if name in self.last.added else MEANINGS.get(name, "")
 
     def facts(self) -> dict[str, int | str]:
         """The facts of the run that are known and say something."""
@@ -102,6 +102,7 @@ class Table:
             "Most frequent itemsets": run.top_k,
             "Required items": ", ".join(map(shown, run.include)),
             "Excluded items": ", ".join(map(shown, run.exclude)),
+            "Correction of p-values": run.correction,
             "Algorithm": run.algorithm,
             "Device": run.device,
             "Written by": f"gpufpm {__version__}",

@@ -2,36 +2,39 @@
 
 from __future__ import annotations
 
-import json
 import math
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
+from functools import cache
 from numbers import Integral
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpufpm.columns import FURTHER, column_named
-from gpufpm.model.itemsets import Itemsets
+from gpufpm.columns import STATED_ELSEWHERE
+from gpufpm.model.comparison import Comparison
 from gpufpm.model.jagged import Array
 from gpufpm.model.result import Result
-from gpufpm.options.targets import TARGETS
+from gpufpm.output.cells import csv_cell, json_text
+from gpufpm.output.facts import row_facts
 from gpufpm.output.numerals import Numerals
 
-VERSION = max(column.version for column in FURTHER.values())
-"""The latest of what csv, jsonl and parquet store."""
+FACTS_HEADING = "gpufpm="
+"""Opens the last heading of a CSV that has facts to keep, and no row to hold them."""
+
+Facts = Mapping[str, Any]
 
 
 class Words(NamedTuple):
-    """A column of a few distinct names."""
+    """A column of any values."""
 
     column: Array
-    spell: Callable[[Hashable], bytes]
+    spell: Callable[[object], str]
 
-    def texts(self) -> Array:
-        spelled = {word: self.spell(word) for word in set(self.column)}
-        return np.array([spelled[word] for word in self.column], "S")
+    def texts(self) -> list[bytes]:
+        spell_text = cache(self.spell)
+        cells = self.column.tolist()
+        return [(spell_text if type(cell) is str else self.spell)(cell).encode() for cell in cells]
 
 
 Parts = list[bytes | Numerals | Words]
@@ -55,8 +58,11 @@ class Syntax(ABC):
         """What stands before the first label of a set, closing any set before it."""
 
     @abstractmethod
-    def ending(self, numbers: dict[str, Array], batch: Result) -> Parts:
+    def ending(self, numbers: dict[str, Array], added: Mapping[str, Array], facts: Facts) -> Parts:
         """What follows the last label of a line."""
+
+    def facts(self, batch: Result) -> Facts:
+        return {}
 
     def header(self, batch: Result) -> bytes:
         return b""
@@ -66,42 +72,48 @@ class JsonLines(Syntax):
     name = "jsonl"
     separator = b","
     holds = "its labels are text, finite numbers or booleans; give them as text"
+    _spell = staticmethod(json_text)
+    _odd_numbers = b"null", b"null"
 
     def label(self, label: Hashable) -> bytes | None:
         if type(label) is int:  # the commonest kind is spared the slower checks
             return b"%d" % label
-        if isinstance(label, str):  # escaped, a label cannot break a line or command a terminal
-            return json.dumps(label, ensure_ascii=not label.isprintable()).encode()
-        if isinstance(label, bool | np.bool_):
-            return b"true" if label else b"false"
-        if isinstance(label, Integral):
-            return b"%d" % int(label)
-        if isinstance(label, float | np.floating) and math.isfinite(label):
-            return repr(float(label)).encode()
-        return None
+        finite = isinstance(label, float | np.floating) and math.isfinite(label)
+        fits = isinstance(label, str | Integral | np.bool_) or finite
+        return json_text(label).encode() if fits else None
 
     def opening(self, column: str, first: bool) -> bytes:
         return (b"{" if first else b"],") + b'"%s":[' % column.encode()
 
-    def ending(self, numbers: dict[str, Array], batch: Result) -> Parts:
+    def ending(self, numbers: dict[str, Array], added: Mapping[str, Array], facts: Facts) -> Parts:
         parts: Parts = [b"]"]
-        for name, column in numbers.items():
-            parts += b",%s:" % self._word(name), self._cells(Numerals(column, b"null", b"null"))
-        facts = json.dumps(row_facts(batch), separators=(",", ":"))
-        return [*parts, b",%s\n" % facts[1:].encode()]
+        for name, cells in self._cells(numbers, added).items():
+            parts += f",{json_text(name)}:".encode(), cells
+        stated = {name: fact for name, fact in facts.items() if fact != STATED_ELSEWHERE}
+        return [*parts, f",{json_text(stated)[1:]}\n".encode()]
 
-    def _cells(self, numerals: Numerals) -> Numerals | Words:
-        return Words(numerals.column, self._word) if numerals.column.dtype == object else numerals
+    def facts(self, batch: Result) -> Facts:
+        return row_facts(batch)
 
-    def _word(self, word: Hashable) -> bytes:
-        """The name of a column or a group."""
-        return self.label(word) or self._word(str(word))
+    def _cells(
+        self, numbers: Mapping[str, Array], added: Mapping[str, Array]
+    ) -> dict[str, Numerals | Words]:
+        """Only in our own columns is it known what an infinite number may be written as."""
+        cells: dict[str, Numerals | Words] = {}
+        for name, column in {**numbers, **added}.items():
+            if column.dtype.kind in "iuf" and (name in numbers or not np.isinf(column).any()):
+                cells[name] = Numerals(column, *self._odd_numbers)
+            else:
+                cells[name] = Words(column, self._spell)
+        return cells
 
 
 class Csv(JsonLines):
     """A set is a JSON array in one cell. Its bracket keeps a spreadsheet from evaluating it."""
 
     name = "csv"
+    _spell = staticmethod(csv_cell)
+    _odd_numbers = b"inf", b""
 
     def label(self, label: Hashable) -> bytes | None:
         text = super().label(label)
@@ -110,27 +122,27 @@ class Csv(JsonLines):
     def opening(self, column: str, first: bool) -> bytes:
         return b'"[' if first else b']","['
 
-    def ending(self, numbers: dict[str, Array], batch: Result) -> Parts:
+    def ending(self, numbers: dict[str, Array], added: Mapping[str, Array], facts: Facts) -> Parts:
         parts: Parts = [b']"']
-        for column in numbers.values():
-            parts += b",", self._cells(Numerals(column))
-        facts = ["" if fact is None else str(fact) for fact in row_facts(batch).values()]
-        return [*parts, f",{','.join(facts)}\n".encode()]
+        for cells in self._cells(numbers, added).values():
+            parts += b",", cells
+        return [*parts, f",{','.join(map(csv_cell, facts.values()))}\n".encode()]
+
+    def facts(self, batch: Result) -> Facts:
+        return row_facts(batch, typed=False)
 
     def header(self, batch: Result) -> bytes:
-        return b",".join(map(self._word, [*batch._names(), *row_facts(batch)])) + b"\n"
-
-    def _word(self, word: Hashable) -> bytes:
-        """An apostrophe keeps a spreadsheet from evaluating text."""
-        text = re.sub(r"^[=+\-@]", r"'\g<0>", word) if isinstance(word, str) else str(word)
-        quoted = text if re.fullmatch(r"[\w .-]*", text) else '"{}"'.format(text.replace('"', '""'))
-        return quoted.encode(errors="backslashreplace")
+        facts = self.facts(batch)
+        names = [*batch._names(), *batch.added, *facts]
+        if isinstance(batch, Comparison) and not len(batch):
+            names.append(FACTS_HEADING + json_text(facts))
+        return f"{','.join(map(csv_cell, names))}\n".encode()
 
 
 class Fimi(Syntax):
     name = "fimi"
     separator = b" "
-    holds = "its labels are single words; use csv, jsonl or parquet"
+    holds = "its labels are single words, no two alike; use csv, jsonl or parquet"
 
     def label(self, label: Hashable) -> bytes | None:
         text = str(label)
@@ -139,7 +151,7 @@ class Fimi(Syntax):
     def opening(self, column: str, first: bool) -> bytes:
         return b""
 
-    def ending(self, numbers: dict[str, Array], batch: Result) -> Parts:
+    def ending(self, numbers: dict[str, Array], added: Mapping[str, Array], facts: Facts) -> Parts:
         return [b" (", Numerals(numbers["count"]), b")\n"]
 
 
@@ -154,7 +166,7 @@ class Spmf(Fimi):
     def opening(self, column: str, first: bool) -> bytes:
         return b"" if first else b" ==> "
 
-    def ending(self, numbers: dict[str, Array], batch: Result) -> Parts:
+    def ending(self, numbers: dict[str, Array], added: Mapping[str, Array], facts: Facts) -> Parts:
         parts: Parts = []
         for name, tag in self._TAGS:
             if name in numbers:
@@ -163,21 +175,3 @@ class Spmf(Fimi):
 
 
 SYNTAXES = {syntax.name: syntax for syntax in (Csv(), JsonLines(), Fimi(), Spmf())}
-
-
-def version_of(batch: Result) -> int:
-    """The earliest format version that holds it whole, so that older releases open all they can."""
-    return max((column_named(name).version for name in batch.further), default=1)
-
-
-def row_facts(batch: Result) -> dict[str, int | str | None]:
-    """Every row repeats these, so that any rows of a file, in any order, still load."""
-    run = batch.run
-    facts: dict[str, int | str | None] = {"transactions": int(run.transactions)}
-    if isinstance(batch, Itemsets):
-        facts["target"] = run.target
-        # All the closed sets give the count of any subset; `found` shows that none is missing.
-        unfiltered = run.min_len == 1 and not (run.max_len or run.include)
-        if unfiltered and TARGETS[run.target].gives_every_count:
-            facts["found"] = run.found
-    return facts | {"version": version_of(batch)}

@@ -9,11 +9,13 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from gpufpm.errors import OptionError
+from gpufpm.errors import OptionError, OutputError
+from gpufpm.model.comparison import Comparison
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.result import Result
 from gpufpm.model.transactions import Transactions
 from gpufpm.options import positive_integer
+from gpufpm.output.facts import schema_of
 from gpufpm.output.files import FilePath, Text, replacing, reporting, write_all, write_behind
 from gpufpm.output.lines import Lines
 from gpufpm.output.syntax import SYNTAXES, Syntax
@@ -30,6 +32,7 @@ _OTHER_EXTENSIONS = {
     "txt": "fimi",
     "htm": "html",
 }
+_OTHER_COLUMNS = "the batches of one file must have the same columns: write a file for each"
 
 Batch = Result | Transactions
 
@@ -95,7 +98,7 @@ class _Batches:
         if hasattr(result, "__arrow_c_stream__") and not isinstance(result, Batch):
             from gpufpm.rules.from_columns import as_result
 
-            result = as_result(result)
+            result = as_result(result, to_write=True)
         whole = isinstance(result, Batch) or not isinstance(result, Iterable)
         self._rest = iter([result] if whole else result)
         self.first: Any = next(self._rest, None)
@@ -104,6 +107,12 @@ class _Batches:
                 "`result` is Itemsets, Rules, their frame or an unused iterator of them, "
                 f"not this {type(result).__name__}"
             )
+        if isinstance(self.first, Result):
+            for name in self.first.added.keys() & schema_of(self.first).facts.keys():
+                raise OutputError(
+                    f"a saved result has a column {name} of its own, which would take the place "
+                    "of yours: rename it"
+                )
         self.rows = 0
 
     def __iter__(self) -> Iterator[Any]:
@@ -111,8 +120,14 @@ class _Batches:
             if type(batch) is not type(self.first):
                 kinds = f"{type(self.first).__name__} and {type(batch).__name__}"
                 raise OptionError(f"one file cannot hold both {kinds}")
+            if _column_names(batch) != _column_names(self.first):
+                raise OutputError(_OTHER_COLUMNS)
             self.rows += len(batch)
             yield batch
+
+
+def _column_names(batch: Batch) -> list[str]:
+    return [*batch._names(), *batch.added]
 
 
 def _write(batches: _Batches, file: BinaryIO, format: str) -> int:
@@ -126,7 +141,7 @@ def _write(batches: _Batches, file: BinaryIO, format: str) -> int:
             raise OptionError(f"transactions are written as csv, parquet or fimi, not as {format}")
         if batches.first.weights is not None:
             raise OptionError("fimi has no form for weights: set `format` to csv or parquet")
-    elif "leader" in batches.first.further:
+    elif isinstance(batches.first, Comparison):
         check_comparison_format(format)
     elif not isinstance(batches.first, Itemsets):
         check_rule_format(format)
@@ -149,6 +164,13 @@ def _write(batches: _Batches, file: BinaryIO, format: str) -> int:
 
 def _texts(batches: _Batches, syntax: Syntax) -> Iterator[Iterable[Text]]:
     """The texts of each batch, which are made only as they are asked for."""
-    if isinstance(batches.first, Result):
+    lines, written = Lines(syntax), None
+    for batch in filter(len, batches):
+        header = syntax.header(batch) if isinstance(batch, Result) else b""
+        if written is None:
+            yield [written := header]
+        elif header != written:
+            raise OutputError(_OTHER_COLUMNS)
+        yield lines.of(batch)
+    if written is None and isinstance(batches.first, Result):
         yield [syntax.header(batches.first)]
-    yield from map(Lines(syntax).of, batches)

@@ -39,7 +39,7 @@ def test_rules_are_text_and_numbers_under_a_frozen_header_with_filters():
 def test_labels_stay_text():
     labels = [*LABELS, 7, "a\0\nb", "\ud800"]
     cells = workbook(mined([[label] for label in labels]))["Itemsets"]["A"][1:]
-    spelled = {"a, b": '"a, b"', LABELS[4]: f'"{LABELS[4]}"'}
+    spelled = {"a, b": '"a, b"'}
     wanted = {spelled.get(label, label) for label in LABELS} | {"7", r"a\x00\nb", r"\ud800"}
     assert {cell.value for cell in cells} == wanted
     assert all(cell.data_type == "s" and cell.quotePrefix and not cell.hyperlink for cell in cells)

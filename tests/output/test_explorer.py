@@ -244,6 +244,29 @@ def test_a_comparison_starts_at_its_greatest_difference(opened):
     assert {"Count nov", "Support nov"} < set(page.locator("th").all_inner_texts())
 
 
+def test_a_comparison_s_download_has_its_groups(opened):
+    groups = {"=a\n": [["tea"]], "<b>": [["jam"]] * 2, "7": [["rye"]] * 3}
+    found = gpufpm.compare(groups, min_count=1, device="host").filter(include="tea")
+    page = opened(found)
+    assert page.inner_text("#sentence").startswith(r"100% of the baskets in =a\n have tea")
+    loaded = gpufpm.read_comparison(downloaded(page))
+    assert (list(loaded), loaded.groups) == (list(found), found.groups)
+
+
+def test_added_columns_of_any_name_are_shown_and_downloaded(opened, rules):
+    added = {
+        "leader": ["=a\n", None, "<i>"],
+        "items": [2**60 + 1, 2, 3],
+        "count_x": ["1", "2", "3"],
+    }
+    page = opened(rules.sorted("lift")[:3].to_pandas().assign(**added))
+    assert page.locator("th").all_inner_texts()[-3:] == list(added)
+    assert page.locator("td.texts").all_inner_texts()[:3] == [r"=a\n", str(2**60 + 1), "1"]
+    assert page.inner_text("#sentence").startswith("Of the ")
+    loaded = gpufpm.read_rules(downloaded(page))
+    assert {name: loaded[name].tolist() for name in added} == added
+
+
 def test_a_notebook_shows_it_inline(opened):
     rules = rules_of(HOSTILE)
     page = opened(f"<!doctype html><meta charset=utf-8>{gpufpm.explore(rules)._repr_html_()}")

@@ -12,7 +12,7 @@ import pytest
 
 import gpufpm
 from gpufpm.model.labels import Labels
-from gpufpm.output import parquet, syntax, tables
+from gpufpm.output import facts, parquet, tables
 
 SAVED = Path(__file__).parents[1] / "saved"
 D = oracle.letters("abc", "abc", "ab", "ac", "bd", "d")
@@ -166,7 +166,7 @@ def test_a_resaved_csv_loads_the_same(how, save):
         ({"change": with_cell("items", "[1,1]")}, "holds 1 twice"),
         ({"change": with_cell("transactions", "9")}, "different runs"),
         ({"change": lambda rows: [row[:3] for row in rows]}, "lacks the column transactions"),
-        ({"change": lambda rows: [*rows, rows[1][:2]]}, "has 2 cells where the table has 6"),
+        ({"change": lambda rows: [*rows, rows[1][:2]]}, "has 2 cells where the table has 7"),
         ({"change": lambda rows: rows[1:]}, "no header"),
         ({"change": lambda rows: []}, "no header"),
     ],
@@ -178,14 +178,18 @@ def test_a_damaged_csv_names_the_cause(how, cause, save):
 
 def test_jsonl_that_other_tools_edited_loads(save):
     path = save(rules := rules_of(mine()), "jsonl")
-    rows = [dict(reversed(json.loads(line).items()), note=[1]) for line in path.read_text().split()]
+    rows = [
+        dict(reversed(json.loads(line).items()), note=[1]) for line in path.read_text().splitlines()
+    ]
     path.write_text("\ufeff" + "\r\n\r\n".join(map(json.dumps, rows)), encoding="utf-8")
     assert list(gpufpm.read_rules(path)) == list(rules)
 
 
 def test_rules_with_and_without_p_values_do_not_mix(save, monkeypatch):
     monkeypatch.setattr(tables, "_ROWS_AT_ONCE", 1)
-    path = save([rules_of(mine()), rules_of(mine(), p_values=True)], "jsonl")
+    first = save(rules_of(mine()), "jsonl").read_text()
+    path = save(rules_of(mine(), p_values=True), "jsonl")
+    path.write_text(first + path.read_text())
     with pytest.raises(gpufpm.InputError, match="only some of its rows have p_value"):
         gpufpm.read_rules(path)
 
@@ -226,9 +230,8 @@ def test_other_files_are_refused(save, tmp_path):
 
 @stored_formats
 def test_a_newer_version_is_refused(format, save, monkeypatch):
-    for module in syntax, parquet:
-        monkeypatch.setattr(module, "version_of", lambda _: 3)
-    with pytest.raises(gpufpm.InputError, match=r"version 3.*upgrade gpufpm"):
+    monkeypatch.setattr(facts, "VERSION", 4)
+    with pytest.raises(gpufpm.InputError, match=r"version 4.*upgrade gpufpm"):
         gpufpm.read_itemsets(save(mine(), format))
 
 

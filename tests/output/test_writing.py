@@ -37,11 +37,15 @@ def written(result, format):
     [
         ("fimi", "4 9 17 (2)\n"),
         ("spmf", "4 9 17 #SUP: 2\n"),
-        ("csv", 'items,count,support,transactions,target,version\n"[4,9,17]",2,0.5,4,maximal,1\n'),
+        (
+            "csv",
+            "items,count,support,transactions,target,tests,version\n"
+            '"[4,9,17]",2,0.5,4,maximal,sets 7 6 2 3,3\n',
+        ),
         (
             "jsonl",
             '{"items":[4,9,17],"count":2,"support":0.5,'
-            '"transactions":4,"target":"maximal","version":1}\n',
+            '"transactions":4,"target":"maximal","tests":"sets 7 6 2 3","version":3}\n',
         ),
     ],
 )
@@ -195,9 +199,37 @@ def test_the_kernel_spells_every_kind_of_number(shape):
 
 
 def test_transactions_are_written_as_fimi():
-    assert written(gpufpm.read([[3, 10], [], [3]]), "fimi") == "3 10\n\n3\n"
+    assert written(gpufpm.read([[3, 10], [3]]), "fimi") == "3 10\n3\n"
     with pytest.raises(gpufpm.OptionError, match="as csv, parquet or fimi"):
         written(gpufpm.read(D), "jsonl")
+
+
+@pytest.mark.filterwarnings("ignore::gpufpm.GpufpmWarning")
+@pytest.mark.parametrize(
+    ("baskets", "cause"),
+    [
+        ([[4], [], [4, 5]], "empty basket"),
+        ([["4", "5"], ["#6", "4"]], "opens with '#6' is a comment"),
+        ([[4], ["4", 5]], "no two alike"),
+    ],
+)
+def test_fimi_refuses_baskets_that_would_not_come_back(baskets, cause, tmp_path):
+    with pytest.raises(gpufpm.OutputError, match=cause):
+        gpufpm.write([gpufpm.read([[9]]), gpufpm.read(baskets)], tmp_path / "a.dat")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet", "xlsx", "html"])
+def test_batches_with_other_columns_are_refused(format):
+    plain = gpufpm.find_rules(mine(), min_confidence=0.7)
+    with pytest.raises(gpufpm.OutputError, match="same columns"):
+        written([plain, plain.filter(p_values=True)], format)
+
+
+@pytest.mark.parametrize("format", ["parquet", "xlsx", "html"])
+def test_a_file_with_one_number_of_baskets_refuses_batches_of_other_data(format):
+    with pytest.raises(gpufpm.OutputError, match="different data, with transactions of 6 and 12"):
+        written([mine(), mine(D * 2)], format)
 
 
 def test_the_extension_picks_the_format_unless_one_is_given(tmp_path):

@@ -1,0 +1,77 @@
+"""What a file says of the run that gave its rows. rules/from_columns.py is the other end.
+
+A loader ignores a fact that it does not know, and keeps a column that it does not know as an added
+one. So a new fact or column needs no new format version, unless it changes what others mean.
+"""
+
+from __future__ import annotations
+
+from dataclasses import fields
+from typing import Any
+
+from gpufpm.columns import COMPARISONS, ITEMSETS, RULES, VERSION, Schema
+from gpufpm.errors import OutputError
+from gpufpm.model.comparison import Comparison
+from gpufpm.model.itemsets import Itemsets
+from gpufpm.model.result import Result
+from gpufpm.options.targets import TARGETS
+from gpufpm.output.cells import looks_typed
+
+_LEFT_OUT = ("device", "seconds", "launches", "tested", "found")
+"""The fields of `Run` that say how it ran, and one that a stream knows only at its end."""
+
+
+def schema_of(result: Result) -> Schema:
+    if isinstance(result, Comparison):
+        return COMPARISONS
+    return ITEMSETS if isinstance(result, Itemsets) else RULES
+
+
+def all_facts(result: Result) -> dict[str, Any]:
+    """For a format that states them once."""
+    names = (each.name for each in fields(result.run) if each.name not in _LEFT_OUT)
+    facts = {name: getattr(result.run, name) for name in names}
+    return {"version": VERSION, **facts, **_of_groups(result)}
+
+
+def row_facts(batch: Result, typed: bool = True) -> dict[str, Any]:
+    """Every row repeats these, so that any rows of a file, in any order, still load.
+
+    `typed` is whether the format tells the text 7 from the number.
+    """
+    run, schema = batch.run, schema_of(batch)
+    facts: dict[str, Any] = {"transactions": int(run.transactions)}
+    if schema is ITEMSETS:
+        facts["target"] = run.target
+        # All the closed sets give the count of any subset; `found` shows that none is missing.
+        unfiltered = run.min_len == 1 and not (run.max_len or run.include)
+        if unfiltered and TARGETS[run.target].gives_every_count:
+            facts["found"] = run.found
+    if run.tests and "tests" in schema.facts:
+        facts["tests"] = str(run.tests)
+    if run.tests and schema is RULES:
+        facts["found"] = run.found
+    if schema is RULES and run.correction:
+        facts["correction"] = run.correction
+    facts |= _of_groups(batch)
+    if texts := [name for name, cells in batch.added.items() if not typed and looks_typed(cells)]:
+        facts["text_columns"] = texts
+    return facts | {"version": VERSION}
+
+
+def shared_facts(one: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
+    """What holds for the batches of both. Supports and groups must mean the same in all."""
+    for name in "transactions", "groups", "group_sizes":
+        if one.get(name) != other.get(name):
+            raise OutputError(
+                f"the batches come from different data, with {name} of {one.get(name)} and "
+                f"{other.get(name)}: write a file for each"
+            )
+    return {name: fact for name, fact in one.items() if other.get(name) == fact}
+
+
+def _of_groups(result: Result) -> dict[str, Any]:
+    """A size of 0 is one that the result's source did not tell."""
+    if not isinstance(result, Comparison) or not all(result.groups.values()):
+        return {}
+    return {"groups": list(result.groups), "group_sizes": [*map(int, result.groups.values())]}

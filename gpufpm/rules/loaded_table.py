@@ -1,0 +1,351 @@
+"""Batches of plain columns, joined into a result. output/facts.py is the other end."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import fields
+from itertools import chain, count, groupby
+from typing import Any, get_args
+
+import numpy as np
+
+from gpufpm.columns import (
+    COMPARISONS,
+    COUNTS,
+    FURTHER,
+    OF_COMPARISONS,
+    RULES,
+    STATED_ELSEWHERE,
+    VERSION,
+    Schema,
+    check_versions,
+    is_of_a_group,
+)
+from gpufpm.errors import InputError
+from gpufpm.model.comparison import Comparison
+from gpufpm.model.itemsets import Itemsets
+from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.labels import Labels
+from gpufpm.model.result import Run, Target
+from gpufpm.reading.cargo import settled_groups
+from gpufpm.rules.table import Rules
+from gpufpm.statistics.families import parse_family
+
+Columns = dict[str, Any]
+"""Each is a list of Python values, or an Arrow or NumPy array."""
+
+_NUMBER_TYPES = {bool: np.bool_, int: np.int64, float: np.float64}
+_OF_NUMPY = np.ndarray, np.number, np.bool_
+_SUPPORT_TOLERANCE = 1e-8  # a spreadsheet keeps nine digits
+
+
+class Table:
+    """The columns of a file or a frame, with their labels coded.
+
+    `facts` are what it says outside its rows: a version if it is a file, and perhaps fields of
+    `Run`. Columns may give more of them.
+    """
+
+    def __init__(
+        self, batches: Iterable[Columns], schema: Schema, facts: Mapping[str, Any] | None = None
+    ) -> None:
+        self.facts = dict(facts or {})
+        self._schema = schema
+        self._rows = 0
+        self._parts: dict[str, list[Any]] = defaultdict(list)
+        self._added: dict[str, dict[int, Array]] = defaultdict(dict)
+        """The parts of each, by their first row."""
+        self._indices: dict[Hashable, int] = defaultdict(count().__next__)
+        for batch in batches:
+            self._add(batch)
+        self.labels, self._codes = Labels.sort(list(self._indices))
+
+    def result(self) -> Any:
+        if self._schema is COMPARISONS:
+            return self._comparison()
+        return self._rules() if self._schema is RULES else self._itemsets()
+
+    def _itemsets(self) -> Itemsets:
+        run = self._run()
+        sets, counts = self.sets("items"), self._whole("count", run)
+        return Itemsets(sets, counts, self.labels, run, **self._other_columns(run))
+
+    def _rules(self) -> Rules:
+        """Measures follow from the counts."""
+        run = self._run()
+        both, antecedent, consequent = (self._whole(name, run) for name in COUNTS)
+        if (both > np.minimum(antecedent, consequent)).any():
+            raise InputError("the count of a rule exceeds that of one of its sides")
+        left, right = map(self.sets, RULES.sets)
+        others = self._other_columns(run)
+        return Rules(left, right, both, antecedent, consequent, self.labels, run, **others)
+
+    def _comparison(self) -> Comparison:
+        """A group whose size is neither stated nor follows from its rows has the size 0."""
+        groups = self._stated_groups() or self._derived_groups()
+        further = {f"count_{group}": self._whole(f"count_{group}", None) for group in groups}
+        supports = {f"support_{group}": self._numbers(f"support_{group}") for group in groups}
+        if any(len(cells) != self._rows for cells in (further | supports).values()):
+            raise InputError("it lacks the counts or the supports of some groups")
+        shares = np.array([*further.values()]) / np.maximum([[*groups.values()]], 1).T
+        agree = np.allclose(shares, [*supports.values()], _SUPPORT_TOLERANCE, 0)
+        if not agree and "groups" not in self.facts:
+            raise InputError("its supports are rounded, and do not tell the sizes of the groups")
+        if (shares > 1).any():
+            raise InputError("the count of an itemset exceeds the size of its group")
+        further["leader"] = shares.argmax(axis=0).astype(np.int16)
+        further |= {name: self._numbers(name) for name in OF_COMPARISONS}
+        further["ratio"][np.isnan(further["ratio"])] = np.inf  # which JSON has no form for
+        others = [name for name in self._parts if name not in ("items", *further, *supports)]
+        added = {name: self._numbers(name) for name in others} | self._added_columns()
+        run = _run_of({"transactions": sum(groups.values()), "min_count": 1} | self.facts)
+        sets = self.sets("items")
+        return Comparison(sets, groups, self.labels, run, further=further, added=added)
+
+    def sets(self, name: str) -> Jagged:
+        codes = self._codes.astype(self.labels.code_dtype)
+        sets = Jagged.concatenate([part.map(codes).sort_rows() for part in self._parts[name]])
+        repeats = sets.values[1:] == sets.values[:-1]
+        repeats[sets.offsets[1:-1] - 1] = False
+        for code in sets.values[1:][repeats][:1]:
+            raise InputError(f"a set in {name} holds {self.labels[code]!r} twice")
+        return sets
+
+    def _numbers(self, name: str) -> Array:
+        return np.concatenate([np.empty(0), *self._parts[name]])
+
+    def _whole(self, name: str, run: Run | None) -> Array:
+        numbers = self._numbers(name)
+        # Rules may have covered the baskets of other data.
+        most = run.transactions if run and name in COUNTS else 2**53
+        wrong = ~((numbers >= 0) & (numbers <= most) & (numbers == np.floor(numbers)))
+        for row in np.flatnonzero(wrong)[:1]:
+            raise InputError(f"the {name} of row {row + 1} is not a whole number from 0 to {most}")
+        return numbers.astype(np.int64)
+
+    def _other_columns(self, run: Run) -> dict[str, Any]:
+        further = {
+            name: self._whole(name, run) if column.whole else self._numbers(name)
+            for name, column in FURTHER.items()
+            if name in self._parts
+        }
+        for name, cells in further.items():
+            if len(cells) != self._rows:
+                raise InputError(f"only some of its rows have {name}")
+        return {"further": further, "added": self._added_columns()}
+
+    def _added_columns(self) -> dict[str, Array]:
+        return {name: _whole_column(parts, self._rows) for name, parts in self._added.items()}
+
+    def _stated_groups(self) -> dict[Hashable, int]:
+        names, sizes = (self.listed(name) for name in ("groups", "group_sizes"))
+        sound = all(type(size) is int and 0 <= size < 2**53 for size in sizes)
+        sound &= all(isinstance(name, Hashable) for name in names)
+        if not sound or len(names) != len(sizes) or len(set(map(str, names))) < len(names):
+            raise InputError("groups and group_sizes do not give a size for each group")
+        return dict(zip(names, sizes, strict=True))
+
+    def _derived_groups(self) -> dict[Hashable, int]:
+        """For version 2 and for frames: a group's size follows from its counts and supports."""
+        texts = [name.removeprefix("count_") for name in self._parts if name.startswith("count_")]
+        if len(texts) < 2 or any(map(is_of_a_group, self._added)):
+            raise InputError(
+                "it lacks the counts or the supports of some groups; an empty comparison keeps "
+                "its groups in csv and parquet"
+            )
+        sizes = []
+        for text in texts:
+            most = self._whole(f"count_{text}", None).max(initial=0)
+            share = self._numbers(f"support_{text}").max(initial=0)
+            sizes.append(round(most / share) if most / 2**53 < share <= 1 else 0)
+        transactions = self.facts.get("transactions")
+        if sizes.count(0) == 1 and isinstance(transactions, int):
+            sizes[sizes.index(0)] = max(transactions - sum(sizes), 0)
+        labels, codes = settled_groups(texts)
+        return {labels[code]: size for code, size in zip(codes.tolist(), sizes, strict=True)}
+
+    def listed(self, name: str) -> list[Any]:
+        """A fact that is a list, which a cell of text holds as JSON."""
+        fact = self.facts.get(name, [])
+        with suppress(ValueError, RecursionError):
+            fact = json.loads(fact) if isinstance(fact, str) else fact
+        if not isinstance(fact, list):
+            raise InputError(f"{name} holds {fact!r:.80}, which is no list")
+        return fact
+
+    def _add(self, batch: Columns) -> None:
+        schema = self._schema
+        version = self._version(batch) if schema.facts else 0
+        for name in (*schema.sets, *schema.required):
+            if name not in batch:
+                raise InputError(_missing_column(name, batch))
+        tells_size = "support" in schema.derived  # where the number of baskets is not stated
+        for name, column in batch.items():
+            if name in schema.sets:
+                self._parts[name].append(self._indexed(name, column))
+            elif schema.holds_numbers(name, batch) or (name == "support" and tells_size):
+                self._parts[name].append(_floats(name, column))
+            elif schema.facts.get(name, VERSION + 1) <= version:
+                self._note(name, [] if name == "version" else column)
+            elif name not in schema.derived:
+                self._added[name][self._rows] = cells_of(column)
+        self._rows += len(batch[schema.sets[0]])
+
+    def _version(self, batch: Columns) -> int:
+        """A column that later versions have as a fact is a user's own in an earlier one.
+
+        It is 0 for a frame that was not read from a file, and so has no facts.
+        """
+        if "version" not in self.facts and "transactions" not in batch:
+            return 0
+        return latest_version(batch.get("version", []), self.facts.get("version", VERSION))
+
+    def _indexed(self, name: str, column: Any) -> Jagged:
+        """Rows of labels as rows of indices, numbered as they are first met."""
+        problem = InputError(f"each cell of {name} must be a list of one or more labels")
+        try:
+            if isinstance(column, list):
+                kinds = set(map(type, column))
+                if not kinds <= {list, tuple, set, frozenset, np.ndarray}:
+                    raise problem
+                if np.ndarray in kinds:  # what pandas makes of Arrow's lists
+                    column = [np.asarray(cell).tolist() for cell in column]
+                lengths = np.fromiter(map(len, column), np.int64, len(column))
+                indices = self._indices_of(chain.from_iterable(column))
+            else:
+                lengths = column.value_lengths().fill_null(0).to_numpy()
+                coded = column.flatten().dictionary_encode()
+                if coded.null_count:
+                    raise problem
+                indices = self._indices_of(coded.dictionary.to_pylist())[coded.indices.to_numpy()]
+        except (TypeError, AttributeError):
+            raise problem from None
+        if None in self._indices or not lengths.all():
+            raise problem
+        return Jagged.from_lengths(indices, lengths)
+
+    def _indices_of(self, labels: Any) -> Array:
+        return np.fromiter(map(self._indices.__getitem__, labels), np.int32)
+
+    def _note(self, name: str, column: Any) -> None:
+        # A rule that states no tests is of another run than one that does.
+        skips_empty = not (self._schema is RULES and name == "tests")
+        for value in _distinct(column, skips_empty):
+            if value == STATED_ELSEWHERE or self.facts.setdefault(name, value) == value:
+                continue
+            if name == "transactions" or (self._schema is not RULES and name != "tests"):
+                raise InputError(
+                    f"its rows come from different runs: {name} is both "
+                    f"{self.facts[name]} and {value}"
+                )
+            self.facts[name] = None  # rows of several searches have no one family of tests
+
+    def _run(self) -> Run:
+        facts, counts = dict(self.facts), self._numbers("count")
+        if "transactions" not in facts:
+            facts["transactions"] = self._transactions_from_support(counts)
+        known = counts[np.isfinite(counts)]
+        facts.setdefault("min_count", int(known.min()) if len(known) else 1)
+        return _run_of(facts)
+
+    def _transactions_from_support(self, counts: Array) -> int:
+        """For frames, and Parquet that another tool rewrote. Rounded supports prove nothing."""
+        if not len(counts):
+            return 0
+        supports = self._numbers("support")
+        if len(supports) == len(counts) and supports.max() > 0:
+            transactions = np.rint(counts.max() / supports.max())
+            if 0 < transactions < 2**53 and (counts / transactions == supports).all():
+                return int(transactions)
+        raise InputError(
+            "it lacks the column transactions, the number of baskets that were mined, "
+            "and unrounded supports to tell it from"
+        )
+
+
+def latest_version(column: Any, default: int = VERSION) -> int:
+    versions = _distinct(column) or [default]
+    check_versions(versions)
+    return max(int(float(version)) for version in versions)
+
+
+def cells_of(column: Any) -> Array:
+    """A user's column as an array of numbers or flags if it is one, and otherwise of objects."""
+    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
+        # 0.1 is meant, not 0.100000001
+        return column.astype(str).astype(float) if column.dtype in ("f2", "f4") else column
+    if hasattr(column, "to_pylist"):
+        if str(column.type) in ("halffloat", "float", "double"):
+            return cells_of(column.to_numpy(zero_copy_only=False))
+        column = column.to_pylist()
+    values = list(column)
+    if any(issubclass(kind, _OF_NUMPY) for kind in set(map(type, values))):
+        values = [cell.tolist() if isinstance(cell, _OF_NUMPY) else cell for cell in values]
+    kinds = set(map(type, values))
+    if kinds == {float, type(None)}:
+        return np.array(values, float)
+    with suppress(OverflowError):
+        if len(kinds) == 1 and (dtype := _NUMBER_TYPES.get(kinds.pop())):
+            return np.array(values, dtype)
+    return np.fromiter(values, object, len(values))
+
+
+def _whole_column(parts: Mapping[int, Array], rows: int) -> Array:
+    """Rows that no part covers, as where only some lines of jsonl have the key, are empty."""
+    if len({part.dtype for part in parts.values()}) == 1 and sum(map(len, parts.values())) == rows:
+        return np.concatenate(list(parts.values()))
+    cells = np.full(rows, None)
+    for start, part in parts.items():
+        cells[start : start + len(part)] = part
+    return cells_of(cells)
+
+
+def _run_of(facts: Mapping[str, Any]) -> Run:
+    known = {each.name: facts[each.name] for each in fields(Run) if each.name in facts}
+    known = {name: tuple(fact) if isinstance(fact, list) else fact for name, fact in known.items()}
+    for name in "transactions", "found":
+        if isinstance(known.get(name), float) and known[name].is_integer():  # pandas, for a gap
+            known[name] = int(known[name])
+    if not isinstance(known["transactions"], int):
+        raise InputError(f"transactions is {known['transactions']!r}, not a whole number")
+    if not isinstance(known.get("found"), int | None):
+        raise InputError(f"found is {known['found']!r}, not a whole number")
+    if known.get("target", "frequent") not in get_args(Target):
+        raise InputError(f"no target is named {known['target']!r}")
+    if known.get("correction") not in (None, "holm", "bh"):
+        raise InputError(f"no correction is named {known['correction']!r}")
+    if known.get("tests") is not None:
+        known["tests"] = parse_family(known["tests"])
+    return Run(**known)
+
+
+def _distinct(column: Any, skips_empty: bool = True) -> list[Any]:
+    """The values of a column, once for each stretch of equal ones. An empty cell is None."""
+    if hasattr(column, "unique") and not column.type.num_fields:
+        column = column.unique()
+    stretches = (value for value, _ in groupby(cells_of(column).tolist()))
+    values = [value if value != "" and value == value else None for value in stretches]
+    return [value for value in values if value is not None or not skips_empty]
+
+
+def _floats(name: str, column: Any) -> Array:
+    """NaN for an empty cell. Counts lie far below 2**53, so they stay whole."""
+    try:
+        plain = isinstance(column, list | np.ndarray)
+        values = column if plain else column.to_numpy(zero_copy_only=False)
+        return np.array(values, np.float64).reshape(len(column))
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name} holds something other than numbers") from None
+
+
+def _missing_column(name: str, batch: Columns) -> str:
+    if "difference" in batch and name != "items" and name not in OF_COMPARISONS:
+        return "it holds a comparison, which read_comparison loads"
+    if name == "items" and "antecedent" in batch:
+        return "it holds rules, which read_rules loads"
+    if name == "antecedent" and "items" in batch:
+        return "it holds itemsets, which read_itemsets loads"
+    return f"it lacks the column {name}"
