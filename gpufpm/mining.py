@@ -28,6 +28,7 @@ from gpufpm.errors import (
 from gpufpm.explosions import FACTOR, PLENTY, Cause, Inquiry
 from gpufpm.memory import budget_bytes
 from gpufpm.model.itemsets import Itemsets
+from gpufpm.model.jagged import Array
 from gpufpm.model.result import Run, best_of
 from gpufpm.model.threshold import count_for_support
 from gpufpm.options.mining import MineKeywords, Options, check_options
@@ -145,6 +146,17 @@ class Mining:
         part.values_of, part.adds_values, part._is_whole = None, False, False
         part._turn_to(self._whole.within(group))
         return part
+
+    def restrict(self, min_len: int, max_len: int, include: Array) -> None:
+        """Before the search: narrow it as if the options had said so too."""
+        options = self.options
+        min_len = max(min_len, options.min_len)
+        max_len = min(max_len, options.max_len or NO_LIMIT)
+        if max_len < NO_LIMIT:
+            options = replace(options, max_len=max(max_len, min_len))
+        self.options = replace(options, min_len=min_len)
+        self._include = np.union1d(self._include, include).astype(np.int32)
+        self._turn_to(self._whole)
 
     def __enter__(self) -> Self:
         return self

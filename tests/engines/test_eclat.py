@@ -196,3 +196,19 @@ def test_tall_dense_data_is_counted_in_tables(target, monkeypatch):
         options |= {"min_count": min_count, "target": target}
         assert oracle.as_dict(gpufpm.mine(data, **options)) == wanted
         assert gpufpm.count(data, **options) == oracle.sizes(wanted)
+
+
+def test_workers_are_not_cut_for_memory_that_they_never_touch(monkeypatch):
+    monkeypatch.setenv("GPUFPM_SHAPE", "cpu")
+    monkeypatch.setattr(crew, "busy_groups", lambda _: 32)
+    launch, groups = gpufpm.CLProgram.launch, set()
+
+    def watched(program, name, size, *arguments, **options):
+        groups.update([size] if name == "search" else [])
+        return launch(program, name, size, *arguments, **options)
+
+    monkeypatch.setattr(gpufpm.CLProgram, "launch", watched)
+    rng = random.Random(0)
+    baskets = [[0, *rng.sample(range(1, 900), 4)] for _ in range(40_000)]
+    assert gpufpm.count(baskets, min_count=3, memory="16MB") == gpufpm.count(baskets, min_count=3)
+    assert groups == {32}

@@ -15,7 +15,7 @@ from gpufpm.engines.eclat.depth_first import crew
 from gpufpm.opencl import choice, spares
 
 TARGETS = ["frequent", "closed", "maximal", "generators"]
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 60
 _rng = random.Random(1)
 BASKETS = [[item for item in range(13) if _rng.random() < 0.6] for _ in range(300)]
 
@@ -118,7 +118,8 @@ def test_nobody_waits_for_a_stalled_gpu(machine, target):
     assert stalled.is_set()
 
 
-def test_a_gpu_takes_over_a_count_from_a_stalled_cpu(machine):
+def test_a_gpu_takes_over_a_count_from_a_stalled_cpu(machine, monkeypatch):
+    monkeypatch.setattr(sharing, "_TRIAL_TIME", 1)  # or the stand-in would mostly rest
     stalled = stall(machine, machine.cpu, after=2)
     assert gpufpm.count(BASKETS, min_count=12) == oracle.sizes(oracle.itemsets(BASKETS, 12))
     assert stalled.is_set()

@@ -39,6 +39,10 @@ _SLOW = 1.5
 """A device is slow if another finds itemsets so many times as fast."""
 _LEAST_SECONDS = 0.1
 """A rate is taken over at least this long, so that one lucky launch proves nothing."""
+_FAR_BEHIND = 8
+_TRIAL_TIME = 1 / 20
+"""A device that is so many times slower than another adds little, and takes the power and the
+memory bandwidth of a laptop. It runs for only this share of the time, in case it was misjudged."""
 _HELD_SHARE = 4
 """A slow device stops when what it holds back fills one part in so many of its memory."""
 
@@ -46,6 +50,7 @@ _HELD_SHARE = 4
 @dataclass(eq=False)
 class _Piece:
     children: Array
+    share: float
     share_left: float
     tally: Tally = field(default_factory=Counter)
     owner: _Worker | None = None
@@ -72,18 +77,28 @@ class _Worker:
         self.search = new_search()
         self.next_share = share
         self.piece: _Piece | None = None
-        self.piece_seconds = 0.0
+        self.last_pace: float | None = None
+        """The share of the search for each second, in the last piece that it finished."""
         self.held: list[Found] = []
         self._tally_before: Tally = Counter()
-        self._values, self._seconds = 0, 0.0
+        self.seconds = self._piece_seconds = 0.0
+        self._values = 0
 
     @property
     def rate(self) -> float:
         """Items in all its itemsets, for each second."""
-        return self._values / max(self._seconds, _LEAST_SECONDS)
+        return self._values / max(self.seconds, _LEAST_SECONDS)
+
+    @property
+    def pace(self) -> float:
+        """The last, or a lower one if its present piece is taking longer than that allows."""
+        pace = self.last_pace or np.inf
+        if self.piece and self._piece_seconds:
+            return min(pace, self.piece.share / self._piece_seconds)
+        return pace
 
     def begin(self, piece: _Piece) -> None:
-        self.piece, self.piece_seconds = piece, 0.0
+        self.piece, self._piece_seconds = piece, 0.0
         self.search.take(piece.children)
 
     def step(self, code_dtype: np.dtype[np.generic] | None) -> _Step:
@@ -96,19 +111,21 @@ class _Worker:
         return _Step(found, seconds, tally, self.search.share_left())
 
     def note(self, step: _Step) -> None:
-        self.piece_seconds += step.seconds
-        self._seconds += step.seconds
+        self._piece_seconds += step.seconds
+        self.seconds += step.seconds
         if step.found:
             self.held.append(step.found)
             self._values += step.found.values
 
-    def finish(self, tally: Tally) -> None:
-        self.piece = None
-        self._tally_before += tally
+    def finish(self, piece: _Piece, next_seconds: float) -> None:
+        self.piece, self.last_pace = None, piece.share / max(self._piece_seconds, 1e-6)
+        self.next_share = min(self.last_pace * next_seconds, _MOST_GROWTH * piece.share)
+        self._tally_before += piece.tally
 
-    def drop(self) -> None:
-        self.piece, self.held = None, []
-        self.search, self._tally_before = self._new_search(), Counter()
+    def drop_if_beaten(self) -> None:
+        if self.piece and self.piece.owner not in (None, self):
+            self.piece, self.held = None, []
+            self.search, self._tally_before = self._new_search(), Counter()
 
 
 class SharedSearch:
@@ -168,7 +185,11 @@ class SharedSearch:
             self._add(device, max(done * _PIECE_TIME, _FIRST_SHARE))
         for worker in self._workers:
             if not worker.running:
-                self._launch(worker)
+                worker.drop_if_beaten()
+                if not self._should_wait(worker):
+                    self._launch(worker)
+        if not any(worker.running for worker in self._workers):  # each waits for another
+            self._launch(max(self._workers, key=lambda worker: worker.rate))
         running = {worker.running: worker for worker in self._workers if worker.running}
         ended = wait(running, return_when=FIRST_COMPLETED).done
         return [found for future in ended for found in self._settle(running[future])]
@@ -178,19 +199,26 @@ class SharedSearch:
             if worker.next_share == np.inf and (piece := worker.piece):
                 self._undealt = worker.search.withdraw()
                 piece.children = np.setdiff1d(piece.children, self._undealt)
+                piece.share = float(self._shares[piece.children].sum())
                 piece.share_left = worker.search.share_left()
                 worker.next_share = _FIRST_SHARE
 
-    def _launch(self, worker: _Worker) -> None:
-        if worker.piece and worker.piece.owner not in (None, worker):
-            worker.drop()
-        if not worker.piece and (piece := self._deal(worker.next_share)):
-            worker.begin(piece)
-        is_slow = self._is_slow(worker)
+    def _should_wait(self, worker: _Worker) -> bool:
+        if worker.piece and worker.piece.owner is worker:
+            return False
         most_held = self._workspace.memory_a_device // _HELD_SHARE
-        if not worker.piece or (is_slow and sum(each.nbytes for each in worker.held) > most_held):
-            return
-        step = partial(worker.step, self._code_dtype if is_slow else None)
+        if self._is_slow(worker) and sum(each.nbytes for each in worker.held) > most_held:
+            return True
+        best = max(other.last_pace or 0 for other in self._workers)
+        is_far_behind = _FAR_BEHIND * worker.pace < best
+        return is_far_behind and worker.seconds > _TRIAL_TIME * self._elapsed
+
+    def _launch(self, worker: _Worker) -> None:
+        if not worker.piece:
+            if not (piece := self._deal(worker.next_share)):
+                return
+            worker.begin(piece)
+        step = partial(worker.step, self._code_dtype if self._is_slow(worker) else None)
         if worker.next_share == np.inf:  # it is alone, and a thread would only add delay
             worker.running = Future()
             worker.running.set_result(step())
@@ -204,7 +232,8 @@ class SharedSearch:
             return max(unowned, key=lambda piece: piece.share_left, default=None)
         sums = self._shares[self._undealt].cumsum()
         size = max(int(sums.searchsorted(share, "right")), 1)
-        self._pieces.append(_Piece(self._undealt[:size], float(sums[size - 1])))
+        share = float(sums[size - 1])
+        self._pieces.append(_Piece(self._undealt[:size], share, share))
         self._undealt = self._undealt[size:]
         return self._pieces[-1]
 
@@ -230,8 +259,7 @@ class SharedSearch:
         piece.tally, piece.share_left = step.tally, min(piece.share_left, step.share_left)
         if worker.search.is_over:
             piece.is_done = True
-            worker.finish(step.tally)
-            worker.next_share = self._share_after(piece, worker.piece_seconds)
+            worker.finish(piece, max(self._elapsed * _PIECE_TIME, LAUNCH_SECONDS))
         elif piece.owner is None and (self._is_slow(worker) or not worker.held):
             return []
         piece.owner = worker
@@ -239,7 +267,6 @@ class SharedSearch:
         ready, worker.held = worker.held, []
         return ready
 
-    def _share_after(self, piece: _Piece, seconds: float) -> float:
-        wanted = max((time.perf_counter() - self._start) * _PIECE_TIME, LAUNCH_SECONDS)
-        growth = min(wanted / max(seconds, 1e-6), _MOST_GROWTH)
-        return float(self._shares[piece.children].sum()) * growth
+    @property
+    def _elapsed(self) -> float:
+        return time.perf_counter() - self._start

@@ -101,7 +101,7 @@ class Fimi(Grid):
         if (blank := offsets[1:] == offsets[:-1]).any():
             offsets = offsets[np.append(True, ~blank)]
         table = words.table(distinct.rows.values)
-        rows = ordered_rows(Jagged(words.found, offsets), table, text.device)
+        rows = ordered_rows(Jagged(words.found, offsets), table, text.device, overwrite=True)
         return Rows(Entries(rows, distinct.labels, ascending=True), final=True)
 
     def _name(self, item: int, block: Block) -> str:

@@ -26,16 +26,18 @@ if TYPE_CHECKING:
 
 # Work is counted roughly in CPU cycles.
 FIRST_BUDGET = 100_000_000
+_TRIAL_BUDGET = 2_000_000
 PATIENCE = 400_000
 FIRST_LEVELS = 32
 _BATCH_VALUES = 1 << 23
 _VALUES_PER_RECORD = 16
 _GROWTH = 4
+_LEAST_ARENA = 1 << 16
 
 
 def first_arena(root: WorkerRoot) -> int:
     """The bytes that a worker is likely to need for its nodes."""
-    return (1 << 16) + _GROWTH * root.largest_node
+    return _LEAST_ARENA + _GROWTH * root.largest_node
 
 
 class Crew(Searcher):
@@ -51,6 +53,7 @@ class Crew(Searcher):
         self._asked_bytes = self._resumed = 0
         fitting = min(min(memory) // BYTES_PER_VALUE, self._device.max_allocation // 4)
         self._batch_values = min(_BATCH_VALUES, fitting)
+        self._is_timed = False
         self._tallied: Tally = Counter()
         self._arenas: MemPack | None = None
         self._states = np.zeros(0, layout.worker_dtype(0))
@@ -81,13 +84,19 @@ class Crew(Searcher):
 
     def launch(self, tasks: Jagged, least_wanted: int, most_values: int) -> Turn:
         self._job["query"]["least_wanted"] = least_wanted
+        is_trial = self.shares is not None and not self._is_timed
+        if is_trial:  # a bar or another device is waiting to hear from it
+            self._job["budget"] = min(_TRIAL_BUDGET, FIRST_BUDGET)
         start = time.perf_counter()
         headers, members = self._run(tasks, most_values)
         seconds = time.perf_counter() - start
         states = self._workers.device2host()
 
         work = int(states["work"].max())
-        if seconds > LAUNCH_SECONDS or work >= self._job["budget"]:
+        self._is_timed = True
+        if is_trial:
+            self._job["budget"] = min(work * LAUNCH_SECONDS // seconds + 1, FIRST_BUDGET)
+        elif seconds > LAUNCH_SECONDS or work >= self._job["budget"]:
             self._job["budget"] = paced(work, seconds)
         records = None
         if states["records"].any():
@@ -159,17 +168,20 @@ class Crew(Searcher):
         return records[0], records[1]
 
     def _equip(self) -> MemPack:
-        """As many workers as fit in memory, with as large an arena as they are likely to need."""
+        """The workers, each with the arena that it is likely to need or its share of memory."""
         device, job = self._device, self._job
         fixed = layout.scratch_bytes(self._root.width, self._levels, self._root.planes)
         fixed += layout.ARENA_SLACK
         room = min(self._memory.device // 2, device.max_allocation)
-        self._node_bytes = min(self._node_bytes, room - fixed) // 128 * 128
+        cells = TALLY_SIDE**2 * (self._report == Report.TALLY)
+        # The first arena is a generous guess, so workers are given up only for a node that is met.
+        even = room // self._most_workers - fixed - 8 * cells - 128
+        least = max(2 * self._needed_bytes, _LEAST_ARENA)
+        self._node_bytes = min(self._node_bytes, max(even, least), room - fixed) // 128 * 128
         self._asked_bytes = self._memory.device
         if self._node_bytes <= self._needed_bytes:
             raise self._memory.exhausted(device)
         stride = -(-fixed // 128) * 128 + self._node_bytes
-        cells = TALLY_SIDE**2 * (self._report == Report.TALLY)
         workers = max(min(self._most_workers, room // (stride + 8 * cells)), 1)
         self._asked_bytes = 2 * workers * stride
         self._states = np.zeros(workers, layout.worker_dtype(self._levels))
