@@ -159,7 +159,7 @@ class SharedSearch:
                 yield None
                 yield from ready
             for worker in self._workers:  # the fault of a device that was asked for must show
-                if worker.running and worker.device in devices:
+                if worker.running and not self._workspace.spare_devices:
                     worker.running.result()
         finally:
             for worker in self._workers:
