@@ -52,7 +52,7 @@ class Parameter(NamedTuple):
                 raise self._wrong(f"a MemPack on device {device.index}", argument)
             return argument.buffer
         if self.type in _INTEGERS or self.type in _FLOATS:
-            return self._number(argument)
+            return self._number(argument).tobytes()
         # A struct, a vector or a typedef: the driver does not tell its layout.
         if not isinstance(argument, np.generic):
             raise self._wrong("a NumPy scalar or record", argument)

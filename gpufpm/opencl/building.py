@@ -24,7 +24,8 @@ from gpufpm.opencl.device import Device
 _INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]+)"')
 _OPTIONS = ["-cl-std=CL1.2", "-cl-kernel-arg-info"]
 _CHATTER = "Pre-build attribute access|Non-empty compiler output"  # some drivers log on success
-_lock = threading.Lock()
+_locks: dict[Device, threading.Lock] = {}
+"""One for each device, so that a slow compiler holds up no other."""
 first_build_begun = threading.Event()
 
 
@@ -68,8 +69,9 @@ def _expanded(path: Path, seen: set[object]) -> list[str]:
 def build(device: Device, name: str, source: str) -> Built:
     """Build a source once per device, whichever threads ask for it."""
     try:
+        lock = _locks.setdefault(device, threading.Lock())
         # `reporting` comes first: it raises after a fork, when the lock may be held for good.
-        with device.reporting(f"build {name}"), _lock:
+        with device.reporting(f"build {name}"), lock:
             return _build(device, source)
     except DeviceError as error:
         if UNKNOWN_PROCESSOR in str(error):  # no fault of the source
@@ -94,13 +96,14 @@ def _build(device: Device, source: str) -> Built:
 @contextmanager
 def _quietly() -> Iterator[None]:
     """`warnings.catch_warnings` would undo what another thread sets meanwhile."""
-    warnings.filterwarnings("ignore", _CHATTER)
-    ours = warnings.filters[0]
+    # A filter of its own, since an equal one would be removed by another device's build.
+    warnings.filterwarnings("ignore", pattern := f"{_CHATTER}|thread {threading.get_ident()}$")
+    ours = [each for each in warnings.filters if getattr(each[1], "pattern", "") == pattern]
     try:
         yield
     finally:
-        with suppress(ValueError):
-            cast(list[object], warnings.filters).remove(ours)
+        with suppress(ValueError, IndexError):
+            cast(list[object], warnings.filters).remove(ours[0])
 
 
 def _keeps_binaries(device: Device) -> bool:

@@ -13,13 +13,17 @@ from numpy.typing import ArrayLike, DTypeLike
 from gpufpm.errors import AllocationError, DeviceError, OptionError
 from gpufpm.model.jagged import Array
 from gpufpm.opencl.choice import choose_one
+from gpufpm.opencl.queueing import wait_for_queued
+
+_PAGE_BYTES = 4096
 
 
 class MemPack:
     """An array on the host, and a buffer of the same bytes on a device.
 
-    Nothing moves until `host2device` or `device2host` is called. With `share=True` a CPU device
-    works on the host array itself, so both calls are free, and either side may change the other.
+    Nothing moves until `host2device` or `device2host` is called. With `share=True` a CPU or a
+    built-in GPU may work on the host array itself. Then both calls are free, and either side may
+    change the other.
     """
 
     def __init__(self, array: ArrayLike, device: Any = None, *, share: bool = False) -> None:
@@ -38,9 +42,10 @@ class MemPack:
         self.shape = tuple(map(int, shape))
         self.nbytes = self.dtype.itemsize * math.prod(self.shape)
         self.device = choose_one(device)
-        self._shared = share and self.device.kind == "cpu"
+        self._shared = share and (self.device.kind == "cpu" or self.device.shares_memory)
         self._buffer: Any = None
         self._backing: Array | None = None  # the array that a shared buffer works on
+        self._is_unused = False  # whether the driver may still have to find room for the buffer
 
     @classmethod
     def empty(
@@ -136,7 +141,7 @@ class MemPack:
         with device.reporting(f"allocate {self.nbytes:,} bytes"):
             if self._shared and self.nbytes:
                 if self._host is None:
-                    self._host = np.empty(self.shape, self.dtype)
+                    self._host = self._shareable()
                 flags = cl.mem_flags
                 access = flags.READ_WRITE if self._host.flags.writeable else flags.READ_ONLY
                 self._buffer = cl.Buffer(
@@ -146,11 +151,23 @@ class MemPack:
             else:  # OpenCL has no empty buffers
                 size = max(self.nbytes, 1)
                 self._buffer = cl.Buffer(device.context, cl.mem_flags.READ_WRITE, size)
+        self._is_unused = self.nbytes > 0
+
+    def _shareable(self) -> Array:
+        """A GPU's driver works on an array itself only if it starts a page, and else on a copy."""
+        if self.device.kind == "cpu":
+            return np.empty(self.shape, self.dtype)
+        spare = np.empty(self.nbytes + _PAGE_BYTES, np.uint8)
+        start = -spare.ctypes.data % _PAGE_BYTES
+        return np.ndarray(self.shape, self.dtype, spare, start)
 
     def _copy(self, target: Any, source: Any, action: str) -> None:
         if target.size and source.size:
-            with self.device.reporting(action):
-                cl.enqueue_copy(self.device.queue, target, source)
+            try:
+                with self.device.reporting(action):
+                    cl.enqueue_copy(self.device.queue, target, source)
+            finally:
+                wait_for_queued(self.device)  # a kernel's fault explains a failed copy too
 
 
 def room_for(array: Array, device: Any) -> MemPack:

@@ -6,7 +6,7 @@ import gc
 import os
 import threading
 from collections.abc import Mapping
-from contextlib import suppress
+from functools import cached_property, partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,12 @@ from gpufpm.errors import AllocationError, OptionError
 from gpufpm.opencl.arguments import LocalMemory, Parameter, parameters_of
 from gpufpm.opencl.building import build, read_source
 from gpufpm.opencl.choice import choose_one
-from gpufpm.opencl.device import KernelFaultError
+from gpufpm.opencl.mempack import MemPack
+from gpufpm.opencl.queueing import run_kernel
 
 __all__ = ["CLProgram", "LocalMemory"]
+_GROUP_LIMIT = cl.kernel_work_group_info.WORK_GROUP_SIZE
+_WHOLE = int, Integral  # the first is far quicker to test
 
 
 class CLProgram:
@@ -40,14 +43,18 @@ class CLProgram:
         self._program, self._signatures = build(self.device, self.path.name, self.source)
         # Arguments are set on the kernel object, so threads must not share one.
         self._per_thread = threading.local()
+        self._facts: dict[tuple[str, Any], int] = {}
 
     def __repr__(self) -> str:
         return f"<CLProgram: {self.path.name} on {self.device.name}>"
 
     def group_limit(self, name: str) -> int:
         """The largest work-group in which the kernel `name` can run."""
-        limit = self._kernel_fact(name, cl.kernel_work_group_info.WORK_GROUP_SIZE)
-        return min(limit, int(self.device.handle.max_work_item_sizes[0]))
+        return min(self._kernel_fact(name, _GROUP_LIMIT), self._device_group_limit)
+
+    @cached_property
+    def _device_group_limit(self) -> int:
+        return int(self.device.handle.max_work_item_sizes[0])
 
     def launch(self, name: str, size: int, *arguments: Any, group_size: int | None = None) -> None:
         """Run the kernel `name` on `size` work-items and wait for it.
@@ -58,43 +65,27 @@ class CLProgram:
         with self.device.reporting(f"run {name}"):
             sizes = self._sizes(name, size, group_size)
             kernel = self._bound(name, arguments)
-            if size == 0:  # an error before OpenCL 2.1
-                return None
-            try:
-                return self._run(name, kernel, sizes)
-            except AllocationError:
-                gc.collect()  # buffers that nothing uses may be waiting for it
-            # Many drivers allocate only at a launch. The kernel did not begin, so it can still run.
-            return self._run(name, kernel, sizes)
-
-    def _run(self, name: str, kernel: Any, sizes: tuple[Any, Any]) -> None:
-        device, queue, action = self.device, self.device.queue, f"run {name}"
+        if size == 0:  # an error before OpenCL 2.1
+            return
+        # Many drivers allocate a buffer only at its first launch, so that one is waited for. If it
+        # finds no room the kernel did not begin, and can still run.
+        unused = [each for each in arguments if isinstance(each, MemPack) and each._is_unused]
+        run = partial(run_kernel, self.device, name, kernel, sizes, arguments, at_once=bool(unused))
         try:
-            with device.reporting(action):
-                event = cl.enqueue_nd_range_kernel(queue, kernel, *sizes)
-            with suppress(cl.Error):  # the event's status says more
-                event.wait()
-        except BaseException:
-            # Ctrl-C can come before the wait, and would free arrays that the kernel is using.
-            with suppress(cl.Error):
-                queue.finish()
-            raise
-        # Some drivers skip a kernel and say so only here.
-        status = cl.status_code.INVALID_EVENT
-        with suppress(cl.Error):
-            status = event.command_execution_status
-        if status == cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE:
-            raise device.failure(action, status, "no room for its buffers")
-        if status != cl.command_execution_status.COMPLETE:
-            raise KernelFaultError(f"{device.name} did not run {name} (status {status})")
+            run()
+        except AllocationError:
+            gc.collect()  # buffers that nothing uses may be waiting for it
+            run()
+        for pack in unused:
+            pack._is_unused = False
 
     def _sizes(self, name: str, size: Any, group_size: Any) -> tuple[Any, Any]:
-        if not isinstance(size, Integral) or int(size) < 0:
+        if not isinstance(size, _WHOLE) or int(size) < 0:
             raise OptionError(f"`size` is a whole number of 0 or more, not {size!r}")
         if group_size is None:
             return (int(size),), None
         limit = self.group_limit(name)
-        if not isinstance(group_size, Integral) or not 1 <= int(group_size) <= limit:
+        if not isinstance(group_size, _WHOLE) or not 1 <= int(group_size) <= limit:
             raise OptionError(f"`group_size` for {name} is from 1 to {limit}, not {group_size!r}")
         return (int(size) + -int(size) % int(group_size),), (int(group_size),)
 
@@ -102,9 +93,12 @@ class CLProgram:
         kernel, parameters = self._kernel(name), self._parameters(name)
         if len(arguments) != len(parameters):
             raise OptionError(f"{name} takes {len(parameters)} arguments, not {len(arguments)}")
+        # `set_arg` takes 12 microseconds to find out that it was given bytes, and this takes none.
+        set_bytes, local = getattr(kernel, "_set_arg_buf", kernel.set_arg), 0
         for index, (parameter, argument) in enumerate(zip(parameters, arguments, strict=True)):
-            kernel.set_arg(index, parameter.bind(argument, self.device))
-        local = sum(each.nbytes for each in arguments if isinstance(each, LocalMemory))
+            value = parameter.bind(argument, self.device)
+            (set_bytes if type(value) is bytes else kernel.set_arg)(index, value)
+            local += argument.nbytes if parameter.is_local else 0
         if local and local > (room := self.device.handle.local_mem_size):
             raise OptionError(f"the device has {room:,} bytes of local memory, not {local:,}")
         return kernel
@@ -125,5 +119,8 @@ class CLProgram:
         return kernels[name]
 
     def _kernel_fact(self, name: str, fact: Any) -> int:
-        with self.device.reporting(f"describe {name}"):
-            return int(self._kernel(name).get_work_group_info(fact, self.device.handle))
+        if (name, fact) not in self._facts:
+            with self.device.reporting(f"describe {name}"):
+                value = self._kernel(name).get_work_group_info(fact, self.device.handle)
+            self._facts[name, fact] = int(value)
+        return self._facts[name, fact]
