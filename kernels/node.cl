@@ -23,7 +23,7 @@ enum {
     BUILD_LISTS
 };
 
-#define TALLY_SIDE 32
+#define TALLY_SIDE 64
 // Bounds the itemsets of one record. Perfect extensions past it are searched like other items.
 #define MOST_OPTIONAL 8
 

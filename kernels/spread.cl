@@ -8,7 +8,6 @@
 
 #define SUM_BLOCK 32  // values that one lane adds up
 // A lane takes several parts near each other, since only the first needs a long search.
-#define FEWEST_STEPS 2u
 #define MOST_STEPS 16u
 
 #define FOR_ITEMS(item, total) \
@@ -18,7 +17,8 @@
 typedef struct {
     __global const uint *starts;
     uint stride, base;  // a start may be a field of a struct, and count from anywhere
-    uint owners, parts;
+    uint owners;
+    uint first, stop;  // the parts of this launch
 } Ranges;
 
 INLINE uint start_of(Ranges ranges, uint owner) {
@@ -44,12 +44,13 @@ typedef struct {
 } Part;
 
 INLINE Part first_part(Ranges ranges) {
-    const uint steps = clamp(ranges.parts / (uint)get_global_size(0), FEWEST_STEPS, MOST_STEPS);
-    return (Part){GROUP * steps * LANES + LANE, 0, 0, steps, 0, ranges.owners};
+    const uint parts = max(ranges.stop, ranges.first) - ranges.first;
+    const uint steps = clamp(parts / (uint)get_global_size(0), 1u, MOST_STEPS);
+    return (Part){ranges.first + GROUP * steps * LANES + LANE, 0, 0, steps, 0, ranges.owners};
 }
 
 INLINE bool locate(Ranges ranges, Part *part) {
-    if (part->number >= ranges.parts) return false;
+    if (part->number >= ranges.stop) return false;
     uint low = part->owner, reach = part->reach;
     for (; low + reach < ranges.owners && start_of(ranges, low + reach) <= part->number; reach *= 2)
         low += reach;

@@ -10,6 +10,7 @@
 //   survey_words                         a word     the rows to keep
 //   settle_visits                        a visit    the children to visit, and the frame's size
 //   open_frames, place_columns, fill_words, fill_rows, merge_members, report_visits
+//   tally_frequent, tally_closed         32 cells   the subsets of a frame's last children
 //
 // Running sums between the stages number the parts and hand out memory. No kernel has a barrier or
 // local memory, and each runs on any number of groups of any size.

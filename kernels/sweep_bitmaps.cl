@@ -7,29 +7,64 @@
 #include "sweep_state.cl"
 
 #define WORDS_PER_RUN 16  // what one lane counts at most: more saves look-ups, fewer evens lanes
+#define BATCH 4           // visits that are counted together
+#define COLUMNS_A_FILL 64  // more saves setting up, fewer evens lanes
+
+#define FOR_BATCH(each) _Pragma("unroll") for (uint each = 0; each < BATCH; each++)
 
 // Neighbouring lanes share a long column, word by word, so that their reads coalesce.
 INLINE uint team_for(uint words) { return (words + WORDS_PER_RUN - 1) / WORDS_PER_RUN; }
 
-// Counts every pair of a visit and a column of its parent.
+// Of one frame. The survey of a word goes through them all in one lane.
+INLINE uint most_bitmaps(const Query *query) { return (1u << 18) / (4 + planes_of(query)); }
+
+// Neighbouring visits with one parent are counted together, so that its columns are found and read
+// once for them all. The first of such a batch has the parts, and no batch goes past this visit.
+INLINE uint batch_stop(const Sweep *sweep, uint first) {
+    return min(first - first % BATCH + BATCH, sweep->count);
+}
+
+// Files a column's count in one run of words, or adds it to those of the other runs.
+INLINE void report_run(const Sweep *sweep, uint visit, Parent parent, uint column, uint count) {
+    parent.column = sweep->visits[visit].task.column;
+    parent.first = first_counted(&sweep->query, parent.column);
+    if (column < parent.first || !sweep->visits[visit].census.counting) return;
+    parent.item = parent.columns[parent.column];
+    if (team_for(parent.shape.words) == 1)
+        file_column(sweep, visit, &parent, CANDIDATE(column, count, 0));
+    else
+        atomic_add(&sweep->cells[place_in(sweep, CELLS, visit) + column - parent.first].count, count);
+}
+
+// Counts every pair of a visit and a column of its parent, from the last column back.
 __kernel void count_words(SWEEP_PARAMETERS) {
     BEGIN_STAGE;
     const Ranges runs = ranges_of(sweep, WORD_RUNS);
     FOR_PARTS(run, runs) {
-        const Parent parent = parent_of(sweep, visits[run.owner].task);
-        const uint team = team_for(parent.shape.words);
-        const uint counted = run.index / team, member = run.index % team;
-        const Column other = parent.columns[parent.first + counted];
-        uint count = member ? 0 : other.extra;
+        const Task task = visits[run.owner].task;
+        const Parent parent = parent_of(sweep, task);
+        const uint team = team_for(parent.shape.words), member = run.index % team;
+        const uint column = parent.shape.width - 1 - run.index / team;
+        const Column other = parent.columns[column];
+        uint size = 0, firsts[BATCH], counts[BATCH];
+        FOR_BATCH(each) {
+            const Task next = visits[min(run.owner + each, batch_stop(sweep, run.owner) - 1)].task;
+            const bool belongs = next.frame == task.frame;
+            size += belongs && run.owner + each < batch_stop(sweep, run.owner);
+            firsts[each] = parent.columns[belongs ? next.column : task.column].first;
+            counts[each] = member ? 0 : other.extra;
+        }
         for (uint word = member; word < parent.shape.words; word += team) {
             __global const ulong *bits = parent.rows + word;
-            const ulong common = bits[parent.item.first] & bits[other.first];
-            count += weigh(&sweep->query, common, bits, parent.shape.words);
+            const ulong holds = bits[other.first];
+            FOR_BATCH(each)
+                counts[each] +=
+                    weigh(&sweep->query, bits[firsts[each]] & holds, bits, parent.shape.words);
         }
-        if (team == 1)
-            file_column(sweep, run.owner, &parent, CANDIDATE(parent.first + counted, count, 0));
-        else if (count)
-            atomic_add(&cells[place_in(sweep, CELLS, run.owner) + counted].count, count);
+        const uint least = team == 1 ? sweep->query.min_count : 1;
+        FOR_BATCH(each)
+            if (each < size && counts[each] >= least)
+                report_run(sweep, run.owner + each, parent, column, counts[each]);
     }
 }
 
@@ -49,7 +84,7 @@ __kernel void survey_words(SWEEP_PARAMETERS) {
         ulong some = 0, several = 0, all = rows;
         for (uint column = witnesses + visit->census.children; column--;) {
             const bool is_child = column >= witnesses;
-            if (!is_child && !all) break;
+            if (!all && (!is_child || !(rows & ~several))) break;  // nothing can change any more
             const ulong holds = bits[own[column].first], common = all & holds;
             if (common && (!is_child || looks_ahead(query)))
                 atomic_add(&own[column].extra, weigh(query, common, bits, parent.shape.words));
@@ -111,26 +146,32 @@ INLINE void set_bits(__global ulong *bitmap, uint start, ulong bits) {
     if (high >> 32) atomic_or(halves + 2, (uint)(high >> 32));
 }
 
-// Writes the kept rows of one of the parent's words into every bitmap of the new frame.
+INLINE uint fills_for(uint words, uint bitmaps) {
+    return words * ((bitmaps + COLUMNS_A_FILL - 1) / COLUMNS_A_FILL);
+}
+
+// Writes the kept rows of one of the parent's words into some bitmaps of the new frame.
 __kernel void fill_words(SWEEP_PARAMETERS) {
     BEGIN_STAGE;
-    const Ranges words = ranges_of(sweep, FILLS);
-    FOR_PARTS(word, words) {
-        const Survey survey = surveys[place_in(sweep, SURVEYS, word.owner) + word.index];
+    const Ranges fills = ranges_of(sweep, FILLS);
+    FOR_PARTS(fill, fills) {
+        const uint words = amount_of(sweep, SURVEYS, fill.owner), word = fill.index % words;
+        const Survey survey = surveys[place_in(sweep, SURVEYS, fill.owner) + word];
         if (!survey.kept) continue;
-        __global const Visit *visit = visits + word.owner;
+        __global const Visit *visit = visits + fill.owner;
         const Parent parent = parent_of(sweep, visit->task);
-        const Frame frame = *own_frame(sweep, word.owner);
-        __global const Column *own = ordered_columns(sweep, word.owner) + visit->dropped;
+        const Frame frame = *own_frame(sweep, fill.owner);
+        __global const Column *own = ordered_columns(sweep, fill.owner) + visit->dropped;
         const bool squeezing = frame.shape.words < parent.shape.words;
         const Squeezer squeezer = squeezer_for(survey.kept);
-        __global ulong *bitmap = target + frame.rows;
-        const uint planes = planes_of(&sweep->query);
-        for (uint each = 0; each < planes + frame.shape.width; each++) {
+        const uint planes = planes_of(&sweep->query), start = fill.index / words * COLUMNS_A_FILL;
+        const uint stop = min(start + COLUMNS_A_FILL, planes + frame.shape.width);
+        __global ulong *bitmap = target + frame.rows + start * frame.shape.words;
+        for (uint each = start; each < stop; each++) {
             const uint first = each < planes ? each * parent.shape.words : own[each - planes].first;
-            const ulong bits = (parent.rows + word.index)[first] & survey.kept;
+            const ulong bits = (parent.rows + word)[first] & survey.kept;
             if (squeezing) set_bits(bitmap, survey.start, squeeze(&squeezer, bits));
-            else bitmap[word.index] = bits;
+            else bitmap[word] = bits;
             bitmap += frame.shape.words;
         }
     }

@@ -7,7 +7,7 @@ __kernel void open_frames(SWEEP_PARAMETERS) {
     const Query *query = &sweep->query;
     FOR_ITEMS(index, sweep->count) {
         __global const Visit *visit = visits + index;
-        if (!visit->left) continue;
+        if (!has_frame(visit)) continue;
         const uint witnesses = visit->census.witnesses - visit->dropped;
         const Shape shape = {parent_of(sweep, visit->task).shape.depth + 1, visit->census.members,
                              witnesses, witnesses + visit->census.children, visit->words};
@@ -23,7 +23,7 @@ __kernel void place_columns(SWEEP_PARAMETERS, __global Task *target_tasks) {
     const Ranges all_columns = ranges_of(sweep, COLUMNS);
     FOR_PARTS(part, all_columns) {
         __global Visit *visit = visits + part.owner;
-        if (!visit->left || part.index < visit->dropped) continue;
+        if (!has_frame(visit) || part.index < visit->dropped) continue;
         const Parent parent = parent_of(sweep, visit->task);
         const uint place = part.index - visit->dropped, build = visit->census.build;
         const bool is_child = part.index >= visit->census.witnesses;
@@ -81,36 +81,30 @@ __kernel void merge_members(SWEEP_PARAMETERS, __global uint *members) {
     }
 }
 
-// A cell of the tally is two halves, since atomics have 32 bits.
-INLINE void add_to_tally(__global uint *tallies, uint cell) {
-    __global uint *halves = tallies + 2 * (GROUP % TALLY_STRIPES * TALLY_SIDE * TALLY_SIDE + cell);
-    if (atomic_inc(halves) == UINT_MAX) atomic_inc(halves + 1);
-}
-
-// The last stage, and the only one that may not run twice.
 __kernel void report_visits(SWEEP_PARAMETERS, __global uint *tallies, __global Record *records) {
     BEGIN_STAGE;
     const Query *query = &sweep->query;
     FOR_ITEMS(index, sweep->count) {
-        const Census census = visits[index].census;
-        if (!census.is_answer) continue;
-        const Parent parent = parent_of(sweep, visits[index].task);
-        Record record = record_for(query, &parent, &census, visits[index].left);
+        const Visit visit = visits[index];
+        if (!visit.census.is_answer) continue;
+        const Parent parent = parent_of(sweep, visit.task);
+        Record record = record_for(query, &parent, &visit);
         if (query->report != TALLY) {
             record.first_member = place_in(sweep, MEMBERS, index);
             record.first_set = place_in(sweep, SETS, index);
             record.first_value = place_in(sweep, VALUES, index);
         }
         if (amount_of(sweep, HEADS, index)) records[place_in(sweep, HEADS, index)] = record;
-        else if (query->report == TALLY) add_to_tally(tallies, tally_cell(record));
+        else if (query->report == TALLY) add_to_tally(tallies, tally_cell(record), 1);
     }
 }
 
-__kernel void sum_tallies(__global const ulong *tallies, __global ulong *tally) {
+// Adds the tally of a round to that of the search. It is the only stage that may not run twice.
+__kernel void sum_tallies(__global const uint *tallies, __global ulong *total) {
     FOR_ITEMS(cell, TALLY_SIDE * TALLY_SIDE) {
-        ulong sum = 0;
+        ulong sum = total[cell];
         for (uint stripe = 0; stripe < TALLY_STRIPES; stripe++)
             sum += tallies[stripe * TALLY_SIDE * TALLY_SIDE + cell];
-        tally[cell] = sum;
+        total[cell] = sum;
     }
 }

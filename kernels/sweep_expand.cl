@@ -40,10 +40,10 @@ INLINE uint subset_of(Choice choice) {
 }
 
 __kernel void expand_sets(const Query query, __global const Record *records, uint record_count,
-                          uint sets, __global const uint *members, __global uchar *codes,
-                          __global long *ends, __global long *counts, uint code_bytes,
-                          long values_before) {
-    const Ranges all_sets = {&records->first_set, sizeof(Record) / 4, 0, record_count, sets};
+                          __global const uint *members, __global uchar *codes, __global long *ends,
+                          __global long *counts, uint code_bytes, long values_before, uint first,
+                          uint stop) {
+    const Ranges all_sets = {&records->first_set, sizeof(Record) / 4, 0, record_count, first, stop};
     FOR_PARTS(set, all_sets) {
         const Record record = records[set.owner];
         uint position = record.first_value;

@@ -110,7 +110,7 @@ __kernel void fill_rows(SWEEP_PARAMETERS) {
     const Ranges rows = ranges_of(sweep, ROWS);
     FOR_PARTS(row, rows) {
         __global const Visit *visit = visits + row.owner;
-        if (!visit->left || visit->census.build < BUILD_BITMAPS) continue;
+        if (!has_frame(visit) || visit->census.build < BUILD_BITMAPS) continue;
         const Parent parent = parent_of(sweep, visit->task);
         const Counters counters = counters_of(sweep, row.owner, &parent);
         __global const uint *list = list_of(&parent, row.index);

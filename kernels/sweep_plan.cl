@@ -3,45 +3,67 @@
 
 #include "sweep_bitmaps.cl"
 #include "sweep_lists.cl"
+#include "sweep_tables.cl"
 
-#define COMPARISONS_AT_ONCE 64  // about as dear as a run of words
+// In one part of the channel LONG_LOOPS.
+#define COMPARISONS_AT_ONCE 64
+#define ENTRIES_AT_ONCE 128
+#define LONGEST_LOOP (1u << 16)  // over the children of a visit, in one lane
 
 // One item more than there are visits ends each channel, and takes its total.
 #define FOR_VISITS_AND_END(index) FOR_ITEMS(index, sweep->count + 1)
+
+// The columns that a visit counts for its batch: none, unless it is the first.
+INLINE uint columns_for_batch(const Sweep *sweep, __global const Task *top, uint index,
+                              const Parent *parent) {
+    const uint frame = (top - index)->frame;
+    if (index % BATCH && (top - (index - 1))->frame == frame) return 0;
+    uint first = parent->shape.width;
+    for (uint each = index; each < batch_stop(sweep, index) && (top - each)->frame == frame; each++) {
+        const uint column = (top - each)->column, count = parent->columns[column].count;
+        if (open_census(&sweep->query, parent->shape, column, count).counting)
+            first = min(first, first_counted(&sweep->query, column));
+    }
+    return parent->shape.width - first;
+}
 
 // Takes the round's tasks from the top of the source.
 __kernel void open_visits(SWEEP_PARAMETERS) {
     BEGIN_STAGE;
     const Query *query = &sweep->query;
+    __global const Task *top = source_tasks + round.source_tasks - 1;
     FOR_VISITS_AND_END(index) {
         uint slots = 0, counters = 0, runs = 0, rows = 0, words = 0;
+        ulong loops = 0;
         if (index < sweep->count) {
-            const Task task = source_tasks[round.source_tasks - 1 - index];
+            const Task task = *(top - index);
             const Parent parent = parent_of(sweep, task);
             const Census census = open_census(query, parent.shape, task.column, parent.item.count);
             __global Visit *visit = visits + index;
             visit->task = task;
             visit->census = census;
             visit->kept_rows = visit->full_rows = visit->cursor = 0;
-            visit->dropped = visit->left = visit->words = 0;
+            visit->dropped = visit->left = visit->tabled = visit->words = 0;
+            if (parent.shape.words)
+                runs = columns_for_batch(sweep, top, index, &parent) * team_for(parent.shape.words);
             if (census.counting && parent.shape.words) {
                 words = parent.shape.words;
                 slots = parent.shape.width - parent.first;
-                runs = slots * team_for(words);
-                counters = runs > slots ? slots : 0;
+                counters = team_for(words) > 1 ? slots : 0;
             } else if (census.counting) {
                 rows = parent.item.extra;
                 counters = cells_for_lists(sweep, &parent);
                 const uint least_rows = WEIGHTED ? 1 : query->min_count;
                 slots = min((ulong)counters, most_entries(sweep, &parent) / least_rows);
+                loops = most_entries(sweep, &parent) / ENTRIES_AT_ONCE;
             }
+            loops += (ulong)slots * (slots + parent.shape.members) / COMPARISONS_AT_ONCE;
         }
-        const ulong comparisons = (ulong)slots * slots / COMPARISONS_AT_ONCE;
         channel_of(sweep, SLOTS)[index] = slots;
         channel_of(sweep, CELLS)[index] = counters;
         channel_of(sweep, WORD_RUNS)[index] = runs;
         channel_of(sweep, ROWS)[index] = rows;
-        channel_of(sweep, COMPARISONS)[index] = (uint)min(comparisons, (ulong)UINT_MAX);
+        channel_of(sweep, LONG_LOOPS)[index] = (uint)min(loops, (ulong)UINT_MAX);
         channel_of(sweep, WORDS)[index] = words;
     }
 }
@@ -51,7 +73,8 @@ __kernel void sift_cells(SWEEP_PARAMETERS) {
     BEGIN_STAGE;
     const Query *query = &sweep->query;
     const Ranges all_cells = ranges_of(sweep, CELLS);
-    FOR_ITEMS(number, all_cells.parts) {
+    FOR_ITEMS(item, all_cells.stop - all_cells.first) {
+        const uint number = all_cells.first + item;
         const Cell cell = cells[number];
         if (cell.count) cells[number].count = 0;
         if (cell.count < query->min_count) continue;
@@ -79,8 +102,10 @@ __kernel void judge_visits(SWEEP_PARAMETERS) {
                 census.perfect = 0;
             }
             judge(query, parent.shape, &census, parent.item.extra, words_for(parent.item.extra));
-            visit->census = census;
             width = census.build ? census.witnesses + census.children : 0;
+            if (census.build == BUILD_BITMAPS && width > most_bitmaps(query))
+                census.build = BUILD_LISTS;
+            visit->census = census;
             words = census.build == BUILD_NARROWED ? parent.shape.words : 0;
         }
         channel_of(sweep, COLUMNS)[index] = width;
@@ -90,8 +115,8 @@ __kernel void judge_visits(SWEEP_PARAMETERS) {
 
 INLINE ulong rarity(Candidate child) { return (ulong)child.count << 32 | child.column; }
 
-// Puts the rarest child first. Under lists, `first` names the parent's column, and `extra`
-// its rows.
+// Puts the rarest child first, in each stretch of LONGEST_LOOP: any order gives the same sets.
+// Under lists, `first` names the parent's column, and `extra` its rows.
 __kernel void order_columns(SWEEP_PARAMETERS) {
     BEGIN_STAGE;
     const Ranges all_columns = ranges_of(sweep, COLUMNS);
@@ -109,8 +134,9 @@ __kernel void order_columns(SWEEP_PARAMETERS) {
             own = CANDIDATE(adopted, parent.item.count, parent.item.extra);
         } else {
             own = found[slots + child];
-            place = witnesses;
-            for (uint other = 0; other < ordered; other++)
+            const uint first = child - child % LONGEST_LOOP;
+            place = witnesses + first;
+            for (uint other = first; other < min(first + LONGEST_LOOP, ordered); other++)
                 place += rarity(found[slots + other]) < rarity(own);
         }
         Column column = parent.columns[own.column];
@@ -128,7 +154,7 @@ INLINE uint frequent_suffix(const Query *query, const Census *census, __global c
                             uint count) {
     __global const Column *last = own + census->witnesses + census->children - 1;
     if (census->build != BUILD_NARROWED)
-        return assured_suffix(query, last, census->children, count);
+        return assured_suffix(query, last, min(census->children, LONGEST_LOOP), count);
     uint size = 1;
     while (size < census->children && (last - size)->extra >= query->min_count) size++;
     return size;
@@ -156,10 +182,10 @@ INLINE uint row_units(const Query *query, const Visit *visit, uint width, uint r
     return units_for(4 * (heads + 2ul * census.child_entries + census.witness_entries));
 }
 
-INLINE Record record_for(const Query *query, const Parent *parent, const Census *census,
-                         uint left) {
-    const uint skipped = counts_all(query) ? census->children - left : 0;
-    return record_of(query, parent->shape, census->members, parent->item.count, skipped);
+INLINE Record record_for(const Query *query, const Parent *parent, const Visit *visit) {
+    const bool skips = counts_all(query) && !visit->tabled;
+    const uint skipped = skips ? visit->census.children - visit->left : 0;
+    return record_of(query, parent->shape, visit->census.members, parent->item.count, skipped);
 }
 
 // Decides which children are left to visit, and in how many words.
@@ -172,18 +198,20 @@ INLINE void settle(const Sweep *sweep, uint index, const Parent *parent, Visit *
         visit->left -=
             skipped_of_suffix(query, frequent_suffix(query, census, own, parent->item.count));
     if (census->build == BUILD_BITMAPS) visit->words = words_for(parent->item.extra);
-    if (census->build != BUILD_NARROWED) return;
-    visit->words = narrowed_words(parent->shape.words, visit->kept_rows);
+    if (census->build == BUILD_NARROWED)
+        visit->words = narrowed_words(parent->shape.words, visit->kept_rows);
     if (query->target == CLOSED && visit->full_rows)
         visit->dropped =
             drop_witnesses(own, census->witnesses, parent->item.extra + visit->full_rows);
+    visit->tabled = table_bits_for(query, visit, census->children - visit->left);
+    if (visit->tabled) visit->left = census->children - visit->tabled;
 }
 
 __kernel void settle_visits(SWEEP_PARAMETERS) {
     BEGIN_STAGE;
     const Query *query = &sweep->query;
     FOR_VISITS_AND_END(index) {
-        uint units = 0, left = 0, fills = 0, heads = 0, members = 0;
+        uint units = 0, left = 0, fills = 0, blocks = 0, heads = 0, members = 0;
         Yield yield = {0, 0};
         if (index < sweep->count) {
             Visit visit = visits[index];
@@ -192,13 +220,15 @@ __kernel void settle_visits(SWEEP_PARAMETERS) {
             visits[index].left = left = visit.left;
             visits[index].words = visit.words;
             visits[index].dropped = visit.dropped;
-            if (left) {
+            visits[index].tabled = visit.tabled;
+            blocks = blocks_in(visit.tabled);
+            if (left || blocks) {
                 const uint width = visit.census.witnesses - visit.dropped + visit.census.children;
                 units = add_sat(header_units(query, width, visit.census.members),
                                 row_units(query, &visit, width, parent.item.extra));
-                fills = amount_of(sweep, SURVEYS, index);
+                fills = fills_for(amount_of(sweep, SURVEYS, index), planes_of(query) + width);
             }
-            const Record record = record_for(query, &parent, &visit.census, left);
+            const Record record = record_for(query, &parent, &visit);
             if (visit.census.is_answer && query->report != TALLY) yield = yield_of(query, record);
             heads = query->report == TALLY ? visit.census.is_answer && !fits_tally(record)
                                            : yield.sets != 0;
@@ -207,6 +237,7 @@ __kernel void settle_visits(SWEEP_PARAMETERS) {
         channel_of(sweep, UNITS)[index] = units;
         channel_of(sweep, TASKS)[index] = left;
         channel_of(sweep, FILLS)[index] = fills;
+        channel_of(sweep, BLOCKS)[index] = blocks;
         channel_of(sweep, HEADS)[index] = heads;
         if (query->report == TALLY) continue;
         channel_of(sweep, SETS)[index] = yield.sets;

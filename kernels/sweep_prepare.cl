@@ -8,7 +8,7 @@
 
 // Within a window, the low halves of the offsets are enough.
 INLINE Ranges entries_of(__global const long *offsets, uint rows) {
-    return (Ranges){(__global const uint *)offsets, 2, (uint)offsets[0], rows,
+    return (Ranges){(__global const uint *)offsets, 2, (uint)offsets[0], rows, 0,
                     (uint)(offsets[rows] - offsets[0])};
 }
 
@@ -21,7 +21,7 @@ __kernel void count_entries(WINDOW_PARAMETERS, __global uint *counters) {
         atomic_inc(counters + 2ul * codes[entry.number] + 1);
     }
 #else
-    FOR_ITEMS(entry, entries.parts) atomic_inc(counters + codes[entry]);
+    FOR_ITEMS(entry, entries.stop) atomic_inc(counters + codes[entry]);
 #endif
 }
 

@@ -28,7 +28,7 @@ enum {
     CELLS,        // counters, where several lanes count one column
     WORD_RUNS,    // of the parent's bitmaps, to count
     ROWS,         // of the parent's lists, to count
-    COMPARISONS,  // a bound on the work of ordering the children
+    LONG_LOOPS,   // a bound on the work of reading lists, and of ordering columns and members
     WORDS,        // of the visit's own bitmap
     // Known after counting.
     COLUMNS,
@@ -36,7 +36,8 @@ enum {
     // Known after the survey.
     UNITS,  // of the frame
     TASKS,
-    FILLS,  // words to fill
+    FILLS,  // words to fill, in a few columns each
+    BLOCKS,  // of the cells of its table
     HEADS,  // records
     SETS,
     VALUES,
@@ -50,6 +51,7 @@ typedef struct {
     uint stride;  // between channels
     uint source_tasks, target_tasks, target_units;  // on the two stacks, before the round
     uint longest_row;
+    uint first_part, stop_part;  // of this launch: a visit past the limits takes several
     uint limits[CHANNELS];
 } Round;
 
@@ -67,6 +69,7 @@ typedef struct {
     uint kept_rows, full_rows;
     uint dropped;  // the first witnesses, which no longer matter
     uint left;     // children to visit
+    uint tabled;   // the last children, whose subsets are tallied at once
     uint words;
     uint cursor;  // where the next list or run of occurrences goes
 } Visit;
@@ -95,7 +98,7 @@ typedef struct {
 
 typedef struct {
     Query query;
-    uint count, stride, longest_row, target_units;
+    uint count, stride, longest_row, first_part, stop_part, target_units;
     __global const ulong *frames, *rows;
     __global uint *sums;
     __global Visit *visits;
@@ -109,8 +112,9 @@ typedef struct {
 
 #define BEGIN_STAGE                                                                              \
     const Sweep arguments = {round.query, round.visits, round.stride, round.longest_row,         \
-                             round.target_units, source_frames, source_rows, sums, visits, cells, \
-                             found, perfect, columns, surveys, target};                          \
+                             round.first_part, round.stop_part, round.target_units,              \
+                             source_frames, source_rows, sums, visits, cells, found, perfect,    \
+                             columns, surveys, target};                                          \
     const Sweep *sweep = &arguments
 
 INLINE __global uint *channel_of(const Sweep *sweep, uint channel) {
@@ -127,7 +131,8 @@ INLINE uint amount_of(const Sweep *sweep, uint channel, uint visit) {
 
 INLINE Ranges ranges_of(const Sweep *sweep, uint channel) {
     __global const uint *starts = channel_of(sweep, channel);
-    return (Ranges){starts, 1, 0, sweep->count, starts[sweep->count]};
+    const uint stop = min(starts[sweep->count], sweep->stop_part);
+    return (Ranges){starts, 1, 0, sweep->count, sweep->first_part, stop};
 }
 
 INLINE uint units_for(ulong bytes) { return (uint)min((bytes + 7) / 8, (ulong)UINT_MAX); }
@@ -167,6 +172,13 @@ INLINE uint frame_place(const Sweep *sweep, uint visit) {
 
 INLINE __global Frame *own_frame(const Sweep *sweep, uint visit) {
     return (__global Frame *)(sweep->target + frame_place(sweep, visit));
+}
+
+INLINE bool has_frame(__global const Visit *visit) { return visit->left | visit->tabled; }
+
+// The tally of one round, whose limits keep each cell within 32 bits.
+INLINE void add_to_tally(__global uint *tallies, uint cell, uint nodes) {
+    atomic_add(tallies + GROUP % TALLY_STRIPES * TALLY_SIDE * TALLY_SIDE + cell, nodes);
 }
 
 INLINE __global Column *ordered_columns(const Sweep *sweep, uint visit) {

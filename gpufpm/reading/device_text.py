@@ -12,7 +12,7 @@ import numpy as np
 
 from gpufpm.errors import AllocationError, DeviceError, OptionError, warn
 from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
-from gpufpm.opencl.choice import candidates, trusted
+from gpufpm.opencl.choice import candidates, text_device, trusted
 from gpufpm.opencl.device import Device, is_begun
 from gpufpm.opencl.mempack import MemPack, room_for
 from gpufpm.opencl.shaped import ShapedProgram, busy_groups, download, shaped_program, upload
@@ -56,8 +56,8 @@ def reading_device(size: int, devices: Sequence[Device] | None) -> Device | None
         if is_begun() or (size >= _WORTH_OPENING and "multiprocessing" not in sys.modules):
             with suppress(DeviceError, OptionError):  # mining will report them
                 devices = candidates(None)
-    usable = devices and trusted(devices[0], "cells")
-    return devices[0] if usable else None
+    device = text_device(devices[0]) if devices else None
+    return device if device and trusted(device, "cells") else None
 
 
 class Slots(NamedTuple):

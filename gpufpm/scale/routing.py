@@ -28,6 +28,9 @@ from gpufpm.scale.numbering import recode_kept
 
 _MOST_COPIES = 8
 """A long row goes to many groups. One launch writes at most so many times the part."""
+_FEWEST_LANES = 16  # in a group on any GPU
+_MOST_A_GPU_LANE = 1 << 20
+"""Ranks that it may read and write, which takes far less than a driver waits before a reset."""
 
 
 class Block(NamedTuple):
@@ -114,11 +117,28 @@ def route(
         _route_on_device(owners, whole, rows, workspace.devices[0])
         if plain
         and workspace.devices
+        and _suits(workspace.devices[0], rows, len(bounds) - 1)
         and trusted(workspace.devices[0], "route", rows.values.itemsize)
         else _route_on_host(owners, whole, rows)
     )
     for group, block in blocks:
         yield group, block._replace(lengths=block.lengths.astype(narrow))
+
+
+def _suits(device: Device, rows: Jagged, groups: int) -> bool:
+    """A lane takes whole rows, and may copy each to as many groups as it has ranks."""
+    if device.shape == "cpu":
+        return True
+    lengths = rows.lengths
+    workers = _workers(device, _FEWEST_LANES, rows, groups)
+    firsts = np.arange(0, len(rows), -(-len(rows) // workers))
+    ranks = np.add.reduceat(lengths * (1 + np.minimum(lengths, groups)), firsts)
+    return bool(ranks.max() <= _MOST_A_GPU_LANE)
+
+
+def _workers(device: Device, lanes: int, rows: Jagged, groups: int) -> int:
+    """Each has a cursor for each group, and those should take less room than the rows."""
+    return min(busy_groups(device) * lanes, len(rows.values) // (8 * groups) + 1)
 
 
 def _route_on_device(
@@ -141,7 +161,7 @@ class _Stretches:
         self._program = shaped_program("route.cl", device, RANK_BYTES=self._dtype.itemsize)
         self._lanes = min(map(self._program.lanes, ("measure_stretches", "copy_stretches")))
         groups = int(owners.max()) + 1
-        self._workers = min(busy_groups(device) * self._lanes, self.entries // (8 * groups) + 1)
+        self._workers = _workers(device, self._lanes, rows, groups)
         share = -(-len(rows) // self._workers)
         self._rows = upload(rows.values, device), upload(rows.offsets, device), len(rows), share
         self._dealing = groups, int(whole)

@@ -15,7 +15,7 @@ from gpufpm.selftest.known import MIN_COUNT, Known
 _AMPLE_MEMORY = 1 << 30
 _SCANT_MEMORY = 1 << 20
 """So little that a listing of the dense data takes several launches, each resuming the last."""
-_LEAST_ITEMS, _MOST_ITEMS = 600, 10_000
+_LEAST_ITEMS, _MOST_ITEMS = 600, 20_000
 _TOP = 50
 
 
@@ -33,7 +33,7 @@ def _check(device: Device, merged: bool) -> None:
     dense = Known.dense(merged)
     dense.check(Method(), Workspace(devices=[device], memory=_SCANT_MEMORY))
     # Several subtrees for every group that the device can run at once.
-    sparse = Known.sparse(min(max(4 * busy_groups(device), _LEAST_ITEMS), _MOST_ITEMS), merged)
+    sparse = Known.sparse(min(max(8 * busy_groups(device), _LEAST_ITEMS), _MOST_ITEMS), merged)
     for known in dense, sparse:
         for target in FREQUENT, CLOSED, MAXIMAL:
             known.check(Method(), ample, target)

@@ -69,6 +69,8 @@ def weighted(data, target, narrow_columns):
     rows = replace(gpufpm.read(list(map(list, copies))), weights=np.array([*copies.values()]))
     with patch.object(layout, "MOST_NARROW_COLUMNS", narrow_columns):
         found = gpufpm.mine(rows, min_count=min_count, target=target, memory=MEMORY)
+        sizes = gpufpm.count(rows, min_count=min_count, target=target, memory=MEMORY)
+    assert sizes == oracle.sizes(expected(data, target=target))
     assert oracle.as_dict(found) == expected(data, target=target)
 
 
@@ -166,7 +168,7 @@ def interrupted(data, target):
 MINING_JOBS = [
     *(partial(mine, data, {"target": target}) for target in TARGETS for data in DATA),
     *(partial(count, data) for data in DATA),
-    partial(count, query={"target": "maximal"}),
+    *(partial(count, query={"target": target}) for target in ("closed", "maximal")),
     partial(mine, query={"top_k": 5, "min_len": 2, "max_len": 3}),
     *(
         partial(mine, data, algorithm=name, verify=verify)

@@ -13,10 +13,10 @@ from gpufpm.errors import AllocationError
 from gpufpm.model.jagged import Array
 from gpufpm.options.targets import CLOSED, FREQUENT, GENERATORS, MAXIMAL
 
-TALLY_SIDE = 32
+TALLY_SIDE = 64
 WIDE, WEIGHTED = 1, 2
 """The bits of a variant of the search's program."""
-_TARGETS = (FREQUENT, CLOSED, MAXIMAL, GENERATORS)
+TARGETS = (FREQUENT, CLOSED, MAXIMAL, GENERATORS)
 
 Tally = Counter[tuple[int, int]]
 """Nodes by their numbers of required and optional members."""
@@ -60,7 +60,7 @@ RECORD = np.dtype(fields("count required optional first_member first_set first_v
 
 def query_fields(query: Query, report: Report, planes: int) -> tuple[int, ...]:
     limits = query.min_count, query.min_len, query.max_len
-    return _TARGETS.index(query.target), report, *limits, 0, planes, 0
+    return TARGETS.index(query.target), report, *limits, 0, planes, 0
 
 
 def tally_of(cells: Array) -> Tally:

@@ -14,6 +14,8 @@ from gpufpm.opencl.shaped import ShapedProgram, shaped_program
 TALLY_STRIPES = 16
 NO_OCCURRENCES = RARE = 2**32 - 1
 COSTS = Costs(per_pair=8, per_row=48, per_entry=20)
+MOST_IN_A_BASKET = 1 << 17
+"""Frequent items. One lane reads a whole list, and must end long before a driver's reset."""
 
 
 class Channel(IntEnum):
@@ -23,17 +25,18 @@ class Channel(IntEnum):
     CELLS = 1
     WORD_RUNS = 2
     ROWS = 3
-    COMPARISONS = 4
+    LONG_LOOPS = 4
     WORDS = 5
     COLUMNS = 6
     SURVEYS = 7
     UNITS = 8
     TASKS = 9
     FILLS = 10
-    HEADS = 11
-    SETS = 12
-    VALUES = 13
-    MEMBERS = 14
+    BLOCKS = 11
+    HEADS = 12
+    SETS = 13
+    VALUES = 14
+    MEMBERS = 15
 
 
 _BY_CHANNEL = ("u4", (len(Channel),))
@@ -44,6 +47,7 @@ ROUND = np.dtype(
     [
         ("query", QUERY),
         *fields("visits stride source_tasks target_tasks target_units longest_row"),
+        *fields("first_part stop_part"),
         ("limits", *_BY_CHANNEL),
     ]
 )
@@ -51,7 +55,7 @@ LEDGER = np.dtype(
     [*fields("visits source_units"), ("wanted", *_BY_CHANNEL), ("totals", *_BY_CHANNEL)]
 )
 # Only kernels look inside these.
-VISIT, SURVEY = np.dtype("V80"), np.dtype("V16")
+VISIT, SURVEY = np.dtype("V84"), np.dtype("V16")
 
 
 def cell_dtype(planes: int) -> np.dtype[np.void]:
@@ -60,6 +64,11 @@ def cell_dtype(planes: int) -> np.dtype[np.void]:
 
 def candidate_dtype(planes: int) -> np.dtype[np.void]:
     return np.dtype("V12" if planes else "V8")
+
+
+def most_bitmaps(planes: int) -> int:
+    """In one frame, as in kernels/sweep_bitmaps.cl."""
+    return (1 << 18) // (4 + planes)
 
 
 def program_for(device: Device, planes: int = 0) -> ShapedProgram:

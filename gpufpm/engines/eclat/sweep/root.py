@@ -11,6 +11,7 @@ from gpufpm.engines.eclat.sweep import layout
 from gpufpm.engines.eclat.sweep.scheduler import Scheduler
 from gpufpm.engines.eclat.sweep.spreading import clear
 from gpufpm.engines.job import Query
+from gpufpm.errors import DeviceError
 from gpufpm.model.jagged import Jagged, offsets_of
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack
@@ -46,7 +47,8 @@ class SweepRoot(Root):
         header["width"] = self.longest_row = width = len(columns)
         words = -(-rows // 64)
         column_rows = baskets.row_counts[children.codes]
-        if layout.COSTS.suit_bitmaps(column_rows, rows, words, planes):
+        suits_bitmaps = layout.COSTS.suit_bitmaps(column_rows, rows, words, planes)
+        if suits_bitmaps and width <= layout.most_bitmaps(planes):
             kernel, units = "pack_entries", words * (planes + width)
             require_addressable(units)
             header["words"], columns["first"] = words, (planes + np.arange(width)) * words
@@ -57,7 +59,7 @@ class SweepRoot(Root):
             kernel, units = "list_entries", -(-int(firsts[-1]) // 2)
             columns["first"] = layout.NO_OCCURRENCES
             columns["first"][children.tasks] = firsts[:-1]
-            self.longest_row = min(int(baskets.host.lengths.max()), width)
+            self.longest_row = min(_longest_list(baskets, children), width)
         column_of_code = np.full(len(baskets.counts), layout.RARE, np.uint32)
         column_of_code[children.codes] = np.arange(width)
         frame = np.concatenate([header.view(layout.UNIT), columns.view(layout.UNIT)])
@@ -69,3 +71,18 @@ class SweepRoot(Root):
 
     def searcher(self, query: Query, report: Report, memory: Memory) -> Scheduler:
         return Scheduler(self, query, report, memory)
+
+
+def _longest_list(baskets: SweptBaskets, children: Children) -> int:
+    """A bound on the frequent items of one basket."""
+    lengths, most = baskets.host.lengths, layout.MOST_IN_A_BASKET
+    if (longest := int(lengths.max())) <= most:
+        return longest
+    long = baskets.host.take(lengths > most)
+    frequent = int(long.row_sums(np.isin(long.values, children.codes)).max())
+    if frequent > most:
+        raise DeviceError(
+            f"a basket holds {frequent:,} frequent items, and {baskets.device.name} searches at "
+            f"most {most:,} in one: use `device='cpu'` or a higher threshold"
+        )
+    return max(frequent, int(lengths[lengths <= most].max(initial=0)))

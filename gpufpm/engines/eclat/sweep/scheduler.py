@@ -23,6 +23,7 @@ from gpufpm.engines.job import Query
 from gpufpm.errors import AllocationError
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.result import Launch
+from gpufpm.opencl.queueing import wait_for_queued, without_waiting
 from gpufpm.opencl.shaped import LAUNCH_SECONDS, busy_groups, paced, upload
 
 if TYPE_CHECKING:
@@ -36,7 +37,8 @@ _NO_LIMIT = 2**31 - 1
 _BATCH_VALUES = 1 << 27
 _LEVELS_AHEAD = 8  # a round takes this share of a stack's room, so that its children find some
 _MARGIN = 0.9  # by which a round aims below a limit that shows only after counting
-_LATE = (Channel.UNITS, Channel.HEADS, Channel.VALUES, Channel.MEMBERS)
+_MOST_BLOCKS = 1 << 26  # so that the tally of a round fits 32 bits
+_LATE = (Channel.UNITS, Channel.BLOCKS, Channel.HEADS, Channel.VALUES, Channel.MEMBERS)
 
 
 class Scheduler(Searcher):
@@ -67,19 +69,24 @@ class Scheduler(Searcher):
 
     def launch(self, tasks: Jagged, least_wanted: int, most_values: int) -> Turn:
         start, roots, visits, records = time.perf_counter(), tasks.values, 0, None
-        while len(roots) or self.is_busy:
-            try:
-                roots, made, records = self._round(roots, least_wanted, most_values)
-            except AllocationError as error:
-                in_use = self._stages.nbytes + self._newer.nbytes + self._older.nbytes
-                self._memory = self._memory.halved(4 * in_use, error)
-                self._stages.free_scratch()
-                continue
-            visits += made
-            if records or time.perf_counter() - start > LAUNCH_SECONDS / 2:
-                break
+        with without_waiting(self._root.device):
+            while len(roots) or self.is_busy:
+                try:
+                    roots, made, records = self._round(roots, least_wanted, most_values)
+                except AllocationError as error:
+                    self._use_less_memory(error)
+                    continue
+                visits += made
+                if records or time.perf_counter() - start > LAUNCH_SECONDS / 2:
+                    break
         launch = Launch(visits, 1 / min(max(visits, 1), self.size), time.perf_counter() - start)
         return Turn(tasks.slice(len(tasks) - len(roots), len(tasks)), records, launch)
+
+    def _use_less_memory(self, error: AllocationError) -> None:
+        wait_for_queued(self._root.device)
+        in_use = self._stages.nbytes + self._newer.nbytes + self._older.nbytes
+        self._memory = self._memory.halved(4 * in_use, error)
+        self._stages.free_scratch()
 
     def _round(
         self, roots: Array, least_wanted: int, most_values: int
@@ -157,11 +164,12 @@ class Scheduler(Searcher):
 
     def _limits(self, target: Stack, most_values: int) -> list[int]:
         limits = dict.fromkeys(Channel, _NO_LIMIT)
-        for channel in Channel.WORD_RUNS, Channel.ROWS, Channel.COMPARISONS:
+        for channel in Channel.WORD_RUNS, Channel.ROWS, Channel.LONG_LOOPS:
             limits[channel] = self._parts
         for channel in Channel.SLOTS, Channel.CELLS, Channel.WORDS:
             fitting = self._fitting(self._stages.scratch_bytes(channel), 16)
             limits[channel] = min(self._parts // 2, fitting)
+        limits[Channel.BLOCKS] = min(self._parts, _MOST_BLOCKS)
         limits[Channel.UNITS] = self._round_units(target)
         values = min(most_values, _BATCH_VALUES, min(self._memory) // BYTES_PER_VALUE)
         values = min(values, self._fitting(BYTES_PER_VALUE // 2, 2))

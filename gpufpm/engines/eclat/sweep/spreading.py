@@ -11,8 +11,17 @@ _SUM_BLOCK = 32
 def spread(program: ShapedProgram, kernel: str, parts: int, *arguments: object) -> None:
     """Launch as many groups as at most `parts` parts can keep busy, which may be none."""
     if parts:
-        groups = min(-(-int(parts) // program.lanes(kernel)), busy_groups(program.device))
-        program.launch_groups(kernel, groups, *arguments)
+        lanes = program.lanes(kernel)
+        size = min(int(parts), busy_groups(program.device) * lanes)
+        program.launch(kernel, size, *arguments, group_size=lanes)
+
+
+def in_slices(program: ShapedProgram, kernel: str, parts: int, wanted: int) -> list[range]:
+    """The parts in so many launches, or in fewer if each lane then still has only one part."""
+    if wanted <= 1:
+        return [range(parts)]
+    size = max(-(-parts // wanted), busy_groups(program.device) * program.lanes(kernel))
+    return [range(first, min(first + size, parts)) for first in range(0, parts, size)]
 
 
 def clear(program: ShapedProgram, pack: MemPack, first: int, units: int) -> None:

@@ -74,8 +74,8 @@ class Stack:
         self.heap.fit(self.units + units, most_units, self.units)
 
     def push(self, tasks: int, units: int, share: float) -> None:
-        self.waiting, self.units = self.waiting + tasks, self.units + units
-        if tasks:
+        if tasks:  # otherwise the frames served only their tables
+            self.waiting, self.units = self.waiting + tasks, self.units + units
             self._layers.append((tasks, share))
 
     def pop(self, tasks: int, units_left: int) -> float:

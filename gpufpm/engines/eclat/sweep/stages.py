@@ -7,19 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufpm.engines.eclat.layout import COLUMN, RECORD, TALLY_SIDE, Report, Tally, tally_of
+from gpufpm.engines.eclat.layout import COLUMN, RECORD, TALLY_SIDE, TARGETS, Report, Tally, tally_of
 from gpufpm.engines.eclat.records import Records
 from gpufpm.engines.eclat.sweep import layout
 from gpufpm.engines.eclat.sweep.layout import Channel
-from gpufpm.engines.eclat.sweep.spreading import clear, run_sums, spread, stride_for
+from gpufpm.engines.eclat.sweep.spreading import clear, in_slices, run_sums, spread, stride_for
 from gpufpm.engines.eclat.sweep.stacks import Pool, Source, Stack
 from gpufpm.model.jagged import Array
 from gpufpm.opencl.mempack import MemPack
-from gpufpm.opencl.shaped import ShapedProgram
+from gpufpm.opencl.shaped import ShapedProgram, busy_groups, upload
+from gpufpm.options.targets import CLOSED
 
 # For each pool after the first two, in the kernels' order, the channel that bounds its size.
 _BOUNDS = Channel.CELLS, Channel.SLOTS, Channel.SLOTS, Channel.SLOTS, Channel.WORDS
 VISIT_BYTES = layout.VISIT.itemsize + 5 * len(Channel)
+_TIMED = Channel.WORD_RUNS, Channel.ROWS, Channel.LONG_LOOPS
+_VALUES_A_LANE = 1 << 17  # that one launch may expand, if every set were as long as can be
 
 
 class Cut(NamedTuple):
@@ -36,13 +39,18 @@ class Cut(NamedTuple):
 @dataclass(frozen=True)
 class SweptRecords(Records):
     query: Array
+    longest_row: int
 
     def read_headers(self) -> Array:
         return self.headers.device2host()
 
     def expand(self, *outputs: MemPack | int) -> None:
-        records = self.headers, len(self.headers), self.sets, self.members
-        spread(self.program, "expand_sets", self.sets, self.query[()], *records, *outputs)
+        program = self.program
+        given = self.query[()], self.headers, len(self.headers), self.members, *outputs
+        lanes = busy_groups(program.device) * program.lanes("expand_sets")
+        launches = -(-self.sets * self.longest_row // (lanes * _VALUES_A_LANE))
+        for sets in in_slices(program, "expand_sets", self.sets, launches):
+            spread(program, "expand_sets", len(sets), *given, sets.start, sets.stop)
 
 
 class Stages:
@@ -59,9 +67,10 @@ class Stages:
         self._scratch = [Pool(device, each) for each in (*counted, "u4", COLUMN, layout.SURVEY)]
         self._pools = [self._sums, self._visits, *self._scratch]
         self._ledger = MemPack.empty(1, layout.LEDGER, device, share=True)
-        cells = layout.TALLY_STRIPES * TALLY_SIDE**2 * (self._report == Report.TALLY)
-        self._tallies = MemPack.empty(cells, np.uint64, device, share=True)
-        clear(program, self._tallies, 0, cells)
+        cells = TALLY_SIDE**2 * (self._report == Report.TALLY)
+        self._round_tally = MemPack.empty((layout.TALLY_STRIPES, cells), "u4", device, share=True)
+        self._tally = upload(np.zeros(cells, np.uint64), device)
+        self._tabulating = "tally_closed" if query[0] == TARGETS.index(CLOSED) else "tally_frequent"
 
     @property
     def nbytes(self) -> int:
@@ -88,8 +97,12 @@ class Stages:
         facts["target_tasks"], facts["target_units"] = target.waiting, target.units
         self._sums.fit(stride * len(Channel), stride_for(most_visits + 1) * len(Channel))
         self._visits.fit(visits, most_visits)
+        self._slices = 1
         self._stage("open_visits", visits + 1)
-        return self._cut(range(Channel.COLUMNS))
+        opened = self._cut(range(Channel.COLUMNS))
+        # The first visit is taken whatever its size. Its stages may then need several launches.
+        self._slices = max(-(-opened.totals[channel] // limits[channel]) for channel in _TIMED)
+        return opened
 
     def plan(self, opened: Cut) -> Cut:
         """Count the visits, and keep as many as can be built within the limits."""
@@ -114,28 +127,33 @@ class Stages:
         program, target, totals = self._program, self._target, planned.totals
         heads = MemPack.empty(totals[Channel.HEADS], RECORD, program.device, share=True)
         members = MemPack.empty(totals[Channel.MEMBERS], np.uint32, program.device, share=True)
-        if totals[Channel.TASKS]:
+        if totals[Channel.UNITS]:
             clear(program, target.heap.pack, target.units, totals[Channel.UNITS])
             self._stage("open_frames", planned.visits)
             self._stage("place_columns", totals[Channel.COLUMNS], target.tasks.pack)
             self._stage("fill_words", totals[Channel.FILLS])
             self._stage("fill_rows", totals[Channel.ROWS])
         self._stage("merge_members", totals[Channel.MEMBERS], members)
-        self._stage("report_visits", planned.visits, self._tallies, heads)
+        tally = self._round_tally
+        clear(program, tally, 0, tally.nbytes // layout.UNIT.itemsize)
+        self._stage(self._tabulating, totals[Channel.BLOCKS], tally)
+        self._stage("report_visits", planned.visits, tally, heads)
+        spread(program, "sum_tallies", len(self._tally), tally, self._tally)
         if not totals[Channel.HEADS]:
             return None
         found = totals[Channel.SETS], totals[Channel.VALUES]
-        return SweptRecords(program, heads, members, *found, self._round["query"].copy())
+        query, longest = self._round["query"].copy(), int(self._round["longest_row"])
+        return SweptRecords(program, heads, members, *found, query, longest)
 
     def tally(self) -> Tally:
-        cells = MemPack.empty(TALLY_SIDE**2, np.uint64, self._program.device, share=True)
-        spread(self._program, "sum_tallies", len(cells), self._tallies, cells)
-        return tally_of(cells.device2host())
+        return tally_of(self._tally.device2host())
 
     def _stage(self, kernel: str, parts: int, *more: object) -> None:
         source, scratch = self._source, [pool.pack for pool in self._pools]
         buffers = source.tasks, source.frames, source.rows, *scratch, self._target.heap.pack
-        spread(self._program, kernel, parts, self._round[()], *buffers, *more)
+        for taken in in_slices(self._program, kernel, parts, self._slices):
+            self._round["first_part"], self._round["stop_part"] = taken.start, taken.stop
+            spread(self._program, kernel, len(taken), self._round[()], *buffers, *more)
 
     def _run_sums(self, channels: range) -> None:
         stride, size = int(self._round["stride"]), int(self._round["visits"]) + 1
