@@ -1,20 +1,21 @@
 """Run the search on a model of a graphics card, and print what it does as Markdown tables.
 
-Counts come from the real host code and kernel text. Every time is modelled: scripts/card/cards.py
-holds the assumptions. It needs clang-19 and an OpenCL driver for the CPU.
+Counts come from the real host code and kernel text. Every time of a card is modelled:
+scripts/card/cards.py holds the assumptions. It needs clang-19 and an OpenCL driver for the CPU.
 """
 
 from __future__ import annotations
 
-import statistics
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 from benchmarks import counting, heavy
-from benchmarks.harness import Bench, data_option, require_equal
+from benchmarks.harness import Bench, best_of, data_option, require_equal
 from benchmarks.heavy import Job
 from card.cards import CARDS, THIRTY_TWO_GROUPS, Card
+from card.launch_cost import seconds_a_launch
 from card.meter import Meter
 
 import gpufpm
@@ -48,9 +49,8 @@ def summary(meter: Meter) -> dict[str, Any]:
         "Copies": meter.copies,
         "Copied MB": meter.copied_bytes / 1e6,
         "Memory MiB": meter.peak_bytes / 2**20,
-        "Longest launch ms": meter.longest_launch * 1e3,
+        "Longest launch ms": meter.timeline.longest_launch * 1e3,
         "Kernels ms": meter.total("seconds") * 1e3,
-        "Whole ms": meter.clock * 1e3,
     }
 
 
@@ -69,47 +69,59 @@ def by_kernel(meter: Meter) -> list[dict[str, Any]]:
     ]
 
 
+def modelled(meter: Meter, cpu_seconds: float) -> dict[str, Any]:
+    timelines = {name: meter.on(card) for name, card in CARDS.items()}
+    return {
+        **{f"{name} ms": each.host * 1e3 for name, each in timelines.items()},
+        "CPU over mid-range": cpu_seconds / timelines["mid-range"].host,
+        "Longest launch on built-in ms": timelines["built-in"].longest_launch * 1e3,
+    }
+
+
 @click.command(help=__doc__)
 @click.argument("suites", nargs=-1, type=click.Choice(list(SUITES)))
 @data_option
 @click.option(
-    "--card", "names", type=click.Choice(list(CARDS)), multiple=True, help="Default: all."
+    "--card",
+    type=click.Choice(list(CARDS)),
+    default="mid-range",
+    help="The card whose rounds are run. The times of the others are scaled from them.",
 )
 @click.option("--only", default="", help="Run only the jobs whose name holds this text.")
+@click.option("--measured", is_flag=True, help="Model nothing: time only the CPU and a launch.")
 @click.option("--work", is_flag=True, help="Also compare the steps with those of 32 groups.")
 @click.option("--kernels", is_flag=True, help="Also print a row for each kernel.")
 @click.option("--every", default=128, type=click.IntRange(1), help="Trace one group in so many.")
 def main(
     suites: tuple[str, ...],
     data: Path,
-    names: tuple[str, ...],
+    card: str,
     only: str,
+    measured: bool,
     work: bool,
     kernels: bool,
     every: int,
 ) -> None:
     bench = Bench(data, Path(), only)
     for suite in suites or SUITES:
-        tables: dict[str, list[dict[str, Any]]] = {name: [] for name in names or CARDS}
+        times, counts = [], []
         for job in (job for job in SUITES[suite] if bench.wants(str(job))):
             baskets = job.load(bench)
-            sizes = job.run(baskets)
-            least = measure(job, baskets, THIRTY_TWO_GROUPS, 0, sizes) if work else None
-            for name, rows in tables.items():
-                meter = measure(job, baskets, CARDS[name], every, sizes)
-                rows.append({"Job": str(job), **summary(meter)})
-                if least:
-                    rows[-1]["Work against 32 groups"] = meter.total("steps") / least.total("steps")
-                if kernels:
-                    bench.table(f"{job}, on the modelled {name} card", by_kernel(meter))
-        for name, rows in tables.items():
-            means = (
-                f"{column} {statistics.geometric_mean(row[column] for row in rows):.0f}"
-                for column in ("Fill %", "Lanes fed %")
-                if rows
-            )
-            title = f"The {suite} suite on the modelled {name} card"
-            bench.table(title, rows, f"Geometric means: {', '.join(means)}.")
+            seconds, sizes = best_of(partial(job.run, baskets, device="cpu"))
+            times.append({"Job": str(job), "CPU ms, measured": seconds * 1e3})
+            if measured:
+                continue
+            meter = measure(job, baskets, CARDS[card], every, sizes)
+            times[-1] |= modelled(meter, seconds)
+            counts.append({"Job": str(job), **summary(meter)})
+            if work:
+                least = measure(job, baskets, THIRTY_TWO_GROUPS, 0, sizes)
+                counts[-1]["Work against 32 groups"] = meter.total("steps") / least.total("steps")
+            if kernels:
+                bench.table(f"{job}, on the modelled {card} card", by_kernel(meter))
+        bench.table(f"The {suite} suite", times)
+        bench.table(f"The {suite} suite on the modelled {card} card", counts)
+    print(f"\nA launch costs the host {seconds_a_launch() * 1e6:.0f} microseconds, measured.")
 
 
 if __name__ == "__main__":

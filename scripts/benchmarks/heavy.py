@@ -54,6 +54,8 @@ SUITE = (
     Job("T10I4D1M", None, 3, "counted"),
     Job("T40I10D100K", None, 60, "closed, counted"),
     Job("T10I4D1M", None, 5, "listed"),
+    Job("chess", None, 50, "closed, counted"),
+    Job("chess", 50_000, 5500, "counted"),
 )
 
 

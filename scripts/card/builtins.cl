@@ -27,4 +27,5 @@ BUILT_IN uint max(uint left, uint right) { return left > right ? left : right; }
 BUILT_IN uint clamp(uint value, uint low, uint high) { return min(max(value, low), high); }
 BUILT_IN uint add_sat(uint left, uint right) { return __builtin_elementwise_add_sat(left, right); }
 BUILT_IN uint mul_hi(uint left, uint right) { return (ulong)left * right >> 32; }
+BUILT_IN uint clz(uint word) { return __builtin_clzg(word, 32); }
 BUILT_IN ulong popcount(ulong word) { return __builtin_popcountl(word); }

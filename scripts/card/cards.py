@@ -12,7 +12,7 @@ RESIDENT_GROUPS_PER_UNIT = 16
 RAMP_SECONDS = 5e-6
 """From the start of a launch to its first step."""
 HOST_SECONDS = 60e-6
-"""What the host and the driver add to each launch or copy."""
+"""What the host and the driver take for each launch or copy."""
 COPY_BYTES_PER_SECOND = 5e9
 
 

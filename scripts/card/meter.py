@@ -18,10 +18,13 @@ import numpy as np
 from card import cards
 from card.cards import Card
 from card.compiling import compile_program
+from card.timeline import Command, Timeline
 from gpufpm.engines.eclat import baskets, miner
 from gpufpm.engines.eclat.sweep import scheduler
 from gpufpm.engines.eclat.sweep.layout import Channel
 from gpufpm.engines.eclat.sweep.stages import Stages
+from gpufpm.opencl import program as programs
+from gpufpm.opencl import queueing
 from gpufpm.opencl.choice import choose_one
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack
@@ -55,7 +58,9 @@ class Meter:
     def __init__(self, card: Card, sample_every: int) -> None:
         self.card, self.device = card, _device_for(card)
         self.kernels: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self.clock = self.longest_launch = self.idle_busy = 0.0
+        self.timeline, self.idle_busy = Timeline(card), 0.0
+        self._commands: list[tuple[Command, int]] = []  # each with the number of its round
+        self._room = [float("inf")]  # for each round, how many times its tasks were waiting
         self.copies = self.copied_bytes = self.peak_bytes = 0
         self._sample_every, self._random = sample_every, np.random.default_rng(0)
         self._live_bytes, self._is_payload = 0, False
@@ -63,29 +68,46 @@ class Meter:
     def total(self, name: str) -> float:
         return sum(sums[name] for sums in self.kernels.values())
 
+    def on(self, card: Card) -> Timeline:
+        """The same work on another card, whose rounds grow or shrink with its units."""
+        timeline, ratio = Timeline(card), card.multiprocessors / self.card.multiprocessors
+        for command, number in self._commands:
+            timeline.add(command, min(ratio, self._room[number]))
+        return timeline
+
     @contextmanager
     def installed(self) -> Iterator[None]:
         variables = {"GPUFPM_SHAPE": "gpu", "GPUFPM_SKIP_SELFTEST": "1"}
         wrappers = [
-            (ShapedProgram, "launch_groups", self._launch),
+            (ShapedProgram, "launch", self._launch),
+            (programs, "run_kernel", self._run),
+            (queueing, "wait_for_queued", lambda *_: self._add(Command(waits=True))),
             (MemPack, "_allocate", self._allocate),
             (MemPack, "host2device", self._copy),
             (MemPack, "device2host", self._copy),
             (baskets, "upload", self._payload),
             (miner, "expand", self._payload),
+            (Stages, "open", self._open),
             (Stages, "plan", self._plan),
         ]
         with ExitStack() as patches:
             patches.enter_context(patch.dict(os.environ, variables))
             patches.enter_context(patch.object(Device, "shares_memory", False))
             patches.enter_context(patch.object(ShapedProgram, "lanes", lambda *_: cards.GROUP_SIZE))
-            clock = SimpleNamespace(perf_counter=lambda: self.clock)
+            clock = SimpleNamespace(perf_counter=lambda: self.timeline.host)
             patches.enter_context(patch.object(scheduler, "time", clock))
             for owner, name, wrapper in wrappers:
                 patches.enter_context(patch.object(owner, name, _around(owner, name, wrapper)))
             yield
 
-    def _launch(self, _: Any, program: ShapedProgram, name: str, groups: int, *given: Any) -> None:
+    def _launch(self, launch: Any, program: ShapedProgram, *arguments: Any, **options: Any) -> None:
+        self._program = program
+        launch(program, *arguments, **options)
+
+    def _run(
+        self, _: Any, device: Device, name: str, _kernel: Any, sizes: Any, given: Any, at_once: bool
+    ) -> None:
+        program, groups = self._program, sizes[0][0] // cards.GROUP_SIZE
         values = [
             np.array(each._backing.ctypes.data if each.nbytes else 0, np.uint64)
             if isinstance(each, MemPack)
@@ -102,19 +124,20 @@ class Meter:
         shape = groups, cards.GROUP_SIZE
         library.launch(*kernels, pointers.ctypes, *shape, sampled.ctypes, counts.ctypes)
         if self._sample_every:
-            self._account(name, counts, counts[sampled])
+            waits = at_once or device not in queueing._backlogs.of
+            self._account(name, counts, counts[sampled], waits)
         else:
             self.kernels[name].update(steps=int(counts["steps"].sum()))
 
-    def _account(self, name: str, counts: Any, sample: Any) -> None:
+    def _account(self, name: str, counts: Any, sample: Any, waits: bool) -> None:
         card, steps = self.card, int(counts["steps"].sum())
         scale = steps / sample["steps"].sum()
         traffic, atomics = sample["bytes"].sum() * scale, int(counts["atomics"].sum())
         # A group lasts as long as its busiest lane, and as much longer as the sampled ones did.
         group_steps = counts["busiest"] * (sample["slowest"].sum() / sample["busiest"].sum())
         span = card.span(group_steps)
-        limits = traffic / card.bytes_per_second, atomics / card.atomics_per_second
-        running = max(span * card.step_seconds, *limits)
+        command = Command(waits, span, traffic, atomics)
+        running = command.seconds_on(card)
         self.kernels[name].update(
             launches=1,
             steps=steps,
@@ -124,13 +147,22 @@ class Meter:
             seconds=running + cards.RAMP_SECONDS,
             busy=running * group_steps.sum() / (span * card.resident_groups),
         )
-        self.longest_launch = max(self.longest_launch, running + cards.RAMP_SECONDS)
-        self.clock += running + cards.RAMP_SECONDS + cards.HOST_SECONDS
+        self._add(command)
+
+    def _add(self, command: Command) -> None:
+        self.timeline.add(command)
+        self._commands.append((command, len(self._room) - 1))
+
+    def _open(self, open_round: Callable[..., Any], stages: Stages, source: Any, *more: Any) -> Any:
+        self._room.append(1)
+        self._waiting = source.waiting
+        return open_round(stages, source, *more)
 
     def _plan(self, plan: Callable[..., Any], stages: Stages, opened: Any) -> Any:
         """Visits that are counted and then cut from the round keep the card busy, to no use."""
         before = self.total("busy")
         planned = plan(stages, opened)
+        self._room[-1] = self._waiting / planned.visits
         kept, counted = (
             cut.visits + cut.totals[Channel.WORD_RUNS] + cut.totals[Channel.ROWS]
             for cut in (planned, opened)
@@ -148,7 +180,7 @@ class Meter:
         self.peak_bytes = max(self.peak_bytes, self._live_bytes)
 
     def _copy(self, copy: Callable[..., Any], pack: MemPack) -> Any:
-        self.clock += cards.HOST_SECONDS + pack.nbytes / cards.COPY_BYTES_PER_SECOND
+        self._add(Command(waits=True, copied=pack.nbytes))
         if not self._is_payload:
             self.copies, self.copied_bytes = self.copies + 1, self.copied_bytes + pack.nbytes
         return copy(pack)
@@ -161,4 +193,4 @@ class Meter:
 
 def _around(owner: Any, name: str, wrapper: Callable[..., Any]) -> Callable[..., Any]:
     real = getattr(owner, name)
-    return lambda *arguments: wrapper(real, *arguments)
+    return lambda *arguments, **options: wrapper(real, *arguments, **options)
