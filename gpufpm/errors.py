@@ -4,6 +4,8 @@ A message is one line that names the cause and the cure. It writes options in ba
 `max_len` or `layout='long'`, which the command line respells as flags.
 """
 
+import re
+import shlex
 import sys
 import warnings
 from collections.abc import Sequence
@@ -75,9 +77,20 @@ def alternatives(cures: Sequence[str]) -> str:
     return ", or ".join(filter(None, [", ".join(cures[:-1]), cures[-1]]))
 
 
+def for_shell(word: str) -> str:
+    """The word as it must be typed in a command on this system."""
+    if sys.platform != "win32":
+        return shlex.quote(word)
+    if re.fullmatch(r"[\w./-]+", word):
+        return word
+    if re.search(r'[$`"\u201c-\u201e]|\\$', word):  # PowerShell would act on these in double quotes
+        return "'" + re.sub(r"['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'"
+    return f'"{word}"'  # cmd.exe knows no other quotes
+
+
 def optional_module(name: str, requirement: str) -> Any:
     """Import a module that gpufpm does not install by default, or say how to get it."""
     try:
         return import_module(name)
     except ImportError as error:
-        raise Error(f"this needs {name}: pip install '{requirement}'") from error
+        raise Error(f"this needs {name}: pip install {for_shell(requirement)}") from error

@@ -10,11 +10,11 @@ from typing import Any
 import click
 
 import gpufpm
+from gpufpm.cli.arguments import input_files
 from gpufpm.cli.flags import (
     BY_VALUE,
     COMPARING,
     DEVICE,
-    FILES,
     MINING,
     PATH,
     PLOT,
@@ -27,11 +27,19 @@ from gpufpm.cli.flags import (
 )
 from gpufpm.cli.messages import Program, say
 from gpufpm.cli.printing import Printer, check_output, plural, show
+from gpufpm.errors import OptionError
 from gpufpm.options import check_options
 from gpufpm.options.reading import ReadOptions
 from gpufpm.options.selecting import check_rule_options
 from gpufpm.options.targets import TARGETS
 
+_FILES = click.Argument(
+    ["files"],
+    nargs=-1,
+    required=True,
+    metavar="FILE...",
+    callback=lambda _, __, names: input_files(names),
+)
 _COUNT = flag("--count", "", "Only count the itemsets of each size, which is much faster.")
 _MODEL = [
     flag("--seed", "N", "The same seed gives the same baskets."),
@@ -39,6 +47,10 @@ _MODEL = [
     flag("--patterns", "N", "How many patterns the baskets are made of."),
 ]
 _CHECK = flag("--check", "", "Run the self-test on each device, and say how to mend a fault.")
+_GROUPS_UNUSED = (
+    "this command takes all baskets together. To mine each group use 'gpufpm compare', and to "
+    "ignore the column use `drop_columns`"
+)
 
 
 @click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"]})
@@ -47,7 +59,7 @@ def program() -> None:
     """Exact frequent itemsets and association rules on any OpenCL device."""
 
 
-@program.command(params=[FILES, *MINING, *BY_VALUE, _COUNT, *WRITING, *READING, *RUNNING])
+@program.command(params=[_FILES, *MINING, *BY_VALUE, _COUNT, *WRITING, *READING, *RUNNING])
 def mine(files: tuple[str, ...], count: bool, sort: bool, **flags: Any) -> None:
     """Find frequent itemsets. The files are one database; - is standard input.
 
@@ -59,6 +71,9 @@ def mine(files: tuple[str, ...], count: bool, sort: bool, **flags: Any) -> None:
     printer = Printer(flags, files)
     job = _Job(files, flags)
     options = check_options(job.keywords)
+    job.refuse("group_column", _GROUPS_UNUSED)
+    if count and not options.selects_by_value:
+        job.refuse("value_column", "`count` shows no values: give `min_value`, or leave it out")
     noun = TARGETS[options.target].noun
 
     def batches() -> Generator[Any]:
@@ -75,7 +90,7 @@ def mine(files: tuple[str, ...], count: bool, sort: bool, **flags: Any) -> None:
         return printer.sum_up(plural(sum(sizes.values()), noun), mining.run, len(mining.labels))
 
 
-@program.command(params=[FILES, *MINING, *RULES, *WRITING, PLOT, *READING, *RUNNING])
+@program.command(params=[_FILES, *MINING, *RULES, *WRITING, PLOT, *READING, *RUNNING])
 def rules(files: tuple[str, ...], sort: bool, plot: str | None, **flags: Any) -> None:
     """Find association rules. The files are one database; - is standard input.
 
@@ -86,6 +101,7 @@ def rules(files: tuple[str, ...], sort: bool, plot: str | None, **flags: Any) ->
     job = _Job(files, flags)
     options, mining = check_rule_options(job.keywords)
     check_options(mining)
+    job.refuse("group_column", _GROUPS_UNUSED)
     draw = _plotter(files, plot)
     printer.check_for_rules(plot)
 
@@ -101,7 +117,7 @@ def rules(files: tuple[str, ...], sort: bool, plot: str | None, **flags: Any) ->
     printer.results(batches(), "rule", options.top, options.by)
 
 
-@program.command(params=[FILES, *MINING, *COMPARING, *WRITING, *READING, *RUNNING])
+@program.command(params=[_FILES, *MINING, *COMPARING, *WRITING, *READING, *RUNNING])
 def compare(files: tuple[str, ...], sort: bool, **flags: Any) -> None:
     """Find the itemsets that differ between groups. The threshold applies within each.
 
@@ -114,6 +130,7 @@ def compare(files: tuple[str, ...], sort: bool, **flags: Any) -> None:
     printer = Printer(flags, files)
     job = _Job(files, flags)
     check_compare_options(job.keywords)
+    job.refuse("value_column", "a comparison has no values, which mine and rules give")
     printer.check_for_comparison()
 
     def batches() -> Generator[Any]:
@@ -124,7 +141,7 @@ def compare(files: tuple[str, ...], sort: bool, **flags: Any) -> None:
     printer.results(batches(), "itemset", flags["top"], flags["by"])
 
 
-@program.command(params=[FILES, PLOT, *READING, DEVICE])
+@program.command(params=[_FILES, PLOT, *READING, DEVICE])
 def info(files: tuple[str, ...], plot: str | None, device: Any, **reading: Any) -> None:
     """Show what was read, and what each support would give."""
     draw = _plotter(files, plot)
@@ -180,6 +197,10 @@ class _Job:
         if flags["progress"] is None:
             flags["progress"] = sys.stderr.isatty()
         self.keywords = flags
+
+    def refuse(self, reading_option: str, reason: str) -> None:
+        if self._reading[reading_option] is not None:
+            raise OptionError(f"`{reading_option}` would have no effect: {reason}")
 
     @contextmanager
     def opened(self) -> Iterator[tuple[Any, dict[str, Any]]]:

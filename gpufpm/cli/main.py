@@ -8,6 +8,7 @@ import sys
 from contextlib import suppress
 
 from gpufpm.cli import head_start
+from gpufpm.cli.streams import prepare_streams
 from gpufpm.opencl.selftest_process import STOP_SIGNALS, cut_short
 
 
@@ -17,9 +18,7 @@ def main() -> None:
         if signal.getsignal(stop_signal) != signal.SIG_IGN:  # as in a background job, or by nohup
             signal.signal(stop_signal, _stop)
     sys.set_int_max_str_digits(0)  # n items in every basket make 2**n - 1 itemsets
-    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
-        if getattr(sys, name) is None:  # the caller closed it
-            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), mode))
+    prepare_streams()
     gc.set_threshold(100_000)  # imports make many objects and no garbage
     status: int | str | None = None
     ending: list[int] = []
@@ -28,7 +27,8 @@ def main() -> None:
         head_start.begin(sys.argv[1:])
         from gpufpm.cli.commands import program
 
-        program(prog_name="gpufpm")
+        # On Windows, click would expand wildcards and variables in labels too.
+        program(prog_name="gpufpm", windows_expand_args=False)
     except SystemExit as stop:
         status = stop.code
     if status or not _flushed():

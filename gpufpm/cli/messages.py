@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-import shlex
 import warnings
 from ast import literal_eval
 from typing import Any
 
 import click
 
-from gpufpm.errors import Error, OptionError
+from gpufpm.cli.arguments import Command
+from gpufpm.errors import Error, OptionError, for_shell
 from gpufpm.model.display import harmless
 
 _FAILED, _WRONG_USAGE = 1, 2
@@ -21,6 +21,8 @@ _COUNTERPARTS = {"client": "--scheduler", "stream": _STREAMED, "stream_rules": _
 
 class Program(click.Group):
     """Commands that end in one line and a status, never in a traceback."""
+
+    command_class = Command
 
     def invoke(self, ctx: click.Context) -> None:
         with warnings.catch_warnings():
@@ -77,7 +79,7 @@ def _setting(option: click.Option, literal: str) -> str:
     if isinstance(value, dict):
         value = [f"{key}={','.join(map(str, _listed(each)))}" for key, each in value.items()]
     words = ("tab" if each == "\t" else "..." if each is ... else each for each in _listed(value))
-    return " ".join(f"{flag} {shlex.quote(str(word))}" for word in words)
+    return " ".join(f"{flag} {for_shell(str(word))}" for word in words)
 
 
 def _listed(value: Any) -> Any:

@@ -3,15 +3,25 @@
 from __future__ import annotations
 
 import platform
+import re
 import sys
 from pathlib import Path
 
+from gpufpm.errors import for_shell
 from gpufpm.opencl.cache import cache_folder, is_usable
 from gpufpm.opencl.device import Device, devices
 from gpufpm.opencl.pocl_cache import pocl_folder
 
 UNKNOWN_PROCESSOR = "unknown target CPU"
 """What a PoCL says at every build on a processor that is too new for it."""
+SHORTAGE = re.compile(
+    "no space left|not enough space|quota exceeded|file too large|too many open files"
+    "|memoryerror|bad_alloc|out.of.(host.)?memory|cannot allocate|allocation_failure"
+    "|temporarily unavailable|device_not_available|cannot start python"
+    "|crashed with signal (9|24|25)",  # by the kernel, for lack of memory or at a ulimit
+    re.IGNORECASE,
+)
+"""Signs that the machine lacked something for a while, which says nothing about the device."""
 _ROOT = Path("/")
 _NVIDIA = 0x10DE
 _GPU_DRIVERS = {
@@ -22,10 +32,12 @@ _GPU_DRIVERS = {
     0x1002: "an AMD GPU has no OpenCL driver: install ROCm's (rocm-opencl-icd) or Mesa's",
     0x8086: "an Intel GPU has no OpenCL driver: install intel-opencl-icd",
 }
-_SYSTEM_POCL = "install a system PoCL (apt install pocl-opencl-icd, or conda-forge's pocl)"
-_INTEL_RUNTIME = "pip install 'gpufpm[intel]' for Intel's CPU runtime, which serves AMD's too"
-WRITABLE_CACHE = "set XDG_CACHE_HOME to a folder that is writable and not mounted noexec"
-_LINKER = "PoCL needs a linker and the C library (apt install gcc libc6-dev)"
+_PACKAGES = {
+    "apt": {"pocl": "apt install pocl-opencl-icd", "linker": "apt install gcc libc6-dev"},
+    "dnf": {"pocl": "dnf install pocl", "linker": "dnf install gcc glibc-devel"},
+    "pacman": {"pocl": "pacman -S pocl", "linker": "pacman -S gcc"},
+}
+"""Commands for each package manager of Linux."""
 
 
 def missing_drivers(found: list[Device]) -> list[str]:
@@ -36,7 +48,11 @@ def missing_drivers(found: list[Device]) -> list[str]:
     if any(not device.is_simulator for device in found):
         return lines
     if not _cache_is_usable():
-        return [*lines, WRITABLE_CACHE]
+        return [*lines, writable_cache()]
+    if sys.platform == "darwin":  # it has no drivers to install
+        return [f"macOS lists no device here; for the CPU, {_cpu_driver()}"]
+    if sys.platform == "win32" and not _has_intel_wheel():
+        return ["install your GPU's OpenCL driver"]
     return lines or [f"install your GPU's OpenCL driver or, for the CPU, {_cpu_driver()}"]
 
 
@@ -45,13 +61,25 @@ def cure_for(device: Device, output: str) -> str:
     from shutil import which
 
     if not _cache_is_usable():
-        return WRITABLE_CACHE
+        return writable_cache()
     if device.is_pocl and UNKNOWN_PROCESSOR in output:
         return f"this PoCL is older than the processor; {_other_pocl(device)}"
+    if SHORTAGE.search(output):
+        return "the machine seems short of memory, disk space or the like: free some and try again"
     link_failed = any(sign in output for sign in ("ld: ", "linking of kernel", "linker command"))
     if device.is_pocl and sys.platform == "linux" and (link_failed or not which("ld")):
-        return _LINKER
+        return f"PoCL needs a linker and the C library ({_linux_package('linker')})"
+    if device.is_pocl and sys.platform == "darwin" and link_failed:
+        return "PoCL needs a linker (xcode-select --install)"
+    if device.platform == "Apple":
+        return f"update macOS or, for the CPU, {_cpu_driver()}"
     return _other_pocl(device) if device.is_embedded else "update its driver"
+
+
+def writable_cache() -> str:
+    if sys.platform in ("win32", "darwin"):
+        return f"make the folder {cache_folder().parent} writable"
+    return "set XDG_CACHE_HOME to a folder that is writable and not mounted noexec"
 
 
 def _other_pocl(device: Device) -> str:
@@ -65,12 +93,32 @@ def _other_pocl(device: Device) -> str:
 
 
 def _cpu_driver() -> str:
-    has_wheel = sys.platform == "linux" and platform.machine() == "x86_64"
-    return f"{_INTEL_RUNTIME}, or {_SYSTEM_POCL}" if has_wheel else _SYSTEM_POCL
+    if sys.platform == "darwin":  # the pyopencl of pip sees only Apple's driver
+        return "install pyopencl and pocl from conda-forge"
+    ways = []
+    if _has_intel_wheel():
+        extra = for_shell("gpufpm[intel]")
+        ways.append(f"pip install {extra} for Intel's CPU runtime, which serves AMD's too")
+    if sys.platform != "win32":
+        ways.append(f"install a system PoCL ({_linux_package('pocl')}, or conda-forge's pocl)")
+    return ", or ".join(ways)
+
+
+def _has_intel_wheel() -> bool:
+    return (sys.platform, platform.machine()) in (("linux", "x86_64"), ("win32", "AMD64"))
+
+
+def _linux_package(need: str) -> str:
+    from shutil import which
+
+    commands = (packages[need] for manager, packages in _PACKAGES.items() if which(manager))
+    return next(commands, "from your distribution")
 
 
 def _gpu_vendors() -> set[int]:
     """The PCI vendors of the GPUs that Linux shows."""
+    if sys.platform != "linux":
+        return set()
     files = _ROOT.glob("sys/class/drm/renderD*/device/vendor")
     vendors = {int(file.read_text(), 16) for file in files}
     return vendors | {_NVIDIA} if (_ROOT / "dev/nvidiactl").exists() else vendors

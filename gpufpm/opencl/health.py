@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import sys
 import threading
 import time
@@ -15,10 +14,12 @@ from hashlib import sha256
 from pathlib import Path
 
 from gpufpm import __version__
+from gpufpm.cores import usable_cores
 from gpufpm.errors import DeviceError
-from gpufpm.opencl.advice import UNKNOWN_PROCESSOR, WRITABLE_CACHE, cure_for
+from gpufpm.opencl.advice import SHORTAGE, UNKNOWN_PROCESSOR, cure_for, writable_cache
 from gpufpm.opencl.cache import HOMELESS, cache_entry, cache_folder, is_usable, store
 from gpufpm.opencl.device import KERNELS, Device, forced_group_size
+from gpufpm.opencl.drivers import driver_variables
 from gpufpm.opencl.pocl_cache import pocl_folder, remove_damaged
 from gpufpm.opencl.selftest_process import PASSED, Outcome, run_tests
 
@@ -38,14 +39,6 @@ _TESTED_BESIDE = {"search:0": "cells:0"}
 """A compiler uses one core, so a second tests what the same run, or the next, is likely to need."""
 _FAILURE_HOLDS_SECONDS = 24 * 60 * 60
 _DRIVER_VARIABLES = ("PATH", "LD_", "LIBRARY_PATH", "OCL_", "POCL_", "CL_", "CUDA_", "RUSTICL_")
-_SHORTAGE = re.compile(
-    "no space left|not enough space|quota exceeded|file too large|too many open files"
-    "|memoryerror|bad_alloc|out.of.(host.)?memory|cannot allocate|allocation_failure"
-    "|temporarily unavailable|device_not_available|cannot start python"
-    "|crashed with signal (9|24|25)",  # by the kernel, for lack of memory or at a ulimit
-    re.IGNORECASE,
-)
-"""Signs that the machine lacked something for a while, which says nothing about the device."""
 _AMPLE_DISK_BYTES = 64 << 20
 _locks: dict[tuple[Device, Path], threading.Lock] = {}
 _verdicts: dict[tuple[Device, Path], str | None] = {}
@@ -114,9 +107,9 @@ def _verdict(device: Device, test: str, run: Callable[[Device, str], str | None]
 
 def _lacking_folder(device: Device) -> str | None:
     if cache_folder() == HOMELESS:
-        return f"this user has no home folder for compiled kernels: {WRITABLE_CACHE}"
+        return f"this user has no home folder for compiled kernels: {writable_cache()}"
     if device.is_pocl and not is_usable(pocl_folder()):  # even a cached build writes there
-        return f"PoCL cannot use {pocl_folder()}: {WRITABLE_CACHE}"
+        return f"PoCL cannot use {pocl_folder()}: {writable_cache()}"
     return None
 
 
@@ -134,11 +127,10 @@ def _earlier_fault(device: Device, outcome: Outcome) -> str | None:
 
 def _first_test(device: Device, test: str) -> str | None:
     notice = f"first use of {device.name}: compiling and testing its {test.split(':')[0]} kernels"
-    how_often = "once" if is_usable(cache_folder()) else f"at each run: {WRITABLE_CACHE}"
+    how_often = "once" if is_usable(cache_folder()) else f"at each run: {writable_cache()}"
     print(f"gpufpm: {notice}, {how_often}", file=sys.stderr, flush=True)
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
     # Behind a test in the background there is other work, which needs the cores.
-    if test not in _TESTED_BESIDE or cores == 1 or threading.current_thread().daemon:
+    if test not in _TESTED_BESIDE or usable_cores() == 1 or threading.current_thread().daemon:
         return _self_test(device, test)
 
     def test_beside() -> None:
@@ -189,7 +181,8 @@ def _kept(record: Path) -> Outcome | None:
 
 def _circumstances() -> str:
     """A digest that changes when a program, such as a linker, is installed, or a driver is set."""
-    facts = sorted(f"{n}={v}" for n, v in os.environ.items() if n.startswith(_DRIVER_VARIABLES))
+    variables = sorted({**os.environ, **driver_variables()}.items())
+    facts = [f"{name}={value}" for name, value in variables if name.startswith(_DRIVER_VARIABLES)]
     for folder in os.get_exec_path():
         with suppress(OSError):
             if Path(folder).is_absolute():
@@ -203,7 +196,7 @@ def _is_from_a_shortage(outcome: Outcome) -> bool:
     with suppress(OSError):  # a compiler on a full disk may fail in any way
         if disk_usage(cache_folder().parent).free < _AMPLE_DISK_BYTES:
             return True
-    return bool(_SHORTAGE.search(f"{outcome.failure}\n{outcome.output}"))
+    return bool(SHORTAGE.search(f"{outcome.failure}\n{outcome.output}"))
 
 
 def _record(device: Device, test: str) -> Path:

@@ -7,9 +7,12 @@ from __future__ import annotations
 
 import os
 import struct
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import platformdirs
 
 _ELF_END = struct.Struct("<40xQ10xHH")  # where the section headers start, their size and number
 _BLOCK = struct.Struct("<II")  # a block of bitcode: its kind, and the words that follow
@@ -18,6 +21,8 @@ _BLOCK = struct.Struct("<II")  # a block of bitcode: its kind, and the words tha
 def pocl_folder() -> Path:
     if given := os.environ.get("POCL_CACHE_DIR"):
         return Path(given)
+    if sys.platform == "win32":
+        return platformdirs.user_cache_path("pocl", appauthor=False, opinion=False)
     home = os.environ.get("HOME")
     caches = os.environ.get("XDG_CACHE_HOME") or (f"{home}/.cache" if home else "/tmp")
     return Path(caches, "pocl", "kcache")

@@ -36,8 +36,10 @@ _CLEANING_SECONDS = 2
 _LONGEST_CAUSE = 200
 _WINDOWS_FAULTS = 0xC0000000  # and above: statuses with which Windows itself ends a process
 _WINDOWS_CTRL_C = 0xC000013A
-STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
-"""A terminal sends SIGHUP when it closes. Windows has no such signal."""
+STOP_SIGNALS = [
+    each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+]
+"""A terminal sends SIGHUP when it closes. Windows has SIGBREAK for that, and for Ctrl-Break."""
 _ending = threading.Event()
 
 

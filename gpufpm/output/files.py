@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import stat
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -22,6 +23,7 @@ Text = bytes | memoryview
 # These name a file that the shell has opened, perhaps to append to it.
 _OPEN_FILES = ("/dev/stdout", "/dev/stderr", "/dev/fd/*", "/proc/*/fd/*")
 _TEXTS_AHEAD = 6
+_SHARING_VIOLATION = 32  # an error code of Windows
 
 
 @contextmanager
@@ -72,6 +74,7 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
         with _draft(target) as file:
             yield file
             file.close()
+            _require_closed(target)
             Path(file.name).replace(target)
 
 
@@ -145,7 +148,18 @@ def _target(given: FilePath) -> Path | None:
     folder = target.parent.stat()
     if folder.st_mode & stat.S_ISVTX and os.geteuid() not in (0, earlier.st_uid, folder.st_uid):
         raise PermissionError("in this folder, only its owner may replace it")
+    _require_closed(target)
     return target
+
+
+def _require_closed(target: Path) -> None:
+    """Windows replaces no file that is open. Renaming it to itself needs the same right."""
+    if sys.platform == "win32":
+        try:
+            target.rename(target)
+        except OSError as error:
+            if error.winerror == _SHARING_VIOLATION:
+                raise PermissionError("it is open in another program, such as Excel") from None
 
 
 @contextmanager

@@ -35,6 +35,11 @@ MINE = "mine shop.csv --min-count 2"
         ("rules shop.csv --min-count 2", 2, "give --min-confidence"),
         ("rules shop.csv --min-count 2 --min-confidence 1 --by lift", 2, "give --top too"),
         ("info shop.csv --plot out.docx", 2, "docx"),
+        (f"{MINE} --group-column b", 2, "gpufpm compare"),
+        ("rules shop.csv --min-count 2 --min-confidence 1 --group-column b", 2, "gpufpm compare"),
+        (f"{MINE} --count --value-column b", 2, "--value-column would have no effect"),
+        ("compare shop.csv --min-count 2 --group-column a --value-column b", 2, "has no values"),
+        ("info shop.csv --group-column a --group-column=b", 2, "--group-column takes one name"),
         ("generate big", 2, "T10I4D100K"),
     ],
 )

@@ -217,13 +217,12 @@ def test_a_wrong_variable_is_not_blamed_on_the_device(device, monkeypatch, varia
         health.fault_of(device, "search")
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a process's cores")
-@pytest.mark.parametrize("cores", [{0}, {0, 1}])
+@pytest.mark.parametrize("cores", [1, 2])
 def test_a_second_core_tests_another_suite_meanwhile(device, child, monkeypatch, cores):
     monkeypatch.setattr(health, "_TESTED_BESIDE", {"search:0": "cells:0"})
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: cores)
+    monkeypatch.setattr(health, "usable_cores", lambda: cores)
     assert health.fault_of(device, "search") is None
-    assert (child.runs, health.has_passed(device, "cells")) == (len(cores), len(cores) > 1)
+    assert (child.runs, health.has_passed(device, "cells")) == (cores, cores > 1)
 
 
 def test_threads_share_one_self_test(device, child):
