@@ -4,8 +4,10 @@ import random
 from collections import Counter, defaultdict
 from fractions import Fraction
 
+import numpy as np
 import oracle
 import pandas as pd
+from scipy import stats
 
 import gpufpm
 
@@ -70,3 +72,12 @@ def by_group(comparison):
     found = {frozenset(row.items): row.counts for row in comparison}
     assert len(found) == len(comparison), "an itemset is listed twice"
     return found
+
+
+def possible_p_values(counts, sizes):
+    """By SciPy. Where one group is tested against the others, one for each group."""
+    table = np.array([counts, np.subtract(sizes, counts)])
+    if len(sizes) > 2 and stats.contingency.expected_freq(table).min() >= 20:
+        return [max(stats.chi2_contingency(table, lambda_=kind).pvalue for kind in (1, 0))]
+    exact = [stats.fisher_exact([own, table.sum(axis=1) - own]).pvalue for own in table.T]
+    return exact if len(sizes) == 2 else [min(len(sizes) * each, 1) for each in exact]

@@ -1,6 +1,7 @@
 """Brute-force rules in exact fractions. Shares no code with the package."""
 
 from fractions import Fraction
+from functools import cache
 from itertools import combinations
 from math import comb, inf
 
@@ -64,10 +65,55 @@ def splits(
     ]
 
 
+def side_options(options):
+    return {name: value for name, value in options.items() if "cedent" in name or "sequent" in name}
+
+
+def refusal(mining, options, filtering=False):
+    """Words of the error, where these options together would give only a part of the answer."""
+    target = mining.get("target")
+    left, right = (
+        side in options or f"max_{side}_len" in options for side in ("antecedent", "consequent")
+    )
+    if target == "generators" and "max_confidence" not in options and not filtering:
+        return "no rule of confidence 1"
+    if options.get("prune") or options.get("min_improvement", 0) > 0 or "significant" in options:
+        lacking = target == "maximal" or (target == "closed" and (right or filtering))
+        if lacking or mining.get("min_len", 1) > 2:
+            return "in favour of shorter ones"
+    if target in ("closed", "maximal") and left and right and not filtering:
+        return "within longer sets"
+    return None
+
+
+def itemsets_with_rules(baskets, mining, sides):
+    """The places of `top_k` go to these alone."""
+    every = oracle.itemsets(baskets, **{**mining, "top_k": None})
+    found = {items: count for items, count in every.items() if splits([items], **sides)}
+    least = min(sorted(found.values(), reverse=True)[: mining.get("top_k")], default=0)
+    return [items for items, count in found.items() if count >= least]
+
+
+def share(size, count, lengths, named=None, required=0):
+    """Of the level, for one set. `lengths` are those of the baskets."""
+    longest = max(lengths)
+    sizes = range(max(required, 1), min(named or longest, longest) + 1)
+    layer = Fraction(1, 2**size) / sum(Fraction(1, 2**each) for each in sizes)
+    if size in (required, named):
+        return layer
+    free = size - required
+    subsets = sum(comb(length, min(free, 3)) for length in lengths)
+    by_count = Fraction(count * comb(longest, min(free, 3)), subsets * comb(longest, free))
+    if not named:
+        return layer * by_count
+    even = Fraction(1, comb(named - required, free))
+    return layer * (even if free == 1 else (even + by_count) / 2)
+
+
 def rules(baskets, mining, *, prune=False, top=None, by="confidence", ties=True, **options):
     """`{(antecedent, consequent): {column: value}}`.
 
-    `tests` is the number of rules tested, if that is more than the sides allow.
+    With `filtering=True`, the options select among all the rules of the itemsets.
     """
     floors, ceilings = (
         {
@@ -78,40 +124,56 @@ def rules(baskets, mining, *, prune=False, top=None, by="confidence", ties=True,
         for end in ("min_", "max_")
     )
     highest, correction = options.pop("max_p_value", None), options.pop("correction", None)
-    level, tests = options.pop("significant", None), options.pop("tests", None)
+    level, filtering = options.pop("significant", None), options.pop("filtering", False)
     counts = {**oracle.all_counts(baskets), frozenset(): len(baskets)}
-    family = splits(oracle.itemsets(baskets, **mining), **options)
-    tests = tests or len(family)
+    searched = {} if filtering else options
+    itemsets = itemsets_with_rules(baskets, mining, searched)
+    lengths = [len(set(basket)) for basket in baskets]
+    directions = 2 if all(name.startswith("max_") for name in searched) else 1
 
     def confidence(left, right):
         return Fraction(counts[left | right], counts[left])
 
+    @cache
+    def side_share(items, side):
+        named, required = searched.get(side), searched.get(f"{side}_includes", ())
+        return share(len(items), counts[items], lengths, named and len(set(named)), len(required))
+
+    def rule_share(left, right):
+        return side_share(left, "antecedent") * side_share(right, "consequent")
+
     def matters(item, left, right):
         rest = left - {item}
         table = counts[left | right], counts[left], counts[rest | right], counts[rest]
-        return fisher(*table) <= level / tests
+        copies = directions if len(left | right) == 2 else 1
+        return fisher(*table) <= level * rule_share(left, right) * copies
 
     found = {}
-    for left, right in family:
+    for left, right in splits(itemsets, **options):
         row = measures(counts[left | right], counts[left], counts[right], len(baskets))
-        rivals = [confidence(part, right) for part in proper_subsets(left)]
+        rivals = [confidence(part, right) for part in (frozenset(), *proper_subsets(left))]
+        improvement = confidence(left, right) - max(rivals)
         if "improvement" in (*floors, by):
-            best = max([confidence(frozenset(), right), *rivals])
-            row["improvement"] = float(confidence(left, right) - best)
+            row["improvement"] = float(improvement)
         if (
             all(row[name] >= floor for name, floor in floors.items())
             and all(row[name] <= ceiling for name, ceiling in ceilings.items())
-            and not (prune and any(rival >= confidence(left, right) for rival in rivals))
+            and (improvement > 0 or not prune)
             and (level is None or all(matters(item, left, right) for item in left))
         ):
             found[left, right] = row
     if highest is not None:
-        p_values = [fisher(*list(row.values())[:3], len(baskets)) for row in found.values()]
+        run = splits(itemsets) if filtering else list(found)
+        raw = [fisher(counts[a | c], counts[a], counts[c], len(baskets)) for a, c in run]
+        values = raw
         if correction:
-            p_values = adjusted(correction, p_values + [1] * (tests - len(found)))
-        found = {
-            rule: found[rule] for rule, p in zip(found, p_values, strict=False) if p <= highest
-        }
+            values = [
+                p / (rule_share(*rule) * directions) for p, rule in zip(raw, run, strict=True)
+            ]
+        if correction == "bh":
+            values = map(max, raw, step_up(values, directions))
+        passing = {rule for rule, p in zip(run, values, strict=True) if p <= highest}
+        found = {rule: row for rule, row in found.items() if rule in passing}
     if top is not None and len(found) > top:
         first = ranked(found, by)[:top]
         least = found[first[-1]][by]
@@ -164,6 +226,16 @@ def adjusted(correction, p_values):
         bound = 1
         for rank, index in reversed(places):
             result[index] = bound = min(bound, tests / (rank + 1) * p_values[index])
+    return result
+
+
+def step_up(products, copies=1):
+    """Benjamini and Hochberg's step up, on p-values over their shares."""
+    result, bound = list(products), 1
+    for rank, index in reversed(
+        list(enumerate(sorted(range(len(result)), key=result.__getitem__)))
+    ):
+        result[index] = bound = min(bound, products[index] / max((rank + 1) / copies, 1))
     return result
 
 

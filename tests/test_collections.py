@@ -130,6 +130,31 @@ def test_printing_shows_rows_within_the_terminal(make, width, monkeypatch):
         assert label.split()[0] in "".join(lines)
 
 
+@pytest.mark.parametrize("make", [itemsets, rules])
+def test_printing_shows_the_best_rows_unless_their_order_was_chosen(make, monkeypatch):
+    monkeypatch.setattr("gpufpm.model.result._ROWS_RANKED_AT_ONCE", 7)
+    found = make()
+
+    def rows(table):
+        return str(table).splitlines()[2:12]
+
+    for unordered in found, found.filter(min_len=2), found[found["count"] < 9]:
+        assert rows(unordered) == rows(unordered.sorted()) != rows(unordered[:])
+        assert unordered._repr_html_().split("<p>")[0] in unordered.sorted()._repr_html_()
+    worst = found.sorted(ascending=True)
+    for ordered in worst, worst.filter(min_len=2), worst[worst["count"] < 9], found[::-1]:
+        assert rows(ordered) == rows(ordered.head()) != rows(ordered.sorted())
+    chosen = found.filter(top=30, by="support")
+    assert rows(chosen) == rows(chosen.sorted("support"))
+
+
+@pytest.mark.parametrize("width", [20, 50, 80])
+def test_printing_keeps_the_count_at_any_width(width, monkeypatch):
+    monkeypatch.setenv("COLUMNS", str(width))
+    for found in itemsets(), rules(), rules(correction="holm", min_improvement=-1):
+        assert "count" in str(found).splitlines()[1].split()
+
+
 def test_a_long_basket_or_label_is_wrapped_and_then_cut(monkeypatch):
     monkeypatch.setenv("COLUMNS", "16")
     lines = str(

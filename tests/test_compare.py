@@ -1,19 +1,23 @@
 """`compare` against brute force and SciPy."""
 
 import pickle
+from fractions import Fraction
+from itertools import product
+from math import comb, prod
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import rule_oracle
 from click.testing import CliRunner
-from laden import COLUMNS, Sales, by_group
+from laden import COLUMNS, Sales, by_group, possible_p_values
 from scipy import stats
 
 import gpufpm
 from gpufpm import InputError, OptionError
 from gpufpm.cli.commands import program
-from gpufpm.comparing.chances import p_values
+from gpufpm.statistics.groups import p_values
 
 TWO, FIVE = Sales(), Sales(1, 200, shops=(3, 10, 11, 20, 7))
 SAVED = Path(__file__).parent / "saved"
@@ -53,25 +57,70 @@ def test_under_a_memory_budget(tmp_path, target):
 @pytest.mark.parametrize("sales", [TWO, FIVE])
 def test_the_measures_follow_their_definitions(sales):
     found = gpufpm.compare(sales.data, min_support=0.1)
-    sizes = found.groups
+    sizes, total = found.groups, found.run.transactions
     for row in found:
-        supports = {shop: row.counts[shop] / size for shop, size in sizes.items()}
-        leader = max(sorted(sizes), key=supports.get)
-        others = [shop for shop in sizes if shop != leader]
-        rest = sum(map(row.counts.get, others)) / sum(map(sizes.get, others))
-        table = [[row.counts[shop], size - row.counts[shop]] for shop, size in sizes.items()]
-        test = stats.fisher_exact if len(sizes) == 2 else stats.chi2_contingency
-        assert (row.supports, row.leader) == (supports, leader)
-        assert row.difference == supports[leader] - rest
-        assert row.ratio == (supports[leader] / rest if rest else np.inf)
-        assert row.p_value == pytest.approx(test(table).pvalue, rel=1e-9)
+        supports = {shop: Fraction(row.counts[shop], size) for shop, size in sizes.items()}
+        leader, held = max(sorted(sizes), key=supports.get), sum(row.counts.values())
+        rest = Fraction(held - row.counts[leader], total - sizes[leader])
+        assert row.supports == {shop: float(share) for shop, share in supports.items()}
+        assert row.leader == leader
+        assert row.difference == float(supports[leader] - rest)
+        assert row.ratio == (float(supports[leader] / rest) if rest else np.inf)
+        assert any(
+            row.p_value == pytest.approx(each, rel=1e-9)
+            for each in possible_p_values(list(row.counts.values()), list(sizes.values()))
+        )
     assert np.isinf(found["ratio"]).any()
-    rising = found.sorted("p_value")
-    holm = np.maximum.accumulate(rising["p_value"] * np.arange(len(found), 0, -1)).clip(max=1)
-    assert rising["adjusted_p_value"] == pytest.approx(holm)
-    by_rate = gpufpm.compare(sales.data, min_support=0.1, correction="bh")
-    expected = stats.false_discovery_control(by_rate["p_value"])
+
+
+@pytest.mark.parametrize("include", [[], ["i1"]])
+def test_the_corrections_allow_for_every_itemset(include):
+    options = {"min_support": 0.05, "include": include}
+    found, lengths = gpufpm.compare(TWO.data, **options), list(map(len, TWO.repeated()))
+    held = found["count_east"] + found["count_west"]
+    pairs = zip(found["items"], held.tolist(), strict=True)
+    shares = [rule_oracle.share(len(s), n, lengths, required=len(include)) for s, n in pairs]
+    raw = found["p_value"]
+    products, holm, bound, left = raw / np.array(shares, float), np.empty(len(raw)), 0, 1
+    for row in products.argsort():
+        holm[row] = bound = max(bound, products[row] * left)
+        left -= shares[row]
+    assert found["adjusted_p_value"] == pytest.approx(holm.clip(raw, 1))
+    assert 0 < (holm < 0.5).sum() < len(found)
+    by_rate = gpufpm.compare(TWO.data, correction="bh", **options)
+    expected = np.maximum(raw, rule_oracle.step_up(products))
     assert by_rate["adjusted_p_value"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("sizes", [(200, 200, 2), (1, 1, 1), (3, 30, 9, 1), (12, 12, 12)])
+def test_tiny_groups_keep_every_level(sizes):
+    """Over all the tables of each total, a p-value of p or less has a chance of p at most."""
+    for held in range(1, min(sum(sizes), 15)):
+        counts = product(*(range(min(size, held) + 1) for size in sizes))
+        tables = [table for table in counts if sum(table) == held]
+        chances = np.array([prod(map(comb, sizes, t)) / comb(sum(sizes), held) for t in tables])
+        found = p_values(np.array(tables).T, np.array(sizes))
+        assert all(chances[found <= p].sum() <= p * (1 + 1e-9) for p in found)
+
+
+def test_one_basket_in_a_group_of_two_is_no_finding():
+    groups = {"north": [["tea"]] * 200, "south": [["tea"]] * 200, "isle": [["tea"], ["tea", "jam"]]}
+    (row,) = gpufpm.compare(groups, min_count=1, device="host").filter(exclude="tea")
+    assert row.p_value == pytest.approx(3 * 2 / 402)
+    assert row.adjusted_p_value == 1
+
+
+@pytest.mark.parametrize("unit", [1, 10**7])
+def test_a_row_on_a_threshold_meets_it(unit):
+    for ahead, behind in product(range(2, 11), range(1, 10)):
+        parts = {
+            name: gpufpm.read([["x"], ["y"]], weights=[own * unit, (10 - own) * unit])
+            for name, own in (("a", ahead), ("b", behind))
+        }
+        if ahead > behind:
+            bounds = {"min_ratio": ahead / behind, "min_difference": (ahead - behind) / 10}
+            assert "x" in gpufpm.compare(parts, min_count=1, device="host", **bounds)
+            assert len(gpufpm.compare(parts, min_count=1, device="host", top=1)) == 2
 
 
 @pytest.mark.parametrize("sizes", [(1, 1), (7, 7), (3, 12), (9, 5)])
@@ -86,8 +135,7 @@ def test_tests_of_large_groups(groups):
     draw = np.random.default_rng(groups)
     sizes = draw.integers(10**5, 10**6, groups)
     counts = draw.binomial(sizes[:, None], draw.uniform(0.0100, 0.0108, (groups, 12)))
-    test = stats.fisher_exact if groups == 2 else stats.chi2_contingency
-    expected = [test(np.stack([own, sizes - own])).pvalue for own in counts.T]
+    expected = [possible_p_values(own, sizes)[0] for own in counts.T]
     assert p_values(counts, sizes) == pytest.approx(expected, rel=1e-6, abs=1e-300)
 
 

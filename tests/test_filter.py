@@ -110,7 +110,7 @@ def test_undefined_measures_meet_no_bound_and_come_last():
         )
     assert arrows(rules.filter(max_confidence=1)) == arrows(rules.filter(top=1)) == {"a>b"}
     assert arrows(rules.filter(top=2, ties=False)) == {"a>b", "x>b"}
-    assert arrows(rules.filter(prune=True, data=None)) == {"a>b"}
+    assert arrows(rules.filter(min_improvement=0, data=None)) == {"a>b"}
     assert np.isnan(rules.sorted(ascending=True)["confidence"]).tolist() == [False, True, True]
 
 

@@ -4,10 +4,9 @@ import warnings
 from importlib.util import find_spec
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from laden import possible_p_values
 
 import gpufpm
 
@@ -56,9 +55,8 @@ def check_groups(data, lines, **options):
     for row in found.sorted()[:: len(found) // 20]:
         counts = lines.groups[lines.holding(row.items).index].value_counts()
         counts = counts.reindex(sizes.index, fill_value=0)
-        test = stats.fisher_exact if len(sizes) == 2 else stats.chi2_contingency
         assert (row.counts, row.leader) == (counts.to_dict(), (counts / sizes).idxmax())
-        assert row.p_value == pytest.approx(test(np.stack([counts, sizes - counts])).pvalue)
+        assert pytest.approx(row.p_value) in possible_p_values(counts.tolist(), sizes.tolist())
 
 
 def test_online_retail(data_folder):

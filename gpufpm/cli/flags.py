@@ -115,7 +115,7 @@ RULES = [
     flag("--consequent-includes", "ITEM...", "An item that must stand on the right."),
     flag("--max-antecedent-len", "N", "The most items on the left."),
     flag("--max-consequent-len", "N", "The most items on the right."),
-    flag("--prune", "", "Drop rules that are no better than a shorter one."),
+    flag("--prune", "", "Keep rules that beat every shorter rule and the base rate."),
     flag("--min-improvement", "X", "The least gain in confidence over every shorter rule."),
     flag("--significant", "X", "The level at which each item on the left must matter, as 0.05."),
     flag("--p-values", "", "Add Fisher's exact test."),

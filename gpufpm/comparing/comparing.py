@@ -8,7 +8,6 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from gpufpm.comparing.chances import p_values
 from gpufpm.database import Database
 from gpufpm.errors import InputError, TooLargeError, warn
 from gpufpm.memory import require_memory
@@ -20,7 +19,10 @@ from gpufpm.model.labels import Labels
 from gpufpm.model.transactions import Transactions
 from gpufpm.options.comparing import CompareKeywords, check_compare_options
 from gpufpm.reading.reader import read
-from gpufpm.rules.significance import Correction
+from gpufpm.rules.measures import exact, quotient
+from gpufpm.statistics.corrections import adjusted
+from gpufpm.statistics.families import Scope
+from gpufpm.statistics.groups import p_values
 
 MOST_GROUPS = 1000
 _FEWER = "choose a higher threshold, or set `max_len`"
@@ -35,7 +37,7 @@ def compare(data: Any, **options: Unpack[CompareKeywords]) -> Comparison:
 
     Options:
         min_difference, min_ratio: of the leader's support against that of all other groups.
-        correction: "holm" (the default) or "bh", over all itemsets.
+        correction: "holm" (the default) or "bh", over all that could have been listed.
         max_p_value: the highest adjusted p-value.
         top, by, ties: the best rows in a column ("difference"), with ties for the last or not.
     """
@@ -48,8 +50,13 @@ def compare(data: Any, **options: Unpack[CompareKeywords]) -> Comparison:
         with mining.workspace.phase("groups"):
             counts = mining.database.group_counts(sets, mining.workspace)[codes]
         columns = {f"count_{group}": own for group, own in zip(sizes, counts, strict=True)}
-        columns |= _measures(counts, np.array([*sizes.values()]), correction)
-        run = replace(mining.run, min_count=least, tested=len(sets))
+        run = replace(mining.run, min_count=least, tests=mining.tests, correction=correction)
+        scope = Scope(required=len(run.include))
+        multipliers = mining.tests.of_sets(sets.lengths, counts.sum(axis=0), scope)
+    baskets = np.array([*sizes.values()])
+    raw = p_values(counts, baskets)
+    columns |= _measures(counts, baskets)
+    columns |= {"p_value": raw, "adjusted_p_value": adjusted(correction, raw, multipliers)}
     if not len(sets):
         warn("no itemset meets the options in any group")
     whole = Comparison(sets, sizes, mining.labels, run, further=columns)
@@ -103,20 +110,19 @@ def _union(
     return distinct_rows(Jagged.concatenate(parts), len(mining.labels))[0], min(thresholds)
 
 
-def _measures(counts: Array, sizes: Array, correction: str) -> dict[str, Array]:
-    leader, support = np.zeros(counts.shape[1], np.int16), np.zeros(counts.shape[1])
-    for group, shares in enumerate(map(np.divide, counts, sizes)):
-        leader[shares > support] = group
-        np.maximum(support, shares, out=support)
-    others = counts.sum(axis=0) - np.take_along_axis(counts, leader[None], axis=0)[0]
-    elsewhere = others / (sizes.sum() - sizes.take(leader))
-    raw = p_values(counts, sizes)
-    distinct, numbers = np.unique(raw, return_inverse=True)
+def _measures(counts: Array, sizes: Array) -> dict[str, Array]:
+    """Each is one division of whole numbers, so a row that lies on a threshold meets it."""
+    leader = np.zeros(counts.shape[1], np.int16)
+    own, size = counts[0].copy(), np.full(counts.shape[1], sizes[0])
+    for group in range(1, len(sizes)):
+        ahead = np.flatnonzero(counts[group] * size > own * sizes[group])
+        leader[ahead], own[ahead], size[ahead] = group, counts[group, ahead], sizes[group]
+    total = int(sizes.sum())
+    own, size, held = (exact(each, total) for each in (own, size, counts.sum(axis=0)))
+    here, elsewhere = own * (total - size), (held - own) * size
     with np.errstate(divide="ignore"):
         return {
             "leader": leader,
-            "difference": support - elsewhere,
-            "ratio": support / elsewhere,
-            "p_value": raw,
-            "adjusted_p_value": Correction(correction, [raw], len(raw))(distinct).take(numbers),
+            "difference": quotient(here - elsewhere, size * (total - size)),
+            "ratio": quotient(here, elsewhere),
         }

@@ -109,7 +109,8 @@ class Collection(ABC, Generic[Row]):
     def __str__(self) -> str:
         from gpufpm.model.display import text_table
 
-        return f"{self._summary}\n{text_table(self.head(_PRINTED_ROWS), len(self))}"
+        rows, by = self._shown(_PRINTED_ROWS)
+        return f"{self._summary}\n{text_table(rows, len(self), by)}"
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.to_arrow().__arrow_c_stream__(requested_schema)
@@ -189,8 +190,13 @@ class Collection(ABC, Generic[Row]):
     def _repr_html_(self) -> str:
         from gpufpm.model.display import html_table
 
-        cut = f", the first {_NOTEBOOK_ROWS} shown" if len(self) > _NOTEBOOK_ROWS else ""
-        return html_table(self.head(_NOTEBOOK_ROWS), self._summary + cut)
+        rows, by = self._shown(_NOTEBOOK_ROWS)
+        cut = f", the first {len(rows)} shown" + (f" by {by}" if by else "")
+        return html_table(rows, self._summary + (cut if len(rows) < len(self) else ""))
+
+    def _shown(self, rows: int) -> tuple[Self, str]:
+        """The rows to print, and the column that chose them, if any."""
+        return self.head(rows), ""
 
     @property
     def _summary(self) -> str:
@@ -259,7 +265,11 @@ class Collection(ABC, Generic[Row]):
 
     def _comparable(self, codes: dict[Hashable, int]) -> Self:
         """With sets in `codes`, to which new labels are added. Its own labels no longer apply."""
-        table = np.array([codes.setdefault(label, len(codes)) for label in self.labels], np.int32)
+        table = [codes.setdefault(label, len(codes)) for label in self.labels]
+        return self._recoded(np.array(table, np.int32))
+
+    def _recoded(self, table: Array) -> Self:
+        """With `table[code]` for each code."""
         return self._holding(
             {
                 name: cells.map(table).sort_rows() if isinstance(cells, Jagged) else cells

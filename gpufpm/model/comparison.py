@@ -85,6 +85,11 @@ class Comparison(Result[Contrast]):
             )
         return super()._filtered(criteria)
 
+    def _obstacle_to_joining(self, other: Comparison) -> str | None:
+        if isinstance(other, Comparison) and [*other.groups.items()] != [*self.groups.items()]:
+            return "their groups differ"
+        return super()._obstacle_to_joining(other)
+
     def _rows(self) -> Iterator[Contrast]:
         def by_group(kind: str) -> list[dict[Hashable, object]]:
             columns = (self._numbers(f"{kind}_{group}").tolist() for group in self.groups)

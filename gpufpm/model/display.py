@@ -18,8 +18,8 @@ _EASY_SETS = 20  # numbers give way before sets are wrapped more tightly than th
 _MOST_LINES = 8  # of one set
 # They would not fit across a terminal.
 _HIDDEN = {*MEASURES, "antecedent_count", "consequent_count"} - {"support", "confidence", "lift"}
-# A name that ends in _ stands for the columns of all groups.
-_FIRST_TO_GO = ("support", "p_value", "count_", "count", "consequent_value", "lift", "support_")
+# A name that ends in _ stands for the columns of all groups, which may be a thousand.
+_FIRST_TO_GO = ("support", "p_value", "consequent_value", "support_", "lift", "count_")
 _MONEY = ("value", "consequent_value")
 
 _Sets = dict[str, list[list[str]]]

@@ -32,6 +32,13 @@ def _sort_key(label: Hashable) -> tuple[int, Any]:
     return (0, label) if isinstance(label, Real) else (2, repr(label))
 
 
+def _spellings(label: Hashable) -> tuple[str, ...]:
+    """The texts that stand for a label in data that has only text, such as a CSV file."""
+    text = normalize("NFC", str(label).strip())
+    is_whole = isinstance(label, float | np.floating) and label.is_integer()
+    return (text, f"{label:.0f}") if is_whole else (text,)
+
+
 class Labels(Sequence[Hashable]):
     """Distinct labels in canonical order: numbers, then text, then the rest by `repr`."""
 
@@ -50,6 +57,28 @@ class Labels(Sequence[Hashable]):
         codes = np.empty(len(order), np.int32)
         codes[order] = np.arange(len(order))
         return cls(map(distinct.__getitem__, order)), codes
+
+    @classmethod
+    def unite(cls, parts: Sequence[Labels]) -> tuple[Labels, list[Array]]:
+        """The labels of several data sets, and for each part the new code of each of its own.
+
+        Labels that `find` each other are one. All then become text, so that they have one type;
+        but a part that holds both 7 and '7' keeps them apart.
+        """
+        distinct = {label for part in parts for label in part}
+        texts = {label for label in distinct if isinstance(label, str)}
+        names = {
+            label: max(_spellings(label), key=texts.__contains__)
+            for label in (distinct - texts if texts else ())
+        }
+        for part in parts:
+            for label in part._codes.keys() & names.keys():
+                if names[label] in part._codes:
+                    del names[label]
+        if texts.isdisjoint(names.values()):
+            names = {}
+        united, _ = cls.sort(list({names.get(label, label) for label in distinct}))
+        return united, [united.find(names.get(label, label) for label in part) for part in parts]
 
     def __len__(self) -> int:
         return len(self._labels)
@@ -85,7 +114,7 @@ class Labels(Sequence[Hashable]):
 
     @cached_property
     def _codes_by_text(self) -> dict[str, int]:
-        return {str(label): code for code, label in enumerate(self._labels)}
+        return {text: code for code, label in enumerate(self._labels) for text in _spellings(label)}
 
     def find(self, labels: Iterable[Hashable]) -> Array:
         """The code of each label, or -1. Failing an exact match, 7 and ' 7' find each other."""
@@ -94,7 +123,7 @@ class Labels(Sequence[Hashable]):
     def _find_one(self, label: Hashable) -> int:
         if label in self._codes:
             return self._codes[label]
-        return self._codes_by_text.get(normalize("NFC", str(label).strip()), -1)
+        return max(self._codes_by_text.get(text, -1) for text in _spellings(label))
 
     def require(self, labels: Iterable[Hashable], option: str) -> Array:
         """The sorted codes of the labels given for `option`; an unknown label is an error."""

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from gpufpm.columns import COLUMNS, column_named
+from gpufpm.errors import InputError
 from gpufpm.memory import require_memory
 from gpufpm.model.collection import Cells, Collection, Row
 from gpufpm.model.filtering import meeting, on_items, within
 from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.labels import Labels
 from gpufpm.options.checks import Check, one_of, switch
 from gpufpm.options.mining import Target as Target
 from gpufpm.options.selecting import Criteria, check_filter
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
     from gpufpm.statistics.families import Family
 
 _SORTING_BYTES_PER_ROW = 56
+_ROWS_RANKED_AT_ONCE = 1 << 16
+_FACTS_OF_A_BATCH = ("found", "device", "seconds", "launches")
 
 
 class Launch(NamedTuple):
@@ -48,7 +52,6 @@ class Run:
     exclude: tuple[Hashable, ...] = ()
     found: int | None = None
     """How many rows the whole run found. Of a stream, only the last batch may know."""
-    tested: int | None = None
     tests: Family | None = None
     """What the run could have reported, which a correction must allow for."""
     correction: str | None = None
@@ -59,8 +62,14 @@ class Run:
     launches: list[Launch] = field(default_factory=list, repr=False)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Result(Collection[Row]):
     """A collection that a run found. A subclass has the field `run`."""
+
+    ordered: bool = field(default=False, kw_only=True)
+    """Whether someone chose the order of the rows. If not, printing shows the best."""
+    shown_by: str | None = field(default=None, kw_only=True)
+    """The column that tells the best, if a filter chose the rows by one."""
 
     _sort_keys: ClassVar[tuple[str, ...]]
     """The columns of the canonical order. The last is of sets."""
@@ -72,6 +81,37 @@ class Result(Collection[Row]):
 
         @property
         def run(self) -> Run: ...
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """The batches of a run joined, or the results of several runs on equally many baskets."""
+        if not parts:
+            raise InputError("there are no results to join")
+        last = parts[-1]
+        if len(parts) == 1:
+            return last
+        for part in parts:
+            if difference := last._obstacle_to_joining(part):
+                raise InputError(f"these results cannot be joined, because {difference}")
+        ordered = all(part.ordered for part in parts)
+        changes: dict[str, Any] = {"ordered": ordered, "run": _shared([part.run for part in parts])}
+        if any(part.labels is not last.labels for part in parts):
+            labels, tables = Labels.unite([part.labels for part in parts])
+            narrow = (table.astype(labels.code_dtype) for table in tables)
+            parts = [part._recoded(table) for part, table in zip(parts, narrow, strict=True)]
+            changes["labels"] = labels
+        is_one_run = "labels" not in changes and changes["run"] is last.run
+        for name in cls._unsaved:  # they reach into the data of one run, whose batches share them
+            own = getattr(last, name)
+            differs = callable(own) and any(getattr(part, name) is not own for part in parts)
+            if differs or not is_one_run:
+                changes[name] = None
+        return replace(super().concatenate(parts), **changes)
+
+    def take(self, rows: Array | Sequence[int]) -> Self:
+        """The rows at these indices, or where these flags are true."""
+        taken = super().take(rows)
+        return replace(taken, ordered=self.ordered) if np.asarray(rows).dtype == bool else taken
 
     def filter(self, **options: Any) -> Self:
         """The rows that meet the options, in their order. No device is used.
@@ -89,9 +129,10 @@ class Result(Collection[Row]):
         columns, kind = self._number_names(*self._gained_columns), type(self).__name__.lower()
         criteria = check_filter(options, columns, self._own_options, kind)
         kept = self._filtered(criteria)
-        if criteria.top is None:
-            return kept
-        return kept.take(kept._best(criteria.top, kept._ranking(criteria.by), criteria.ties))
+        if criteria.top is not None:
+            by = kept._ranking(criteria.by)
+            kept = replace(kept.take(kept._best(criteria.top, by, criteria.ties)), shown_by=by)
+        return replace(kept, ordered=self.ordered)
 
     def sorted(self, by: str | None = None, ascending: bool | None = None) -> Self:
         """The best in the column `by` first: the highest, but the lowest of p-values.
@@ -108,6 +149,30 @@ class Result(Collection[Row]):
     def _remembered_columns(self) -> dict[str, Cells]:
         """For a caller that wants a few rows again and again: computing theirs takes longer."""
         return self._columns()
+
+    def _holding(self, kept: Mapping[str, Cells]) -> Self:
+        return replace(super()._holding(kept), ordered=True)
+
+    def _shown(self, rows: int) -> tuple[Self, str]:
+        if self.ordered:
+            return super()._shown(rows)
+        starts = range(0, max(len(self), 1), _ROWS_RANKED_AT_ONCE)
+        parts = (self[start : start + _ROWS_RANKED_AT_ONCE] for start in starts)
+        return best_of(parts, rows, self.shown_by), self._ranking(self.shown_by)
+
+    def _obstacle_to_joining(self, other: Self) -> str | None:
+        if type(other) is not type(self):
+            return f"one is {type(other).__name__} and another {type(self).__name__}"
+        if other.run.transactions != self.run.transactions:
+            totals = f"{other.run.transactions:,} and of {self.run.transactions:,} transactions"
+            return f"their supports are shares of {totals}: join their frames instead"
+        if odd := sorted(other._kept().keys() ^ self._kept().keys(), key=str):
+            return f"only some have the column {odd[0]}"
+        return None
+
+    def _with_run(self, **facts: Any) -> Self:
+        changes: dict[str, Any] = {"run": replace(self.run, **facts)}
+        return replace(self, **changes)
 
     def _ranking(self, by: object = None, option: str = "by") -> str:
         """The column of numbers that a user named; by default the first of the canonical order."""
@@ -171,6 +236,22 @@ class Result(Collection[Row]):
 
     def _comparable(self, codes: dict[Hashable, int]) -> Self:
         return super()._comparable(codes).sorted()
+
+
+def _shared(runs: Sequence[Run]) -> Run:
+    """The last of the runs, less the facts that do not hold for all."""
+    last, unknown = runs[-1], {}
+    others = [run for run in runs if run is not last]
+    for fact in fields(Run):
+        values = (getattr(run, fact.name) for run in others)
+        is_shared = (value == getattr(last, fact.name) for value in values)
+        if fact.name not in _FACTS_OF_A_BATCH and not all(is_shared):
+            unknown[fact.name] = fact.default
+    if not unknown:
+        return last
+    lowest = min(run.min_count for run in runs)
+    facts: dict[str, Any] = {**unknown, "min_count": lowest, "found": None}
+    return replace(last, **facts)
 
 
 R = TypeVar("R", bound=Result)

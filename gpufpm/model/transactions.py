@@ -77,8 +77,8 @@ class Transactions(Collection[tuple[Hashable, ...]]):
         """Several databases as one. A row without a weight counts once."""
         if len(parts) == 1:
             return parts[0]
-        labels = _united([part.labels for part in parts])
-        baskets = [part.baskets.map(labels.find(part.labels)) for part in parts]
+        labels, tables = Labels.unite([part.labels for part in parts])
+        baskets = [part.baskets.map(table) for part, table in zip(parts, tables, strict=True)]
         whole = cls(Jagged.concatenate(baskets), labels)
         if any(part.origins for part in parts):
             everywhere, starts = whole._ids, np.cumsum([0, *map(len, parts)]).tolist()
@@ -90,8 +90,8 @@ class Transactions(Collection[tuple[Hashable, ...]]):
         if amounts := _of_all([part.amounts for part in parts], "values"):
             whole = replace(whole, amounts=Amounts.concatenate(amounts, whole.weights))
         if codes := _of_all([part.group_codes for part in parts], "groups"):
-            groups = _united([part.group_labels for part in parts])
-            codes = [groups.find(p.group_labels)[c] for p, c in zip(parts, codes, strict=True)]
+            groups, tables = Labels.unite([part.group_labels for part in parts])
+            codes = [table[own] for table, own in zip(tables, codes, strict=True)]
             whole = replace(whole, group_codes=np.concatenate(codes), group_labels=groups)
         alike = parts and all(part.bins == parts[0].bins for part in parts)
         return replace(whole, bins=parts[0].bins) if alike else whole
@@ -264,10 +264,6 @@ def require_total_weight(total: int) -> None:
             f"the weights add up to {total:,}, and the limit is {MOST_WEIGHT:,}; give them in "
             "a larger unit, such as thousands"
         )
-
-
-def _united(parts: Sequence[Labels]) -> Labels:
-    return Labels.sort(list({label: None for part in parts for label in part}))[0]
 
 
 def _of_all(carried: Sequence[Any], what: str) -> list[Any]:

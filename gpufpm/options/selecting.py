@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -109,9 +110,26 @@ class Criteria:
         return any(map(self.names, VALUE_COLUMNS))
 
     @property
-    def needs_the_family(self) -> bool:
-        """Whether a rule's fate depends on how many others are tested."""
+    def corrects(self) -> bool:
+        """Whether it needs to know how many tests there were."""
         return self.correction is not None or self.significant is not None
+
+    @property
+    def ranks_rules(self) -> bool:
+        """Whether a rule's fate depends on the other rules that are found."""
+        return self.top is not None or self.correction == "bh"
+
+    @property
+    def keeps_every_test(self) -> bool:
+        """Whether the result holds all the rules that a correction would rank."""
+        bounds_a_test = self.max_p_value is not None or any(map(self.names, TEST_COLUMNS))
+        return self.top is None and not bounds_a_test
+
+    @property
+    def least_improvement(self) -> float:
+        """`prune` asks for one above 0."""
+        above_zero = math.ulp(0.0) if self.prune else -math.inf
+        return max(self.floors.get("improvement", -math.inf), above_zero)
 
     @property
     def against_shorter(self) -> list[str]:

@@ -17,7 +17,7 @@ from gpufpm.model.result import Result
 from gpufpm.options.targets import TARGETS
 from gpufpm.output.cells import looks_typed
 
-_LEFT_OUT = ("device", "seconds", "launches", "tested", "found")
+_LEFT_OUT = ("device", "seconds", "launches", "found")
 """The fields of `Run` that say how it ran, and one that a stream knows only at its end."""
 
 

@@ -1,15 +1,14 @@
-"""What to tell a user whose rules are too many, or fewer than they would expect."""
+"""What to tell a user whose rules are too many, or would be only a part of the answer."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
-from gpufpm.errors import alternatives, warn
+from gpufpm.errors import OptionError, alternatives
 from gpufpm.model.result import Run
+from gpufpm.options.mining import Options
 from gpufpm.options.selecting import Criteria
 from gpufpm.options.targets import TARGETS
 
-_EVERY = "`target='frequent'` has them"
+_EVERY = "use `target='frequent'`"
 
 
 def for_too_many_rules(criteria: Criteria) -> str:
@@ -34,52 +33,54 @@ def _fewer(criteria: Criteria) -> list[str]:
     return [*cures, f"choose a higher {confidence}`min_support`"]
 
 
-def warn_of_losses(run: Run, criteria: Criteria) -> None:
-    """Where the choice of itemsets and that of rules together drop what a user would expect."""
-    for loss in _losses(run, criteria):
-        warn(loss)
-
-
-def warn_of_lost_rivals(run: Run, criteria: Criteria) -> None:
-    """The part of that which concerns a filter too."""
-    for loss in _lost_rivals(run, criteria):
-        warn(loss)
-
-
-def _lost_rivals(run: Run, criteria: Criteria) -> Iterator[str]:
-    for option in criteria.against_shorter[:1]:
-        dropped = f"`{option}` drops rules in favour of shorter ones"
-        if TARGETS[run.target].condensed:
-            yield f"{dropped}, which `target='{run.target}'` mostly leaves out; {_EVERY}"
-        elif run.min_len > 2:
-            yield f"{dropped}, which `min_len={run.min_len}` may leave out"
-
-
-def _losses(run: Run, criteria: Criteria) -> Iterator[str]:
-    target, named = TARGETS[run.target], f"`target='{run.target}'`"
-    if run.max_len == 1:
-        yield "these itemsets were mined with `max_len=1`, and a rule has two items or more"
-    if run.top_k and run.min_len == 1 and not run.include:
-        yield "single items, which give no rule, take up places of `top_k`: set `min_len=2`"
-    if target.minimal:
-        yield (
+def require_whole_answer(mining: Run | Options, criteria: Criteria) -> None:
+    """Refuse a choice of itemsets that lacks rules which the criteria ask for."""
+    target, named = TARGETS[mining.target], f"`target='{mining.target}'`"
+    if mining.max_len == 1:
+        raise OptionError("a rule has two items or more, so `max_len` cannot be 1")
+    if target.minimal and criteria.ceilings.get("confidence", 1) >= 1:
+        raise OptionError(
             f"{named} gives no rule of confidence 1, since its two sides together are never a "
-            f"generator; {_EVERY}"
+            f"generator: {_EVERY}, or set `max_confidence` below 1"
         )
-    yield from _lost_rivals(run, criteria)
-    sides = {
-        "antecedent": criteria.antecedent or criteria.max_antecedent_len,
-        "consequent": criteria.consequent or criteria.max_consequent_len,
-    }
-    if target.condensed and all(sides.values()):
-        yield (
+    left = criteria.antecedent or criteria.max_antecedent_len
+    right = criteria.consequent or criteria.max_consequent_len
+    require_shorter_rules(mining, criteria, free_consequents=not right)
+    if target.condensed and left and right:
+        raise OptionError(
             f"a rule splits a whole {target.noun}, so with both sides limited, {named} lacks the "
-            f"rules within longer sets; {_EVERY}"
+            f"rules within longer sets: {_EVERY}"
         )
-    for option in "antecedent", "consequent", "antecedent_includes", "consequent_includes":
-        if run.top_k and getattr(criteria, option) and not run.include:
-            yield (
-                f"`top_k` chooses the commonest itemsets whatever `{option}` says, and few may "
-                "suit it: give a threshold and `top` instead, or `include` too"
-            )
-            break
+
+
+def require_shorter_rules(
+    mining: Run | Options, criteria: Criteria, free_consequents: bool = False
+) -> None:
+    """Refuse to drop rules in favour of shorter ones that these itemsets do not give.
+
+    Closed sets do give a shorter rule, with all that it implies added to its consequent. That
+    serves only if consequents are free, which a filter cannot tell.
+    """
+    if not criteria.against_shorter:
+        return
+    target = TARGETS[mining.target]
+    dropped = f"`{criteria.against_shorter[0]}` drops rules in favour of shorter ones"
+    if target.condensed and not (target.gives_every_count and free_consequents):
+        freely = ", or give it to `find_rules` with no limit on the consequent"
+        raise OptionError(
+            f"{dropped}, which `target='{mining.target}'` leaves out: {_EVERY}"
+            + (freely if target.gives_every_count else "")
+        )
+    if mining.min_len > 2:
+        raise OptionError(
+            f"{dropped}, which `min_len={mining.min_len}` leaves out: mine without it, and "
+            "`filter` the rules by length afterwards"
+        )
+
+
+def wasted_places(itemsets: int, top_k: int) -> OptionError:
+    return OptionError(
+        f"{itemsets:,} of the itemsets of `top_k={top_k}` give no rule that the options allow, "
+        "and took the places of others: give `top_k` to `find_rules` with the data and at most "
+        "one item named for a side, or use a threshold with `top` and `by='count'`"
+    )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,10 +16,11 @@ from gpufpm.options.checks import several
 from gpufpm.options.selecting import check_rule_options
 from gpufpm.rules.from_columns import SIDES, frame_names, is_frame, sets_of_frame
 from gpufpm.rules.recounting import Counter
-from gpufpm.rules.significance import Correction, fisher
+from gpufpm.rules.significance import corrected, with_p_values
 from gpufpm.rules.subsets import SubsetCounts
 from gpufpm.rules.table import Rule, Rules
 from gpufpm.rules.valuing import with_values
+from gpufpm.statistics.families import Family, ListFamily
 
 
 def count_itemsets(
@@ -42,7 +42,7 @@ def count_itemsets(
     counter.warn_of_absent(sets)
     counts = counter(sets)
     return Itemsets(
-        sets, counts, labels, counter.run(counts), counter, None, counter.values_of
+        sets, counts, labels, counter.run(counts), counter, None, counter.values_of, ordered=True
     )._valued()
 
 
@@ -73,17 +73,24 @@ def measure_rules(
     # Rules share their sides, so count each distinct set once.
     distinct = SubsetCounts(labels, counter, 0)
     both, before, after = np.split(distinct.of_rows(Jagged.concatenate([wholes, left, right])), 3)
-    measured = Rules(
-        left, right, both, before, after, labels, replace(counter.run(both), tested=len(both))
-    )
+    measured = Rules(left, right, both, before, after, labels, counter.run(both), ordered=True)
+    measured = measured._with_run(found=len(both), tests=_family(rules, measured))
     measured = with_values(measured, counter.values_of)
-    if not tests.p_values:
-        return measured
-    raw = fisher(measured._tallies, counter.transactions)
-    measured = measured._with(p_value=raw)
     if tests.correction:
-        return measured._with(adjusted_p_value=Correction(tests.correction, [raw], len(raw))(raw))
-    return measured
+        return corrected(measured, tests.correction)
+    return with_p_values(measured) if tests.p_values else measured
+
+
+def _family(given: Any, measured: Rules) -> Family | None:
+    """The given rules are the family, unless these are the very baskets that chose them."""
+    if (
+        isinstance(given, Rules)
+        and not isinstance(given.run.tests, ListFamily)
+        and given.run.transactions == measured.run.transactions
+        and all(map(np.array_equal, given._tallies, measured._tallies))
+    ):
+        return given.run.tests or measured.run.tests
+    return ListFamily(len(measured))
 
 
 def _listed(given: Any, what: str) -> Iterable[Any]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack, cast
 
-from gpufpm.errors import OptionError, alternatives, warn
+from gpufpm.errors import InputError, OptionError, alternatives
 from gpufpm.memory import budget_bytes
 from gpufpm.mining import Mining
 from gpufpm.model.itemsets import Itemsets
@@ -16,9 +16,9 @@ from gpufpm.model.threshold import count_for_support
 from gpufpm.options import check_options
 from gpufpm.options.selecting import Criteria, RuleKeywords, check_rule_options
 from gpufpm.progress import Aside, Progress
-from gpufpm.rules.advice import warn_of_losses
+from gpufpm.rules.advice import require_whole_answer
 from gpufpm.rules.from_columns import as_result
-from gpufpm.rules.recounting import counter_of_source
+from gpufpm.rules.recounting import Counter, counter_of_source
 from gpufpm.rules.search import MOST_SPLITS, endless
 from gpufpm.rules.selection import SPLITS_A_STREAMED_RULE, Selection
 from gpufpm.rules.side_constraints import narrow
@@ -46,8 +46,9 @@ def find_rules(itemsets: Any, *, min_confidence: float, **options: Unpack[RuleKe
         antecedent, consequent: the labels that may stand on that side.
         antecedent_includes, consequent_includes: labels that must all stand on that side.
         max_antecedent_len, max_consequent_len: the most items on that side.
-        prune: drop a rule unless it is more confident than all with a part of its antecedent.
-        min_improvement: the least gain in confidence over those, and over the base rate.
+        min_improvement: the least gain in confidence over the base rate, and over every rule
+            with a part of the antecedent.
+        prune: keep the rules whose improvement is above 0.
         significant: a level, such as 0.05, at which each item of the antecedent must matter.
         p_values: add Fisher's exact test.
         correction: "holm" or "bh", which adds adjusted p-values.
@@ -57,7 +58,8 @@ def find_rules(itemsets: Any, *, min_confidence: float, **options: Unpack[RuleKe
         data: the baskets that loaded itemsets came from, for the counts that they lack.
     """
     checked, mining = check_rule_options({"min_confidence": min_confidence, **options})
-    return _selection(as_result(itemsets), checked, mining, streams=False).collect()
+    rules = _selection(as_result(itemsets), checked, mining, streams=False).collect()
+    return rules._with_run(found=len(rules)) if checked.keeps_every_test else rules
 
 
 def stream_rules(
@@ -66,14 +68,26 @@ def stream_rules(
     """The rules of `find_rules` in batches, in bounded memory. There is at least one batch."""
     checked, mining = check_rule_options({"min_confidence": min_confidence, **options})
     itemsets = as_result(itemsets)
-    if isinstance(itemsets, Itemsets) or checked.top or checked.needs_the_family:
-        return _selection(itemsets, checked, mining, streams=True).stream()
-    run = _narrowed_mining(itemsets, checked, mining)
-    warn_of_losses(run.run, checked)
-    return _stream_while_mining(run, checked)
+    if isinstance(itemsets, Itemsets) or checked.ranks_rules or "top_k" in mining:
+        batches = _selection(itemsets, checked, mining, streams=True).stream()
+    else:
+        batches = _stream_while_mining(_narrowed_mining(itemsets, checked, mining), checked)
+    return _counted(batches) if checked.keeps_every_test else batches
 
 
-def _stream_while_mining(run: Mining, options: Criteria) -> Iterator[Rules]:
+def _counted(batches: Generator[Rules]) -> Generator[Rules]:
+    """The last batch is held back to say how many there were, so that a part can be told."""
+    with closing(batches):
+        held = next(batches)
+        found = len(held)
+        for batch in filter(len, batches):
+            if len(held):
+                yield held
+            held, found = batch, found + len(batch)
+    yield held._with_run(found=found)
+
+
+def _stream_while_mining(run: Mining, options: Criteria) -> Generator[Rules]:
     """Where no rule depends on the others, the itemsets need not be held at once."""
     memory, itemsets, rules, checked = run.workspace.memory, 0, 0, False
     with closing(cast(Generator[Itemsets, None, None], run.stream())) as batches:
@@ -82,7 +96,7 @@ def _stream_while_mining(run: Mining, options: Criteria) -> Iterator[Rules]:
             bar = Progress(run.options.progress) if run.is_over else Aside(run.workspace.progress)
             for batch in Selection(group, options, memory, bar).stream():
                 rules += len(batch)
-                yield replace(batch, run=replace(batch.run, tested=None))
+                yield replace(batch, ranking=None)  # it would rank one group's rules
             itemsets += len(group)
             if not checked and not run.is_over and itemsets > rules * SPLITS_A_STREAMED_RULE:
                 checked = True
@@ -99,8 +113,14 @@ def _selection(
 ) -> Selection:
     blaming: Callable[[], AbstractContextManager[None]] = nullcontext
     if isinstance(source, Itemsets):
+        require_whole_answer(source.run, options)
         itemsets = _given(source, options.data, mining)
-        min_count = _min_count(itemsets, mining)
+        min_count = _min_count(source, mining)
+        if options.corrects and itemsets.run.tests is None and len(itemsets):
+            raise InputError(
+                "these itemsets do not say how many tests there were, which a correction needs: "
+                "pass the baskets that they came from as `data`"
+            )
         if options.names_a_value and not itemsets.values_of:
             raise OptionError(
                 "the values of rules come from baskets that were read with `value_column`: "
@@ -108,11 +128,10 @@ def _selection(
             )
     else:
         with _narrowed_mining(source, options, mining) as run:
-            may_stream = not (streams or options.top or options.needs_the_family)
+            may_stream = not (streams or options.ranks_rules)
             other_ways = ["use `stream_rules`, which keeps none"] if may_stream else []
             itemsets, min_count = run.collect(other_ways), 1
         blaming = partial(run.blaming, len(itemsets))
-    warn_of_losses(itemsets.run, options)
     memory = budget_bytes(mining.get("memory"))
     progress = Progress(bool(mining.get("progress")))
     return Selection(itemsets, options, memory, progress, min_count, blaming)
@@ -123,6 +142,7 @@ def _narrowed_mining(data: Any, options: Criteria, mining: Mapping[str, Any]) ->
         raise OptionError("these are rules already: `filter` selects among them")
     if options.data is not None:
         raise OptionError("`data` goes with itemsets; here the first argument is the data")
+    require_whole_answer(check_options(mining), options)
     with ExitStack() as on_failure:
         run = on_failure.enter_context(Mining(data, mining))
         run.adds_values = False  # the rules get theirs
@@ -156,7 +176,8 @@ def _given(itemsets: Itemsets, data: Any, mining: Mapping[str, Any]) -> Itemsets
         return itemsets
     place = {name: mining.get(name) for name in (*_FOR_COUNTING, "memory")}
     counter = counter_of_source(itemsets, data, **place)
-    return replace(itemsets, recount=counter, values_of=counter.values_of)
+    itemsets = replace(itemsets, recount=counter, values_of=counter.values_of)
+    return itemsets._with_run(tests=counter.tests)
 
 
 def _min_count(itemsets: Itemsets, mining: Mapping[str, Any]) -> int:
@@ -165,9 +186,10 @@ def _min_count(itemsets: Itemsets, mining: Mapping[str, Any]) -> int:
         return 1
     options, run = check_options(given), itemsets.run
     count = options.min_count or count_for_support(options.min_support or 0, run.transactions)
-    if count < run.min_count:
-        warn(
-            f"these itemsets have a count of {run.min_count:,} or more, and so have their rules; "
-            f"mine again to go down to {count:,}"
+    were_listed = isinstance(itemsets.recount, Counter)  # by `count_itemsets`, at no threshold
+    if count < run.min_count and not were_listed:
+        raise OptionError(
+            f"these itemsets were mined down to a count of {run.min_count:,}, so they lack the "
+            f"rules down to {count:,}: mine again, or leave out `{next(iter(given))}`"
         )
     return count

@@ -20,6 +20,7 @@ from gpufpm.errors import InputError, optional_module
 from gpufpm.memory import require_memory
 from gpufpm.model.arrow import from_numpy
 from gpufpm.model.display import fitted, number_texts
+from gpufpm.model.ids import Ids, Positions
 from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
 from gpufpm.model.result import Result
 from gpufpm.reading.entries import Entries, clean_label
@@ -57,6 +58,8 @@ class Recommendations(Sequence[list[Recommendation]]):
     """For each item, its row in `_rules`."""
     _rules: Result[Rule]
     _by: str
+    _origins: Ids | None = None
+    """What `ids` gives, unless that is 0, 1, 2 and so on."""
 
     def __len__(self) -> int:
         return len(self._items)
@@ -67,8 +70,9 @@ class Recommendations(Sequence[list[Recommendation]]):
     def __str__(self) -> str:
         shown = np.arange(min(len(self._reasons), _PRINTED_ITEMS))
         rules = self._rules.take(self._reasons[shown])
+        baskets = self._ids.take(self._items.offsets.searchsorted(shown, side="right") - 1)
         columns = {
-            "basket": [*map(str, self._items.offsets.searchsorted(shown, side="right") - 1)],
+            "basket": [*map(str, baskets.to_numpy())],
             "item": [str(rules.labels[code]) for code in self._items.values[shown]],
             self._by: number_texts(rules[self._by]),
             "antecedent": [", ".join(map(str, rule.antecedent)) for rule in rules],
@@ -93,8 +97,13 @@ class Recommendations(Sequence[list[Recommendation]]):
             return self._lists(baskets.start, baskets.stop)
         return [self[basket] for basket in baskets]
 
+    @property
+    def ids(self) -> Array:
+        """Of the baskets, as `Transactions.ids` gives them."""
+        return self._ids.to_numpy()
+
     def to_arrow(self) -> pa.Table:
-        """A row for each item: `basket` from 0, `rank` from 1, `item`, `score`, and the rule."""
+        """A row for each item: the `basket`'s id, `rank` from 1, `item`, `score`, and the rule."""
         import pyarrow as pa
 
         rules, items = self._rules.take(self._reasons), self._items
@@ -102,7 +111,7 @@ class Recommendations(Sequence[list[Recommendation]]):
         table = rules.to_arrow()
         for place, (name, column) in enumerate(self._leading(rules).items()):
             table = table.add_column(place, name, labels if name == "item" else from_numpy(column))
-        return table
+        return table.add_column(0, "basket", self._ids.take(items.row_ids()).to_arrow())
 
     def to_pandas(self) -> pd.DataFrame:
         """The same table, in which the sides of a rule are tuples of labels."""
@@ -114,6 +123,7 @@ class Recommendations(Sequence[list[Recommendation]]):
                 frame.insert(place, name, cells)
             except UnicodeError:  # pandas keeps text in Arrow, which has no lone surrogates
                 frame.insert(place, name, pandas.Series(cells, dtype=object))
+        frame.insert(0, "basket", self._ids.take(self._items.row_ids()).to_numpy())
         return frame
 
     def to_polars(self) -> pl.DataFrame:
@@ -121,10 +131,13 @@ class Recommendations(Sequence[list[Recommendation]]):
         frame: pl.DataFrame = optional_module("polars", "polars").from_arrow(self.to_arrow())
         return frame
 
+    @property
+    def _ids(self) -> Ids:
+        return self._origins or Positions(range(len(self)))
+
     def _leading(self, rules: Result[Rule]) -> dict[str, Array]:
         baskets = self._items.row_ids()
         return {
-            "basket": baskets,
             "rank": np.arange(len(baskets)) - self._items.offsets[baskets] + 1,
             "item": self._items.values,
             "score": rules[self._by],
@@ -163,15 +176,18 @@ class Offers:
         self._in_rules[self._items] = self._in_rules[self._antecedents.values] = True
 
     def recommend(self, rules: Result[Rule], data: Any, top: int) -> Recommendations:
+        origins = None
         if _are_plain_carts(data) and len(data) <= _FEW_BASKETS:
             carts = [rules.labels.find(set(map(clean_label, cart)) - {None}) for cart in data]
             lists = [self._index.best(codes[codes >= 0], top) for codes in carts]
             best = Jagged.from_lengths(np.concatenate(lists), [*map(len, lists)])
         else:
-            best = self._best_of_many(self._coded(rules, *_rows_and_labels(data)), top)
+            rows, labels, origins = _carts(data)
+            best = self._best_of_many(self._coded(rules, rows, labels), top)
         if rules.added:  # their names may be those of an offer's own columns
             rules = replace(rules, added={})
-        return Recommendations(best.map(self._items), self._reasons[best.values], rules, self._by)
+        reasons = self._reasons[best.values]
+        return Recommendations(best.map(self._items), reasons, rules, self._by, origins)
 
     @cached_property
     def _index(self) -> CartIndex:
@@ -231,16 +247,17 @@ def _are_plain_carts(data: Any) -> bool:
     )
 
 
-def _rows_and_labels(data: Any) -> tuple[Jagged, Sequence[Hashable]]:
+def _carts(data: Any) -> tuple[Jagged, Sequence[Hashable], Ids | None]:
+    """Their rows of codes, the labels of those, and their ids."""
     if _are_plain_carts(data):
         entries = Entries.from_lists(data)
         entries = entries.relabel(map(clean_label, entries.labels))
-        return entries.rows, entries.labels
+        return entries.rows, entries.labels, None
     is_list = isinstance(data, list | tuple | set | frozenset)
     if is_list and data and all(isinstance(one, str) for one in data):  # `read` would see files
         raise InputError(f"`recommend` takes a list of baskets; for one, give {[list(data)]}")
     given = read(data)
-    return given.baskets, given.labels
+    return given.baskets, given.labels, given.origins
 
 
 def _lowest(keys: Array, baskets: int, top: int) -> Jagged:

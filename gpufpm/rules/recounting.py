@@ -17,6 +17,7 @@ from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Run
 from gpufpm.placement import open_database
+from gpufpm.statistics.families import SearchFamily
 
 
 def counter_of_source(
@@ -53,6 +54,7 @@ class Counter:
             self._codes = database.labels.find(labels)
             self._place = database.place(workspace)
             self.transactions = len(database)
+            self.tests = SearchFamily.of_baskets(database.length_counts())
 
     def __call__(self, sets: Jagged) -> Array:
         theirs = sets.map(self._codes)
@@ -82,6 +84,7 @@ class Counter:
         return Run(
             transactions=self.transactions,
             min_count=int(counts.min()) if len(counts) else 0,
+            tests=self.tests,
             device=self._place,
             seconds=dict(self._workspace.seconds),
         )

@@ -22,7 +22,7 @@ from gpufpm.options.selecting import Criteria
 from gpufpm.progress import Progress
 from gpufpm.rules.measures import Counts, measures
 from gpufpm.rules.sides import Sides
-from gpufpm.rules.splits import Family, Splits, sample
+from gpufpm.rules.splits import AllSplits, Splits, sample
 from gpufpm.rules.subset_walk import walk
 from gpufpm.rules.subsets import Sets, SubsetCounts, counter_without_data
 from gpufpm.rules.table import Rules
@@ -72,25 +72,25 @@ class RuleSearch:
             (Sets(sets.length, sets.words[:, counts >= min_count]), counts[counts >= min_count])
             for sets, counts in self.subsets.given()
         )
-        self.family = Family(wanted, self._sides, self._packing)
-        levels = max((root.length for root in self.family.roots), default=1)
+        self.splits = AllSplits(wanted, self._sides, self._packing)
+        levels = max((root.length for root in self.splits.roots), default=1)
         fitting = memory // (_BYTES_PER_WORD_AND_LEVEL * levels)
         self._step_words = min(max(fitting, _STEP_WORDS.start), _STEP_WORDS.stop)
 
     def steps(self, progress: Progress, note: str) -> Iterator[list[Splits]]:
         """Every rule once, a bounded number at a time."""
         self.tried = 0
-        for blocks, done in walk(self.family.roots, self._step, self._step_words):
+        for blocks, done in walk(self.splits.roots, self._step, self._step_words):
             progress.update(done, note)
             self.tried += sum(map(len, blocks))
             yield self._accepted(blocks)
 
     def require_an_end(self, cures: str) -> None:
         """Refuse a search that is out of reach, by a walk over a sample of each level."""
-        if self.family.size() <= MOST_SPLITS:
+        if self.splits.size() <= MOST_SPLITS:
             return
         rng, total = np.random.default_rng(0), 0.0
-        blocks = [replace(root, weights=np.ones(len(root))) for root in self.family.roots]
+        blocks = [replace(root, weights=np.ones(len(root))) for root in self.splits.roots]
         while blocks := [block for block in blocks if block.length > 1 and len(block)]:
             blocks = self._step(sample(blocks, _PROBES, rng))
             total += sum(block.weights.sum() for block in blocks if block.weights is not None)
@@ -99,11 +99,11 @@ class RuleSearch:
 
     def surely_more_than(self, rules: int, kept: Callable[[Rules], int]) -> bool:
         """Whether a sample shows that many rules to be `kept`. It errs once in 10**7, at most."""
-        if self.family.size() <= rules:
+        if self.splits.size() <= rules:
             return False
-        sizes = {length: self.family.size(length) for length in range(1, _LONGEST_DRAWN + 1)}
+        sizes = {length: self.splits.size(length) for length in range(1, _LONGEST_DRAWN + 1)}
         sizes = {length: size for length, size in sizes.items() if size}
-        drawn = [block for length in sizes for block in self.family.draw(length, _DRAWS)]
+        drawn = [block for length in sizes for block in self.splits.draw(length, _DRAWS)]
         hits = dict.fromkeys(sizes, 0)
         for block in self._accepted(self._counted(drawn)):
             hits[block.consequent_length] += kept(self.rules(block))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -20,13 +20,15 @@ from gpufpm.model.jagged import Jagged
 from gpufpm.model.result import best_of
 from gpufpm.options.selecting import Criteria
 from gpufpm.progress import Progress
-from gpufpm.rules.advice import for_a_long_search, for_too_many_rules
+from gpufpm.rules.advice import for_a_long_search, for_too_many_rules, wasted_places
 from gpufpm.rules.search import RuleSearch
 from gpufpm.rules.sides import Sides
 from gpufpm.rules.sieve import Sieve, on_measures
-from gpufpm.rules.significance import Adjust, Correction, bonferroni, fisher
+from gpufpm.rules.significance import corrected, ranking
 from gpufpm.rules.table import Rules
 from gpufpm.rules.valuing import with_values
+from gpufpm.statistics.corrections import BenjaminiHochberg
+from gpufpm.statistics.families import SearchFamily
 
 _FEWEST_BYTES_PER_RULE = 42  # three counts, two offsets and two items
 _MANY_ITEMSETS = 1 << 20
@@ -51,35 +53,44 @@ class Selection:
         """`blaming` adds to a refusal what the run that mined the itemsets can tell."""
         self._blaming = blaming
         self._start = time.perf_counter()
-        self._itemsets = itemsets
         self._criteria = criteria
         self._by = criteria.by or "confidence"
         self._sides = Sides(itemsets.labels, criteria)
+        run = itemsets.run
+        if isinstance(run.tests, SearchFamily):
+            antecedent, consequent = self._sides.scopes
+            tests = replace(run.tests, antecedent=antecedent, consequent=consequent)
+            itemsets = itemsets._with_run(tests=tests)
+        self._itemsets = itemsets
         self._memory = memory
         self._progress = progress
         self._min_count = min_count
-        self._correction: Correction | None = None
+        self._ranked: BenjaminiHochberg | None = None
+        self._ranking = partial(_ranked_anew, itemsets, criteria, memory, min_count)
         self._cutoff = math.inf
         """The worst that `top` lets in, as a sort key."""
         self._streamed = 0
+        was_cut = run.top_k is not None and (run.found or len(itemsets)) >= run.top_k
+        if was_cut and self._search.splits.barren:
+            raise wasted_places(self._search.splits.barren, run.top_k or 0)
 
     def collect(self) -> Rules:
         top, ties = self._criteria.top, self._criteria.ties
         with self._blaming(), closing(self._progress):
             if top is None:
                 return self._joined(self._all_that_fit())
-            self._correct()
+            self._rank()
             if not ties:
                 return self._joined([best_of(self._contenders(top), top, self._by)])
             self._find_cutoff(top)
             return self._joined(self._all_that_fit()).sorted(self._by)
 
-    def stream(self) -> Iterator[Rules]:
+    def stream(self) -> Generator[Rules]:
         if self._criteria.top is not None:  # the best come first
             yield self.collect()
             return
         with self._blaming(), closing(self._progress):
-            self._correct()
+            self._rank()
             for step in self._steps("rules"):
                 if len(batch := self._joined(step)):
                     self._streamed += len(batch)
@@ -95,11 +106,7 @@ class Selection:
         return RuleSearch(itemsets, self._sides, self._criteria, self._min_count, self._memory)
 
     def _sieve(self, search: RuleSearch) -> Sieve:
-        return Sieve(self._criteria, lambda: search.subsets, lambda: self._tested)
-
-    @cached_property
-    def _tested(self) -> int:
-        return self._search.family.size()
+        return Sieve(self._criteria, lambda: search.subsets)
 
     def _all_that_fit(self) -> list[Rules]:
         # `memory` bounds the work, not the result, which may take what the machine can spare.
@@ -107,7 +114,7 @@ class Selection:
         room = limit // 2  # joining the batches copies them
         if self._surely_more_than(room // _FEWEST_BYTES_PER_RULE):
             raise self._too_many(limit)
-        self._correct()
+        self._rank()
         parts = []
         for step in self._steps("rules"):
             parts += step
@@ -118,8 +125,7 @@ class Selection:
 
     def _surely_more_than(self, rules: int) -> bool:
         itemsets, criteria = self._itemsets, self._criteria
-        independent = criteria.top is None and not criteria.needs_the_family
-        if independent and itemsets.recount and len(itemsets) > _MANY_ITEMSETS:
+        if not criteria.ranks_rules and itemsets.recount and len(itemsets) > _MANY_ITEMSETS:
             # Indexing them all takes long, and the longest alone often have too many rules.
             lengths = itemsets.sets.lengths
             at_least = np.bincount(lengths)[::-1].cumsum()[::-1]
@@ -132,20 +138,17 @@ class Selection:
 
     def _surely_kept(self, search: RuleSearch, rules: Rules) -> int:
         """How many of these rules are kept, whatever the other p-values are."""
-        correction = self._correction
-        if self._criteria.correction and not correction:
-            return len(self._kept(search, rules, lambda raw: bonferroni(raw, self._tested)))
-        return len(self._kept(search, rules, correction))
+        method = self._criteria.correction
+        # Until the rules are ranked, Bonferroni's bound stands in: no adjusted value is higher.
+        return len(self._kept(search, rules, "holm" if method and not self._ranked else None))
 
-    def _correct(self) -> None:
-        """A correction depends on every p-value, so it takes a search that keeps no rules."""
-        if (method := self._criteria.correction) and not self._correction:
-            search, n = self._search, self._itemsets.run.transactions
-            strong = (
-                self._strong(search, rules) for step in self._found("tests") for rules in step
-            )
-            p_values = (fisher(rules._tallies, n) for rules in strong)
-            self._correction = Correction(method, p_values, self._tested)
+    def _rank(self) -> None:
+        """Benjamini and Hochberg rank every p-value, which takes a search that keeps no rules."""
+        search, tests = self._search, self._itemsets.run.tests
+        if self._criteria.correction == "bh" and isinstance(tests, SearchFamily):
+            found = (rules for step in self._found("tests") for rules in step)
+            strong = (self._strong(search, rules) for rules in found)
+            self._ranked = self._ranked or ranking(strong, tests)
 
     def _find_cutoff(self, top: int) -> None:
         """Find the value at place `top`, with another such search."""
@@ -192,7 +195,7 @@ class Selection:
             # Values, and the counts of shorter rules, are best asked for many.
             asks = self._criteria.against_shorter or self._criteria.names_a_value
             batches = [Rules.concatenate(step)] if asks else step
-            yield [self._kept(self._search, rules, self._correction) for rules in batches]
+            yield [self._kept(self._search, rules) for rules in batches]
 
     def _strong(self, search: RuleSearch, rules: Rules) -> Rules:
         if by_value := self._criteria.names_a_value:
@@ -201,8 +204,11 @@ class Selection:
             rules = rules.take(meeting(rules, on_measures(self._criteria)))
         return self._sieve(search).without_weak(rules)
 
-    def _kept(self, search: RuleSearch, rules: Rules, adjust: Adjust | None) -> Rules:
-        rules = self._sieve(search).tested(self._strong(search, rules), adjust)
+    def _kept(self, search: RuleSearch, rules: Rules, method: str | None = None) -> Rules:
+        rules = self._strong(search, rules)
+        if method := method or self._criteria.correction:
+            rules = corrected(rules, method, lambda: self._ranked)
+        rules = self._sieve(search).tested(rules)
         if self._cutoff == math.inf:
             return rules
         return rules.take(rules._key(self._by) <= self._cutoff)
@@ -212,14 +218,24 @@ class Selection:
         if not parts:
             sets, counts = Jagged.empty(labels.code_dtype), np.empty(0, np.int64)
             nothing = Rules(sets, sets, counts, counts, counts, labels, run)
-            parts = [self._kept(self._search, nothing, self._correction)]
+            parts = [self._kept(self._search, nothing)]
         rules = with_values(Rules.concatenate(parts), self._itemsets.values_of)
         seconds = {**run.seconds, "rules": time.perf_counter() - self._start}
-        run = replace(run, seconds=seconds, tested=self._tested)
-        return replace(rules, run=run, source=self._itemsets)
+        run = replace(run, seconds=seconds, found=None, correction=self._criteria.correction)
+        return replace(rules, run=run, source=self._itemsets, ranking=self._ranking, ordered=False)
 
     def _too_many(self, limit: int) -> TooLargeError:
         problem = f"the rules do not fit in {format_bytes(limit)} of memory"
         if self._criteria.top is not None:
             problem += ", with all that tie at the last place of `top`"
         return TooLargeError(f"{problem}: {for_too_many_rules(self._criteria)}")
+
+
+def _ranked_anew(
+    itemsets: Itemsets, criteria: Criteria, memory: int, min_count: int
+) -> BenjaminiHochberg | None:
+    """For a filter of a part of these rules. Keeping them all for that would take their memory."""
+    on_host = replace(itemsets, recount=itemsets.recount_on_host or itemsets.recount)
+    again = Selection(on_host, replace(criteria, correction="bh"), memory, Progress(), min_count)
+    again._rank()
+    return again._ranked

@@ -6,7 +6,6 @@ does too well. No rule is compared with the others, so the rules may come in any
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -16,9 +15,9 @@ from gpufpm.errors import TooLargeError
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.packed import Packing, gather
 from gpufpm.rules.measures import Counts, exact, quotient
-from gpufpm.rules.significance import fisher
 from gpufpm.rules.subset_walk import Block, walk
 from gpufpm.rules.subsets import Sets, SubsetCounts
+from gpufpm.statistics.fisher import fisher
 
 _STEP_WORDS = 1 << 17
 _MOST_RIVALS = 1 << 22  # of one rule: all that an antecedent of 22 items has
@@ -43,7 +42,7 @@ class ShorterRules:
         self._roots = list(_themselves(sides[0], sides[1], subsets.packing))
         self.standing: Array = np.ones(len(counts.both), bool)
 
-    def test(self, level: float) -> None:
+    def test(self, levels: Array) -> None:
         """Webb's test: each item of the antecedent must make the consequent more likely.
 
         Among the baskets with the rest of the antecedent, that is Fisher's test of the item.
@@ -51,8 +50,8 @@ class ShorterRules:
         both, antecedent, consequent = self._counts
 
         def judge(rules: Array, with_consequent: Array, baskets: Array | int) -> None:
-            tables = Counts(both[rules], antecedent[rules], with_consequent)
-            self.standing[rules[~(fisher(tables, baskets) <= level)]] = False
+            p_values = fisher(both[rules], antecedent[rules], with_consequent, baskets)
+            self.standing[rules[~(p_values <= levels[rules])]] = False
 
         def step(group: list[_Rivals]) -> list[_Rivals]:
             for rivals, wholes, antecedents in self._next_rivals(group):
@@ -65,14 +64,13 @@ class ShorterRules:
         for _ in walk(self._roots, step, _STEP_WORDS):
             pass
 
-    def compare(self, prune: bool, floor: float | None) -> Array:
-        """The improvement of each rule that is left standing, if there is a `floor` for it.
+    def compare(self, least: float, measuring: bool) -> Array:
+        """Leaves standing the rules whose improvement, their least lead, is `least` or more.
 
-        `prune` wants a lead over every rival but that with the empty antecedent.
+        With `measuring` it gives their improvements; without, it stops once their fate is clear.
         """
         consequent, everyone = self._counts.consequent, np.arange(len(self.standing))
         improvement = self._lead(everyone, consequent, np.full(len(everyone), self._transactions))
-        least = -math.inf if floor is None else floor
         self.standing &= improvement >= least
         seen = np.zeros(len(everyone), np.int64)
 
@@ -81,13 +79,12 @@ class ShorterRules:
             for rivals, wholes, antecedents in self._next_rivals(group):
                 rules = rivals.rules
                 lead = self._lead(rules, wholes, antecedents)
-                self.standing[rules[(lead < least) | (prune & (lead <= 0))]] = False
+                self.standing[rules[lead < least]] = False
                 np.minimum.at(improvement, rules, lead)
                 # Shorter rivals miss as often or more, and hit at most whenever the consequent is.
                 hits = consequent[rules]
                 at_worst = self._lead(rules, hits, hits + antecedents - wholes)
-                matters = prune & (at_worst <= 0)
-                matters |= (floor is not None) & (at_worst < improvement[rules])
+                matters = at_worst < (improvement[rules] if measuring else least)
                 going.append(rivals.where(self.standing[rules] & matters))
                 np.add.at(seen, rules, 1)
                 if seen[rules].max(initial=0) > _MOST_RIVALS:

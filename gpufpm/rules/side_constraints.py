@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from gpufpm.engines.job import Batch, Miner
+from gpufpm.engines.job import NO_LIMIT, Batch, Miner
 from gpufpm.mining import Mining
 from gpufpm.model.jagged import Array
 from gpufpm.rules.sides import Sides
@@ -40,12 +40,16 @@ class _Chain(Miner):
 
 
 def narrow(mining: Mining, sides: Sides) -> None:
-    """Leave out of `mining` what no rule can come from. Its other itemsets stay the same."""
-    query = mining.query
-    if query.top_k is not None:  # the top k depend on every itemset
-        return
+    """Leave out of `mining` what no rule can come from."""
     left, right = np.flatnonzero(sides.in_antecedent), np.flatnonzero(sides.in_consequent)
     longest = min(len(left), sides.max_antecedent_len) + min(len(right), sides.max_consequent_len)
+    if mining.query.top_k is not None:
+        # Its places should go to itemsets that give a rule. A side with one item must hold it.
+        only = [side for side in (left, right) if len(side) == 1]
+        shortest = sum(max(scope.required, 1) for scope in sides.scopes)
+        limit = longest if longest < len(mining.labels) else NO_LIMIT
+        mining.restrict(shortest, limit, np.concatenate([sides.required, *only]))
+    query = mining.query
     include = tuple(sorted({*query.include, *sides.required.tolist()}))
     max_len = max(min(query.max_len, longest), query.min_len)
     if len(include) > max_len or (not sides.limited and longest >= len(left)):
@@ -67,6 +71,7 @@ def narrow(mining: Mining, sides: Sides) -> None:
         len(pivots) > (_MOST_PIVOTS if may_remove else 1)
         or not sides.limited
         or len(sides.required)
+        or query.top_k is not None
     ):
         mining.new_miner = partial(miner, useless, pivots[:0])
         return

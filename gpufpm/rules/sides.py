@@ -14,6 +14,7 @@ from gpufpm.model.jagged import Array
 from gpufpm.model.labels import Labels
 from gpufpm.options.mining import Options
 from gpufpm.options.selecting import Criteria
+from gpufpm.statistics.families import Scope
 
 
 class Sides:
@@ -39,11 +40,13 @@ class Sides:
         self.in_consequent[left] = self.in_antecedent[right] = False
         self.required = np.concatenate([left, right])
         self.limited = not (self.in_antecedent.all() and self.in_consequent.all())
+        self.scopes = (
+            Scope(int(self.in_antecedent.sum()) if criteria.antecedent else 0, len(left)),
+            Scope(int(self.in_consequent.sum()) if criteria.consequent else 0, len(right)),
+        )
 
     def check_against(self, mining: Options) -> None:
         """Refuse mining options that leave no rule with these sides."""
-        if mining.max_len == 1:
-            raise OptionError("a rule has two items or more, so `max_len` cannot be 1")
         for code in self._labels.find(mining.include):
             if not (self.in_antecedent[code] or self.in_consequent[code]):
                 raise OptionError(

@@ -7,53 +7,46 @@ from collections.abc import Callable
 
 from gpufpm.errors import OptionError
 from gpufpm.model.filtering import Condition, meeting, within
-from gpufpm.model.result import R, Result
+from gpufpm.model.result import R
 from gpufpm.options.selecting import TEST_COLUMNS, Criteria
-from gpufpm.rules.measures import Counts
 from gpufpm.rules.shorter_rules import ShorterRules
-from gpufpm.rules.significance import Adjust, fisher, per_test
+from gpufpm.rules.significance import levels, tallies, with_p_values
 from gpufpm.rules.subsets import SubsetCounts
 
 _ADDED = (*TEST_COLUMNS, "improvement")
 
 
 class Sieve:
-    """`subsets` and `tests` are asked only if an option needs them.
+    """`subsets` is asked only if an option needs it."""
 
-    `tests` gives the number of rules that were tested.
-    """
-
-    def __init__(
-        self, criteria: Criteria, subsets: Callable[[], SubsetCounts], tests: Callable[[], int]
-    ) -> None:
-        self._criteria, self._subsets, self._tests = criteria, subsets, tests
+    def __init__(self, criteria: Criteria, subsets: Callable[[], SubsetCounts]) -> None:
+        self._criteria, self._subsets = criteria, subsets
 
     def without_weak(self, rules: R) -> R:
         """The rules that hold their own against shorter ones."""
-        criteria = self._criteria
-        measuring = criteria.names("improvement") and "improvement" not in rules.further
-        comparing = criteria.prune or measuring
+        criteria, least = self._criteria, self._criteria.least_improvement
+        is_known = "improvement" in rules.further
+        if is_known and least > -math.inf:
+            rules = rules.take(rules.further["improvement"] >= least)
+        measuring = criteria.names("improvement") and not is_known
+        comparing = measuring or (criteria.prune and not is_known)
         if comparing or criteria.significant is not None:
             sides, n = rules._sets(), rules.run.transactions
             shorter = ShorterRules(sides, tallies(rules), n, self._subsets())
             if criteria.significant is not None:
-                shorter.test(per_test(criteria.significant, self._tests()))
+                shorter.test(levels(rules, criteria.significant))
             if comparing:
-                floor = criteria.floors.get("improvement", -math.inf) if measuring else None
-                improvement = shorter.compare(criteria.prune, floor)
+                improvement = shorter.compare(least, measuring)
                 rules = rules._with(improvement=improvement) if measuring else rules
             rules = rules.take(shorter.standing)
         return self._bounded(rules, ("improvement",))
 
-    def tested(self, rules: R, adjust: Adjust | None) -> R:
+    def tested(self, rules: R) -> R:
         """With their p-values, and without those whose p-value is out of bounds."""
         criteria = self._criteria
         if not criteria.p_values:
             return rules
-        if "p_value" not in rules.further:
-            rules = rules._with(p_value=fisher(tallies(rules), rules.run.transactions))
-        if adjust:
-            rules = rules._with(adjusted_p_value=adjust(rules.further["p_value"]))
+        rules = with_p_values(rules)
         deciding = "adjusted_p_value" if "adjusted_p_value" in rules.further else "p_value"
         if criteria.names("adjusted_p_value") and deciding == "p_value":
             raise OptionError("there is no adjusted_p_value without a `correction`")
@@ -76,7 +69,3 @@ def on_measures(criteria: Criteria) -> list[Condition]:
         for bounds in (criteria.floors, criteria.ceilings)
     )
     return within(floors, ceilings)
-
-
-def tallies(rules: Result) -> Counts:
-    return Counts(*map(rules._numbers, ("count", "antecedent_count", "consequent_count")))

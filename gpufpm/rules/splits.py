@@ -57,7 +57,7 @@ class _Kind(NamedTuple):
     """For one of them, by the length of the consequent."""
 
 
-class Family:
+class AllSplits:
     """Every split of some itemsets that the sides allow, whatever its measures."""
 
     def __init__(self, itemsets: Iterable[tuple[Sets, Array]], sides: Sides, packing: Packing):
@@ -66,10 +66,14 @@ class Family:
         self._kinds: list[_Kind] = []
         self.roots: list[Splits] = []
         """The itemsets that have a split, each with all its items in the antecedent."""
+        self.barren = 0
+        """How many itemsets have none."""
         for sets, counts in itemsets:
+            self.barren += len(counts)
             if kinds := list(self._kinds_of(sets, counts)):
                 self._kinds += kinds
                 self.roots.append(_unsplit(kinds))
+                self.barren -= len(self.roots[-1])
 
     def size(self, consequent_length: int | None = None) -> int:
         """How many splits there are, in all or with consequents of one length."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar
@@ -10,7 +10,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gpufpm.columns import MEASURES
-from gpufpm.errors import warn
 from gpufpm.memory import budget_bytes, require_memory
 from gpufpm.model.collection import Cells
 from gpufpm.model.filtering import meeting, on_items
@@ -20,15 +19,16 @@ from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result, Run
 from gpufpm.options import positive_integer
 from gpufpm.options.selecting import OF_RULES, RULE_COLUMNS, Criteria
-from gpufpm.rules.advice import warn_of_lost_rivals
+from gpufpm.rules.advice import require_shorter_rules
 from gpufpm.rules.measures import Counts, measures
 from gpufpm.rules.recommending import Offers, Recommendations
 from gpufpm.rules.rule import Rule as Rule  # pickles of release 1.0.0 look for it here
 from gpufpm.rules.rule import rules_from
 from gpufpm.rules.sides import Sides
 from gpufpm.rules.sieve import Sieve, on_measures
-from gpufpm.rules.significance import Correction, fisher
+from gpufpm.rules.significance import corrected, is_whole, needs_every_rule, require_family
 from gpufpm.rules.subsets import SubsetCounts, counter_without_data
+from gpufpm.statistics.corrections import BenjaminiHochberg
 
 _BYTES_TO_TEST_A_RULE = 350  # with Fisher's test, or against shorter rules
 
@@ -47,6 +47,8 @@ class Rules(Result[Rule]):
     run: Run
     source: Itemsets | None = None
     """The itemsets that they came from, which give `filter` the counts of shorter rules."""
+    ranking: Callable[[], BenjaminiHochberg | None] | None = None
+    """Ranks the p-values of all the rules of their run, by searching again."""
 
     _stored: ClassVar[Mapping[str, str]] = {
         "antecedent": "antecedents",
@@ -56,7 +58,7 @@ class Rules(Result[Rule]):
         "consequent_count": "consequent_counts",
     }
     _sort_keys = ("confidence", "lift", "count", "antecedent", "consequent")
-    _unsaved = ("source",)
+    _unsaved = ("source", "ranking")
     _own_options = OF_RULES
     _gained_columns = RULE_COLUMNS
 
@@ -112,28 +114,21 @@ class Rules(Result[Rule]):
         return ranked.take(rows[:top])._with(newly_covered=gains[:top])
 
     def _filtered(self, criteria: Criteria) -> Rules:
+        if len(self) and criteria.corrects:
+            require_family(self.run)
+        require_shorter_rules(self.run, criteria)
         sides = Sides(self.labels, criteria).conditions()
         conditions = [*on_measures(criteria), *sides, *on_items(self.labels, criteria)]
-        kept = self.take(meeting(self, conditions))
-        warn_of_lost_rivals(self.run, criteria)
+        method, rules = criteria.correction, self
+        if method and needs_every_rule(self, method):
+            _require_room_to_test(len(self))
+            rules = corrected(self, method, None if is_whole(self) else self.ranking)
+        kept = rules.take(meeting(rules, conditions))
         if criteria.p_values or criteria.against_shorter or criteria.names("improvement"):
-            needed = _BYTES_TO_TEST_A_RULE * len(kept)
-            require_memory(needed, "the filter", "give its options to `find_rules`")
-        sieve = Sieve(criteria, partial(self._subset_counts, criteria.data), self._tests)
-        kept, correction = sieve.without_weak(kept), None
-        if criteria.correction:
-            p_values = fisher(kept._tallies, self.run.transactions)
-            correction = Correction(criteria.correction, [p_values], self._tests())
-        return sieve.tested(kept, correction)
-
-    def _tests(self) -> int:
-        """The size of the family of tests that these rules belong to."""
-        if self.run.tested is None:
-            warn(
-                f"these rules do not tell how many were tested, so the correction is for their "
-                f"own number, {len(self):,}; `find_rules` allows for all"
-            )
-        return max(self.run.tested or 0, len(self))
+            _require_room_to_test(len(kept))
+        sieve = Sieve(criteria, partial(self._subset_counts, criteria.data))
+        kept = sieve.without_weak(kept)
+        return sieve.tested(corrected(kept, method) if method else kept)
 
     def _subset_counts(self, data: Any) -> SubsetCounts:
         """From what is at hand, and else from the baskets, counted on the host."""
@@ -178,3 +173,7 @@ class Rules(Result[Rule]):
         # Measures share their terms, so they are computed together.
         columns = self._kept() | measures(MEASURES, self._tallies, self.run.transactions)
         return {name: columns[name] for name in self._names()}
+
+
+def _require_room_to_test(rules: int) -> None:
+    require_memory(_BYTES_TO_TEST_A_RULE * rules, "the filter", "give its options to `find_rules`")

@@ -51,7 +51,8 @@ def test_sides_limit_the_items():
 def test_pruning_drops_rules_no_better_than_a_shorter_one():
     nine = arrows(rules_of(D, max_consequent_len=1))
     assert len(nine) == 9
-    assert nine - arrows(rules_of(D, max_consequent_len=1, prune=True)) == {"ab>c", "ac>b", "bc>a"}
+    weak = {"ab>c", "ac>b", "bc>a", "b>c", "c>b"}  # the last two only match the base rate
+    assert nine - arrows(rules_of(D, max_consequent_len=1, prune=True)) == weak
 
 
 def test_no_itemsets_give_no_rules_with_their_columns():
@@ -120,8 +121,6 @@ def test_mined_itemsets_take_a_threshold_but_no_other_mining_option():
     itemsets = gpufpm.mine(D, min_count=2)
     common = gpufpm.find_rules(itemsets, min_confidence=0, min_support=0.5)
     assert arrows(common) == {"a>b", "b>a", "a>c", "c>a"}
-    with pytest.warns(gpufpm.GpufpmWarning, match="mine again to go down to 1"):
-        gpufpm.find_rules(itemsets, min_confidence=0, min_count=1)
     for name, value in [("target", "closed"), ("device", "host")]:
         with pytest.raises(gpufpm.OptionError, match=f"`{name}` is for mining"):
             gpufpm.find_rules(itemsets, min_confidence=0, **{name: value})

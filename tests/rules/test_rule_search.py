@@ -1,10 +1,11 @@
 """Every rule option against brute force, and the limits of the search."""
 
 import json
+import math
 import random
 import sys
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, count
 from subprocess import PIPE, Popen
 
 import numpy as np
@@ -62,7 +63,17 @@ def random_case(seed):
         options |= {"max_p_value": 0.3717, "correction": rng.choice([None, "holm", "bh"])}
     if rng.random() < 0.3:
         options |= {"top": rng.randint(1, 20), "by": rng.choice(MEASURES)}
-    return baskets, mining, options
+    return baskets, answerable(mining, options, rng), options
+
+
+def answerable(mining, options, rng):
+    """Most options that would be refused together are made to agree."""
+    if mining.get("target") == "generators" and rng.random() < 0.8:
+        options["max_confidence"] = options["min_confidence"] / 2 + 0.49
+        options["min_confidence"] /= 2
+    if rule_oracle.refusal(mining, options) and rng.random() < 0.8:
+        return {name: mining[name] for name in mining.keys() - {"target", "min_len"}}
+    return mining
 
 
 def further_case(seed):
@@ -99,15 +110,41 @@ def further_case(seed):
     if "top" in options:
         columns = [options["by"], "count", "antecedent_count", "improvement"]
         options |= {"ties": rng.random() < 0.4, "by": rng.choice(columns)}
-    return baskets, mining, options
+    return baskets, answerable(mining, options, rng), options
+
+
+def wastes_places(baskets, mining, options):
+    """Whether `top_k` of `mine` keeps an itemset that gives no wanted rule, and cuts others."""
+    itemsets, sides = oracle.itemsets(baskets, **mining), rule_oracle.side_options(options)
+    is_cut = len(itemsets) >= mining.get("top_k", math.inf)
+    return is_cut and not all(rule_oracle.splits([items], **sides) for items in itemsets)
+
+
+def answered_case(seed):
+    """The first case from this seed on whose itemsets give the whole answer."""
+    cases = map(random_case, count(seed, 1000))
+    return next(c for c in cases if not (rule_oracle.refusal(*c[1:]) or wastes_places(*c)))
 
 
 def check(seed, case=random_case, **how):
     baskets, mining, options = case(seed)
-    expected = rule_oracle.rules(baskets, mining, **options)
-    assert as_dict(gpufpm.find_rules(baskets, **mining, **options, **how)) == expected
-    assert as_dict(gpufpm.find_rules(gpufpm.mine(baskets, **mining, **how), **options)) == expected
-    assert as_dict(chain(*gpufpm.stream_rules(baskets, **mining, **options, **how))) == expected
+    of_data = [
+        lambda: gpufpm.find_rules(baskets, **mining, **options, **how),
+        lambda: chain(*gpufpm.stream_rules(baskets, **mining, **options, **how)),
+    ]
+    of_itemsets = [lambda: gpufpm.find_rules(gpufpm.mine(baskets, **mining, **how), **options)]
+    refusal = rule_oracle.refusal(mining, options)
+    expected = None if refusal else rule_oracle.rules(baskets, mining, **options)
+    names_several = any(len(options.get(side, ())) > 1 for side in ("antecedent", "consequent"))
+    for call in *of_data, *of_itemsets:
+        try:
+            found = as_dict(call())
+        except gpufpm.OptionError as error:
+            assert (refusal or "took the places") in str(error)
+            assert refusal or wastes_places(baskets, mining, options)
+            assert refusal or names_several or call in of_itemsets
+        else:
+            assert found == expected
 
 
 @pytest.fixture
@@ -125,7 +162,9 @@ def test_the_seeds_give_rules_for_every_option():
     used = set()
     cases = chain(map(random_case, DEVICE_SEEDS), map(further_case, FURTHER_SEEDS))
     for baskets, mining, options in cases:
-        if rule_oracle.rules(baskets, mining, **options):
+        if not rule_oracle.refusal(mining, options) and rule_oracle.rules(
+            baskets, mining, **options
+        ):
             used |= {*mining, *options, mining.get("target"), options.get("correction")}
     wanted = RuleKeywords.__annotations__.keys() - Keywords.__annotations__ - {"data", "p_values"}
     # These baskets have no values: test_values.py has the limits on those.
@@ -148,20 +187,27 @@ def test_random_limits_and_short_lists(seed, monkeypatch):
 @pytest.mark.parametrize("seed", FURTHER_SEEDS)
 def test_a_filter_selects_as_the_search_does_and_uses_no_device(seed, monkeypatch):
     baskets, mining, options = further_case(seed)
+    if mining.get("target") == "generators":
+        del mining["target"]
     every = gpufpm.find_rules(
         baskets, **mining, min_confidence=0, device="host" if seed % 5 else None
     )
+    if refusal := rule_oracle.refusal(mining, options, filtering=True):
+        with pytest.raises(gpufpm.OptionError, match=refusal):
+            every.filter(**options)
+        mining = {"min_count": every.run.min_count}
+        every = gpufpm.find_rules(baskets, **mining, min_confidence=0, device="host")
     every = every.sorted("jaccard")
     monkeypatch.setattr(gpufpm.CLProgram, "launch", None)
     kept = every.filter(**options)
-    wanted = rule_oracle.rules(baskets, mining, **options, tests=len(every))
+    wanted = rule_oracle.rules(baskets, mining, **options, filtering=True)
     assert as_dict(kept) == wanted
     assert list(as_dict(kept)) == [rule for rule in as_dict(every) if rule in wanted]
 
 
 @pytest.mark.parametrize("seed", range(200, 224))
 def test_random_options_on_itemsets_from_a_file(seed, tmp_path):
-    baskets, mining, options = random_case(seed)
+    baskets, mining, options = answered_case(seed)
     path = tmp_path / f"itemsets.{['csv', 'jsonl', 'parquet', 'csv'][seed % 4]}"
     gpufpm.write(gpufpm.stream(baskets, **mining), path)
     loaded = gpufpm.read_itemsets(path)
@@ -175,12 +221,19 @@ def test_random_options_on_itemsets_from_a_file(seed, tmp_path):
     assert as_dict(rules) == rule_oracle.rules(baskets, mining, **options)
 
 
-@pytest.mark.parametrize("target", ["frequent", "closed"])
-@pytest.mark.parametrize("sides", [{}, {"consequent": [4, 8]}])
+@pytest.mark.parametrize(
+    ("target", "sides"),
+    [
+        ("frequent", {"prune": True}),
+        ("frequent", {"prune": True, "consequent": [4, 8]}),
+        ("closed", {"prune": True}),
+        ("closed", {"consequent": [4, 8]}),
+    ],
+)
 def test_data_and_itemsets_that_exceed_the_budget(monkeypatch, target, sides):
     monkeypatch.setattr(finding, "_MOST_ITEMSETS_AT_ONCE", 50)
     baskets = oracle.random_baskets(7, 3000, 10, longest=6)
-    mining, options = {"min_count": 20, "target": target}, {"min_confidence": 0.5, "prune": True}
+    mining, options = {"min_count": 20, "target": target}, {"min_confidence": 0.5}
     batches = gpufpm.stream_rules(baskets, **mining, **options, **sides, memory="150kB")
     expected = rule_oracle.rules(baskets, mining, **options, **sides)
     assert as_dict(chain(*batches)) == expected != {}
@@ -198,7 +251,7 @@ def test_the_command_line_streams_more_rules_than_any_memory_holds(tmp_path):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_small_steps_and_a_forgetful_cache_stream_the_same_rules(seed, tiny_steps):
-    baskets, mining, options = random_case(seed)
+    baskets, mining, options = answered_case(seed)
     itemsets = gpufpm.mine(baskets, **mining, device="host")
     batches = list(gpufpm.stream_rules(itemsets, **options, memory=100))
     found = as_dict(rule for batch in batches for rule in batch)
@@ -225,8 +278,11 @@ def test_a_threshold_keeps_its_ties_and_top_puts_the_best_first(name, tiny_steps
 def test_sets_that_span_several_words(others):
     long = list(range(others, others + 10))
     baskets = [long, long, long[1:], long[:-3], long[::2], *([item] for item in range(others))]
-    mining = {"min_count": 2, "target": "maximal"}
-    for options in ({"min_confidence": 0.6}, {"min_confidence": 0, "prune": True}):
+    for target, options in (
+        ("maximal", {"min_confidence": 0.6}),
+        ("closed", {"min_confidence": 0, "prune": True}),
+    ):
+        mining = {"min_count": 2, "target": target}
         found = gpufpm.find_rules(baskets, **mining, **options, device="host")
         assert as_dict(found) == rule_oracle.rules(baskets, mining, **options)
 
@@ -306,16 +362,18 @@ class TestItemsetsWithoutTheirData:
     def loaded(self, **mining):
         return replace(gpufpm.mine(self.baskets, min_count=2, **mining), recount=None)
 
-    def expected(self, **mining):
-        return rule_oracle.rules(self.baskets, {"min_count": 2, **mining}, min_confidence=0.2)
+    def expected(self, options=None, **mining):
+        options = {"min_confidence": 0.2, **(options or {})}
+        return rule_oracle.rules(self.baskets, {"min_count": 2, **mining}, **options)
 
     @pytest.mark.parametrize("target", ["frequent", "closed", "generators"])
-    @pytest.mark.parametrize("limit", [{}, {"max_len": 3}, {"top_k": 40}])
+    @pytest.mark.parametrize("limit", [{}, {"max_len": 3}])
     def test_some_determine_their_subsets(self, monkeypatch, target, limit):
         monkeypatch.setattr("gpufpm.rules.subsets._CLOSED_SETS_AT_ONCE", 70)
         monkeypatch.setattr("gpufpm.rules.subsets._QUERIES_AT_ONCE", 7)
-        rules = gpufpm.find_rules(self.loaded(target=target, **limit).sorted(), min_confidence=0.2)
-        assert as_dict(rules) == self.expected(target=target, **limit)
+        options = {"min_confidence": 0.2, "max_confidence": 0.99 if target == "generators" else 1}
+        rules = gpufpm.find_rules(self.loaded(target=target, **limit).sorted(), **options)
+        assert as_dict(rules) == self.expected(options, target=target, **limit)
 
     @pytest.mark.parametrize(
         "mining",

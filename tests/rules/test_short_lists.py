@@ -1,8 +1,8 @@
-"""`cover`, the comparison with shorter rules where there are very many, and the warnings."""
+"""`cover`, and the comparison with shorter rules where there are very many."""
 
 import pickle
-import warnings
 
+import numpy as np
 import oracle
 import pytest
 import rule_oracle
@@ -16,10 +16,8 @@ WIDE = [list(range(40))] * 20 + [[99]] * 200
 EACH_LEFT_OUT = [[item for item in range(40) if item != gap] for gap in range(-2, 40)]
 
 
-def closed_rules(baskets, **options):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", gpufpm.GpufpmWarning)
-        return gpufpm.find_rules(baskets, **{"min_confidence": 0.5, **options})
+def rules_of(baskets, **options):
+    return gpufpm.find_rules(baskets, **{"min_confidence": 0.5, **options})
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -52,27 +50,40 @@ def test_seven_rules_explain_every_poisonous_mushroom(data_folder):
     assert (len(rules), len(short), short["newly_covered"].sum()) == (14_407, 7, 3_916)
 
 
-def test_improvement_counts_the_base_rate_and_prune_does_not():
+def test_improvement_and_prune_count_the_base_rate():
     baskets = oracle.letters(*["ab"] * 3, *["a"] * 2, *["b"] * 5)
     rules = gpufpm.find_rules(baskets, min_count=1, min_confidence=0.5)
-    assert arrows(rules.filter(prune=True)) == {"a>b"}
+    assert arrows(rules) == {"a>b"}
+    assert not len(rules.filter(prune=True))
     assert rules.filter(min_improvement=-1)["improvement"].tolist() == [-0.2]
     assert not len(rules.filter(min_improvement=0))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_prune_is_an_improvement_above_zero(seed):
+    baskets = oracle.random_baskets(seed, 24, 6, longest=5)
+    every = rules_of([[*basket, 9] for basket in baskets], min_count=2, min_confidence=0)
+    measured = every.filter(min_improvement=-1)
+    assert {-1, 0, 1} == set(np.sign(measured["improvement"]))
+    wanted = measured["improvement"] > 0
+    assert every.filter(prune=True).equals(every[wanted])
+    assert measured.filter(prune=True).equals(measured[wanted])
+    assert every.filter(prune=True, min_improvement=-1).equals(measured[wanted])
+    assert (every[wanted]["lift"] > 1).all()
 
 
 @pytest.mark.parametrize(
     "options",
     [{"prune": True}, {"min_improvement": 0.01}, {"significant": 0.05}, {"max_antecedent_len": 1}],
 )
-@pytest.mark.parametrize("target", ["closed", "maximal"])
-def test_one_long_itemset_gives_its_few_rules(options, target):
-    rules = closed_rules(WIDE, min_count=2, target=target, **options)
+def test_one_long_itemset_gives_its_few_rules(options):
+    rules = rules_of(WIDE, min_count=2, target="closed", **options)
     assert sorted(rules["antecedent"]) == [(item,) for item in range(40)]
 
 
 def test_items_that_imply_earlier_ones_end_the_search_too():
     nested = [list(range(length)) for length in range(1, 41)] + [[99]]
-    rules = closed_rules(nested, min_count=1, target="maximal", prune=True, min_confidence=0)
+    rules = rules_of(gpufpm.count_itemsets([range(40)], nested), prune=True, min_confidence=0)
     assert sorted(rules["antecedent"]) == [(item,) for item in range(40)]
 
 
@@ -109,7 +120,7 @@ def test_a_search_without_an_end_is_refused(baskets, options, monkeypatch):
     monkeypatch.setattr("gpufpm.rules.selection._SECONDS_BEFORE_A_CHECK", 0)
     itemsets = gpufpm.count_itemsets([range(40)], baskets)
     with pytest.raises(gpufpm.TooLargeError, match=r"for hours: set `max_consequent_len`"):
-        closed_rules(itemsets, **options)
+        rules_of(itemsets, **options)
 
 
 def test_a_stream_without_rules_or_an_end_is_refused():
@@ -121,43 +132,16 @@ def test_a_stream_without_rules_or_an_end_is_refused():
 @pytest.mark.parametrize("options", [{"prune": True}, {"min_improvement": 0}, {"significant": 0.5}])
 def test_loaded_rules_need_their_data_for_the_counts_that_they_lack(options):
     baskets = oracle.random_baskets(3, 300, 7, longest=6)
-    found = {"min_count": 5, "min_confidence": 0.1, "consequent": 1, "min_len": 3}
-    rules = gpufpm.find_rules(baskets, **found)
+    found = {"min_count": 5, "min_confidence": 0.1, "consequent": 1}
+    rules = gpufpm.find_rules(baskets, **found).filter(min_len=3)
     loaded = pickle.loads(pickle.dumps(rules))
     with pytest.raises(gpufpm.InputError, match="as `data`"):
         loaded.filter(**options)
     assert as_dict(loaded.filter(**options, data=baskets)) == as_dict(
-        closed_rules(baskets, **found, **options)
+        rules_of(baskets, **found, **options).filter(min_len=3)
     )
     with pytest.raises(gpufpm.InputError, match="did not come from `data`"):
         loaded.filter(**options, data=baskets[1:])
-
-
-def test_rules_from_a_file_say_that_they_lack_the_number_tested():
-    frame = gpufpm.find_rules(D, min_count=2, min_confidence=0.6).to_pandas()
-    with pytest.warns(gpufpm.GpufpmWarning, match=f"their own number, {len(frame)}"):
-        gpufpm.read_rules(frame).filter(correction="holm")
-
-
-@pytest.mark.parametrize(
-    ("mining", "options", "message"),
-    [
-        ({"target": "closed"}, {"prune": True}, "`prune` drops.*`target='closed'` mostly leaves"),
-        ({"target": "maximal"}, {"min_improvement": 0.1}, "`min_improvement` drops"),
-        ({"min_len": 3}, {"significant": 0.1}, "`significant` drops.*`min_len=3`"),
-        ({"target": "generators"}, {"consequent": "a"}, "no rule of confidence 1"),
-        ({"target": "maximal"}, {"antecedent": "a", "consequent": "b"}, "within longer sets"),
-        ({"top_k": 2}, {}, "single items"),
-        ({"top_k": 2, "min_len": 2}, {"consequent": "d"}, "whatever `consequent` says"),
-    ],
-)
-def test_options_that_together_drop_rules_warn(mining, options, message):
-    mining, options = {"min_count": 2, **mining}, {"min_confidence": 0.5, **options}
-    for finder in gpufpm.find_rules, gpufpm.stream_rules:
-        for source, how in (D, mining), (gpufpm.mine(D, **mining), {}):
-            with pytest.warns(gpufpm.GpufpmWarning, match=message) as caught:
-                list(finder(source, **how, **options))
-            assert [each.filename for each in caught] == [__file__]
 
 
 def test_a_length_that_no_closed_set_has_warns():
@@ -184,11 +168,3 @@ def test_advice_names_only_what_the_call_can_use(options, named):
         gpufpm.find_rules(WIDE, min_count=2, min_confidence=0.5, **options)
     mentioned = str(caught.value).split("`")[1::2]
     assert sorted(mentioned) == sorted([*named, "target='closed'"])
-
-
-@pytest.mark.parametrize("mining", [{"target": "maximal"}, {"min_len": 3}])
-def test_a_filter_warns_too_of_shorter_rules_that_are_not_listed(mining):
-    rules = gpufpm.find_rules([[1, 2, 3]], min_count=1, min_confidence=0, device="host", **mining)
-    with pytest.warns(gpufpm.GpufpmWarning, match="in favour of shorter ones") as caught:
-        assert not rules.filter(prune=True, min_len=3, max_consequent_len=1)
-    assert caught[0].filename == __file__

@@ -10,8 +10,8 @@ from scipy import stats
 
 import gpufpm
 from gpufpm.rules import search
-from gpufpm.rules.measures import Counts
-from gpufpm.rules.significance import fisher
+from gpufpm.statistics.families import Scope, SearchFamily
+from gpufpm.statistics.fisher import fisher
 
 BASKETS = oracle.random_baskets(5, 150, 9, longest=5)
 
@@ -24,7 +24,7 @@ def test_every_small_table_is_exact():
     sides = [(a, c) for a in range(n + 1) for c in range(n + 1)]
     tables = [(x, a, c) for a, c in sides for x in range(max(a + c - n, 0), min(a, c) + 1)]
     expected = [rule_oracle.fisher(*table, n) for table in tables]
-    np.testing.assert_allclose(fisher(Counts(*np.array(tables).T), n), expected, rtol=1e-12)
+    np.testing.assert_allclose(fisher(*np.array(tables).T, n), expected, rtol=1e-12)
 
 
 @pytest.mark.parametrize(("n", "tolerance"), [(1_000, 1e-10), (100_000, 1e-8), (10**7, 1e-6)])
@@ -35,7 +35,7 @@ def test_large_tables_match_scipy(n, tolerance):
     mean = a * c / n
     spread = np.sqrt(mean * (1 - a / n) * (1 - c / n))
     x = np.clip((mean + spread * rng.uniform(-8, 25, 100)).astype(np.int64), *law.support())
-    np.testing.assert_allclose(fisher(Counts(x, a, c), n), law.sf(x - 1), rtol=tolerance)
+    np.testing.assert_allclose(fisher(x, a, c, n), law.sf(x - 1), rtol=tolerance)
 
 
 @pytest.mark.parametrize(("a", "c"), [(2**30, 2**30), (3, 2**30), (90, 2**31 - 9), (10**5, 10**8)])
@@ -49,7 +49,7 @@ def test_tables_of_the_greatest_total_weight_keep_their_digits(a, c):
     tails = chances[::-1].cumsum()[::-1] / chances.sum()
     some = np.flatnonzero(tails > (1e-30 if len(x) > 100 else 0))
     some = some[:: len(some) // 40 + 1]
-    found = fisher(Counts(*np.broadcast_arrays(x[some], a, c)), n)
+    found = fisher(*np.broadcast_arrays(x[some], a, c), n)
     np.testing.assert_allclose(found, tails[some], rtol=1e-9)
 
 
@@ -67,21 +67,37 @@ def test_p_values_are_those_of_scipys_one_sided_test():
 @pytest.mark.parametrize("correction", ADJUST)
 @pytest.mark.parametrize("filters", [{}, {"min_confidence": 0.5}, {"prune": True}])
 @pytest.mark.parametrize(
-    "sides", [{}, {"max_consequent_len": 1}, {"antecedent": range(6), "consequent": range(3, 8)}]
+    "sides",
+    [
+        {},
+        {"max_consequent_len": 1},
+        {"antecedent": range(6), "consequent": range(3, 8)},
+        {"consequent_includes": [1]},
+    ],
 )
-def test_the_family_is_every_split_that_the_sides_allow(monkeypatch, correction, filters, sides):
+def test_corrections_follow_their_definitions(monkeypatch, correction, filters, sides):
     monkeypatch.setattr(search, "_STEP_WORDS", range(100, 100))
-    options = {"min_count": 3, "min_confidence": 0, "device": "host", **filters, **sides}
-    rules = gpufpm.find_rules(BASKETS, correction=correction, **options)
-    family = len(rule_oracle.splits(oracle.itemsets(BASKETS, 3), **sides))
-    assert (family > len(rules)) == bool(filters)
-    expected = ADJUST[correction](np.append(rules.p_value, np.ones(family - len(rules))))
-    np.testing.assert_allclose(rules.adjusted_p_value, expected[: len(rules)], rtol=1e-12)
+    options = {"min_confidence": 0, "correction": correction, **filters, **sides}
+    rules = gpufpm.find_rules(BASKETS * 2, min_count=6, device="host", **options)
+    for level in 1e-6, 0.001, 0.05, 0.7:
+        expected = rule_oracle.rules(BASKETS * 2, {"min_count": 6}, max_p_value=level, **options)
+        assert rule_oracle.as_dict(rules.filter(max_p_value=level)) == expected
+    assert 0 < len(expected) < len(rules)
 
-    batches = gpufpm.stream_rules(BASKETS, correction=correction, max_p_value=0.05, **options)
-    significant = {rule for rule in rules if rule.adjusted_p_value <= 0.05}
-    assert {rule for batch in batches for rule in batch} == significant
-    assert 0 < len(significant) < len(rules)
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    ("named", "required"), [(None, []), (None, [0]), ([1], []), (range(6), []), (range(5), [0, 2])]
+)
+def test_the_shares_of_all_sets_add_up_to_one_at_most(seed, named, required):
+    baskets = oracle.random_baskets(seed, 40, 10, longest=7)
+    counts = oracle.all_counts(baskets)
+    sets = [s for s in counts if s and set(required) <= s <= set(named or s)]
+    family = SearchFamily.of_baskets(np.bincount(list(map(len, baskets))))
+    scope = Scope(len(named or ()), len(required))
+    lengths, held = np.array([(len(s), counts[s]) for s in sets]).T
+    least = 0.01 if required else 0.7  # little goes to waste
+    assert least < (1 / family.of_sets(lengths, held, scope)).sum() <= 1 + 1e-12
 
 
 @pytest.mark.parametrize("correction", [None, "holm"])
