@@ -27,7 +27,7 @@ _ESCAPED_BEHIND_MARK = re.compile(rf"\\|\s\Z|{_UNSHOWABLE}")
 _NEEDS_NO_QUOTES = re.compile(r"[\w .-]*")
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,18}", re.ASCII)
 _NUMBER = re.compile(r"-?(inf|(0|[1-9]\d{0,18})(\.\d+)?([eE][-+]?\d+)?)", re.ASCII)
-_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+_JSON = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 _ASCII_JSON = json.JSONEncoder(separators=(",", ":"))
 
 
@@ -38,9 +38,13 @@ def shown(value: object) -> str:
 
 def json_text(value: object) -> str:
     """Escaped, it cannot break a line or command a terminal. What JSON lacks becomes text."""
-    plain = value if isinstance(value, str) else _plain(value)
-    text = _JSON.encode(plain)
-    return text if text.isprintable() else _ASCII_JSON.encode(plain)
+    if type(value) is int:  # the commonest kind is spared the encoder
+        return str(value)
+    try:
+        text = _JSON.encode(value)
+    except (TypeError, ValueError):
+        text = _JSON.encode(_plain(value))
+    return text if text.isprintable() else _ASCII_JSON.encode(_plain(value))
 
 
 def csv_cell(value: object) -> str:

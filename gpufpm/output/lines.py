@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import reduce
 from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +17,7 @@ from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result
 from gpufpm.model.transactions import Transactions
-from gpufpm.output.syntax import Facts, Parts, Syntax, Words
+from gpufpm.output.syntax import Facts, Parts, Syntax
 from gpufpm.output.texts import LabelTexts, Texts, join_lines
 
 if TYPE_CHECKING:
@@ -28,6 +27,7 @@ _ENDINGS_AT_ONCE = 1 << 12
 _DEVICE_ROWS_AT_ONCE = 30_000  # at a power of two, all columns would share their cache lines
 _HOST_VALUES = 1 << 21  # the host writes this many in about the time that a kernel takes to load
 _LAUNCHES_A_LOAD = 128
+_SHORT_WORD = 64  # bytes; in an array, every row takes the room of the longest
 _LONGEST_GPU_LINE = 1 << 14  # bytes: one lane writes whole lines, and a driver resets a slow launch
 _VALUES_A_NUMBER = 8  # it takes the host as long as so many labels
 _values_seen = Counter[str]()  # by the whole process, which loads a kernel only once
@@ -51,15 +51,17 @@ class Lines:
             yield from join_lines([column], Texts.from_list([b"\n"]), np.zeros(len(batch), np.intp))
             return
         facts = self._syntax.facts(batch)
-        if isinstance(batch, Itemsets) and "tests" in facts:
-            # Their lines are short, so that this fact in each would slow the writing by a third.
-            if facts["tests"] != self._stated_tests:
-                self._stated_tests = facts["tests"]
-                yield from self._of_result(batch[:1], facts)
-                batch = batch[1:]
-            facts = {**facts, "tests": STATED_ELSEWHERE}
-        if len(batch):
+        if not isinstance(batch, Itemsets) or "tests" not in facts:
             yield from self._of_result(batch, facts)
+            return
+        # The lines of itemsets are short, and this fact in each would slow the writing by a third.
+        brief = {**facts, "tests": STATED_ELSEWHERE}
+        texts = self._of_result(batch, brief)
+        if facts["tests"] != self._stated_tests:
+            self._stated_tests = facts["tests"]
+            yield from self._of_result(batch[:1], facts)
+            yield next(texts)[sum(map(len, self._of_result(batch[:1], brief))) :]
+        yield from texts
 
     def _of_result(self, batch: Result, facts: Facts) -> Iterator[bytes | memoryview]:
         if isinstance(batch, Itemsets) and not (batch.further or batch.added):
@@ -144,11 +146,19 @@ class Lines:
 
 def _joined(parts: Parts, rows: int) -> Texts:
     texts: list[Any] = [part if isinstance(part, bytes) else part.texts() for part in parts]
-    if not any(isinstance(part, Words) for part in parts):
-        return Texts.from_array(reduce(np.strings.add, texts))
-    # At a fixed width, every row would take the room of the longest text.
+    words = chain.from_iterable(text for text in texts if isinstance(text, list))
+    if max(map(len, words), default=0) <= _SHORT_WORD:
+        return Texts.from_array(_side_by_side(texts))
     columns = (repeat(text, rows) if isinstance(text, bytes) else text for text in texts)
     return Texts.from_list(list(map(b"".join, zip(*columns, strict=True))))
+
+
+def _side_by_side(texts: list[Any]) -> Array:
+    """By halves: one after another, the time would grow with the square of the columns."""
+    if len(texts) == 1:
+        return np.asarray(texts[0], "S")
+    half = len(texts) // 2
+    return np.strings.add(_side_by_side(texts[:half]), _side_by_side(texts[half:]))
 
 
 def pieces(result: Result, rows: int) -> Iterator[Result]:

@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping
-from functools import cache
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +20,8 @@ from gpufpm.output.numerals import Numerals
 FACTS_HEADING = "gpufpm="
 """Opens the last heading of a CSV that has facts to keep, and no row to hold them."""
 
+_WHOLE_OR_TEXT = str, int, np.integer, np.bool_
+
 Facts = Mapping[str, Any]
 
 
@@ -32,9 +32,11 @@ class Words(NamedTuple):
     spell: Callable[[object], str]
 
     def texts(self) -> list[bytes]:
-        spell_text = cache(self.spell)
         cells = self.column.tolist()
-        return [(spell_text if type(cell) is str else self.spell)(cell).encode() for cell in cells]
+        if not set(map(type, cells)) <= {str, int, type(None)}:  # lists are no keys, and 1.0 is 1
+            return [self.spell(cell).encode() for cell in cells]
+        spelled = {cell: self.spell(cell).encode() for cell in set(cells)}
+        return list(map(spelled.__getitem__, cells))
 
 
 Parts = list[bytes | Numerals | Words]
@@ -76,10 +78,9 @@ class JsonLines(Syntax):
     _odd_numbers = b"null", b"null"
 
     def label(self, label: Hashable) -> bytes | None:
-        if type(label) is int:  # the commonest kind is spared the slower checks
-            return b"%d" % label
-        finite = isinstance(label, float | np.floating) and math.isfinite(label)
-        fits = isinstance(label, str | Integral | np.bool_) or finite
+        fits = isinstance(label, _WHOLE_OR_TEXT) or (
+            isinstance(label, float | np.floating) and math.isfinite(label)
+        )
         return json_text(label).encode() if fits else None
 
     def opening(self, column: str, first: bool) -> bytes:
