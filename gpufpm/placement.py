@@ -59,7 +59,8 @@ def open_database(
         source = open_source(scan.source, **scan.options)
         if source.size * _READING_PEAK <= workspace.memory:
             return _from_memory(source.on(readers).read(), workspace)
-        return _from_pieces(source, workspace)
+        window = budget.window_bytes(workspace.memory)
+        return _from_pieces(source.on(readers, window) if window else source, workspace)
 
 
 def _from_memory(transactions: Transactions, workspace: Workspace) -> Database:

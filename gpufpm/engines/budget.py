@@ -19,6 +19,7 @@ _ROWS_SHARE = 0.75
 _BUFFERS = 3
 """No one buffer takes more than a third of the weight of its rows."""
 _MOST_PIECE_BYTES = 1 << 22
+_LEAST_WINDOW_BYTES, _MOST_WINDOW_BYTES = 1 << 18, 1 << 23
 
 Number = TypeVar("Number", int, Array)
 
@@ -70,6 +71,12 @@ def memory_for(heaviest: int) -> int:
 def piece_bytes(memory: int) -> int:
     """How much input is read, ranked or routed at a time."""
     return min(memory // 32, _MOST_PIECE_BYTES)
+
+
+def window_bytes(memory: int) -> int:
+    """How much text kernels read at a time. Zero where launches would cost more than they save."""
+    window = min(memory // 64, _MOST_WINDOW_BYTES)
+    return window if window >= _LEAST_WINDOW_BYTES else 0
 
 
 def part_entries(memory: int) -> int:

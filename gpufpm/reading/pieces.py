@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from gpufpm.reading.keys import Keys
 
 PIECE_BYTES = 8 << 20
-_MOST_FOR_A_WORK_ITEM = 1 << 19
 
 Settle = Callable[[Sequence[Hashable]], Sequence[Hashable]]
 
@@ -56,7 +55,10 @@ class Piece:
     @cached_property
     def transactions(self) -> Transactions:
         """A basket for each row, whatever its key."""
-        return Transactions.from_entries(self.entries.rows, self.entries.labels)
+        labels, codes = Labels.sort(self.entries.labels)
+        if self.entries.ascending and np.array_equal(codes, np.arange(len(codes))):
+            return Transactions(self.entries.rows, labels)
+        return Transactions.from_indices(self.entries.rows, labels, codes)
 
 
 def gather(
@@ -104,7 +106,7 @@ def gather(
         parts.clear()
         if ascending and np.array_equal(codes, np.arange(len(codes))):
             found = Transactions(rows, ordered)
-        elif device and rows.lengths.max(initial=0) <= _MOST_FOR_A_WORK_ITEM:
+        elif device:
             from gpufpm.reading.device_text import ordered_rows
 
             found = Transactions(ordered_rows(rows, codes, device), ordered)

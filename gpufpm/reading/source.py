@@ -73,8 +73,8 @@ class Source:
             warn(message)
         return labels
 
-    def on(self, devices: Sequence[Device] | None) -> Source:
-        """To be read whole with one of a run's devices or, for None, with the default one."""
+    def on(self, devices: Sequence[Device] | None, window_bytes: int = Plan.window_bytes) -> Source:
+        """To be read with one of a run's devices or, for None, with the default one."""
         large = [part.suits_device for part in self.parts]
         if not any(large):
             return self
@@ -82,7 +82,9 @@ class Source:
 
         device = reading_device(self.size, devices)
         parts = (
-            replace(part, plan=replace(part.plan, device=device)) if suits else part
+            replace(part, plan=replace(part.plan, device=device, window_bytes=window_bytes))
+            if suits
+            else part
             for part, suits in zip(self.parts, large, strict=True)
         )
         return replace(self, parts=tuple(parts))

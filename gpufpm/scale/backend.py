@@ -58,6 +58,10 @@ class Parts(ABC):
     @abstractmethod
     def shuffle(self, deal: Deal, groups: int, join: Join) -> Groups: ...
 
+    def fetched(self) -> list[Any] | None:
+        """Every part in this process's memory, unless they lie on other machines."""
+        return None
+
     @abstractmethod
     def discard(self) -> None:
         """Free the storage under these parts, and under their views."""

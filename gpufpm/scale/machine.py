@@ -115,6 +115,9 @@ class _Parts(Parts):
             self.machine.workspace.progress.update(0, f"{done:,} parts shuffled")
         return _Groups(self.machine, files, join)
 
+    def fetched(self) -> list[Any]:
+        return list(self._each(lambda part: part))
+
     def discard(self) -> None:
         if self.file:
             self.file.delete()

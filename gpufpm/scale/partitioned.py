@@ -11,7 +11,9 @@ from functools import partial
 import numpy as np
 
 from gpufpm.database import Database
+from gpufpm.engines import budget
 from gpufpm.engines.constraints import including, project
+from gpufpm.engines.dispatch import miner_for
 from gpufpm.engines.generators import Generators
 from gpufpm.engines.job import Method, Miner, Pooled, Query, Workspace
 from gpufpm.errors import InputError, warn
@@ -70,7 +72,12 @@ class Partitioned(Database):
         return narrowed
 
     def miner(self, query: Query, method: Method, workspace: Workspace) -> Miner:
-        search = partial(self._search, self._view(self._whole), method, workspace)
+        data = self._view(self._whole)
+        # A file can be too large to read whole, and its baskets still small enough to mine whole.
+        fits = budget.weight(len(self), int(data.item_counts.sum())) <= self.backend.capacity
+        if fits and not data.has_weights and (parts := data.parts.fetched()):
+            return miner_for(Jagged.concatenate(parts), len(self.labels), query, method, workspace)
+        search = partial(self._search, data, method, workspace)
         if not query.target.minimal:
             return search(query)
         most = workspace.memory // _CANDIDATES_SHARE

@@ -281,3 +281,36 @@ def test_small_data_loads_none_of_this(fimi):
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert "gpufpm.placement" in loaded
     assert not {"gpufpm.scale", "dask"} & set(loaded)
+
+
+@pytest.mark.parametrize("layout", ["fimi", "long"])
+@pytest.mark.parametrize("memory", ["17MB", "24MB"])
+def test_a_file_past_the_budget_is_read_by_kernels_a_window_at_a_time(
+    tmp_path, monkeypatch, layout, memory
+):
+    baskets = oracle.random_baskets(5, rows=4000, items=150, longest=12)
+    baskets = [[item + 10 for item in basket] for basket in baskets if basket] * 35
+    if layout == "fimi":
+        baskets, options = baskets * 2, {}
+        lines = (" ".join(map(str, basket)) for basket in baskets)
+    else:
+        options = {"transaction_column": "order", "item_column": "item"}
+        pairs = (f"{at},{item}" for at, basket in enumerate(baskets) for item in basket)
+        lines = ["order,item", *pairs]
+    path = tmp_path / ("shop.dat" if layout == "fimi" else "shop.csv")
+    path.write_text("\n".join(lines) + "\n")
+    launch, kernels = gpufpm.CLProgram.launch, []
+
+    def watched(program, name, *arguments, **options):
+        kernels.append(name)
+        return launch(program, name, *arguments, **options)
+
+    monkeypatch.setattr(gpufpm.CLProgram, "launch", watched)
+    found = gpufpm.mine(gpufpm.scan(path, **options), min_support=0.01, memory=memory)
+    assert kernels.count("survey_lines") > 3
+    least = -(-len(baskets) // 100)
+    copies = 70 if layout == "fimi" else 35
+    wanted = oracle.itemsets(baskets[: len(baskets) // copies], -(-least // copies))
+    assert {frozenset(map(int, items)): count for items, count in found} == {
+        items: count * copies for items, count in wanted.items()
+    }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -38,7 +39,8 @@ class Plan:
     values: tuple[int, ...] = ()  # to be multiplied
     group: int | None = None
     decimal: str = "."
-    device: Device | None = None  # for large text that is read whole
+    device: Device | None = None  # for large text
+    window_bytes: int = sys.maxsize  # the most text that the memory allows it at once
 
     @property
     def carried(self) -> tuple[int, ...]:

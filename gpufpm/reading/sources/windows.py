@@ -24,7 +24,7 @@ def device_batches(
     file: File, plan: Plan, most_bytes: int, batch_of: Callable[[Text], Batch | None]
 ) -> Generator[Batch, None, int | None]:
     """Returns the line at which the host is to go on, if any is left."""
-    line = plan.start
+    line, most_bytes = plan.start, min(most_bytes, plan.window_bytes)
     if plan.device and file.encoding in (None, "utf-8"):
         with suppress(Irregular, AllocationError):
             for window in _windows(file, line, most_bytes, plan.device):
