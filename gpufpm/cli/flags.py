@@ -45,7 +45,6 @@ def _bins(_: click.Context, __: click.Parameter, settings: tuple[str, ...]) -> A
     return bins or None
 
 
-FILES = click.Argument(["files"], nargs=-1, required=True, metavar="FILE...")
 DEVICE = flag("--device", "DEVICE...", "gpu, cpu, all, host, an index or part of a name.")
 PATH = flag("-o --output", "PATH", "Write here; the file is replaced only once it is whole.")
 PLOT = flag("--plot", "PNG", "Also draw the result in this picture.")
