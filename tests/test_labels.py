@@ -101,4 +101,7 @@ def test_recommendations_keep_the_ids_of_their_carts(key, ids):
     assert offers.ids.tolist() == carts.ids.tolist()
     assert offers.to_arrow()["basket"].to_pylist() == carts.to_arrow()["id"].to_pylist()
     assert str(ids[0]) in str(offers)
+    onehot = pd.get_dummies(lines.set_index(key)["item"])
+    for rows in onehot, lines.groupby(key, sort=False)["item"].agg(list):
+        assert rules.recommend(rows).to_pandas().equals(offers.to_pandas())
     assert rules.recommend(gpufpm.read([["x"], ["a"]])[1:]).to_pandas()["basket"].tolist() == [1]

@@ -18,9 +18,9 @@ import numpy as np
 
 from gpufpm.errors import InputError, optional_module
 from gpufpm.memory import require_memory
-from gpufpm.model.arrow import from_numpy
+from gpufpm.model.arrow import from_numpy, from_objects
 from gpufpm.model.display import fitted, number_texts
-from gpufpm.model.ids import Ids, Positions
+from gpufpm.model.ids import Ids, KeyColumns, Positions
 from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
 from gpufpm.model.result import Result
 from gpufpm.reading.entries import Entries, clean_label
@@ -99,7 +99,7 @@ class Recommendations(Sequence[list[Recommendation]]):
 
     @property
     def ids(self) -> Array:
-        """Of the baskets, as `Transactions.ids` gives them."""
+        """Of the baskets: what `Transactions.ids` gives, or the index of a pandas frame."""
         return self._ids.to_numpy()
 
     def to_arrow(self) -> pa.Table:
@@ -257,7 +257,17 @@ def _carts(data: Any) -> tuple[Jagged, Sequence[Hashable], Ids | None]:
     if is_list and data and all(isinstance(one, str) for one in data):  # `read` would see files
         raise InputError(f"`recommend` takes a list of baskets; for one, give {[list(data)]}")
     given = read(data)
-    return given.baskets, given.labels, given.origins
+    is_indexed = hasattr(data, "iloc") and not given.origins and len(data) == len(given)
+    return given.baskets, given.labels, _keys_of(data.index) if is_indexed else given.origins
+
+
+def _keys_of(index: pd.Index) -> KeyColumns:
+    """In pandas, a row for each basket has its id in the index, as `crosstab` leaves it."""
+    import pyarrow as pa
+
+    levels = [from_objects(index.get_level_values(at).tolist()) for at in range(index.nlevels)]
+    names = [str(name or at) for at, name in enumerate(index.names)]
+    return KeyColumns(pa.StructArray.from_arrays(levels, names) if levels[1:] else levels[0])
 
 
 def _lowest(keys: Array, baskets: int, top: int) -> Jagged:
