@@ -57,9 +57,12 @@ def test_independent_items_rarely_give_a_rule(frequencies, options):
     uncorrected = 0
     for seed in SEEDS:
         data = noise(frequencies, seed)
-        uncorrected += bool(findings(data, **options, max_p_value=LEVEL))
-        for name in erring:
-            erring[name] += bool(findings(data, **options, **CORRECTIONS[name]))
+        rules = findings(data, **options)  # test_corrected_values.py: a filter gives the same
+        uncorrected += bool(rules.filter(max_p_value=LEVEL))
+        erring["holm"] += bool(rules.filter(**CORRECTIONS["holm"]))
+        erring["bh"] += bool(rules.filter(**CORRECTIONS["bh"]))
+        if "significant" in erring:
+            erring["significant"] += bool(findings(data, **options, significant=LEVEL))
     assert max(erring.values()) <= MOST_ERRING, erring
     assert uncorrected > MOST_ERRING or "top_k" in options
 

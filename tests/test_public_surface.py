@@ -20,7 +20,7 @@ BASKETS = [["tea", "milk"], ["tea", "milk"], ["tea"]]
 # Users construct only these classes; the others come from calls.
 CONSTRUCTED = ("CLProgram", "LocalMemory", "MemPack")
 COLLECTION = "equals head labels take to_arrow to_pandas to_polars"
-RESULT = f"{COLLECTION} counts filter run sorted"
+RESULT = f"{COLLECTION} concatenate counts filter run sorted"
 MEMBERS = {
     "CLProgram": "group_limit launch source",
     "Comparison": f"{COLLECTION} filter groups run sorted",
@@ -30,10 +30,10 @@ MEMBERS = {
     "MemPack": "buffer device device2host dtype empty host host2device nbytes release "
     "release_device release_host shape",
     "Overview": "doubts commonest density entries items ladder longest_basket stopped transactions",
-    "Recommendations": "to_arrow to_pandas to_polars",
+    "Recommendations": "ids to_arrow to_pandas to_polars",
     "Rules": f"{RESULT} cover measure recommend",
     "Run": "algorithm device exclude include launches max_len min_count min_len seconds target "
-    "top_k transactions",
+    "top_k transactions correction tests",
     "Transactions": f"{COLLECTION} bins containing doubts group_labels group_sizes groups ids "
     "item_counts split total_weight values weights",
 }

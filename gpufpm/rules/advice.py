@@ -71,7 +71,8 @@ def require_shorter_rules(
             f"{dropped}, which `target='{mining.target}'` leaves out: {_EVERY}"
             + (freely if target.gives_every_count else "")
         )
-    if mining.min_len > 2:
+    # `top_k` raises `min_len` to that of the shortest rule with the items that the sides require.
+    if mining.min_len > max(2, len(mining.include) + 1 if mining.top_k else 0):
         raise OptionError(
             f"{dropped}, which `min_len={mining.min_len}` leaves out: mine without it, and "
             "`filter` the rules by length afterwards"
@@ -81,6 +82,6 @@ def require_shorter_rules(
 def wasted_places(itemsets: int, top_k: int) -> OptionError:
     return OptionError(
         f"{itemsets:,} of the itemsets of `top_k={top_k}` give no rule that the options allow, "
-        "and took the places of others: give `top_k` to `find_rules` with the data and at most "
-        "one item named for a side, or use a threshold with `top` and `by='count'`"
+        "and took the places of others: use a threshold with `top` and `by='count'` instead, or "
+        "give `top_k` to `find_rules` with the data and at most one item named for a side"
     )

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from gpufpm.engines.job import NO_LIMIT, Batch, Miner
+from gpufpm.errors import OptionError
 from gpufpm.mining import Mining
 from gpufpm.model.jagged import Array
 from gpufpm.rules.sides import Sides
@@ -44,11 +45,7 @@ def narrow(mining: Mining, sides: Sides) -> None:
     left, right = np.flatnonzero(sides.in_antecedent), np.flatnonzero(sides.in_consequent)
     longest = min(len(left), sides.max_antecedent_len) + min(len(right), sides.max_consequent_len)
     if mining.query.top_k is not None:
-        # Its places should go to itemsets that give a rule. A side with one item must hold it.
-        only = [side for side in (left, right) if len(side) == 1]
-        shortest = sum(max(scope.required, 1) for scope in sides.scopes)
-        limit = longest if longest < len(mining.labels) else NO_LIMIT
-        mining.restrict(shortest, limit, np.concatenate([sides.required, *only]))
+        _spare_places(mining, sides, longest)
     query = mining.query
     include = tuple(sorted({*query.include, *sides.required.tolist()}))
     max_len = max(min(query.max_len, longest), query.min_len)
@@ -80,3 +77,14 @@ def narrow(mining: Mining, sides: Sides) -> None:
         for turn in range(len(pivots))
     ]
     mining.new_miner = partial(_Chain, makers)
+
+
+def _spare_places(mining: Mining, sides: Sides, longest: int) -> None:
+    """Keep `top_k` from itemsets that are too short or too long, or lack an item of every rule."""
+    allowed = map(np.flatnonzero, (sides.in_antecedent, sides.in_consequent))
+    needed = np.concatenate([sides.required, *(side for side in allowed if len(side) == 1)])
+    shortest = sum(max(scope.required, 1) for scope in sides.scopes)
+    fewest = max(shortest, len({*mining.query.include, *needed.tolist()}))
+    if fewest > (mining.options.max_len or NO_LIMIT):
+        raise OptionError(f"a rule with these items has {fewest} or more, which exceeds `max_len`")
+    mining.restrict(shortest, longest if longest < len(mining.labels) else NO_LIMIT, needed)

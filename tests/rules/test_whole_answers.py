@@ -99,3 +99,11 @@ def test_mined_itemsets_whose_places_went_to_single_items_are_refused():
         rules_of(itemsets)
     assert len(rules_of(itemsets.filter(min_len=2)))
     assert len(rules_of(gpufpm.mine(TWINS, top_k=99))) == 12  # no itemset was cut
+
+
+def test_the_lengths_that_top_k_implies_are_not_the_user_s():
+    options = {"top_k": 4, "antecedent_includes": [1, 4]}
+    pruned = rules_of(BASKETS, **options, prune=True)
+    assert rules_of(BASKETS, **options).filter(prune=True).equals(pruned)
+    with pytest.raises(gpufpm.OptionError, match="has 3 or more, which exceeds `max_len`"):
+        rules_of(BASKETS, **options, max_len=2)
