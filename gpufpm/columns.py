@@ -67,7 +67,7 @@ class Schema(NamedTuple):
     derived: tuple[str, ...]
     """These follow from the others, and loading computes them again."""
     facts: Mapping[str, int]
-    """What each row of text says of the run, with the first format version that has it."""
+    """What the rows of text say of the run, with the first format version that has it."""
 
     def holds_numbers(self, name: str, names: Collection[str]) -> bool:
         """Whether this column, among these `names`, is one of numbers that loading needs."""
@@ -77,15 +77,17 @@ class Schema(NamedTuple):
         return name in (*self.required, *self.optional)
 
 
-STATED_ELSEWHERE = "."
-"""In the place of a fact that another row has. Were it empty, pandas would warn of mixed types."""
-_FACTS = {"transactions": 1, "text_columns": 3, "version": 1}
+RUN_COLUMN = "gpufpm_run"
+"""In the first row of text, the facts that have no column of their own, as a JSON object."""
+STATED_ELSEWHERE = "_"
+"""In its other rows. Were they empty, pandas would warn of mixed types."""
+_FACTS = {"transactions": 1, RUN_COLUMN: 3, "version": 1}
 ITEMSETS = Schema(
     sets=("items",),
     required=("count",),
     optional=tuple(FURTHER),
     derived=("support",),
-    facts=_FACTS | {"target": 1, "found": 1, "tests": 3},
+    facts=_FACTS | {"target": 1, "found": 1},
 )
 RULES = Schema(
     sets=("antecedent", "consequent"),

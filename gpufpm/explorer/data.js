@@ -98,7 +98,9 @@ function csvOf(data, rows) {
     if (column.kind === "texts") return column.csvTexts[value];
     return isNaN(value) ? "" : String(value).replace("Infinity", "inf");
   };
-  const line = (row) => `${data.columns.map((column) => cell(column, row))},${data.csvFacts}\n`;
+  const [firstFacts, laterFacts] = data.csvFacts;
+  const line = (row, at) =>
+    `${data.columns.map((column) => cell(column, row))},${at ? laterFacts : firstFacts}\n`;
   // Excel reads UTF-8 only after a byte order mark.
   return new Blob([`\ufeff${data.csvHeader}\n`, Array.from(rows, line).join("")], {
     type: "text/csv",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import shutil
 from collections.abc import Hashable, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from decimal import Decimal
 from numbers import Real
 from pathlib import Path
@@ -40,9 +40,11 @@ def write_excel(batches: Iterable[Result], file: BinaryIO) -> None:
         raise OutputError(f"an Excel sheet holds up to {_MOST_COLUMNS:,} columns: write csv")
     with ExitStack() as cleanup:
         with in_temporary_folder():
-            folder = cleanup.enter_context(TemporaryDirectory(prefix="gpufpm-"))
+            temporary = TemporaryDirectory(prefix="gpufpm-", ignore_cleanup_errors=True)
+            folder = cleanup.enter_context(temporary)
             draft = Path(folder, "draft.xlsx")  # a zip file needs to seek, which `file` may not
             book = Workbook(draft, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
+            cleanup.callback(_close_row_files, book)
             _add_rows(book, table)
             _add_facts(book, table)
             try:
@@ -51,6 +53,13 @@ def write_excel(batches: Iterable[Result], file: BinaryIO) -> None:
                 raise error.args[0] from None
         with draft.open("rb") as whole:
             shutil.copyfileobj(whole, file)
+
+
+def _close_row_files(book: Workbook) -> None:
+    """An unfinished workbook holds them open, and Windows removes no open file."""
+    for sheet in book.worksheets():
+        with suppress(OSError):  # closing flushes, which fails again on a full disk
+            sheet.row_data_fh.close()
 
 
 def _add_rows(book: Workbook, table: Table) -> None:

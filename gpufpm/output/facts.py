@@ -1,4 +1,4 @@
-"""What a file says of the run that gave its rows. rules/from_columns.py is the other end.
+"""What a file says of the run that gave its rows. rules/loaded_table.py is the other end.
 
 A loader ignores a fact that it does not know, and keeps a column that it does not know as an added
 one. So a new fact or column needs no new format version, unless it changes what others mean.
@@ -6,19 +6,29 @@ one. So a new fact or column needs no new format version, unless it changes what
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
-from gpufpm.columns import COMPARISONS, ITEMSETS, RULES, VERSION, Schema
+from gpufpm.columns import (
+    COMPARISONS,
+    ITEMSETS,
+    RULES,
+    RUN_COLUMN,
+    STATED_ELSEWHERE,
+    VERSION,
+    Schema,
+)
 from gpufpm.errors import OutputError
 from gpufpm.model.comparison import Comparison
 from gpufpm.model.itemsets import Itemsets
-from gpufpm.model.result import Result
+from gpufpm.model.result import Result, Run
 from gpufpm.options.targets import TARGETS
-from gpufpm.output.cells import looks_typed
+from gpufpm.output.cells import json_text, looks_typed
 
 _LEFT_OUT = ("device", "seconds", "launches", "found")
 """The fields of `Run` that say how it ran, and one that a stream knows only at its end."""
+_DEFAULTS = {each.name: each.default for each in fields(Run) if each.name not in _LEFT_OUT}
 
 
 def schema_of(result: Result) -> Schema:
@@ -29,13 +39,12 @@ def schema_of(result: Result) -> Schema:
 
 def all_facts(result: Result) -> dict[str, Any]:
     """For a format that states them once."""
-    names = (each.name for each in fields(result.run) if each.name not in _LEFT_OUT)
-    facts = {name: getattr(result.run, name) for name in names}
+    facts = {name: getattr(result.run, name) for name in _DEFAULTS}
     return {"version": VERSION, **facts, **_of_groups(result)}
 
 
 def row_facts(batch: Result, typed: bool = True) -> dict[str, Any]:
-    """Every row repeats these, so that any rows of a file, in any order, still load.
+    """What the first row of text says. Any rows of a file, in any order, still load.
 
     `typed` is whether the format tells the text 7 from the number.
     """
@@ -47,16 +56,26 @@ def row_facts(batch: Result, typed: bool = True) -> dict[str, Any]:
         unfiltered = run.min_len == 1 and not (run.max_len or run.include)
         if unfiltered and TARGETS[run.target].gives_every_count:
             facts["found"] = run.found
-    if run.tests and "tests" in schema.facts:
-        facts["tests"] = str(run.tests)
-    if run.tests and schema is RULES:
-        facts["found"] = run.found
+    if schema is RULES and run.tests:
+        facts |= {"tests": str(run.tests), "found": run.found}
     if schema is RULES and run.correction:
         facts["correction"] = run.correction
     facts |= _of_groups(batch)
+    # Without the algorithm, the same answer is the same text.
+    stated = {*facts, "algorithm", "version"}
+    others = {
+        name: fact
+        for name, fact in all_facts(batch).items()
+        if name not in stated and fact != _DEFAULTS[name]
+    }
     if texts := [name for name, cells in batch.added.items() if not typed and looks_typed(cells)]:
-        facts["text_columns"] = texts
-    return facts | {"version": VERSION}
+        others["text_columns"] = texts
+    return facts | {RUN_COLUMN: json_text(others), "version": VERSION}
+
+
+def repeated(facts: Mapping[str, Any]) -> dict[str, Any]:
+    """What the later rows say. With all the facts, the short lines of itemsets would double."""
+    return {name: STATED_ELSEWHERE if name == RUN_COLUMN else fact for name, fact in facts.items()}
 
 
 def shared_facts(one: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:

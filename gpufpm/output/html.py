@@ -16,6 +16,7 @@ from gpufpm.explorer import page
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.result import Result
 from gpufpm.output.cells import csv_cell, json_text, shown
+from gpufpm.output.facts import repeated
 from gpufpm.output.people import Table
 from gpufpm.output.syntax import SYNTAXES
 
@@ -70,7 +71,7 @@ def html_of(batches: Iterable[Result]) -> str:
             json_text(label if csv.label(label) else str(label)) for label in table.labels
         ],
         "csvHeader": ",".join(map(csv_cell, [*table.columns, *facts])),
-        "csvFacts": ",".join(map(csv_cell, facts.values())),
+        "csvFacts": [",".join(map(csv_cell, row.values())) for row in (facts, repeated(facts))],
     }
     return page(description, arrays)
 

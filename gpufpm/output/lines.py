@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpufpm.columns import STATED_ELSEWHERE
+from gpufpm.columns import RUN_COLUMN
 from gpufpm.errors import OutputError
 from gpufpm.model.comparison import Comparison
 from gpufpm.model.itemsets import Itemsets
@@ -17,6 +17,7 @@ from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result
 from gpufpm.model.transactions import Transactions
+from gpufpm.output.facts import repeated
 from gpufpm.output.syntax import Facts, Parts, Syntax
 from gpufpm.output.texts import LabelTexts, Texts, join_lines
 
@@ -39,7 +40,7 @@ class Lines:
     def __init__(self, syntax: Syntax) -> None:
         self._syntax = syntax
         self._spell(Labels(()))
-        self._stated_tests = None
+        self._stated_run: str | None = None
 
     def of(self, batch: Result | Transactions) -> Iterator[bytes | memoryview]:
         """The lines of a batch that has rows."""
@@ -51,14 +52,10 @@ class Lines:
             yield from join_lines([column], Texts.from_list([b"\n"]), np.zeros(len(batch), np.intp))
             return
         facts = self._syntax.facts(batch)
-        if not isinstance(batch, Itemsets) or "tests" not in facts:
-            yield from self._of_result(batch, facts)
-            return
-        # The lines of itemsets are short, and this fact in each would slow the writing by a third.
-        brief = {**facts, "tests": STATED_ELSEWHERE}
-        texts = self._of_result(batch, brief)
-        if facts["tests"] != self._stated_tests:
-            self._stated_tests = facts["tests"]
+        texts = self._of_result(batch, brief := repeated(facts))
+        if facts.get(RUN_COLUMN) != self._stated_run:
+            self._stated_run = facts[RUN_COLUMN]
+            # Its first line is replaced, since slicing off a row would copy the others' offsets.
             yield from self._of_result(batch[:1], facts)
             yield next(texts)[sum(map(len, self._of_result(batch[:1], brief))) :]
         yield from texts

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
@@ -69,8 +69,7 @@ class Table:
         require_memory(_COPIES * 8 * rows * len(kept[0]._names()), holder, advice)
         last = kept[-1]
         if reduce(shared_facts, map(all_facts, kept)) != all_facts(last):  # of several runs
-            unknown = replace(last.run, tests=None, correction=None, found=None)
-            last = replace(last, run=unknown)  # type: ignore[call-arg]
+            last = last.concatenate([batch[:0] for batch in kept])
         parts = [{**batch._columns(), **batch.added} for batch in kept]
         labels = _recode(parts, [batch.labels for batch in kept])
         columns = {name: _joined([part[name] for part in parts]) for name in parts[0]}

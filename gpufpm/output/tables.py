@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 import pyarrow.json
 import pyarrow.parquet as pq
 
-from gpufpm.columns import VERSION, Schema, check_versions, column_named, is_of_a_group
+from gpufpm.columns import RUN_COLUMN, VERSION, Schema, check_versions, column_named, is_of_a_group
 from gpufpm.errors import InputError
 from gpufpm.model.arrow import from_strings
 from gpufpm.output.cells import csv_text
@@ -32,7 +32,7 @@ from gpufpm.reading.odd_rows import require_width
 from gpufpm.reading.patterns import SEPARATORS
 from gpufpm.reading.sources.delimited import Delimited
 from gpufpm.reading.sources.files import File
-from gpufpm.rules.loaded_table import Columns, latest_version
+from gpufpm.rules.loaded_table import Columns, latest_version, parse_facts
 
 _ROWS_AT_ONCE = 1 << 16
 _CSV_BLOCK_BYTES = 1 << 22
@@ -91,9 +91,7 @@ def _open_parquet(path: Path) -> Saved:
 
 
 def _facts(text: str | bytes) -> dict[str, Any]:
-    facts = json.loads(text)
-    if not isinstance(facts, dict):
-        raise InputError(f"its facts are {text!r:.80}, which is no JSON object")
+    facts = parse_facts(text)
     check_versions([facts["version"]] if "version" in facts else [])
     return facts
 
@@ -109,7 +107,7 @@ def _json_columns(lines: list[str], schema: Schema) -> Columns:
     numbers = (*schema.required, *schema.optional, *schema.derived)
     types = dict.fromkeys(numbers, pa.float64())
     types |= {name: pa.int64() for name in _WHOLE_FACTS if name in schema.facts}
-    types |= {name: pa.string() for name in _WORDS if name in schema.facts}
+    types |= {name: pa.string() for name in (*_WORDS, RUN_COLUMN) if name in schema.facts}
     table = _typed_json("\n".join(lines), len(lines), schema.sets, types)
     rows = _json_values(
         lines[:1] if table else lines, dict, lambda line: f"the line {line!r} is no JSON object"
@@ -131,12 +129,12 @@ def _typed_json(
 
     Python parses others, more slowly.
     """
-    for label in (pa.string(), pa.int64()):
-        schema = pa.schema(dict.fromkeys(sets, pa.list_(label)) | others)
-        options = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="error")
-        with suppress(pa.ArrowInvalid):
-            table = pyarrow.json.read_json(pa.BufferReader(text.encode()), parse_options=options)
-            return table if len(table) == rows else None
+    label = pa.string() if text.startswith('["', text.find("[")) else pa.int64()
+    schema = pa.schema(dict.fromkeys(sets, pa.list_(label)) | others)
+    options = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="error")
+    with suppress(pa.ArrowInvalid):
+        table = pyarrow.json.read_json(pa.BufferReader(text.encode()), parse_options=options)
+        return table if len(table) == rows else None
     return None
 
 

@@ -18,6 +18,7 @@ from gpufpm.columns import (
     FURTHER,
     OF_COMPARISONS,
     RULES,
+    RUN_COLUMN,
     STATED_ELSEWHERE,
     VERSION,
     Schema,
@@ -38,6 +39,7 @@ Columns = dict[str, Any]
 """Each is a list of Python values, or an Arrow or NumPy array."""
 
 _NUMBER_TYPES = {bool: np.bool_, int: np.int64, float: np.float64}
+_WHOLE_FACTS = "transactions", "min_count", "min_len", "max_len", "top_k", "found"
 _OF_NUMPY = np.ndarray, np.number, np.bool_
 _SUPPORT_TOLERANCE = 1e-8  # a spreadsheet keeps nine digits
 
@@ -59,8 +61,10 @@ class Table:
         self._added: dict[str, dict[int, Array]] = defaultdict(dict)
         """The parts of each, by their first row."""
         self._indices: dict[Hashable, int] = defaultdict(count().__next__)
+        self._runs = [self.facts.pop(RUN_COLUMN)] if RUN_COLUMN in self.facts else []
         for batch in batches:
             self._add(batch)
+        self.facts = _agreed(list(map(parse_facts, self._runs))) | self.facts
         self.labels, self._codes = Labels.sort(list(self._indices))
 
     def result(self) -> Any:
@@ -188,6 +192,8 @@ class Table:
                 self._parts[name].append(self._indexed(name, column))
             elif schema.holds_numbers(name, batch) or (name == "support" and tells_size):
                 self._parts[name].append(_floats(name, column))
+            elif name == RUN_COLUMN:
+                self._runs += [text for text in _distinct(column) if text != STATED_ELSEWHERE]
             elif schema.facts.get(name, VERSION + 1) <= version:
                 self._note(name, [] if name == "version" else column)
             elif name not in schema.derived:
@@ -232,11 +238,10 @@ class Table:
 
     def _note(self, name: str, column: Any) -> None:
         # A rule that states no tests is of another run than one that does.
-        skips_empty = not (self._schema is RULES and name == "tests")
-        for value in _distinct(column, skips_empty):
-            if value == STATED_ELSEWHERE or self.facts.setdefault(name, value) == value:
+        for value in _distinct(column, skips_empty=name != "tests"):
+            if self.facts.setdefault(name, value) == value:
                 continue
-            if name == "transactions" or (self._schema is not RULES and name != "tests"):
+            if name == "transactions" or self._schema is not RULES:
                 raise InputError(
                     f"its rows come from different runs: {name} is both "
                     f"{self.facts[name]} and {value}"
@@ -264,6 +269,21 @@ class Table:
             "it lacks the column transactions, the number of baskets that were mined, "
             "and unrounded supports to tell it from"
         )
+
+
+def parse_facts(text: Any) -> dict[str, Any]:
+    with suppress(TypeError, ValueError, RecursionError):
+        if isinstance(facts := json.loads(text), dict):
+            return facts
+    raise InputError(f"the facts of its run are {text!r:.80}, which is no JSON object")
+
+
+def _agreed(runs: list[dict[str, Any]]) -> dict[str, Any]:
+    """Files that were appended to each other state a run each."""
+    first, *others = runs or [{}]
+    return {
+        name: first[name] for name in first if all(run.get(name) == first[name] for run in others)
+    }
 
 
 def latest_version(column: Any, default: int = VERSION) -> int:
@@ -304,20 +324,24 @@ def _whole_column(parts: Mapping[int, Array], rows: int) -> Array:
 
 
 def _run_of(facts: Mapping[str, Any]) -> Run:
-    known = {each.name: facts[each.name] for each in fields(Run) if each.name in facts}
-    known = {name: tuple(fact) if isinstance(fact, list) else fact for name, fact in known.items()}
-    for name in "transactions", "found":
-        if isinstance(known.get(name), float) and known[name].is_integer():  # pandas, for a gap
-            known[name] = int(known[name])
-    if not isinstance(known["transactions"], int):
-        raise InputError(f"transactions is {known['transactions']!r}, not a whole number")
-    if not isinstance(known.get("found"), int | None):
-        raise InputError(f"found is {known['found']!r}, not a whole number")
+    stored = (each.name for each in fields(Run) if each.name not in ("seconds", "launches"))
+    known = {name: facts[name] for name in stored if facts.get(name) is not None}
+    for name, fact in known.items():
+        if name in _WHOLE_FACTS:
+            if not isinstance(fact, int | float) or not (0 <= fact < 2**63 and fact % 1 == 0):
+                raise InputError(f"{name} is {fact!r:.40}, not a whole number")
+            known[name] = int(fact)  # pandas has floats in a column with gaps
+        elif name in ("include", "exclude"):
+            if not isinstance(fact, list):
+                raise InputError(f"{name} is {fact!r:.40}, not a list of labels")
+            known[name] = tuple(each if isinstance(each, Hashable) else str(each) for each in fact)
+    if not known.keys() >= {"transactions", "min_count"}:
+        raise InputError("it does not say how many baskets were mined, and to which count")
     if known.get("target", "frequent") not in get_args(Target):
         raise InputError(f"no target is named {known['target']!r}")
     if known.get("correction") not in (None, "holm", "bh"):
         raise InputError(f"no correction is named {known['correction']!r}")
-    if known.get("tests") is not None:
+    if "tests" in known:
         known["tests"] = parse_family(known["tests"])
     return Run(**known)
 

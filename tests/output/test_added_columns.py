@@ -68,7 +68,7 @@ def test_added_columns_load_again_with_their_types(kind, format, tmp_path):
 def test_other_programs_find_them(tmp_path):
     frame = RESULTS["rules"].to_pandas().assign(owner=ADDED["owner"], margin=ADDED["margin"])
     readers = {"csv": pd.read_csv, "parquet": pd.read_parquet, "xlsx": pd.read_excel}
-    readers["jsonl"] = lambda path: pd.DataFrame(map(json.loads, path.read_text().splitlines()))
+    readers["jsonl"] = lambda path: pd.read_json(path, lines=True, precise_float=True)
     for format, reader in readers.items():
         gpufpm.write(frame, path := tmp_path / f"a.{format}")
         pd.testing.assert_frame_equal(reader(path)[["owner", "margin"]], frame[["owner", "margin"]])

@@ -68,7 +68,7 @@ def opened(browser, tmp_path):
 
     def open_(result):
         if isinstance(result, str):
-            path.write_text(result)
+            path.write_text(result, encoding="utf-8")
         else:
             gpufpm.write(result, path)
         page.goto(path.as_uri())

@@ -64,12 +64,51 @@ def test_text_formats_keep_numbers_and_text_apart(format, save):
     assert repr(list(gpufpm.read_itemsets(save(itemsets, format)))) == repr(list(itemsets))
 
 
-def test_parquet_keeps_dates_and_every_option_of_the_run(save):
+def test_parquet_keeps_dates(save):
     days = [datetime.date(2026, 1, day) for day in (1, 2)]
     assert list(gpufpm.read_itemsets(save(mine([days] * 2), "parquet"))) == list(mine([days] * 2))
+
+
+@stored_formats
+def test_every_option_of_the_run_is_kept(format, save):
     itemsets = mine(target="closed", top_k=2, min_len=2, max_len=3, include="a", exclude="d")
-    expected = replace(itemsets.run, device="", seconds={}, launches=[])
-    assert gpufpm.read_itemsets(save(itemsets, "parquet")).run == expected
+    groups = gpufpm.compare({"x": D[:3], "y": D[3:]}, min_count=2, max_len=2, device="host")
+    rules = gpufpm.find_rules(D, min_count=2, min_confidence=0, correction="bh", include="a")
+    for kind, result in {"itemsets": itemsets, "comparison": groups, "rules": rules}.items():
+        run = getattr(gpufpm, f"read_{kind}")(save(result, format)).run
+        unsaved = {"device": "", "seconds": {}, "launches": []}
+        if format != "parquet":
+            unsaved |= {"algorithm": "", "found": run.found}
+        assert run == replace(result.run, **unsaved)
+
+
+@stored_formats
+def test_loaded_itemsets_give_rules_down_to_the_count_that_was_mined(format, save):
+    itemsets = mine(D * 3, min_count=5)
+    assert itemsets.counts.min() == 6
+    loaded = gpufpm.read_itemsets(save(itemsets, format))
+    assert list(rules_of(loaded, min_count=5)) == list(rules_of(itemsets))
+
+
+@stored_formats
+def test_a_file_of_several_runs_states_only_what_holds_for_all(format, save):
+    runs = [mine(min_len=2, max_len=2), mine(min_len=2, min_count=3)]
+    run = gpufpm.read_itemsets(save(runs, format)).run
+    assert (run.min_len, run.max_len, run.min_count, run.found) == (2, None, 2, None)
+    sides = [rules_of(mine(), consequent=item) for item in ("a", ["b", "c"])]
+    assert gpufpm.read_rules(save(sides, format)).run.tests is None
+
+
+def test_facts_and_columns_of_a_later_release_need_no_new_version(save):
+    path = save(itemsets := mine(), "csv")
+    frame = pd.read_csv(path).assign(customers=1)
+    frame.loc[0, "gpufpm_run"] = frame["gpufpm_run"][0].replace("{", '{"level":"aisle",')
+    frame.to_csv(path, index=False)
+    loaded = gpufpm.read_itemsets(path)
+    assert (list(loaded), loaded.run.tests) == (list(itemsets), itemsets.run.tests)
+    assert set(loaded["customers"]) == {1}
+    frame[1:].to_csv(path, index=False)
+    assert list(gpufpm.read_itemsets(path)) == list(itemsets[1:])
 
 
 @stored_formats
@@ -164,6 +203,7 @@ def test_a_resaved_csv_loads_the_same(how, save):
         ({"change": with_cell("items", "[null]")}, "list of one or more labels"),
         ({"change": with_cell("items", "[[1]]")}, "list of one or more labels"),
         ({"change": with_cell("items", "[1,1]")}, "holds 1 twice"),
+        ({"change": with_cell("gpufpm_run", "{")}, "no JSON object"),
         ({"change": with_cell("transactions", "9")}, "different runs"),
         ({"change": lambda rows: [row[:3] for row in rows]}, "lacks the column transactions"),
         ({"change": lambda rows: [*rows, rows[1][:2]]}, "has 2 cells where the table has 7"),

@@ -88,7 +88,8 @@ def test_a_file_of_version_2_with_a_line_feed_and_without_sizes_opens(tmp_path):
     (path := tmp_path / "a.csv").write_text(
         'items,count_a,"count_b\n2",count_c,support_a,"support_b\n2",support_c,leader,difference,'
         "ratio,p_value,adjusted_p_value,transactions,version\n"
-        '"[1]",5,0,0,1.0,0.0,0.0,a,1.0,inf,0.1,0.2,19,2\n'
+        '"[1]",5,0,0,1.0,0.0,0.0,a,1.0,inf,0.1,0.2,19,2\n',
+        newline="",
     )
     with pytest.warns(gpufpm.GpufpmWarning, match="were not saved"):
         assert gpufpm.read_comparison(path).groups == {"a": 5, "b\n2": 0, "c": 0}

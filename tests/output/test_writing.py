@@ -39,13 +39,13 @@ def written(result, format):
         ("spmf", "4 9 17 #SUP: 2\n"),
         (
             "csv",
-            "items,count,support,transactions,target,tests,version\n"
-            '"[4,9,17]",2,0.5,4,maximal,sets 7 6 2 3,3\n',
+            "items,count,support,transactions,target,gpufpm_run,version\n"
+            '"[4,9,17]",2,0.5,4,maximal,"{""min_count"":2,""tests"":""sets 7 6 2 3""}",3\n',
         ),
         (
             "jsonl",
-            '{"items":[4,9,17],"count":2,"support":0.5,'
-            '"transactions":4,"target":"maximal","tests":"sets 7 6 2 3","version":3}\n',
+            '{"items":[4,9,17],"count":2,"support":0.5,"transactions":4,"target":"maximal",'
+            r'"gpufpm_run":"{\"min_count\":2,\"tests\":\"sets 7 6 2 3\"}","version":3}' + "\n",
         ),
     ],
 )

@@ -49,7 +49,7 @@ def expected_of(frame):
 
 
 def text_file(folder, text, name="data.csv"):
-    (folder / name).write_text(text)
+    (folder / name).write_bytes(text.encode())
     return folder / name
 
 
@@ -241,7 +241,7 @@ def test_saved_text_holds_no_formula_and_a_later_version_is_refused(tmp_path):
     gpufpm.write(odd_baskets()["text"], path := tmp_path / "baskets.csv")
     cells = pd.read_csv(path, dtype=str).to_numpy().ravel()
     assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
-    path.write_text(path.read_text().replace(",2\n", ",4\n"))
+    path.write_bytes(path.read_bytes().replace(b",2\n", b",4\n"))
     with pytest.raises(InputError, match="format version 4"):
         gpufpm.read(path)
     with pytest.raises(OptionError, match="no form for weights"):

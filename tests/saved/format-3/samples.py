@@ -1,0 +1,57 @@
+"""Files of format version 3, and what the code that wrote them saw when it opened them.
+
+`python samples.py` in this folder made the other files here. Never write a sample again: for a new
+column or fact, add one to `things`, and run this to make the files that are missing.
+"""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import gpufpm
+
+FOODS = ["tea", "=1+1", "007", "crème", 'figs, "dried"']
+BASKETS = [[food for at, food in enumerate(FOODS) if row * row % (at + 4) < 2] for row in range(30)]
+ADDED = {"owner": ["=me", "two\nlines", None], "postcode": ["10115"] * 3, "@margin": [0.5, -1, 2]}
+
+
+def opened(path):
+    """All that the public names tell of a sample, as plain JSON."""
+    result = getattr(gpufpm, f"read_{path.stem.partition('-')[0]}")(path)
+    facts = {
+        "columns": {name: result[name].tolist() for name in result.to_arrow().column_names},
+        "run": asdict(result.run) | {"tests": str(result.run.tests)},
+        "groups": list(getattr(result, "groups", {}).items()),
+    }
+    return json.loads(json.dumps(facts))
+
+
+def things():
+    options = {"min_count": 4, "device": "host"}
+    itemsets = gpufpm.mine(BASKETS, max_len=3, include="tea", exclude="007", **options).sorted()
+    rules = gpufpm.find_rules(BASKETS, min_confidence=0.7, correction="bh", **options).sorted()
+    groups = {"2025": BASKETS, "\t=b": [["jam"]] * 4, "c\n": [["rye"]] * 5}
+    comparison = gpufpm.compare(groups, **options).filter(include="tea").sorted()
+    return {
+        "itemsets-limited": itemsets[:3],
+        "rules-corrected": rules[:3],
+        "rules-added": rules[:3].to_pandas().assign(**ADDED),
+        "comparison-absent": comparison[:2],
+        "comparison-empty": comparison[:0],
+    }
+
+
+def make():
+    record = Path("opened.json")
+    known = json.loads(record.read_text()) if record.exists() else {}
+    for name, thing in things().items():
+        for format in ["csv", "parquet"] + (["jsonl"] if len(thing) else []):
+            if (path := Path(f"{name}.{format}")).name not in known:
+                gpufpm.write(thing, path)
+                known[path.name] = opened(path)
+    lines = [f"{json.dumps(name)}: {json.dumps(facts)}" for name, facts in known.items()]
+    record.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    make()
