@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from copy import copy
+from functools import partial
 
 import numpy as np
 
@@ -42,8 +43,17 @@ class Database(ABC):
     def without(self, codes: Array) -> Database:
         """The same baskets and labels, with these items in no basket."""
 
+    def miner(self, query: Query, method: Method, workspace: Workspace) -> Miner:
+        mine = partial(self._miner, method=method, workspace=workspace)
+        # Whether a set is maximal shows only at the threshold itself, so all must be found anyway.
+        if query.ties or query.top_k is None or query.target.depends_on_threshold:
+            return mine(query)
+        from gpufpm.engines.first_ties import FirstTies
+
+        return FirstTies(query, mine, workspace)
+
     @abstractmethod
-    def miner(self, query: Query, method: Method, workspace: Workspace) -> Miner: ...
+    def _miner(self, query: Query, method: Method, workspace: Workspace) -> Miner: ...
 
     @abstractmethod
     def set_counter(self, workspace: Workspace) -> CountSets:
@@ -95,7 +105,7 @@ class InMemory(Database):
     def without(self, codes: Array) -> InMemory:
         return self._of(self._rows.keep(np.isin(self._rows.values, codes, invert=True)))
 
-    def miner(self, query: Query, method: Method, workspace: Workspace) -> Miner:
+    def _miner(self, query: Query, method: Method, workspace: Workspace) -> Miner:
         return miner_for(self._rows, len(self.labels), query, method, workspace)
 
     def set_counter(self, workspace: Workspace) -> CountSets:

@@ -345,6 +345,7 @@ class Mining:
             max_len=min(longest, NO_LIMIT),
             target=TARGETS[options.target],
             top_k=top_k,
+            ties=options.ties,
             include=tuple(self._include.tolist()),
         )
 

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpufpm.engines.job import NO_LIMIT, Batch, Miner, Query
+from gpufpm.engines.job import NO_LIMIT, Batch, Miner, Query, too_many_itemsets
+from gpufpm.errors import LevelTooLargeError, TooManyItemsetsError
 from gpufpm.model.jagged import Jagged
 
 
@@ -56,8 +57,12 @@ class _Extensions(Miner):
         return {size + len(self._items): number for size, number in sizes.items()}
 
     def collect(self, limit: int) -> Batch:
-        # Sorting the joined rows takes several times their size.
-        rest = [self._joined(self._rest.collect(limit // 8))] if self._rest else []
+        try:  # sorting the joined rows takes several times their size
+            rest = [self._joined(self._rest.collect(limit // 8))] if self._rest else []
+        except LevelTooLargeError:
+            raise
+        except TooManyItemsetsError:
+            raise too_many_itemsets(limit) from None
         return Batch.concatenate([*rest, self._alone])
 
     def _joined(self, batch: Batch) -> Batch:

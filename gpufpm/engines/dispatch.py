@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from gpufpm.model.itemsets import CountSets
     from gpufpm.model.transactions import Transactions
 
+_LONG_BASKET = 500
+
 
 def miner_for(
     baskets: Jagged, codes: int, query: Query, method: Method, workspace: Workspace
@@ -100,6 +102,17 @@ def _search(
 
         rows = project(baskets, query)
         return including(query, baskets_in(rows), partial(_search, rows, codes, method, workspace))
+    engine = partial(_engine, codes, method, workspace)
+    if len(baskets.values) > _LONG_BASKET and baskets.lengths.max() > _LONG_BASKET:
+        from gpufpm.engines.long_baskets import with_long_baskets
+
+        return with_long_baskets(baskets, codes, query, engine, workspace)
+    return engine(baskets, query)
+
+
+def _engine(
+    codes: int, method: Method, workspace: Workspace, baskets: Jagged, query: Query
+) -> Miner:
     if _runs_eclat(method, workspace):
         from gpufpm.engines.eclat.miner import Eclat
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
@@ -44,6 +44,8 @@ class Query:
     target: Target = FREQUENT
     top_k: int | None = None
     """Only the k most frequent, with ties. `min_count` is then a floor."""
+    ties: bool = True
+    """If not, a `Database` may leave out those that come after the first k."""
     include: tuple[int, ...] = ()
     """Ascending codes that every itemset holds. Never given together with `share`."""
     share: Share | None = None
@@ -134,13 +136,7 @@ class Miner(ABC):
 
     def collect(self, limit: int) -> Batch:
         """Every wanted itemset, or `TooLargeError` if that takes more than `limit` bytes."""
-        batches, size = [], 0
-        for batch in self.stream():
-            size += batch.nbytes
-            if 2 * size > limit:  # joining the batches copies them
-                raise too_many_itemsets(limit)
-            batches.append(batch)
-        return Batch.concatenate(batches)
+        return gathered(self.stream(), limit)
 
 
 class Pooled(Miner):
@@ -159,6 +155,16 @@ class Pooled(Miner):
                 yield Batch.concatenate(pool)
                 pool, nbytes = [], 0
         yield Batch.concatenate(pool)
+
+
+def gathered(stream: Iterable[Batch], limit: int) -> Batch:
+    batches, size = [], 0
+    for batch in stream:
+        size += batch.nbytes
+        if 2 * size > limit:  # joining the batches copies them
+            raise too_many_itemsets(limit)
+        batches.append(batch)
+    return Batch.concatenate(batches)
 
 
 def too_many_itemsets(limit: int) -> TooLargeError:

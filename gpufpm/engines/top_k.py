@@ -12,8 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufpm.engines.job import Query, Workspace
+from gpufpm.engines.job import Batch, Miner, Query, Workspace
+from gpufpm.memory import budget_bytes
 from gpufpm.model.jagged import Array
+
+_GROWTH = 4
 
 
 class Cut(NamedTuple):
@@ -64,6 +67,31 @@ def descend(
     workspace.kth_count = next(filter(None, (kth_count(trial, k) for trial in trials)), 0)
     least = max(workspace.kth_count, floor)
     return Cut(replace(query, min_count=floor if fixed else least, top_k=None), least)
+
+
+def sifted(
+    query: Query,
+    candidates: Callable[[Query], Miner],
+    is_wanted: Callable[[Batch], Array],
+    workspace: Workspace,
+) -> Iterator[Batch]:
+    """The wanted ones of a miner's itemsets. For `top_k` it asks for more until k are left."""
+
+    k = query.top_k
+    if k is None:
+        yield from (batch.take(is_wanted(batch)) for batch in candidates(query).stream())
+        return
+    asked = k
+    while True:
+        found = candidates(replace(query, top_k=asked)).collect(budget_bytes(None))
+        best = found.take(is_wanted(found))
+        if len(best.counts) >= k or len(found.counts) < asked:
+            break
+        asked = _GROWTH * len(found.counts)
+    leaders = Leaders(k)
+    leaders.add(best.counts)
+    workspace.kth_count = leaders.kth
+    yield best.take(best.counts >= leaders.kth)
 
 
 def steep_steps(first: int, lowest: int = 0) -> Iterator[int]:

@@ -71,7 +71,7 @@ class Partitioned(Database):
         narrowed._excluded = self._excluded | np.isin(np.arange(len(self.labels)), codes)
         return narrowed
 
-    def miner(self, query: Query, method: Method, workspace: Workspace) -> Miner:
+    def _miner(self, query: Query, method: Method, workspace: Workspace) -> Miner:
         data = self._view(self._whole)
         # A file can be too large to read whole, and its baskets still small enough to mine whole.
         fits = budget.weight(len(self), int(data.item_counts.sum())) <= self.backend.capacity

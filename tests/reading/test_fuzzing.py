@@ -3,17 +3,15 @@
 GPUFPM_FUZZ_ROUNDS sets the number of mutations of each file, for a longer search.
 """
 
+import multiprocessing
 import os
 import random
-import time
-from contextlib import suppress
 from pathlib import Path
 
+import apart
 import pytest
 
-import gpufpm
-
-pytestmark = pytest.mark.filterwarnings("ignore::gpufpm.GpufpmWarning")
+SECONDS = 30
 ROUNDS = int(os.environ.get("GPUFPM_FUZZ_ROUNDS", 60))
 SAVED = Path(__file__).parents[1] / "saved"
 SAVED_NAMES = sorted(
@@ -67,29 +65,28 @@ def mutated(content, rng):
     return content
 
 
-def survive(path, content, load):
-    path.write_bytes(content)
-    assert len(load(path))
+@pytest.fixture(scope="module")
+def load():
+    with multiprocessing.get_context("spawn").Pool(1) as child:
+        yield lambda *arguments: child.apply_async(apart.rows_loaded, arguments).get(SECONDS)
+
+
+def survive(load, loader, path, content, options):
     for seed in range(ROUNDS):
         path.write_bytes(mutated(content, random.Random(seed)))
-        start = time.process_time()
-        with suppress(gpufpm.Error):
-            list(load(path))
-        assert time.process_time() - start < 10, seed
+        load(loader, path, options)
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_data(tmp_path, name):
-    text, options = FILES[name]
-
-    def load(path):
-        unchanged = name == "unclear.csv" and path.read_bytes() == text.encode()
-        return gpufpm.read(path, **(LONG if unchanged else options))
-
-    survive(tmp_path / name, text.encode(), load)
+def test_data(load, tmp_path, name):
+    (text, options), path = FILES[name], tmp_path / name
+    path.write_bytes(text.encode())
+    assert load("read", path, LONG if name == "unclear.csv" else options)
+    survive(load, "read", path, text.encode(), options)
 
 
 @pytest.mark.parametrize("name", SAVED_NAMES)
-def test_saved_files(tmp_path, name):
-    load = getattr(gpufpm, f"read_{name.partition('-')[0]}", gpufpm.read)
-    survive(tmp_path / name, (SAVED / name).read_bytes(), load)
+def test_saved_files(load, tmp_path, name):
+    loader = f"read_{name.partition('-')[0]}".removesuffix("_baskets")
+    assert load(loader, SAVED / name, {})
+    survive(load, loader, tmp_path / name, (SAVED / name).read_bytes(), {})

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache, cached_property, partial
-from math import comb
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from gpufpm.engines.eclat.baskets import Baskets, Children
-from gpufpm.engines.eclat.layout import Report, Tally
+from gpufpm.engines.eclat.layout import Report
 from gpufpm.engines.eclat.records import Found, expand
 from gpufpm.engines.eclat.search import Search
 from gpufpm.engines.eclat.searcher import Root
 from gpufpm.engines.eclat.shares import work_under
+from gpufpm.engines.eclat.sizes import sizes_of
 from gpufpm.engines.eclat.top import first_floor, kth_count
 from gpufpm.engines.job import Batch, Miner, Query, Workspace, too_many_itemsets
 from gpufpm.engines.top_k import descend, steep_steps
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 _BYTES_PER_SET = 16
 _LARGE_RESULT = 1 << 28
+_SIZES_TO_TELL = 64
+_VALUES_WITHOUT_TIES = 1 << 19
 
 
 class _Tree(NamedTuple):
@@ -62,7 +64,7 @@ class Eclat(Miner):
         search = self._search(Report.TALLY)
         for _ in search.rounds():
             pass
-        return _sizes(search.tally(), self._query)
+        return sizes_of(search.tally(), self._query)
 
     def collect(self, limit: int) -> Batch:
         batches: list[Batch] = []
@@ -90,8 +92,10 @@ class Eclat(Miner):
     def _refuse_if_over(self, limit: int) -> None:
         """Counting is far quicker than listing, so it tells in time that a result is too big."""
         search = self._search(Report.TALLY)
+        query = self._query  # a few sizes are enough to tell, and far cheaper than thousands
+        query = replace(query, max_len=min(query.max_len, query.min_len + _SIZES_TO_TELL))
         for _ in search.rounds():
-            sizes = _sizes(search.tally(), self._query)
+            sizes = sizes_of(search.tally(), query)
             if 2 * sum(self._bytes(sets, sets * size) for size, sets in sizes.items()) > limit:
                 raise too_many_itemsets(limit)
 
@@ -145,6 +149,8 @@ class Eclat(Miner):
         root = partial(self._tree(query.min_count).root_on, device)
         search = Search(root, query, report, shares, self._workspace)
         search.least_wanted = max(query.min_count, self._least)
+        if not query.ties:  # the caller may stop after the first batch
+            search.most_values = _VALUES_WITHOUT_TIES
         return search
 
     def _shares(self, query: Query) -> Array | None:
@@ -186,13 +192,3 @@ def _upload(baskets: Jagged, codes: int, device: Device) -> Baskets:
     return BasketsInParts(baskets, codes, device)
 
 
-def _sizes(nodes: Tally, query: Query) -> dict[int, int]:
-    """Itemsets by size: a node has one for each choice among its optional members."""
-    sizes: Counter[int] = Counter()
-    for (required, optional), number in nodes.items():
-        least = max(query.min_len - required, 0)
-        ways = number * comb(optional, least)
-        for taken in range(least, min(query.max_len - required, optional) + 1):
-            sizes[required + taken] += ways
-            ways = ways * (optional - taken) // (taken + 1)
-    return dict(sorted(sizes.items()))

@@ -13,7 +13,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from gpufpm.engines.job import Batch, Method, Miner, Query, Workspace, too_many_itemsets
+from gpufpm.engines.job import Batch, Method, Miner, Query, Workspace, gathered, too_many_itemsets
 from gpufpm.engines.levelwise.growth import Growth, RowGrowth
 from gpufpm.engines.levelwise.pacing import Crew
 from gpufpm.engines.levelwise.prefix_tree import Level
@@ -177,26 +177,36 @@ class BasketMiner(LevelwiseMiner):
         ranking, rows = rank_baskets(self._baskets, self.item_counts, min_count)
         return self.growth_type(ranking, rows, self._method, self._crew)
 
+    def stream(self) -> Iterator[Batch]:
+        longest = 0
+        try:
+            for batch in super().stream():
+                longest = int(batch.sets.lengths[-1])
+                yield batch
+            return
+        except LevelTooLargeError as error:
+            if not self.query.target.condensed:
+                raise
+            # These sets come size by size, so all up to the longest are out.
+            subtrees = self._subtrees_after(error, max(self.query.min_len, longest + 1))
+        yield from subtrees.stream()
+
     def count(self) -> dict[int, int]:
         try:
             return super().count()
         except LevelTooLargeError as error:
-            subtrees = self._subtrees_after(error)
+            subtrees = self._subtrees_after(error, self.query.min_len)
         return subtrees.count()
 
     def collect(self, limit: int) -> Batch:
-        try:
-            return super().collect(limit)
-        except LevelTooLargeError as error:
-            if self.query.target.keeps_all:  # the answer would hold the level
-                raise
-            subtrees = self._subtrees_after(error)
-        return subtrees.collect(limit)
+        if self.query.target.condensed:
+            return gathered(self.stream(), limit)
+        return super().collect(limit)
 
-    def _subtrees_after(self, refusal: LevelTooLargeError) -> Miner:
-        """The same search in parts, or the refusal again."""
+    def _subtrees_after(self, refusal: LevelTooLargeError, min_len: int) -> Miner:
+        """The rest of the search in parts, or the refusal again."""
         traceback.clear_frames(refusal.__traceback__)  # which hold the levels
-        query = self.query
+        query = replace(self.query, min_len=min_len)
         if not (
             is_divisible(query) and is_within_reach(self.growth(query.min_count), query.max_len)
         ):

@@ -11,14 +11,16 @@ from itertools import accumulate, islice
 import numpy as np
 
 from gpufpm.engines.constraints import including, with_items
-from gpufpm.engines.job import Batch, Miner, Query, Workspace
+from gpufpm.engines.job import Batch, Miner, Pooled, Query, Workspace
 from gpufpm.engines.levelwise.growth import Growth
 from gpufpm.engines.levelwise.prefix_tree import Level
 from gpufpm.engines.levelwise.verify import set_counter
+from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.weighted import baskets_in, item_counts
 from gpufpm.options.targets import FREQUENT
 
+_POOL_SHARE = 16
 _BYTES_AN_ITEMSET = 4
 """With less memory than this for each, the subtrees would be too many to end in good time."""
 
@@ -63,11 +65,12 @@ class Subtrees(Miner):
         return dict(sorted(sizes.items()))
 
     def stream(self) -> Iterator[Batch]:
+        """Only for closed and maximal sets, whose answer is small where a level is not."""
         for root, rows, subtree in self._subtrees():
-            found = subtree.collect(self._workspace.memory)
-            if self._query.target.condensed:
-                found = self._unabsorbed(found, root, rows)
-            yield Batch(found.sets.map(self._codes).sort_rows(), found.counts)
+            count_sets = set_counter(rows, len(self._codes), self._workspace)
+            for found in Pooled(subtree, self._workspace.memory // _POOL_SHARE).stream():
+                found = self._unabsorbed(found, root, rows, count_sets)
+                yield Batch(found.sets.map(self._codes).sort_rows(), found.counts)
 
     def _subtrees(self) -> Iterator[tuple[int, Jagged, Miner]]:
         """Each root, its rows, and a miner of it alone and with the target's later sets."""
@@ -81,13 +84,12 @@ class Subtrees(Miner):
     def _later(self, rows: Jagged, query: Query) -> Miner:
         return self._mine(rows, len(self._codes), replace(query, target=self._query.target))
 
-    def _unabsorbed(self, found: Batch, root: int, rows: Jagged) -> Batch:
+    def _unabsorbed(self, found: Batch, root: int, rows: Jagged, count_sets: CountSets) -> Batch:
         """A subtree cannot see the earlier items, nor what absorbs its root."""
         absorbing = partial(self._query.target.absorbing, min_count=self._query.min_count)
         beside = item_counts(rows, len(self._codes))
         beside[root] = 0
         found = found.take((found.sets.lengths > 1) | (beside.max() < absorbing(found.counts)))
-        count_sets = set_counter(rows, len(self._codes), self._workspace)
         for item in np.flatnonzero(beside[:root] >= self._query.min_count)[::-1].tolist():
             found = found.take(count_sets(with_items(found.sets, [item])) < absorbing(found.counts))
         return found
