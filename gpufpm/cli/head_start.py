@@ -5,10 +5,12 @@ The arguments are not parsed yet. A wrong guess from them only wastes that core'
 
 import os
 import sys
+from functools import partial
 
 _MINING_COMMANDS = (["mine"], ["rules"], ["compare"])
 _NEEDS_NO_DEVICE = ("--help", "--scheduler", "host", "--device=host")
 _NOT_THE_DEFAULT_SEARCH = ("--device", "--algorithm")
+_LARGE_BYTES = 1 << 20  # kernels read such a file
 _SWITCH_SECONDS = 0.0002
 """A thread that returns from the driver waits so long for the interpreter, at every call."""
 
@@ -28,9 +30,19 @@ def begin(arguments: list[str]) -> None:
     if not _has(arguments, _NOT_THE_DEFAULT_SEARCH):
         from gpufpm.engines.dispatch import search_program
         from gpufpm.opencl.ahead import build_ahead
+        from gpufpm.opencl.shaped import shaped_program
 
         sys.setswitchinterval(_SWITCH_SECONDS)
-        build_ahead(None, {"search": search_program})
+        reading = {"cells": partial(shaped_program, "cells.cl")}
+        has_large_file = any(map(_is_large_file, arguments))
+        build_ahead(None, (reading if has_large_file else {}) | {"search": search_program})
+
+
+def _is_large_file(argument: str) -> bool:
+    try:
+        return os.stat(argument).st_size >= _LARGE_BYTES  # noqa: PTH116 (pathlib is slow to import)
+    except (OSError, ValueError):
+        return False
 
 
 def _has(arguments: list[str], words: tuple[str, ...]) -> bool:

@@ -54,22 +54,26 @@ class SpillFile:
             self.nbytes += len(header) + len(record)
 
     def __iter__(self) -> Iterator[Any]:
-        left = self.nbytes
-        if not left:
-            return
+        start, end = 0, self.nbytes
+        while start < end:
+            record = self._record(start, end)
+            start += _HEADER.size + len(record)
+            yield pickle.loads(record)
+
+    def _record(self, start: int, end: int) -> bytes:
+        """The file is closed between records, since Windows removes no open file."""
         try:
             with self.path.open("rb") as file:
-                while left:
-                    length, checksum = _HEADER.unpack(file.read(_HEADER.size))
-                    left -= _HEADER.size + length
-                    record = file.read(length) if left >= 0 else b""
-                    if not record or len(record) != length or _checksum(record) != checksum:
-                        raise self._damaged("it is not as it was written")
-                    yield pickle.loads(record)
+                file.seek(start)
+                length, checksum = _HEADER.unpack(file.read(_HEADER.size))
+                record = file.read(length) if start + _HEADER.size + length <= end else b""
         except struct.error as error:
             raise self._damaged("it was cut short") from error
         except OSError as error:
             raise self._damaged(error.strerror) from error
+        if not record or len(record) != length or _checksum(record) != checksum:
+            raise self._damaged("it is not as it was written")
+        return record
 
     def delete(self) -> None:
         self.path.unlink(missing_ok=True)

@@ -15,7 +15,10 @@ SECONDS = 30
 ROUNDS = int(os.environ.get("GPUFPM_FUZZ_ROUNDS", 60))
 SAVED = Path(__file__).parents[1] / "saved"
 SAVED_NAMES = sorted(
-    path.name for kind in ("csv", "jsonl", "parquet") for path in SAVED.glob(f"*-[0-9].{kind}")
+    path.relative_to(SAVED).as_posix()
+    for kind in ("csv", "jsonl", "parquet")
+    for path in [*SAVED.glob(f"*-[0-9].{kind}"), *SAVED.glob(f"format-3/*-*.{kind}")]
+    if "empty" not in path.name
 )
 LONG = {"transaction_column": "id", "item_column": "item"}
 ARFF = "% r\n@relation r\n@attribute 'a b' {x,'y, z'}\n@attribute n real\n@data\n"
@@ -87,6 +90,7 @@ def test_data(load, tmp_path, name):
 
 @pytest.mark.parametrize("name", SAVED_NAMES)
 def test_saved_files(load, tmp_path, name):
-    loader = f"read_{name.partition('-')[0]}".removesuffix("_baskets")
-    assert load(loader, SAVED / name, {})
-    survive(load, loader, tmp_path / name, (SAVED / name).read_bytes(), {})
+    sample = SAVED / name
+    loader = f"read_{sample.name.partition('-')[0]}".removesuffix("_baskets")
+    assert load(loader, sample, {})
+    survive(load, loader, tmp_path / sample.name, sample.read_bytes(), {})
