@@ -121,7 +121,7 @@ def test_the_command_line_spells_the_cure_as_a_flag_that_works(tmp_path):
     def run(*words):
         return CliRunner().invoke(program, [*words, str(tmp_path / "a.dat")]).stdout
 
-    gpufpm.write(gpufpm.read(LONG), tmp_path / "a.dat")
+    gpufpm.write(gpufpm.read([basket for basket in LONG if basket]), tmp_path / "a.dat")
     *flag, itemsets = re.search(r"(--\S+) (\d+), which gives (\d+)", run("info")).groups()
     assert len(run("mine", "--min-support", "0.02", "--format", "fimi", *flag).splitlines()) == int(
         itemsets

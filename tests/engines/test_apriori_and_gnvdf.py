@@ -17,6 +17,7 @@ from gpufpm.engines.levelwise import miner as levelwise
 from gpufpm.engines.levelwise import pacing, vertical
 from gpufpm.engines.levelwise.apriori import Apriori
 from gpufpm.engines.levelwise.gnvdf import Gnvdf
+from gpufpm.engines.levelwise.miner import LevelwiseMiner
 from gpufpm.engines.levelwise.subtrees import Subtrees, is_divisible
 from gpufpm.errors import AllocationError, DeviceError, TooLargeError
 from gpufpm.model.jagged import Jagged
@@ -237,7 +238,7 @@ def test_launches_settle_at_the_pace_of_the_device(monkeypatch):
 
     monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
     tasks = pacing.Tasks(np.full(5000, 1 << 20), np.ones(5000, int))
-    pacing.Worker(None, Workspace(devices=[], memory=GB), threading.Event()).run(
+    pacing.Worker(None, Workspace(devices=[], memory=GB), threading.Event(), {}).run(
         "any", tasks, launch
     )
     assert sum(sizes) == 5000
@@ -300,11 +301,11 @@ def test_levels_that_do_not_fit_are_mined_by_subtree(algorithm, device, on_devic
         query = {"min_count": 2, "target": target, **lengths}
         ours = miner(algorithm, rows, [device] * on_device, memory=40_000, **query)
         with pytest.raises(TooLargeError):
-            list(ours.stream())
+            list(LevelwiseMiner.stream(ours))
         expected = oracle.itemsets(repeated, **query)
         assert ours.count() == oracle.sizes(expected), seed
         if target != "frequent":
-            assert listed(ours.collect(GB)) == expected, seed
+            assert listed(ours.collect(GB)) == listed(*ours.stream()) == expected, seed
 
 
 def test_subtrees_together_equal_brute_force(algorithm):

@@ -190,5 +190,3 @@ def _upload(baskets: Jagged, codes: int, device: Device) -> Baskets:
     from gpufpm.engines.eclat.depth_first.root import BasketsInParts
 
     return BasketsInParts(baskets, codes, device)
-
-

@@ -65,11 +65,11 @@ class Subtrees(Miner):
         return dict(sorted(sizes.items()))
 
     def stream(self) -> Iterator[Batch]:
-        """Only for closed and maximal sets, whose answer is small where a level is not."""
         for root, rows, subtree in self._subtrees():
             count_sets = set_counter(rows, len(self._codes), self._workspace)
             for found in Pooled(subtree, self._workspace.memory // _POOL_SHARE).stream():
-                found = self._unabsorbed(found, root, rows, count_sets)
+                if self._query.target.condensed:
+                    found = self._unabsorbed(found, root, rows, count_sets)
                 yield Batch(found.sets.map(self._codes).sort_rows(), found.counts)
 
     def _subtrees(self) -> Iterator[tuple[int, Jagged, Miner]]:
