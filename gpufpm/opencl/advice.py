@@ -5,6 +5,7 @@ from __future__ import annotations
 import platform
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from gpufpm.errors import for_shell
@@ -14,14 +15,14 @@ from gpufpm.opencl.pocl_cache import pocl_folder
 
 UNKNOWN_PROCESSOR = "unknown target CPU"
 """What a PoCL says at every build on a processor that is too new for it."""
-SHORTAGE = re.compile(
+_SHORTAGE = re.compile(
     "no space left|not enough space|quota exceeded|file too large|too many open files"
     "|memoryerror|bad_alloc|out.of.(host.)?memory|cannot allocate|allocation_failure"
     "|temporarily unavailable|device_not_available|cannot start python"
     "|crashed with signal (9|24|25)",  # by the kernel, for lack of memory or at a ulimit
     re.IGNORECASE,
 )
-"""Signs that the machine lacked something for a while, which says nothing about the device."""
+_AMPLE_DISK_BYTES = 32 << 20
 _ROOT = Path("/")
 _NVIDIA = 0x10DE
 _GPU_DRIVERS = {
@@ -64,7 +65,7 @@ def cure_for(device: Device, output: str) -> str:
         return writable_cache()
     if device.is_pocl and UNKNOWN_PROCESSOR in output:
         return f"this PoCL is older than the processor; {_other_pocl(device)}"
-    if SHORTAGE.search(output):
+    if is_shortage(output):
         return "the machine seems short of memory, disk space or the like: free some and try again"
     link_failed = any(sign in output for sign in ("ld: ", "linking of kernel", "linker command"))
     if device.is_pocl and sys.platform == "linux" and (link_failed or not which("ld")):
@@ -74,6 +75,17 @@ def cure_for(device: Device, output: str) -> str:
     if device.platform == "Apple":
         return f"update macOS or, for the CPU, {_cpu_driver()}"
     return _other_pocl(device) if device.is_embedded else "update its driver"
+
+
+def is_shortage(output: str) -> bool:
+    """Whether a self-test failed for lack of room, which says nothing about the device."""
+    from shutil import disk_usage
+
+    for folder in cache_folder().parent, pocl_folder():
+        with suppress(OSError):  # a compiler on a full disk may fail in any way
+            if disk_usage(folder).free < _AMPLE_DISK_BYTES:
+                return True
+    return bool(_SHORTAGE.search(output))
 
 
 def writable_cache() -> str:

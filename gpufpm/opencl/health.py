@@ -16,7 +16,7 @@ from pathlib import Path
 from gpufpm import __version__
 from gpufpm.cores import usable_cores
 from gpufpm.errors import DeviceError
-from gpufpm.opencl.advice import SHORTAGE, UNKNOWN_PROCESSOR, cure_for, writable_cache
+from gpufpm.opencl.advice import UNKNOWN_PROCESSOR, cure_for, is_shortage, writable_cache
 from gpufpm.opencl.cache import HOMELESS, cache_entry, cache_folder, is_usable, store
 from gpufpm.opencl.device import KERNELS, Device, forced_group_size
 from gpufpm.opencl.drivers import driver_variables
@@ -39,7 +39,7 @@ _TESTED_BESIDE = {"search:0": "cells:0"}
 """A compiler uses one core, so a second tests what the same run, or the next, is likely to need."""
 _FAILURE_HOLDS_SECONDS = 24 * 60 * 60
 _DRIVER_VARIABLES = ("PATH", "LD_", "LIBRARY_PATH", "OCL_", "POCL_", "CL_", "CUDA_", "RUSTICL_")
-_AMPLE_DISK_BYTES = 64 << 20
+_PACKAGE_NOTES = "/usr/share/doc"  # nearly every package of Linux adds a folder here
 _locks: dict[tuple[Device, Path], threading.Lock] = {}
 _verdicts: dict[tuple[Device, Path], str | None] = {}
 
@@ -116,7 +116,7 @@ def _lacking_folder(device: Device) -> str | None:
 def _fault(device: Device, outcome: Outcome) -> str | None:
     if not outcome.failure:
         return None
-    cure = cure_for(device, f"{outcome.failure}\n{outcome.output}")
+    cure = cure_for(device, outcome.report)
     return f"device {device.index} ({device.name}) failed its self-test ({outcome.failure}): {cure}"
 
 
@@ -155,7 +155,7 @@ def _self_test(device: Device, *tests: str) -> str | None:
         record = _record(device, test)
         if test not in unpassed:
             store(record, json.dumps([None, "", "", outcome.programs]).encode())
-        elif test == unpassed[0] and not _is_from_a_shortage(outcome):
+        elif test == unpassed[0] and not is_shortage(outcome.report):
             store(record, json.dumps([_circumstances(), *outcome]).encode())
         else:
             with suppress(OSError):
@@ -181,22 +181,15 @@ def _kept(record: Path) -> Outcome | None:
 
 def _circumstances() -> str:
     """A digest that changes when a program, such as a linker, is installed, or a driver is set."""
+    from shutil import which
+
     variables = sorted({**os.environ, **driver_variables()}.items())
     facts = [f"{name}={value}" for name, value in variables if name.startswith(_DRIVER_VARIABLES)]
-    for folder in os.get_exec_path():
+    for path in map(Path, [*os.get_exec_path(), _PACKAGE_NOTES, which("ld") or ""]):
         with suppress(OSError):
-            if Path(folder).is_absolute():
-                facts.append(str(Path(folder).stat().st_mtime_ns))
+            if path.is_absolute():
+                facts.append(str(path.stat().st_mtime_ns))
     return sha256(ascii(facts).encode()).hexdigest()
-
-
-def _is_from_a_shortage(outcome: Outcome) -> bool:
-    from shutil import disk_usage
-
-    with suppress(OSError):  # a compiler on a full disk may fail in any way
-        if disk_usage(cache_folder().parent).free < _AMPLE_DISK_BYTES:
-            return True
-    return bool(SHORTAGE.search(f"{outcome.failure}\n{outcome.output}"))
 
 
 def _record(device: Device, test: str) -> Path:

@@ -50,6 +50,10 @@ class Outcome(NamedTuple):
     programs: list[str]
     """The folders in PoCL's cache of what the test compiled."""
 
+    @property
+    def report(self) -> str:
+        return f"{self.failure}\n{self.output}"
+
 
 def cut_short() -> None:
     """The program is ending: every self-test, on any thread, stops with `SystemExit`."""

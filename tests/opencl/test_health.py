@@ -6,6 +6,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -149,6 +150,15 @@ def test_a_failure_holds_until_something_changes(device, child, monkeypatch, tmp
 def test_a_shortage_is_not_held_against_the_device(device, child, script):
     child.script = script
     assert next_run(device)
+    child.script = ""
+    assert next_run(device) is None
+
+
+def test_any_failure_on_a_full_disk_is_blamed_on_that(device, child, monkeypatch):
+    child.script = "raise SystemExit('the build failed')"
+    with monkeypatch.context() as full:
+        full.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=4096))
+        assert "disk space" in next_run(device)
     child.script = ""
     assert next_run(device) is None
 
