@@ -69,7 +69,8 @@ def test_a_mistake_is_one_line_and_changes_no_file(cli, folder, line, status, ca
         ("an item named '`tea`'", "an item named '`tea`'"),
     ],
 )
-def test_options_are_respelled_ready_to_paste(message, respelled):
+def test_options_are_respelled_ready_to_paste(message, respelled, monkeypatch):
+    monkeypatch.setattr("sys.platform", "linux")  # for its quotes
     assert program.respell(message) == respelled
 
 

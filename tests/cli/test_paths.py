@@ -11,7 +11,7 @@ import pytest
 
 import gpufpm
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses links and a shell")
+POSIX = pytest.mark.skipif(os.name != "posix", reason="needs links, or the errors of POSIX")
 COMMANDS = [
     "mine absent.csv --min-count 1 -o",
     "mine absent.csv --min-count 1 --count -o",
@@ -25,20 +25,21 @@ COMMANDS = [
     "line",
     [
         "- -o shop.csv <shop.csv",
-        "/dev/stdin -o shop.csv <shop.csv",
+        pytest.param("/dev/stdin -o shop.csv <shop.csv", marks=POSIX),
         "shop.csv -o hard.csv",
-        "soft.csv -o shop.csv",
+        pytest.param("soft.csv -o shop.csv", marks=POSIX),
         "shop.csv >>shop.csv",
-        "shop.csv -o /dev/stdout >>shop.csv",
+        pytest.param("shop.csv -o /dev/stdout >>shop.csv", marks=POSIX),
         ". -o shop.csv",
     ],
 )
 def test_the_input_is_kept_under_any_name(line):
     data = Path("shop.csv").read_bytes()
     Path("hard.csv").hardlink_to("shop.csv")
-    Path("soft.csv").symlink_to("shop.csv")
-    command = ["sh", "-c", f'"$0" -m gpufpm mine --min-count 1 {line}', sys.executable]
-    done = subprocess.run(command, capture_output=True, text=True)
+    if "soft" in line:
+        Path("soft.csv").symlink_to("shop.csv")
+    command = f'"{sys.executable}" -m gpufpm mine --min-count 1 {line}'
+    done = subprocess.run(command, shell=True, capture_output=True, text=True)
     assert done.returncode == 2 and "is an input" in done.stderr
     assert Path("shop.csv").read_bytes() == data
 
@@ -50,15 +51,17 @@ def test_the_input_is_kept_under_any_name(line):
         ("missing/x", "there is no folder"),
         ("new/", "names a folder"),
         (".", "names a folder"),
-        ("loop", "levels of symbolic links"),
-        ("shop.csv/x", "Not a directory"),
-        ("x" * 300, "too long"),
+        pytest.param("loop", "levels of symbolic links", marks=POSIX),
+        pytest.param("shop.csv/x", "Not a directory", marks=POSIX),
+        pytest.param("x" * 300, "too long", marks=POSIX),
     ],
 )
 def test_a_bad_path_is_named_first(cli, folder, command, path, cause):
-    Path("loop").symlink_to("loop")
+    if path == "loop":
+        Path("loop").symlink_to("loop")
+    before = set(folder.iterdir())
     assert cause in cli(f"{command} {path}", status=1).stderr
-    assert {each.name for each in folder.iterdir()} == {"shop.csv", "loop"}
+    assert set(folder.iterdir()) == before
 
 
 @pytest.mark.parametrize(
@@ -70,6 +73,7 @@ def test_rules_that_would_be_lost_are_not_sought(cli, flags, cause):
     assert cause in cli(line, status=2).stderr
 
 
+@POSIX
 def test_an_input_that_cannot_be_opened_is_one_cause(cli):
     Path("loop").symlink_to("loop")
     assert cli("info loop", status=1).stderr.endswith("loop: too many levels of symbolic links\n")
@@ -77,7 +81,7 @@ def test_an_input_that_cannot_be_opened_is_one_cause(cli):
 
 def test_a_tilde_is_the_home_folder_or_part_of_a_name(cli, folder, monkeypatch):
     (folder / "home").mkdir()
-    monkeypatch.setenv("HOME", str(folder / "home"))
+    monkeypatch.setenv("HOME" if os.name == "posix" else "USERPROFILE", str(folder / "home"))
     for path in "~results.csv", "~/results.csv":
         cli(f"mine shop.csv --min-count 4 -o {path}")
     assert len(gpufpm.read_itemsets("~results.csv")) == 2

@@ -118,5 +118,13 @@ def test_an_output_that_is_opened_meanwhile_is_named():
         assert file.readline() == "a,b,c\n"
 
 
+@WINDOWS
+@pytest.mark.parametrize(
+    "name", ["a?.csv", "a|b.csv", "x" * 300, "shop.csv/x", "Q:/x.csv"], ids="abcde"
+)
+def test_an_impossible_output_is_refused_before_the_run(cli, name):
+    assert "cannot write" in cli(f"mine absent.csv --min-count 1 -o {name}", status=1).stderr
+
+
 def test_the_null_device_takes_a_result(cli):
     cli(f"mine shop.csv --min-count 2 --device host -o {os.devnull}")

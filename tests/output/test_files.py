@@ -9,7 +9,7 @@ import pytest
 import gpufpm
 from gpufpm.output.files import replacing, write_behind
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses links, pipes and rlimits")
+POSIX = pytest.mark.skipif(os.name != "posix", reason="uses links, pipes and rlimits")
 
 
 @pytest.fixture
@@ -37,6 +37,7 @@ def test_an_interrupt_leaves_the_earlier_file(format, earlier):
 
 @pytest.mark.parametrize("format", ["fimi", "parquet"])
 @pytest.mark.parametrize("items", [4, 12])  # the failure comes on closing, or on writing
+@POSIX
 def test_a_full_disk_leaves_the_earlier_file(format, items, earlier):
     import resource
 
@@ -51,6 +52,7 @@ def test_a_full_disk_leaves_the_earlier_file(format, items, earlier):
     assert [path.read_text() for path in earlier.parent.iterdir()] == ["earlier"]
 
 
+@POSIX
 def test_a_link_is_followed_and_permissions_are_kept(earlier, tmp_path):
     earlier.chmod(0o640)
     (tmp_path / "link").symlink_to(earlier)
@@ -77,6 +79,7 @@ def test_a_folder_is_refused(tmp_path):
         put(tmp_path)
 
 
+@POSIX
 def test_a_named_pipe_is_written_in_place(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
@@ -85,6 +88,7 @@ def test_a_named_pipe_is_written_in_place(tmp_path):
     assert pipe.is_fifo()
 
 
+@POSIX
 def test_redirected_standard_output_is_appended_to(earlier):
     script = "from gpufpm.output.files import *\nwith replacing('/dev/stdout') as f: f.write(b'!')"
     with earlier.open("ab") as file:
@@ -93,6 +97,7 @@ def test_redirected_standard_output_is_appended_to(earlier):
 
 
 @pytest.mark.parametrize("format", ["csv", "parquet"])
+@POSIX
 def test_a_closed_pipe_is_left_to_the_caller(format):
     reader, writer = os.pipe()
     os.close(reader)
