@@ -13,7 +13,8 @@
 //   tally_frequent, tally_closed         32 cells   the subsets of a frame's last children
 //
 // Running sums between the stages number the parts and hand out memory. No kernel has a barrier or
-// local memory, and each runs on any number of groups of any size.
+// local memory, and each runs on any number of groups of any size. The host queues the stages, and
+// waits only to learn where the round is cut: after `open_visits`, and after `settle_visits`.
 
 #include "sweep_build.cl"
 #include "sweep_expand.cl"

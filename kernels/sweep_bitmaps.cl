@@ -30,10 +30,12 @@ INLINE void report_run(const Sweep *sweep, uint visit, Parent parent, uint colum
     parent.first = first_counted(&sweep->query, parent.column);
     if (column < parent.first || !sweep->visits[visit].census.counting) return;
     parent.item = parent.columns[parent.column];
-    if (team_for(parent.shape.words) == 1)
+    if (team_for(parent.shape.words) == 1) {
         file_column(sweep, visit, &parent, CANDIDATE(column, count, 0));
-    else
-        atomic_add(&sweep->cells[place_in(sweep, CELLS, visit) + column - parent.first].count, count);
+        return;
+    }
+    __global Cell *cells = sweep->cells + place_in(sweep, CELLS, visit);
+    atomic_add(&cells[column - parent.first].count, count);
 }
 
 // Counts every pair of a visit and a column of its parent, from the last column back.

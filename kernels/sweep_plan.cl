@@ -18,8 +18,9 @@ INLINE uint columns_for_batch(const Sweep *sweep, __global const Task *top, uint
                               const Parent *parent) {
     const uint frame = (top - index)->frame;
     if (index % BATCH && (top - (index - 1))->frame == frame) return 0;
+    const uint stop = batch_stop(sweep, index);
     uint first = parent->shape.width;
-    for (uint each = index; each < batch_stop(sweep, index) && (top - each)->frame == frame; each++) {
+    for (uint each = index; each < stop && (top - each)->frame == frame; each++) {
         const uint column = (top - each)->column, count = parent->columns[column].count;
         if (open_census(&sweep->query, parent->shape, column, count).counting)
             first = min(first, first_counted(&sweep->query, column));

@@ -40,7 +40,8 @@ INLINE uint table_bits_for(const Query *query, const Visit *visit, uint skipped)
         return 0;
     const uint block = COST_PER_BLOCK +
                        words * (closed ? COST_PER_CLOSED_BLOCK_WORD : COST_PER_BLOCK_WORD);
-    const uint per_visit = COST_PER_VISIT + COST_PER_VISIT_WORD * words * min(width, 16u);
+    const uint columns = min(width, MOST_TABLE_BITS + 2u);  // that a visit of a late child keeps
+    const uint per_visit = COST_PER_VISIT + COST_PER_VISIT_WORD * words * columns;
     const uint saving = VISITS_A_CHILD * per_visit;
     uint bits = LOW_BITS;
     while (bits < MOST_TABLE_BITS && blocks_in(bits) * block <= saving) bits++;
@@ -51,9 +52,9 @@ INLINE uint table_bits_for(const Query *query, const Visit *visit, uint skipped)
 typedef struct {
     __global const ulong *planes, *last;  // the first bitmap, and the last child's
     uint words, width;
-    uint low_bits;  // fewer than LOW_BITS in a small table
-    uint high;      // the bits that its cells have in common
-    uint extra;     // rows that hold every column, and were squeezed out
+    uint low_bits;    // fewer than LOW_BITS in a small table
+    uint high;        // the bits that its cells have in common
+    uint extra;       // rows that hold every column, and were squeezed out
     uint tally_cell;  // of a set with just the high bits
 } CellBlock;
 

@@ -51,6 +51,8 @@ class Scheduler(Searcher):
         self._newer, self._older = Stack(root.device), Stack(root.device)
         self._lanes = self.size * root.program.lanes("count_words")
         self._pace = FIRST_PACE
+        # A round ends with its last stages queued, so their time counts towards the next.
+        self._carried_seconds = 0.0
         self._likely_visits = self._likely_roots = _NO_LIMIT  # that a round can keep
 
     @property
@@ -79,6 +81,8 @@ class Scheduler(Searcher):
                 visits += made
                 if records or time.perf_counter() - start > LAUNCH_SECONDS / 2:
                     break
+            queued = time.perf_counter()
+        self._carried_seconds = time.perf_counter() - queued
         launch = Launch(visits, 1 / min(max(visits, 1), self.size), time.perf_counter() - start)
         return Turn(tasks.slice(len(tasks) - len(roots), len(tasks)), records, launch)
 
@@ -113,7 +117,7 @@ class Scheduler(Searcher):
         target.push(tasks, units, share * tasks / (tasks + visits))
         if target is self._older:
             self._newer, self._older = self._older, self._newer
-        seconds = time.perf_counter() - start
+        seconds, self._carried_seconds = time.perf_counter() - start + self._carried_seconds, 0.0
         if seconds > LAUNCH_SECONDS or opened.visits < source.waiting:
             self._pace = min(paced(self._pace, seconds), HIGHEST_PACE)
         likely = _likely_visits(opened, planned, limits)
