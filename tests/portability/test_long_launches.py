@@ -1,6 +1,8 @@
 """No input gives one lane, or one launch, work that could last until a driver resets the GPU."""
 
+import io
 import random
+from functools import partial
 from math import comb
 
 import numpy as np
@@ -11,8 +13,10 @@ from portability import workload
 import gpufpm
 from gpufpm.engines.eclat.sweep import layout, scheduler, stages
 from gpufpm.engines.job import Workspace
+from gpufpm.engines.levelwise import gpu_limits, pacing, tiles, verify
 from gpufpm.model.jagged import Jagged
 from gpufpm.opencl.choice import choose
+from gpufpm.output import lines
 from gpufpm.scale import routing
 
 
@@ -73,3 +77,51 @@ def test_a_row_that_goes_to_many_groups_is_dealt_by_the_host(launches, length, o
         [*range(first, length)] for first in range(length)
     ]
     assert bool(launches) == on_device
+
+
+@pytest.mark.parametrize(
+    ("job", "kernel"),
+    [
+        (workload.recount, "count_sets"),
+        (partial(workload.mine, algorithm="gnvdf", verify="tidlists"), "extend_lists"),
+        (workload.values, "sum_values"),
+        (workload.groups, "count_groups"),
+    ],
+)
+def test_a_task_reads_only_a_part_of_many_rows(launches, monkeypatch, job, kernel):
+    monkeypatch.setenv("GPUFPM_GROUP_SIZE", "32")
+    job()
+    whole = launches.count(kernel)
+    monkeypatch.setattr(gpu_limits, "_ENTRIES_A_LANE", 4)
+    monkeypatch.setattr(tiles, "_ENTRIES_A_GPU_LANE", 4)
+    launches.clear()
+    job()
+    assert launches.count(kernel) > whole > 0
+    monkeypatch.setattr(gpu_limits, "MOST_IN_A_BASKET", 3)
+    with pytest.raises(gpufpm.DeviceError, match="takes at most 3 in one"):
+        job()
+
+
+def test_long_sets_are_counted_by_the_host(launches, monkeypatch):
+    monkeypatch.setattr(verify, "_LONGEST_GPU_SET", 2)
+    found = gpufpm.count_itemsets([(1, 2, 3)], [[1, 2, 3], [1, 2], [1, 2, 3, 4]])
+    assert dict(found) == {(1, 2, 3): 2} and not launches
+
+
+def test_a_few_long_tasks_do_not_hide_among_many_short_ones():
+    steps = np.array([1] * 1000 + [500] * 2)
+    tasks = pacing.Tasks(steps, np.ones(len(steps), int))
+    assert [len(tasks.take(2000, 2000, even=True)) for _ in range(3)] == [1000, 2, 0]
+
+
+@pytest.mark.parametrize(
+    "find", [partial(gpufpm.mine, min_len=2), partial(gpufpm.find_rules, min_confidence=0)]
+)
+@pytest.mark.parametrize(("length", "on_device"), [(100, True), (9000, False)])
+def test_long_lines_are_written_by_the_host(launches, monkeypatch, find, length, on_device):
+    monkeypatch.setenv("GPUFPM_GROUP_SIZE", "32")
+    monkeypatch.setattr(lines, "_HOST_VALUES", 0)
+    found, text = find([["a" * length, "b" * length]] * 2, min_count=2), io.BytesIO()
+    launches.clear()
+    gpufpm.write(found, text)
+    assert text.getvalue().count(b"a" * length) == len(found) > 0 and bool(launches) == on_device

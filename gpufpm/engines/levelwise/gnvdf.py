@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpufpm.engines.levelwise.gpu_limits import parts_for_gpus
 from gpufpm.engines.levelwise.growth import RowGrowth
 from gpufpm.engines.levelwise.miner import BasketMiner
 from gpufpm.engines.levelwise.prefix_tree import Children, Level
@@ -79,7 +80,7 @@ class GnvdfGrowth(RowGrowth):
     def stores(self) -> Stores:
         verify = "bitmaps" if self._bitmaps else self.method.verify
         parts = split_rows(self.reduced_rows, self.ranking.counts, verify, self.workspace)
-        return Stores(parts, self.crew, bitmaps=self._bitmaps)
+        return Stores(parts_for_gpus(parts, self.crew), self.crew, bitmaps=self._bitmaps)
 
     def stored_bytes(self, itemsets: int, occurrences: int) -> int:
         rows = self.reduced_rows

@@ -29,6 +29,8 @@ FIRST_STEPS = 1 << 22
 """What a first launch may do: a few milliseconds even on one core."""
 _MOST_LAUNCH_BYTES = 1 << 25
 _LEAST_LAUNCH_BYTES = 1 << 16
+_MOST_UNEVEN = 16
+"""A launch may last so many times its aim, if all its tasks were like its longest."""
 _SLOW = 2
 """A device that takes so many times as long as another would only hold it up."""
 _TRIAL_SHARE = 1 / 32
@@ -48,14 +50,22 @@ class Tasks:
         self._next = 0
         self._lock = threading.Lock()
 
-    def take(self, steps: int, size: int) -> range:
-        """The next tasks that fit the limits: at least one, or none when all are taken."""
+    def take(self, steps: int, size: int, even: bool = False) -> range:
+        """The next tasks that fit the limits: at least one, or none when all are taken.
+
+        A GPU's pace is that of all its groups, so it needs `even` tasks: else a few groups might
+        get most of the steps.
+        """
         with self._lock:
             start = self._next
             if start < len(self._steps) - 1:
                 limits = (self._steps, steps), (self._sizes, size)
                 ends = (np.searchsorted(sums, sums[start] + most, "right") for sums, most in limits)
                 self._next = min(max(int(min(ends)) - 1, start + 1), start + self._at_once)
+                if even:
+                    longest = np.maximum.accumulate(self.steps(range(start, self._next)))
+                    as_if = longest * np.arange(1, len(longest) + 1)
+                    self._next = start + max(int(as_if.searchsorted(_MOST_UNEVEN * steps)), 1)
             return range(start, self._next)
 
     def steps(self, taken: range) -> Array:
@@ -82,10 +92,11 @@ class Worker:
         """Take tasks until none is left. Launches of one `kind` share a pace."""
         rates = self._rates.setdefault(kind, {})
         fair = math.ceil(tasks.total_steps * self._share(rates, tasks.takers))
+        is_gpu = self.device is not None and self.device.shape == "gpu"
         results: list[T] = []
         while not self._cancelled.is_set():
             allowed = self._steps.get(kind, FIRST_STEPS)
-            taken = tasks.take(min(allowed, fair), self.launch_bytes)
+            taken = tasks.take(min(allowed, fair), self.launch_bytes, even=is_gpu)
             if not taken:
                 break
             start = time.perf_counter()
@@ -99,6 +110,9 @@ class Worker:
                 )
                 self._workspace.devices_used.add(self.device)
             rates[self] = total / max(seconds, 1e-6)
+            if is_gpu:  # or launches that are cut for being uneven would never grow
+                as_if = len(taken) * int(steps.max()) // _MOST_UNEVEN
+                total = min(max(total, as_if), _MOST_UNEVEN // 2 * total)
             if 2 * total > allowed or seconds > LAUNCH_SECONDS:  # a remnant shows only overhead
                 self._steps[kind] = paced(total, seconds)
         return results
@@ -121,6 +135,9 @@ class Crew:
         self.workers = [self._worker(device) for device in devices]
         self._spares = Spares(workspace.spare_devices, "verify", kernels_on)
         self._pool = ThreadPoolExecutor(len(devices) + len(workspace.spare_devices))
+
+    def dismiss_spares(self) -> None:
+        self._spares = Spares((), "verify", kernels_on)
 
     def quickest(self, trial: Callable[[Worker], object]) -> list[Worker]:
         """Those that do the trial about as fast as any, for work that cannot be dealt again."""

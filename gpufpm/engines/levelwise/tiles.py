@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from gpufpm.engines.job import Workspace
+from gpufpm.engines.levelwise.gpu_limits import runs_for_gpus
 from gpufpm.engines.levelwise.pacing import Crew, Tasks, Worker
 from gpufpm.engines.levelwise.vertical import PART_BYTES, Vertical, most_groups
 from gpufpm.model.jagged import Array, Jagged, offsets_of, spans
@@ -23,6 +24,8 @@ _ITEMS_A_TASK = {"cpu": 2048, "gpu": 256}
 item may take a slot of the work-group's tile, and a GPU has many of those."""
 _MOST_PART_ROWS = 1 << 17
 """This bounds the time of the longest task."""
+_ENTRIES_A_GPU_LANE = 1 << 15
+"""Few, since one lane may sum the values of a whole part."""
 _MOST_CELLS_AT_ONCE = 1 << 21
 _BYTES_A_CELL = 64
 
@@ -38,7 +41,10 @@ class Tiling:
 
     def parts(self, rows: Jagged) -> Iterator[tuple[int, int]]:
         row_bytes = max(self._room // _MOST_PART_ROWS, 8)
-        return spans(8 * rows.offsets + row_bytes * np.arange(len(rows) + 1), self._room)
+        sizes = 8 * rows.offsets + row_bytes * np.arange(len(rows) + 1)
+        for first, last in runs_for_gpus(rows, self.crew, _ENTRIES_A_GPU_LANE):
+            for start, stop in spans(sizes[first : last + 1], self._room):
+                yield first + start, first + stop
 
     def blocks(self, sets: Jagged, outputs: int = 0) -> Iterator[tuple[int, int]]:
         """`outputs` is the number of 32-bit results of a set."""

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from gpufpm.engines.job import Method, Workspace
+from gpufpm.engines.levelwise.gpu_limits import parts_for_gpus
 from gpufpm.engines.levelwise.pacing import Crew, Tasks, Worker
 from gpufpm.engines.levelwise.vertical import (
     HIT,
@@ -31,6 +32,8 @@ _STEPS_A_PROBE = 32
 """A search in a list, against one step for a word of a bitmap."""
 _HOST_BYTES_A_WORD = 64
 _ITEMS_AT_ONCE = 1 << 21
+_LONGEST_GPU_SET = 1 << 14
+"""One lane may look up each of its items. The host counts longer ones."""
 
 
 def set_counter(baskets: Jagged, codes: int, workspace: Workspace) -> CountSets:
@@ -64,7 +67,8 @@ class Verifier:
         self._method = method
         self._crew = crew
         self._item_shares = item_counts / max(baskets_in(rows), 1)
-        self.parts = split_rows(rows, item_counts, method.verify, crew.workspace)
+        parts = split_rows(rows, item_counts, method.verify, crew.workspace)
+        self.parts = parts_for_gpus(parts, crew)
         long_lists = len(rows.values) * ROWS_A_DENSE_ENTRY >= len(rows) * len(item_counts)
         self._scans = method.verify == "tidlists" and long_lists and bool(crew.workspace.devices)
 
@@ -101,7 +105,8 @@ class Verifier:
 
         def launch(device: Device | None, taken: slice) -> None:
             block = sets.slice(taken.start, taken.stop)
-            if device is None:
+            is_long = lengths[taken].max() > _LONGEST_GPU_SET
+            if device is None or (is_long and device.shape == "gpu"):
                 counts[taken] += part.worth * _count_on_host(part, block, rarest[taken])
             else:
                 hits = self._launch(device, part, block, rarest[taken], least)

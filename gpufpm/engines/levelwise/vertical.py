@@ -43,6 +43,11 @@ class Vertical:
         self._database_bytes = database_bytes
         self._uploaded: dict[tuple[Device, str], MemPack] = {}
 
+    def cut(self, start: int, stop: int) -> Vertical:
+        """These rows as a part of their own."""
+        rows = self.rows if stop - start == len(self.rows) else self.rows.slice(start, stop)
+        return Vertical(rows, self.items, self.first_dense, self._database_bytes, int(self.worth))
+
     @cached_property
     def tids(self) -> Jagged:
         """For each item, the rows that hold it."""
