@@ -195,7 +195,7 @@ def _height(labels: float) -> float:
 
 
 def _as_rules(given: object) -> Rules:
-    if not isinstance(rules := as_result(given), Rules):
+    if not isinstance(rules := as_result(given, unchanged=True), Rules):
         raise OptionError(f"this chart takes Rules or their frame, not {type(given).__name__}")
     return rules
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import BinaryIO
 
 import pyarrow as pa
@@ -25,13 +26,13 @@ def write_parquet(first: Result, batches: Iterable[Result], file: BinaryIO) -> N
     """Write `batches`, of which `first` is one."""
     facts = opening = all_facts(first)
     schema = stored_schema(first).with_metadata({METADATA_KEY: json_text(opening)})
-    with pq.ParquetWriter(file, schema, write_statistics=False) as writer:
+    with _refusing_odd_types(), pq.ParquetWriter(file, schema, write_statistics=False) as writer:
         found: int | None = None
         for batch in batches:
             facts = shared_facts(facts, all_facts(batch))
             found = found if batch.run.found is None else batch.run.found
             for part in pieces(batch, _ROWS_A_GROUP):
-                writer.write_table(_cast(part.to_arrow(), schema))
+                writer.write_table(part.to_arrow().cast(schema))
         if facts != opening:  # they are of several runs
             writer.add_key_value_metadata({METADATA_KEY: json_text(facts)})
         elif found is not None:
@@ -52,8 +53,9 @@ def stored_schema(table: Collection) -> pa.Schema:
     )
 
 
-def _cast(table: pa.Table, schema: pa.Schema) -> pa.Table:
+@contextmanager
+def _refusing_odd_types() -> Iterator[None]:
     try:
-        return table.cast(schema)
+        yield
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-        raise OutputError(f"a column of parquet has one type in all rows ({error})") from None
+        raise OutputError(f"parquet cannot hold a column; give it as text ({error})") from None

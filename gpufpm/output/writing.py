@@ -98,7 +98,7 @@ class _Batches:
         if hasattr(result, "__arrow_c_stream__") and not isinstance(result, Batch):
             from gpufpm.rules.from_columns import as_result
 
-            result = as_result(result, to_write=True)
+            result = as_result(result, unchanged=True)
         whole = isinstance(result, Batch) or not isinstance(result, Iterable)
         self._rest = iter([result] if whole else result)
         self.first: Any = next(self._rest, None)

@@ -121,14 +121,18 @@ def _agreed(
 
 def require_aligned(weights: Any, source: Any) -> None:
     """Weights go by position. A pandas Series must not say otherwise through its index."""
+    if weights is not None and isinstance(source, set | frozenset):
+        raise OptionError("`weights` follow the order of the baskets, and a set has none")
     if not hasattr(weights, "iloc"):
         return
-    index = weights.index.tolist()
+    index, positions = weights.index.tolist(), list(range(len(weights)))
     if hasattr(source, "iloc"):
         misleads = index != source.index.tolist()
+    elif isinstance(source, Transactions) and index != positions:
+        ids = source.ids.tolist()
+        misleads = index != ids and not set(ids).isdisjoint(index)
     else:
-        names = source.ids.tolist() if isinstance(source, Transactions) else range(len(index))
-        misleads = index != list(names) and not set(names).isdisjoint(index)
+        misleads = index != positions and set(index) == set(positions)
     if misleads:
         raise OptionError(
             "`weights` is a Series whose index does not match the baskets: put it in their order "
@@ -144,7 +148,9 @@ def with_weights(found: Transactions, weights: Any) -> Transactions:
         numbers = np.asarray(weights if hasattr(weights, "__array__") else list(weights), float)
     except (TypeError, ValueError, OverflowError) as error:
         raise OptionError(f"`weights` is a list of whole numbers: {error}") from None
-    if numbers.shape != (len(found),):
+    if numbers.ndim != 1:
+        raise OptionError(f"`weights` is one list of numbers, not of shape {numbers.shape}")
+    if len(numbers) != len(found):
         raise OptionError(f"`weights` has {numbers.size:,} numbers for {len(found):,} baskets")
     sound = (numbers >= 0) & (numbers <= MOST_WEIGHT) & (numbers == np.floor(numbers))
     for row in np.flatnonzero(~sound)[:1]:

@@ -67,6 +67,8 @@ def read(source: Any, **options: Unpack[ReadOptions]) -> Transactions:
         first = list(islice(rest, 1))
         if first and _is_table(first[0]) and len(getattr(first[0], "shape", ())) == 2:
             return _read_chunks(chain(first, rest), options)
+        if first and isinstance(first[0], Transactions):
+            return read(Transactions.concatenate(list(map(read, chain(first, rest)))), **options)
         source = chain(first, rest)
     return source_of([_in_memory(source, settings)], settings).read()
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Unpack
 
+from gpufpm.errors import InputError
 from gpufpm.options.reading import ReadOptions, check_settings
 
 
@@ -21,7 +22,21 @@ class Scan:
         return hasattr(self.source, "to_delayed") and hasattr(self.source, "npartitions")
 
 
+class _Once:
+    """An iterator, which a second run would take for no baskets."""
+
+    def __init__(self, rows: Iterator[Any]) -> None:
+        self._rows: Iterator[Any] | None = rows
+
+    def __iter__(self) -> Iterator[Any]:
+        if self._rows is None:
+            raise InputError("an earlier run used up this iterator: `read` it once, or give a list")
+        rows, self._rows = self._rows, None
+        return rows
+
+
 def scan(source: Any, **options: Unpack[ReadOptions]) -> Scan:
     """Like `read`, but leaves the reading to the run, in pieces or on a cluster's workers."""
     check_settings(options)
-    return Scan(source, options)
+    is_used_up_by_a_run = isinstance(source, Iterator) and not hasattr(source, "readline")
+    return Scan(_Once(source) if is_used_up_by_a_run else source, options)

@@ -23,28 +23,28 @@ SIDES = RULES.sets
 _LAST_DIGITS = 1e-12  # parsers of text, such as that of pandas, may miss them
 
 
-def as_result(given: Any, to_write: bool = False) -> Any:
+def as_result(given: Any, unchanged: bool = False) -> Any:
     """The result in a frame that `to_pandas`, `to_polars` or `to_arrow` made; else `given`.
 
-    With `to_write`, no number of the frame may differ from the result's.
+    With `unchanged`, no number of the frame may differ from the result's.
     """
     names = frame_names(given)
     if names >= {*SIDES, "support"} or names >= {*SIDES, *RULES.required}:
-        return from_frame(given, RULES, to_write)
+        return from_frame(given, RULES, unchanged)
     for schema in COMPARISONS, ITEMSETS:
         if names >= {*schema.sets, *schema.required, *schema.derived}:
-            return from_frame(given, schema, to_write)
+            return from_frame(given, schema, unchanged)
     return given
 
 
-def from_frame(frame: Any, schema: Schema, to_write: bool = False) -> Any:
+def from_frame(frame: Any, schema: Schema, unchanged: bool = False) -> Any:
     with loading(frame):
         columns, facts = _columns_of(frame)
         renamed = any(f"count_{group}" not in columns for group in facts.get("groups", ()))
         result = Table([columns], schema, {} if renamed else facts).result()
         if isinstance(result, Comparison):
             _require_sizes(result)
-    if to_write:
+    if unchanged:
         _require_unchanged(result, columns)
     return result
 
@@ -78,8 +78,10 @@ def is_frame(given: Any) -> bool:
 
 def frame_names(given: Any) -> set[Hashable]:
     """The names of a frame's columns; none for anything else. A stream of rows is not read."""
+    if is_frame(given) and hasattr(given, "iloc") and given.ndim == 2:
+        return {*given.columns, *given.index.names}
     for attribute in ("column_names", "columns") if is_frame(given) else ():
-        if hasattr(type(given), attribute):  # pandas answers to the names of its columns too
+        if hasattr(type(given), attribute):
             return set(getattr(given, attribute))
     return set()
 
@@ -125,7 +127,7 @@ def _require_sizes(found: Comparison) -> None:
 
 
 def _require_unchanged(result: Result, columns: Columns) -> None:
-    """A file holds what follows from the counts, so it cannot hold other numbers in their place."""
+    """A file or chart has what follows from the counts, and no other numbers in their place."""
     for name, own in result._columns().items():
         if isinstance(own, Jagged) or name not in columns:
             continue

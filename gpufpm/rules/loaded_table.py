@@ -40,6 +40,7 @@ Columns = dict[str, Any]
 
 _NUMBER_TYPES = {bool: np.bool_, int: np.int64, float: np.float64}
 _WHOLE_FACTS = "transactions", "min_count", "min_len", "max_len", "top_k", "found"
+_IF_YOURS = "if that column is your own, rename it"
 _OF_NUMPY = np.ndarray, np.number, np.bool_
 _SUPPORT_TOLERANCE = 1e-8  # a spreadsheet keeps nine digits
 
@@ -90,6 +91,8 @@ class Table:
     def _comparison(self) -> Comparison:
         """A group whose size is neither stated nor follows from its rows has the size 0."""
         groups = self._stated_groups() or self._derived_groups()
+        if any(f"count_{group}" not in self._parts for group in groups):
+            raise InputError("it lacks the counts or the supports of some groups")
         further = {f"count_{group}": self._whole(f"count_{group}", None) for group in groups}
         supports = {f"support_{group}": self._numbers(f"support_{group}") for group in groups}
         if any(len(cells) != self._rows for cells in (further | supports).values()):
@@ -139,6 +142,8 @@ class Table:
         for name, cells in further.items():
             if len(cells) != self._rows:
                 raise InputError(f"only some of its rows have {name}")
+            if np.isinf(cells).any():
+                raise InputError(f"{name} holds an infinite number; {_IF_YOURS}")
         return {"further": further, "added": self._added_columns()}
 
     def _added_columns(self) -> dict[str, Array]:
@@ -362,7 +367,7 @@ def _floats(name: str, column: Any) -> Array:
         values = column if plain else column.to_numpy(zero_copy_only=False)
         return np.array(values, np.float64).reshape(len(column))
     except (TypeError, ValueError, OverflowError):
-        raise InputError(f"{name} holds something other than numbers") from None
+        raise InputError(f"{name} holds something other than numbers; {_IF_YOURS}") from None
 
 
 def _missing_column(name: str, batch: Columns) -> str:

@@ -68,7 +68,9 @@ def test_added_columns_load_again_with_their_types(kind, format, tmp_path):
 def test_other_programs_find_them(tmp_path):
     frame = RESULTS["rules"].to_pandas().assign(owner=ADDED["owner"], margin=ADDED["margin"])
     readers = {"csv": pd.read_csv, "parquet": pd.read_parquet, "xlsx": pd.read_excel}
-    readers["jsonl"] = lambda path: pd.read_json(path, lines=True, precise_float=True)
+    readers["jsonl"] = lambda path: pd.read_json(
+        io.BytesIO(path.read_bytes()), lines=True, precise_float=True
+    )
     for format, reader in readers.items():
         gpufpm.write(frame, path := tmp_path / f"a.{format}")
         pd.testing.assert_frame_equal(reader(path)[["owner", "margin"]], frame[["owner", "margin"]])
@@ -142,6 +144,26 @@ def test_a_number_that_would_be_put_back_is_refused(kind, name, change, format, 
 def test_a_column_that_a_fact_would_overwrite_is_refused(kind, name):
     with pytest.raises(gpufpm.OutputError, match=f"a column {name} of its own"):
         gpufpm.write(RESULTS[kind].to_pandas().assign(**{name: 2}), io.BytesIO())
+
+
+@pytest.mark.parametrize(
+    ("column", "cause"),
+    [
+        ({"value": "high"}, "rename it"),
+        ({"value": -np.inf}, "rename it"),
+        ({"n": [{}] * 4}, "as text"),
+    ],
+)
+def test_a_column_that_cannot_be_kept_is_refused(column, cause):
+    with pytest.raises(gpufpm.Error, match=cause):
+        gpufpm.write(ITEMSETS.to_pandas().assign(**column), io.BytesIO(), "parquet")
+
+
+def test_a_chart_does_not_put_numbers_back_either():
+    frame = RESULTS["rules"].to_pandas().set_index(["antecedent", "consequent"])
+    assert gpufpm.read_rules(frame).equals(RESULTS["rules"])
+    with pytest.raises(gpufpm.OutputError, match="has the lift 9"):
+        gpufpm.plots.rule_scatter(frame.assign(lift=9))
 
 
 def test_a_stored_number_may_change_and_a_file_may_pass_through_pandas(tmp_path):

@@ -124,9 +124,36 @@ def test_weights_that_are_not_in_the_order_of_the_baskets_are_refused(weights, r
 def test_a_series_of_weights_may_follow_the_index_or_the_ids(refusal):
     frame = pd.DataFrame({"foods": [["tea"], ["jam"]], "times": [5, 7]}).iloc[::-1]
     assert gpufpm.read(frame, weights=frame["times"]).weights.tolist() == [7, 5]
+    gapped = frame["times"].set_axis([0, 4])  # as a filter leaves it; only position can be meant
+    assert gpufpm.read(frame["foods"].tolist(), weights=gapped).weights.tolist() == [7, 5]
+    assert "a set has none" in refusal({("tea",), ("jam",)}, weights=[5, 7])
     baskets, times = gpufpm.read(LINES, **LONG), LINES.groupby("bill")["times"].first()
     assert "`reindex`" in refusal(baskets, weights=times)
     assert gpufpm.read(baskets, weights=times.reindex(baskets.ids)).weights.tolist() == [40, 3, 1]
+
+
+def test_batches_of_baskets_are_one_database():
+    baskets = gpufpm.read(LINES, **LONG, **CARRIED)
+    for batches in [baskets[:1], baskets[1:]], iter([baskets]):
+        assert gpufpm.read(batches).equals(baskets)
+
+
+def test_itemsets_are_not_mined_as_baskets(tmp_path, refusal):
+    found = gpufpm.mine([["tea", "jam"], ["tea"]], min_count=1, device="host")
+    gpufpm.write(found, tmp_path / "a.parquet")
+    counted = found.to_pandas()[["items", "count"]]
+    for source in found, found.to_polars(), counted, tmp_path / "a.parquet":
+        assert "`read_itemsets`" in refusal(source)
+        assert len(gpufpm.read(source, item_column="items")) == 3
+        assert gpufpm.read(source, weight_column="count").total_weight == 4
+
+
+def test_an_iterator_that_was_scanned_serves_one_run():
+    for rows in iter([["tea"]]), iter([pd.DataFrame({"foods": [["tea"]]})]):
+        data = gpufpm.scan(rows)
+        assert gpufpm.count(data, min_count=1, device="host") == {1: 1}
+        with pytest.raises(gpufpm.InputError, match="used up this iterator"):
+            gpufpm.count(data, min_count=1, device="host")
 
 
 @pytest.mark.parametrize("option", ["missing", "drop_columns"])

@@ -52,6 +52,8 @@ def choose(sample: Sample, settings: Settings) -> Plan:
     if not sample.names and not sample.rows:
         _require_columns(sample, settings)
         return Plan()
+    if layout is None and settings.item_column is None and settings.weight_column is None:
+        _refuse_results(sample, settings)
     if layout in (None, "baskets") and (frame := frame_of_baskets(sample, settings)):
         return frame
     if sample.holds == "records":
@@ -83,6 +85,18 @@ def _require_columns(sample: Sample, settings: Settings) -> None:
             raise InputError(
                 f"there is no column {column!r}; the columns are {show(sample.unfilled)}"
             )
+
+
+def _refuse_results(sample: Sample, settings: Settings) -> None:
+    """Itemsets look like baskets, and would be mined as if each had occurred once."""
+    names = list(sample.names or ())
+    numbers = {"count", "support"}.intersection(names).difference(settings.drop_columns)
+    if numbers and settings.weights is None and len(sample.list_columns) == 1:
+        items = names[sample.list_columns[0]]
+        raise InputError(
+            f"with the column {min(numbers)!r}, these seem to be itemsets, which `read_itemsets` "
+            f"loads; for baskets, give `item_column={items!r}` and any `weight_column`"
+        )
 
 
 def _implied_layout(sample: Sample, settings: Settings) -> str | None:
