@@ -26,14 +26,14 @@ SLOWER, FASTER = 20, 10
 SHORT = (Job("retail", None, 4, "counted"), Job("chess", None, 1279, "listed"))
 # Each long job, with a higher count at which the two devices are compared in little time.
 LONG_FOR_THE_CPU = (
-    (Job("chess", None, 60, "counted"), 900),
-    (Job("chess", None, 600, "closed, listed"), 1300),
-    (Job("T40I10D100K", None, 60, "listed"), 600),
+    (Job("chess", None, 10, "counted"), 500),
+    (Job("chess", None, 700, "closed, listed"), 1300),
+    (Job("T40I10D100K", None, 100, "listed"), 600),
 )
 LONG_FOR_THE_GPU = (
-    Job("chess", None, 700, "counted"),
+    Job("chess", None, 100, "counted"),
     Job("chess", None, 1100, "closed, listed"),
-    Job("T40I10D100K", None, 400, "listed"),
+    Job("T40I10D100K", None, 200, "listed"),
 )
 
 

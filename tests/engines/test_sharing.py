@@ -17,7 +17,7 @@ from gpufpm.opencl import choice, spares
 TARGETS = ["frequent", "closed", "maximal", "generators"]
 PATIENCE_SECONDS = 60
 _rng = random.Random(1)
-BASKETS = [[item for item in range(13) if _rng.random() < 0.6] for _ in range(300)]
+BASKETS = [[item for item in range(11) if _rng.random() < 0.6] for _ in range(300)]
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +47,7 @@ def machine(monkeypatch, pair):
     monkeypatch.setattr(choice, "devices", lambda: [cpu, gpu])
     for name in ("_LEAST_SECONDS", "_WORTH_OPENING_SECONDS", "_WORTH_TESTING_SECONDS"):
         monkeypatch.setattr(spares, name, 0)
+    monkeypatch.setattr(sharing, "_TRIAL_TIME", 1)  # a resting device would wait for a held one
     monkeypatch.setattr(crew, "FIRST_BUDGET", 2000)
     monkeypatch.setattr(crew, "paced", lambda *_: 2000)
     state.before[cpu] = lambda _: spares.wait_for_openings()
@@ -118,8 +119,7 @@ def test_nobody_waits_for_a_stalled_gpu(machine, target):
     assert stalled.is_set()
 
 
-def test_a_gpu_takes_over_a_count_from_a_stalled_cpu(machine, monkeypatch):
-    monkeypatch.setattr(sharing, "_TRIAL_TIME", 1)  # or the stand-in would mostly rest
+def test_a_gpu_takes_over_a_count_from_a_stalled_cpu(machine):
     stalled = stall(machine, machine.cpu, after=2)
     assert gpufpm.count(BASKETS, min_count=12) == oracle.sizes(oracle.itemsets(BASKETS, 12))
     assert stalled.is_set()
@@ -145,6 +145,14 @@ def test_the_run_names_the_devices_that_did_the_work(machine):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sharing._Worker, "begin", begun)
         assert gpufpm.mine(BASKETS, min_count=12).run.device == "the CPU, the GPU"
+
+
+@pytest.mark.parametrize("target", ["frequent", "closed"])
+@pytest.mark.parametrize("reason", ["_FAR_BEHIND", "_HELD_SHARE"])
+def test_a_job_ends_even_if_each_device_would_wait(machine, monkeypatch, target, reason):
+    monkeypatch.setattr(sharing, "_TRIAL_TIME", 0)
+    monkeypatch.setattr(sharing, reason, 1e-9 if reason == "_FAR_BEHIND" else 2**60)
+    check(target=target, min_count=30)
 
 
 def test_a_gpu_that_is_named_works_alone(machine):

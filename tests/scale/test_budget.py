@@ -214,7 +214,7 @@ def test_a_full_disk_names_the_spill_file(fimi, spill, monkeypatch):
         return opened(path, mode, *others, **options)
 
     monkeypatch.setattr(Path, "open", open_on_a_full_disk)
-    with pytest.raises(gpufpm.Error, match=f"{spill}.*group-.*No space left.*TMPDIR"):
+    with pytest.raises(gpufpm.Error, match=f"{re.escape(str(spill))}.*group-.*No space left.*TMPDIR"):
         gpufpm.mine(fimi, **TINY)
 
 
@@ -227,7 +227,7 @@ def test_a_damaged_spill_file_is_named(fimi, spill, harm):
         path.write_bytes(content[:-9] if harm == "cut" else content)
         if harm == "delete":
             path.unlink()
-        with pytest.raises(gpufpm.Error, match=f"spill file {path}"):
+        with pytest.raises(gpufpm.Error, match=re.escape(f"spill file {path}")):
             mining.collect()
 
 

@@ -195,13 +195,16 @@ class SharedSearch:
         return [found for future in ended for found in self._settle(running[future])]
 
     def _take_back_unbegun(self) -> None:
-        for worker in self._workers:
-            if worker.next_share == np.inf and (piece := worker.piece):
-                self._undealt = worker.search.withdraw()
-                piece.children = np.setdiff1d(piece.children, self._undealt)
-                piece.share = float(self._shares[piece.children].sum())
-                piece.share_left = worker.search.share_left()
-                worker.next_share = _FIRST_SHARE
+        """From the device that has been alone so far."""
+        worker = self._workers[0]
+        if worker.next_share < np.inf:
+            return
+        worker.next_share = _FIRST_SHARE
+        if piece := worker.piece:
+            self._undealt = worker.search.withdraw()
+            piece.children = np.setdiff1d(piece.children, self._undealt)
+            piece.share = float(self._shares[piece.children].sum())
+            piece.share_left = worker.search.share_left()
 
     def _should_wait(self, worker: _Worker) -> bool:
         if worker.piece and worker.piece.owner is worker:
@@ -209,8 +212,8 @@ class SharedSearch:
         most_held = self._workspace.memory_a_device // _HELD_SHARE
         if self._is_slow(worker) and sum(each.nbytes for each in worker.held) > most_held:
             return True
-        best = max(other.last_pace or 0 for other in self._workers)
-        is_far_behind = _FAR_BEHIND * worker.pace < best
+        measured = (other for other in self._workers if other.last_pace)
+        is_far_behind = any(other.pace > _FAR_BEHIND * worker.pace for other in measured)
         return is_far_behind and worker.seconds > _TRIAL_TIME * self._elapsed
 
     def _launch(self, worker: _Worker) -> None:
