@@ -214,7 +214,9 @@ def test_a_full_disk_names_the_spill_file(fimi, spill, monkeypatch):
         return opened(path, mode, *others, **options)
 
     monkeypatch.setattr(Path, "open", open_on_a_full_disk)
-    with pytest.raises(gpufpm.Error, match=f"{re.escape(str(spill))}.*group-.*No space left.*TMPDIR"):
+    with pytest.raises(
+        gpufpm.Error, match=f"{re.escape(str(spill))}.*group-.*No space left.*TMPDIR"
+    ):
         gpufpm.mine(fimi, **TINY)
 
 
