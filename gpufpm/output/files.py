@@ -165,7 +165,9 @@ def _require_closed(target: Path) -> None:
 @contextmanager
 def _draft(target: Path) -> Iterator[BinaryIO]:
     """A new file beside `target`, with its permissions. It is removed unless it was renamed."""
-    draft = target.with_name(f".gpufpm-{os.urandom(8).hex()}.part")
+    # Its name is no shorter, since Windows refuses a long path only when the file is made.
+    ending = f"{os.urandom(8).hex()}.part"
+    draft = target.with_name(".gpufpm-".ljust(len(target.name) - len(ending), "-") + ending)
     if not target.parent.exists():
         raise FileNotFoundError(f"there is no folder {target.parent}")
     if not os.access(target.parent, os.W_OK):
