@@ -174,9 +174,11 @@ def test_an_interrupted_test_has_no_verdict(device, child, number):
 
 
 def test_time_without_a_core_does_not_count(device, child, monkeypatch):
-    """The child has a twentieth of a core, and takes twice the time that it is allowed."""
-    ticks = iter(range(1, 10**6))
-    monkeypatch.setattr(psutil.Process, "cpu_times", lambda _: (next(ticks) / 20, 0))
+    """The child hardly gets a core, and takes twice the time that it is allowed."""
+    start = time.monotonic()
+    monkeypatch.setattr(
+        psutil.Process, "cpu_times", lambda _: ((time.monotonic() - start) / 200, 0)
+    )
     monkeypatch.setattr(selftest_process, "_PATIENCE_SECONDS", 1)
     child.script = "import time; time.sleep(2.2)"
     assert health.fault_of(device, "search") is None
