@@ -107,5 +107,11 @@ def __getattr__(name: str) -> Any:
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
+def _unpickle(kind: str, version: int, names: tuple[str, ...], values: tuple[Any, ...]) -> Any:
+    """Every pickle calls this. Its name, place and parameters must never change."""
+    state = dict(zip(names, values, strict=True))
+    return import_module(f"{__name__}.migrations").restored(kind, version, state)
+
+
 def __dir__() -> list[str]:
     return __all__

@@ -9,6 +9,7 @@ import numpy as np
 
 from gpufpm.errors import InputError
 from gpufpm.model.jagged import Array, Jagged
+from gpufpm.pickles import stable_pickle
 
 _DIGITS = 15  # those that a float keeps
 _MOST_DECIMALS = 22  # a float holds no higher power of ten exactly
@@ -17,6 +18,7 @@ _NOISE = 2.0**-50  # relative: the error of a product of a few floats
 _SAMPLE = 1000
 
 
+@stable_pickle
 @dataclass(frozen=True, eq=False)
 class Amounts:
     """For each item in each basket, its value as int64 units of `10 ** -decimals`."""

@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overloa
 
 import numpy as np
 
+from gpufpm import _unpickle
 from gpufpm.columns import FURTHER
 from gpufpm.errors import NoColumnError, optional_module
 from gpufpm.memory import require_memory
 from gpufpm.model.arrow import arrow_text, from_numpy, from_objects
 from gpufpm.model.jagged import Array, Jagged, Rows, spans
 from gpufpm.model.labels import Labels
+from gpufpm.pickles import Reduced, reduced
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -120,17 +122,16 @@ class Collection(ABC, Generic[Row]):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         require_memory(self.nbytes, "the copy", _IN_PARTS)
-        return replace(self, **deepcopy(self.__getstate__(), memo))
+        return replace(self, **deepcopy(self._saved(), memo))
 
-    def __getstate__(self) -> dict[str, Any]:
-        saved = (each.name for each in fields(self) if each.name not in self._unsaved)
-        return {name: getattr(self, name) for name in saved}
+    def __reduce__(self) -> Reduced:
+        saved = self._saved()
+        return reduced(type(self).__name__, tuple(saved), saved.values())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Release 1.0.0 had a field for each further column, and pickled its caches too.
-        further = {name: state[name] for name in FURTHER if state.get(name) is not None}
-        known = {each.name: state[each.name] for each in fields(self) if each.name in state}
-        vars(self).update({"further": further, "added": {}} | known)
+        """Only pickles of version 0 call this."""
+        migrated = _unpickle(type(self).__name__, 0, tuple(state), tuple(state.values()))
+        vars(self).update(vars(migrated))
 
     @property
     def nbytes(self) -> int:
@@ -193,6 +194,10 @@ class Collection(ABC, Generic[Row]):
         rows, by = self._shown(_NOTEBOOK_ROWS)
         cut = f", the first {len(rows)} shown" + (f" by {by}" if by else "")
         return html_table(rows, self._summary + (cut if len(rows) < len(self) else ""))
+
+    def _saved(self) -> dict[str, Any]:
+        names = (each.name for each in fields(self) if each.name not in self._unsaved)
+        return {name: getattr(self, name) for name in names}
 
     def _shown(self, rows: int) -> tuple[Self, str]:
         """The rows to print, and the column that chose them, if any."""

@@ -15,6 +15,7 @@ from gpufpm.model.jagged import Array, Jagged, Rows
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result, Run
 from gpufpm.options.selecting import Criteria
+from gpufpm.pickles import stable_pickle
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,6 +25,7 @@ GROUPS_KEY = "gpufpm.groups"
 """Under it a frame has the groups' sizes, which the rows of a group without a count cannot tell."""
 
 
+@stable_pickle
 class Contrast(NamedTuple):
     """A row of a comparison."""
 

@@ -10,11 +10,13 @@ import numpy as np
 
 from gpufpm.model.arrow import from_numpy, from_objects
 from gpufpm.model.jagged import Array
+from gpufpm.pickles import stable_pickle
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 
+@stable_pickle
 @dataclass(frozen=True, eq=False)
 class Positions:
     """Where baskets stood in the data that was read. A range takes no memory."""
@@ -42,6 +44,7 @@ class Positions:
         return from_numpy(self.to_numpy())
 
 
+@stable_pickle
 @dataclass(frozen=True, eq=False)
 class KeyColumns:
     """Keys stay in Arrow until they are asked for. Several columns are the fields of a struct."""

@@ -11,6 +11,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from gpufpm.pickles import stable_pickle
+
 Array = NDArray[Any]
 Rows = slice | Array
 
@@ -46,6 +48,7 @@ def spans(offsets: Array, most: int) -> Iterator[tuple[int, int]]:
         start = stop
 
 
+@stable_pickle
 @dataclass(frozen=True, eq=False)
 class Jagged:
     """Row i is `values[offsets[i]:offsets[i + 1]]`. Offsets are int64 and start at zero."""

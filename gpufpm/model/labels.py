@@ -19,6 +19,7 @@ import numpy as np
 from gpufpm.errors import OptionError, OutputError
 from gpufpm.model.arrow import from_numpy, from_strings
 from gpufpm.model.jagged import Array, Jagged, spans
+from gpufpm.pickles import Reduced, reduced
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -96,8 +97,8 @@ class Labels(Sequence[Hashable]):
     def __repr__(self) -> str:
         return f"<Labels: {len(self):,}>"
 
-    def __reduce__(self) -> tuple[type[Labels], tuple[tuple[Hashable, ...]]]:
-        return Labels, (self._labels,)
+    def __reduce__(self) -> Reduced:
+        return reduced("Labels", ("ordered",), [self._labels])
 
     @property
     def code_dtype(self) -> np.dtype[Any]:

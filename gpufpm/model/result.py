@@ -19,6 +19,7 @@ from gpufpm.model.labels import Labels
 from gpufpm.options.checks import Check, one_of, switch
 from gpufpm.options.mining import Target as Target
 from gpufpm.options.selecting import Criteria, check_filter
+from gpufpm.pickles import stable_pickle
 
 if TYPE_CHECKING:
     from gpufpm.statistics.families import Family
@@ -28,6 +29,7 @@ _ROWS_RANKED_AT_ONCE = 1 << 16
 _FACTS_OF_A_BATCH = ("found", "device", "seconds", "launches")
 
 
+@stable_pickle
 class Launch(NamedTuple):
     """One launch of the search kernel or, in the GPU shape, the rounds of about as long."""
 
@@ -38,6 +40,7 @@ class Launch(NamedTuple):
     seconds: float
 
 
+@stable_pickle
 @dataclass(frozen=True, kw_only=True)
 class Run:
     """The facts of the run that gave a result."""

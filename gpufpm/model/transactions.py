@@ -110,9 +110,6 @@ class Transactions(Collection[tuple[Hashable, ...]]):
             facts.append(f"{len(self.group_labels):,} groups")
         return f"<Transactions: {', '.join(facts)}>"
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"bins": {}} | state)
-
     @property
     def ids(self) -> Array:
         """Each basket's key in the long layout (a tuple for several columns), or its position."""

@@ -16,9 +16,10 @@ from gpufpm.options.checks import several
 from gpufpm.options.selecting import check_rule_options
 from gpufpm.rules.from_columns import SIDES, frame_names, is_frame, sets_of_frame
 from gpufpm.rules.recounting import Counter
+from gpufpm.rules.rule import Rule
 from gpufpm.rules.significance import corrected, with_p_values
 from gpufpm.rules.subsets import SubsetCounts
-from gpufpm.rules.table import Rule, Rules
+from gpufpm.rules.table import Rules
 from gpufpm.rules.valuing import with_values
 from gpufpm.statistics.families import Family, ListFamily
 

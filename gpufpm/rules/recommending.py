@@ -23,6 +23,7 @@ from gpufpm.model.display import fitted, number_texts
 from gpufpm.model.ids import Ids, KeyColumns, Positions
 from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
 from gpufpm.model.result import Result
+from gpufpm.pickles import stable_pickle
 from gpufpm.reading.entries import Entries, clean_label
 from gpufpm.reading.reader import read
 from gpufpm.rules.bitmaps import ItemBitmaps, add_bits, bitmap_of, bits_of
@@ -43,12 +44,14 @@ _PRINTED_ITEMS = 10
 _LISTS_AT_ONCE = 1 << 14
 
 
+@stable_pickle
 class Recommendation(NamedTuple):
     item: Hashable
     score: float
     rule: Rule
 
 
+@stable_pickle
 @dataclass(frozen=True, eq=False, repr=False)
 class Recommendations(Sequence[list[Recommendation]]):
     """For each basket, a list of `(item, score, rule)`, the best first."""

@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 from gpufpm.model.collection import Cells
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.labels import Labels
+from gpufpm.pickles import stable_pickle
 
 
+@stable_pickle
 class Rule(NamedTuple):
     """One row of `Rules`. Any further column, such as `improvement`, is a field after these."""
 
@@ -47,10 +49,13 @@ def rules_from(table: Mapping[str, Cells], labels: Labels) -> Iterator[Rule]:
 def _kind(fields: tuple[str, ...]) -> type[Rule]:
     if fields == Rule._fields:
         return Rule
-    members = {"__slots__": (), "__reduce__": lambda rule: (_rule, (fields, tuple(rule)))}
-    return type("Rule", (namedtuple("Rule", fields), Rule), members)
+    return stable_pickle(type("Rule", (namedtuple("Rule", fields), Rule), {"__slots__": ()}))
+
+
+def rule_with(**fields: Any) -> Rule:
+    return _rule(tuple(fields), tuple(fields.values()))
 
 
 def _rule(fields: tuple[str, ...], values: tuple[Any, ...]) -> Rule:
-    """Pickles name this function, since their class is made on demand."""
+    """Pickles of version 0 call this by its name."""
     return _kind(fields)(*values)

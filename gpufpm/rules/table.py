@@ -22,8 +22,7 @@ from gpufpm.options.selecting import OF_RULES, RULE_COLUMNS, Criteria
 from gpufpm.rules.advice import require_shorter_rules
 from gpufpm.rules.measures import Counts, measures
 from gpufpm.rules.recommending import Offers, Recommendations
-from gpufpm.rules.rule import Rule as Rule  # pickles of release 1.0.0 look for it here
-from gpufpm.rules.rule import rules_from
+from gpufpm.rules.rule import Rule, rules_from
 from gpufpm.rules.sides import Sides
 from gpufpm.rules.sieve import Sieve, on_measures
 from gpufpm.rules.significance import corrected, is_whole, needs_every_rule, require_family
@@ -73,14 +72,6 @@ class Rules(Result[Rule]):
 
     def __repr__(self) -> str:
         return f"<Rules: {len(self):,} from {self.run.transactions:,} transactions>"
-
-    @property
-    def p_value(self) -> Array | None:
-        return self.further.get("p_value")
-
-    @property
-    def adjusted_p_value(self) -> Array | None:
-        return self.further.get("adjusted_p_value")
 
     def measure(self, name: str) -> Array:
         """One column of numbers, such as "lift"."""

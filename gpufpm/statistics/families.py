@@ -21,11 +21,13 @@ import numpy as np
 
 from gpufpm.errors import InputError
 from gpufpm.model.jagged import Array
+from gpufpm.pickles import stable_pickle
 
 _EXACT_SIZES = 3  # larger subsets are bounded from these, so that a family fits in a short cell
 _LEAST_SHARE = 1e-300  # its inverse is still a float
 
 
+@stable_pickle
 class Scope(NamedTuple):
     """What the options allow a set to hold."""
 
@@ -38,6 +40,7 @@ class Scope(NamedTuple):
 ANY_SET = Scope()
 
 
+@stable_pickle
 @dataclass(frozen=True)
 class ListFamily:
     """Rules that were chosen without a look at the data. Each has an equal share."""
@@ -48,6 +51,7 @@ class ListFamily:
         return f"rules {self.rules}"
 
 
+@stable_pickle
 @dataclass(frozen=True)
 class SearchFamily:
     """Every itemset or rule that a search of some baskets could have reported."""

@@ -114,5 +114,5 @@ def test_given_rules_are_their_own_family(correction):
     rules = gpufpm.find_rules(BASKETS[:75], min_count=4, min_confidence=0.5)
     held_out = gpufpm.measure_rules(rules, BASKETS[75:], correction=correction)
     raw = [rule_oracle.fisher(*rule[2:5], 75) for rule in held_out]
-    np.testing.assert_allclose(held_out.p_value, raw, rtol=1e-10)
-    np.testing.assert_allclose(held_out.adjusted_p_value, ADJUST[correction](raw), rtol=1e-10)
+    np.testing.assert_allclose(held_out["p_value"], raw, rtol=1e-10)
+    np.testing.assert_allclose(held_out["adjusted_p_value"], ADJUST[correction](raw), rtol=1e-10)

@@ -1,0 +1,73 @@
+"""Opens pickles, and brings those of earlier releases up to date.
+
+Releases 1.0.0 and 1.1.0 wrote version 0: Python's plain form, which names the module of each class
+and sets its fields. Those names must stay importable. The samples in tests/saved/ use them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from gpufpm.errors import InputError
+from gpufpm.pickles import VERSION
+
+State = dict[str, Any]
+"""The fields of an object, by name."""
+
+BUILDERS = {
+    "Amounts": "model.amounts.Amounts",
+    "Cause": "explosions.Cause",
+    "Comparison": "model.comparison.Comparison",
+    "Contrast": "model.comparison.Contrast",
+    "Explorer": "output.html.Explorer",
+    "Itemsets": "model.itemsets.Itemsets",
+    "Jagged": "model.jagged.Jagged",
+    "KeyColumns": "model.ids.KeyColumns",
+    "Labels": "model.labels.Labels",
+    "Launch": "model.result.Launch",
+    "ListFamily": "statistics.families.ListFamily",
+    "Overview": "overview.Overview",
+    "Positions": "model.ids.Positions",
+    "Recommendation": "rules.recommending.Recommendation",
+    "Recommendations": "rules.recommending.Recommendations",
+    "Rule": "rules.rule.rule_with",
+    "Rules": "rules.table.Rules",
+    "Run": "model.result.Run",
+    "Rung": "overview.Rung",
+    "Scan": "reading.scan.Scan",
+    "Scope": "statistics.families.Scope",
+    "SearchFamily": "statistics.families.SearchFamily",
+    "Transactions": "model.transactions.Transactions",
+}
+"""For each kind, what takes its fields as keywords. Pickles hold the keys, so never change one."""
+
+
+def restored(kind: str, version: int, state: State) -> Any:
+    if version > VERSION or kind not in BUILDERS:
+        raise InputError(f"this pickle of {kind} is from a later release: upgrade gpufpm")
+    for migration in _MIGRATIONS[version:]:
+        state = migration(kind, state)
+    return _builder(kind)(**state)
+
+
+@cache
+def _builder(kind: str) -> Any:
+    module, _, name = BUILDERS[kind].rpartition(".")
+    return getattr(import_module(f"gpufpm.{module}"), name)
+
+
+def _from_version_0(kind: str, state: State) -> State:
+    """Only tables come here. The other kinds have the same fields as then, or more."""
+    # Release 1.0.0 pickled caches and links to the data, and had a field for each p-value.
+    tests = {name: state.get(name) for name in ("p_value", "adjusted_p_value")}
+    state = {name: state[name] for name in state.keys() - {"_offers", "recount", *tests}}
+    if further := {name: cells for name, cells in tests.items() if cells is not None}:
+        state["further"] = further
+    return state
+
+
+_MIGRATIONS: list[Callable[[str, State], State]] = [_from_version_0]
+"""Each takes the fields of its version to those of the next."""
