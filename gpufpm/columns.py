@@ -6,7 +6,7 @@ frames, files and the terminal then pick it up.
 
 import math
 from collections.abc import Collection, Iterable, Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from gpufpm.errors import InputError
 
@@ -104,7 +104,9 @@ COMPARISONS = Schema(
     facts=_FACTS | {"groups": 3, "group_sizes": 3},
 )
 
-BASKET_COLUMNS = ("id", "items", "weight", "values", "group", "gpufpm_baskets")
+FURTHER_OF_BASKETS: dict[str, Literal["labels", "numbers"]] = {}
+"""Columns of `Transactions.further`, which holds them as `Categories` or as an array."""
+BASKET_COLUMNS = ("id", "items", "weight", "values", "group", *FURTHER_OF_BASKETS, "gpufpm_baskets")
 """Of saved baskets. The last tells them from other tables, and holds the format version."""
 BASKETS_VERSION = 2
 

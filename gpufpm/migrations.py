@@ -7,6 +7,7 @@ and sets its fields. Those names must stay importable. The samples in tests/save
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -19,6 +20,7 @@ State = dict[str, Any]
 
 BUILDERS = {
     "Amounts": "model.amounts.Amounts",
+    "Categories": "model.categories.Categories",
     "Cause": "explosions.Cause",
     "Comparison": "model.comparison.Comparison",
     "Contrast": "model.comparison.Contrast",
@@ -31,6 +33,7 @@ BUILDERS = {
     "ListFamily": "statistics.families.ListFamily",
     "Overview": "overview.Overview",
     "Positions": "model.ids.Positions",
+    "Reasons": "rules.recommending.Reasons",
     "Recommendation": "rules.recommending.Recommendation",
     "Recommendations": "rules.recommending.Recommendations",
     "Rule": "rules.rule.rule_with",
@@ -40,6 +43,7 @@ BUILDERS = {
     "Scan": "reading.scan.Scan",
     "Scope": "statistics.families.Scope",
     "SearchFamily": "statistics.families.SearchFamily",
+    "SharedSets": "model.shared_sets.SharedSets",
     "Transactions": "model.transactions.Transactions",
 }
 """For each kind, what takes its fields as keywords. Pickles hold the keys, so never change one."""
@@ -66,6 +70,15 @@ def _from_version_0(kind: str, state: State) -> State:
     state = {name: state[name] for name in state.keys() - {"_offers", "recount", *tests}}
     if further := {name: cells for name, cells in tests.items() if cells is not None}:
         state["further"] = further
+    if kind == "Rules":  # each rule had copies of its sides, and their counts
+        for side in "antecedent", "consequent":
+            sets, counts = state[f"{side}s"], state.pop(f"{side}_counts")
+            state[f"{side}s"] = _builder("SharedSets").of(sets, counts)
+    if kind == "Recommendations":  # it was no table
+        items, rules = state["_items"], state["_rules"]
+        reasons = _builder("Reasons")(replace(items, values=state["_reasons"]), rules)
+        own = {"by": state["_by"], "origins": state.get("_origins")}
+        return {"items": items, "reasons": reasons, "labels": rules.labels, **own}
     return state
 
 

@@ -11,13 +11,14 @@ from gpufpm.errors import OptionError, optional_module
 from gpufpm.memory import require_memory
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.result import best_of
-from gpufpm.options import positive_integer
+from gpufpm.options.checks import positive_integer
 from gpufpm.output.captions import Captions
 from gpufpm.output.files import FilePath, replacing
 from gpufpm.overview import Overview, commonest, info
 from gpufpm.reading.reader import read
 from gpufpm.rules.from_columns import as_result
-from gpufpm.rules.table import Rule, Rules
+from gpufpm.rules.rule import Rule
+from gpufpm.rules.table import Rules
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -146,7 +147,9 @@ class _Graph:
     def __init__(self, rules: Rules, top: int, by: str) -> None:
         self._by = rules._ranking(by)
         self._rules = best = best_of([rules], top, self._by)
-        self._sides = _Side(best, best.antecedents), _Side(best, best.consequents)
+        self._sides = [
+            _Side(best, sets.expanded()) for sets in (best.antecedents, best.consequents)
+        ]
         self.width = _GRAPH_INCHES + sum(side.captions.inches for side in self._sides)
         self.height = _height(max(1.5 * len(best), *(len(side.ticks) for side in self._sides)))
 

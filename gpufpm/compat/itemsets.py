@@ -14,7 +14,7 @@ from gpufpm.mining import Mining
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.transactions import Transactions
-from gpufpm.options import check_options
+from gpufpm.options.mining import check_options
 
 _BYTES_A_ROW = 128  # beside its frozenset: the tuple that it is made from, and its places in arrays
 

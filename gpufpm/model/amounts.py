@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gpufpm.errors import InputError
+from gpufpm.model.arrow import from_numpy
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.pickles import stable_pickle
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _DIGITS = 15  # those that a float keeps
 _MOST_DECIMALS = 22  # a float holds no higher power of ten exactly
@@ -49,6 +54,16 @@ class Amounts:
 
     def floats(self) -> Jagged:
         return Jagged(self.worth(self.units.values), self.units.offsets)
+
+    def to_numpy(self) -> Array:
+        """For each row, a tuple of floats."""
+        return np.fromiter(self.floats().tuples(), object, len(self.units))
+
+    def to_arrow(self) -> pa.Array:
+        import pyarrow as pa
+
+        floats = self.floats()
+        return pa.LargeListArray.from_arrays(from_numpy(floats.offsets), from_numpy(floats.values))
 
     def totals(self) -> Array:
         """Of each row, as floats."""

@@ -1,4 +1,8 @@
-"""What baskets, itemsets and rules have in common: they are tables, and behave as collections."""
+"""The one table, of which baskets, itemsets, rules, comparisons and recommendations are kinds.
+
+Taking rows, joining, printing, frames and pickling are written here, against the forms of
+column_types.py. A kind names its columns, and says what a row is to someone who iterates.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, fields, replace
-from itertools import chain
+from itertools import pairwise
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
 
@@ -16,9 +20,22 @@ from gpufpm import _unpickle
 from gpufpm.columns import FURTHER
 from gpufpm.errors import NoColumnError, optional_module
 from gpufpm.memory import require_memory
-from gpufpm.model.arrow import arrow_text, from_numpy, from_objects
+from gpufpm.model.arrow import arrow_text, from_objects
+from gpufpm.model.column_types import (
+    Cells,
+    Held,
+    arrow_bytes,
+    as_arrow,
+    as_numpy,
+    joined,
+    plain,
+    same,
+    sliced,
+    tuple_bytes,
+)
 from gpufpm.model.jagged import Array, Jagged, Rows, spans
 from gpufpm.model.labels import Labels
+from gpufpm.model.shared_sets import SetColumn, SharedSets, each_set, item_total
 from gpufpm.pickles import Reduced, reduced
 
 if TYPE_CHECKING:
@@ -30,13 +47,11 @@ if TYPE_CHECKING:
     Row = typing_extensions.TypeVar("Row", default=Any)
 else:
     Row = TypeVar("Row")
-Cells = Jagged | Array
-"""A column: sets of items as rows of codes, or numbers."""
 
 _VALUES_AT_ONCE = 1 << 16
+_SHARING_ROWS_AT_ONCE = 1 << 13
 _PRINTED_ROWS = 10
 _NOTEBOOK_ROWS = 20
-_TUPLE_BYTES = 80  # with its place in a list and in a frame, and without its labels
 _IN_PARTS = "take a part first, with a slice or `filter`"
 
 
@@ -48,14 +63,16 @@ class Collection(ABC, Generic[Row]):
     overrides `_names` and `_numbers` if it computes others from them.
     """
 
-    further: Mapping[str, Array] = field(default_factory=dict, kw_only=True)
-    """The columns that only some tables of this kind have."""
+    further: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
+    """The columns that only some tables of this kind have, in any form of `Held`."""
     added: Mapping[str, Array] = field(default_factory=dict, kw_only=True)
     """Those that a user added to a frame or a file. They follow their rows into frames and files,
     and play no part in anything else."""
 
     _stored: ClassVar[Mapping[str, str]]
-    """For each column that is kept, the field that holds it. A column of sets comes first."""
+    """For each column that is kept, the field that holds it or None. Sets of items come first."""
+    _sorts_items: ClassVar[bool] = True
+    """Whether the codes of a set ascend. If not, their order is kept, and they are int32."""
     _unsaved: ClassVar[tuple[str, ...]] = ()
     """Fields that reach into the data or a device. Copies share them, and pickles lack them."""
 
@@ -70,20 +87,30 @@ class Collection(ABC, Generic[Row]):
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
-        """One or more batches of one run, joined."""
+        """The rows of one or more tables with the same columns. The rest is as in the last."""
         if len(parts) == 1:
             return parts[0]
-        require_memory(sum(part.nbytes for part in parts), "joining the batches", _IN_PARTS)
+        last, labels = parts[-1], parts[-1].labels
+        if any(part.labels is not labels for part in parts):
+            labels, tables = Labels.unite([part.labels for part in parts])
+            dtype = labels.code_dtype if cls._sorts_items else np.int32
+            pairs = zip(parts, tables, strict=True)
+            parts = [part._recoded(table.astype(dtype)) for part, table in pairs]
         kept = [part._kept() for part in parts]
-        joined = {name: _joined([columns[name] for columns in kept]) for name in kept[0]}
-        return parts[-1]._holding(joined)
+        whole = {name: joined([columns[name] for columns in kept]) for name in kept[0]}
+        changes: dict[str, Any] = {**last._fields(whole), "labels": labels}
+        return replace(last, **changes)
 
     def __len__(self) -> int:
         return len(self._leading)
 
     def __iter__(self) -> Iterator[Row]:
-        for start, stop in spans(self._leading.offsets, _VALUES_AT_ONCE):
-            yield from self[start:stop]._rows()
+        if isinstance(self._leading, Jagged):
+            runs = spans(self._leading.offsets, _VALUES_AT_ONCE)
+        else:
+            runs = pairwise([*range(0, len(self), _SHARING_ROWS_AT_ONCE), len(self)])
+        for start, stop in runs:
+            yield from self._slice(start, stop)._rows()
 
     @overload
     def __getitem__(self, key: int) -> Row: ...
@@ -99,14 +126,13 @@ class Collection(ABC, Generic[Row]):
             if not -len(self) <= int(key) < len(self):
                 raise IndexError(f"there is no row {key} among {len(self):,}")
             row = int(key) % len(self)
-            return next(self[row : row + 1]._rows())
+            return next(self._slice(row, row + 1)._rows())
         if not isinstance(key, slice):
             return self.take(key)
         start, stop, step = key.indices(len(self))
         if step != 1:
             return self.take(np.arange(start, stop, step))
-        kept, stop = self._kept(), max(start, stop)
-        return self._holding({name: _sliced(cells, start, stop) for name, cells in kept.items()})
+        return self._slice(start, max(start, stop))
 
     def __str__(self) -> str:
         from gpufpm.model.display import text_table
@@ -154,35 +180,38 @@ class Collection(ABC, Generic[Row]):
             return False
         if set(self._names()) != set(other._names()):
             return False
-        require_memory(4 * self.nbytes + 48 * len(self), "comparing the rows", _IN_PARTS)
+        require_memory(4 * self._expanded_bytes + 48 * len(self), "comparing the rows", _IN_PARTS)
         codes: dict[Hashable, int] = {}
         mine, theirs = self._comparable(codes), other._comparable(codes)
-        return all(_same(mine._column(name), theirs._column(name)) for name in self._names())
+        return all(same(mine._held(name), theirs._held(name)) for name in self._names())
 
     def to_arrow(self) -> pa.Table:
         """A table in which sets are lists of dictionary-encoded labels."""
         import pyarrow as pa
 
-        require_memory(8 * len(self) * len(self._names()), "the table", _IN_PARTS)
-        columns = [*map(self._arrow, self._names()), *map(from_objects, self.added.values())]
+        copied = sum(arrow_bytes(column, self.labels) for column in self._kept().values())
+        require_memory(copied + 8 * len(self) * len(self._names()), "the table", _IN_PARTS)
+        columns = [as_arrow(column, self.labels) for column in self._held_columns().values()]
+        columns += map(from_objects, self.added.values())
         return pa.Table.from_arrays(columns, list(map(arrow_text, [*self._names(), *self.added])))
 
     def to_pandas(self) -> pd.DataFrame:
         """A frame in which sets are tuples of labels."""
         pandas = optional_module("pandas", "gpufpm[pandas]")
-        needed = sum(map(_object_bytes, self._sets())) + 16 * len(self) * len(self._names())
+        needed = sum(map(tuple_bytes, self._sets())) + 16 * len(self) * len(self._names())
         require_memory(needed, "the frame", f"use `to_arrow`, or {_IN_PARTS}")
-        return pandas.DataFrame(
-            {
-                name: self._tuples(cells) if isinstance(cells, Jagged) else cells
-                for name, cells in {**self._columns(), **self.added}.items()
-            }
-        )
+        held = {**self._held_columns(), **self.added}
+        arrays = {name: as_numpy(column, self.labels) for name, column in held.items()}
+        try:
+            return pandas.DataFrame(arrays)
+        except UnicodeError:  # pandas keeps text in Arrow, which has no lone surrogates
+            series = {name: pandas.Series(each, dtype=each.dtype) for name, each in arrays.items()}
+            return pandas.DataFrame(series)
 
     def to_polars(self) -> pl.DataFrame:
         """A frame in which sets are lists of labels."""
         polars = optional_module("polars", "polars")
-        values = sum(len(sets.values) for sets in self._sets())
+        values = sum(map(item_total, self._sets()))
         needed = 16 * values + 16 * len(self) * len(self._names())
         require_memory(needed, "the frame", f"use `to_arrow`, or {_IN_PARTS}")
         frame: pl.DataFrame = polars.from_arrow(self.to_arrow())
@@ -209,47 +238,75 @@ class Collection(ABC, Generic[Row]):
 
     def _names(self) -> list[str]:
         """Of every column, in their order."""
-        return [*self._stored, *self.further]
+        return [name for name in self._kept() if name not in self.added]
+
+    def _held(self, name: str) -> Held:
+        """A column as it is kept, or else computed."""
+        column = self._kept().get(name)
+        return self._numbers(name) if column is None or isinstance(column, np.ndarray) else column
+
+    def _held_columns(self) -> dict[str, Held]:
+        return {name: self._held(name) for name in self._names()}
 
     def _column(self, name: str) -> Cells:
-        sets = self._kept().get(name)
-        return sets if isinstance(sets, Jagged) else self._numbers(name)
+        return plain(self._held(name))
+
+    def _columns(self) -> dict[str, Cells]:
+        return {name: plain(column) for name, column in self._held_columns().items()}
 
     def _numbers(self, name: str, rows: Rows = slice(None)) -> Array:
         stored = self.further[name] if name in self.further else getattr(self, self._stored[name])
         numbers: Array = stored[rows]
         return numbers
 
-    def _arrow(self, name: str) -> pa.Array | pa.ChunkedArray:
-        cells = self._column(name)
-        return self.labels.list_column(cells) if isinstance(cells, Jagged) else from_numpy(cells)
-
-    def _columns(self) -> dict[str, Cells]:
-        return {name: self._column(name) for name in self._names()}
-
-    def _with(self, **columns: Array) -> Self:
+    def _with(self, **columns: Held) -> Self:
         """With these further columns too, in an order that does not depend on their history."""
         further = {**self.further, **columns}
         return replace(self, further={n: further[n] for n in (*FURTHER, *further) if n in further})
 
-    def _kept(self) -> dict[str, Cells]:
+    def _kept(self) -> dict[str, Held]:
+        """The columns that take memory."""
         stored = {name: getattr(self, home) for name, home in self._stored.items()}
-        return {**stored, **self.further, **self.added}
+        present = {name: column for name, column in stored.items() if column is not None}
+        return {**present, **self.further, **self.added}
 
-    def _holding(self, kept: Mapping[str, Cells]) -> Self:
-        """The same kind of table with other rows."""
-        changes: dict[str, Any] = {home: kept[name] for name, home in self._stored.items()}
+    def _fields(self, kept: Mapping[str, Any]) -> dict[str, Any]:
+        """The reverse of `_kept`."""
+        changes = {home: kept.get(name) for name, home in self._stored.items()}
         changes["further"] = {name: kept[name] for name in self.further}
         changes["added"] = {name: kept[name] for name in self.added}
-        return replace(self, **changes)
+        return changes
+
+    def _holding(self, kept: Mapping[str, Held]) -> Self:
+        """The same kind of table with other rows."""
+        return replace(self, **self._fields(kept))
+
+    def _slice(self, start: int, stop: int) -> Self:
+        kept = self._kept()
+        return self._holding({name: sliced(column, start, stop) for name, column in kept.items()})
+
+    def _trimmed(self) -> Self:
+        """The same rows, which no longer keep the sets of other rows in memory."""
+        return self._holding(
+            {
+                name: column.trimmed() if isinstance(column, SharedSets) else column
+                for name, column in self._kept().items()
+            }
+        )
 
     @property
-    def _leading(self) -> Jagged:
-        sets: Jagged = getattr(self, next(iter(self._stored.values())))
+    def _leading(self) -> SetColumn:
+        sets: SetColumn = getattr(self, next(iter(self._stored.values())))
         return sets
 
-    def _sets(self) -> list[Jagged]:
-        return [cells for cells in self._kept().values() if isinstance(cells, Jagged)]
+    def _sets(self) -> list[SetColumn]:
+        return [column for column in self._kept().values() if isinstance(column, SetColumn)]
+
+    @property
+    def _expanded_bytes(self) -> int:
+        """`nbytes`, once each row has copies of its sets."""
+        shared = (sets for sets in self._sets() if isinstance(sets, SharedSets))
+        return self.nbytes + sum(arrow_bytes(sets, self.labels) for sets in shared)
 
     def _array(self, name: str) -> Array:
         if name in self.added:
@@ -257,16 +314,12 @@ class Collection(ABC, Generic[Row]):
         if name not in self._names():
             names = ", ".join(self._names())
             raise NoColumnError(f"no column is named {name!r}; there are {names}")
-        cells = self._column(name)
-        if isinstance(cells, Jagged):
-            require_memory(_object_bytes(cells), f"the column {name}", _IN_PARTS)
-            return self._tuples(cells)
-        return cells.copy() if name in self._kept() else cells
-
-    def _tuples(self, sets: Jagged) -> Array:
-        runs = spans(sets.offsets, _VALUES_AT_ONCE)
-        rows = chain.from_iterable(self.labels.decode(sets.slice(*run)) for run in runs)
-        return np.fromiter(rows, object, len(sets))
+        column = self._held(name)
+        if isinstance(column, SetColumn):
+            require_memory(tuple_bytes(column), f"the column {name}", _IN_PARTS)
+        if isinstance(column, np.ndarray) and name in self._kept():
+            return column.copy()
+        return as_numpy(column, self.labels)
 
     def _comparable(self, codes: dict[Hashable, int]) -> Self:
         """With sets in `codes`, to which new labels are added. Its own labels no longer apply."""
@@ -275,26 +328,33 @@ class Collection(ABC, Generic[Row]):
 
     def _recoded(self, table: Array) -> Self:
         """With `table[code]` for each code."""
-        return self._holding(
-            {
-                name: cells.map(table).sort_rows() if isinstance(cells, Jagged) else cells
-                for name, cells in self._kept().items()
-            }
-        )
+        kept = self._kept()
+        for name, sets in kept.items():
+            if isinstance(sets, SharedSets):
+                kept[name] = sets.recoded(table)
+            elif isinstance(sets, Jagged):
+                kept[name] = sets.map(table).sort_rows() if self._sorts_items else sets.map(table)
+        return self._holding(kept)
 
-    def _rows_of(self, sets: Jagged, items: object) -> Array:
-        """The indices of the rows of `sets` that are these labels, or this one, in any order."""
+    def _rows_of(self, column: SetColumn, items: object) -> Array:
+        """The indices of the rows of `column` that are these labels, or this one, in any order."""
         several = isinstance(items, tuple | list | set | frozenset)
         labels: Any = items if several else [items]
         if not all(isinstance(label, Hashable) for label in labels):
             return np.empty(0, np.int64)
         codes = set(self.labels.find(labels).tolist())
-        rows = np.flatnonzero(sets.lengths == len(codes))
         wanted = np.zeros(len(self.labels) + 1, bool)
         wanted[list(codes)] = True
-        for position in range(len(codes)):
-            rows = rows[wanted[sets.values[sets.offsets[rows] + position]]]
-        return rows
+
+        def matches(sets: Jagged) -> Array:
+            rows = np.flatnonzero(sets.lengths == len(codes))
+            for position in range(len(codes)):
+                rows = rows[wanted[sets.values[sets.offsets[rows] + position]]]
+            flags = np.zeros(len(sets), bool)
+            flags[rows] = True
+            return flags
+
+        return np.flatnonzero(each_set(column, matches))
 
 
 def _indices(rows: Any, size: int) -> Array:
@@ -306,21 +366,3 @@ def _indices(rows: Any, size: int) -> Array:
             raise IndexError(f"there are {len(given):,} flags for {size:,} rows")
         return np.flatnonzero(given)
     return given.astype(np.intp, copy=False)
-
-
-def _sliced(cells: Cells, start: int, stop: int) -> Cells:
-    return cells.slice(start, stop) if isinstance(cells, Jagged) else cells[start:stop]
-
-
-def _joined(parts: list[Any]) -> Cells:
-    return Jagged.concatenate(parts) if isinstance(parts[0], Jagged) else np.concatenate(parts)
-
-
-def _same(first: Any, second: Any) -> bool:
-    if isinstance(first, Jagged):
-        return _same(first.offsets, second.offsets) and _same(first.values, second.values)
-    return np.array_equal(first, second, equal_nan=first.dtype.kind == "f")
-
-
-def _object_bytes(sets: Jagged) -> int:
-    return _TUPLE_BYTES * len(sets) + 8 * len(sets.values)

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 import numpy as np
 
 from gpufpm.columns import OF_COMPARISONS
-from gpufpm.model.arrow import from_numpy, from_objects
+from gpufpm.model.categories import Categories
+from gpufpm.model.column_types import Held
 from gpufpm.model.jagged import Array, Jagged, Rows
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result, Run
@@ -97,7 +98,7 @@ class Comparison(Result[Contrast]):
             columns = (self._numbers(f"{kind}_{group}").tolist() for group in self.groups)
             return [dict(zip(self.groups, row, strict=True)) for row in zip(*columns, strict=True)]
 
-        others = (self._numbers(name).tolist() for name in ("leader", *OF_COMPARISONS))
+        others = (self[name].tolist() for name in ("leader", *OF_COMPARISONS))
         items = self.labels.decode(self.sets)
         return map(Contrast, items, by_group("count"), by_group("support"), *others)
 
@@ -108,18 +109,16 @@ class Comparison(Result[Contrast]):
     def _number_names(self, *gained: str) -> list[str]:
         return [name for name in super()._number_names(*gained) if name != "leader"]
 
-    def _numbers(self, name: str, rows: Rows = slice(None)) -> Array:
+    def _held(self, name: str) -> Held:
         if name == "leader":
-            return np.fromiter(self.groups, object, len(self.groups))[self.further[name][rows]]
-        for group, size in self.groups.items() if name not in self.further else ():
-            if name == f"support_{group}":
-                return self._numbers(f"count_{group}", rows) / max(size, 1)
-        return super()._numbers(name, rows)
+            return Categories(self.further[name], Labels(self.groups))
+        return super()._held(name)
 
-    def _arrow(self, name: str) -> pa.Array | pa.ChunkedArray:
-        if name == "leader":
-            return from_objects(list(self.groups)).take(from_numpy(self.further[name]))
-        return super()._arrow(name)
+    def _numbers(self, name: str, rows: Rows = slice(None)) -> Array:
+        if name in self.further:
+            return super()._numbers(name, rows)
+        group = next(group for group in self.groups if name == f"support_{group}")
+        return self._numbers(f"count_{group}", rows) / max(self.groups[group], 1)
 
     def _comparable(self, codes: dict[Hashable, int]) -> Comparison:
         """A file knows a group only by its text."""

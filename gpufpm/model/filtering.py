@@ -11,8 +11,9 @@ import numpy as np
 
 from gpufpm.errors import OptionError, warn
 from gpufpm.model.collection import Collection
-from gpufpm.model.jagged import Array, Rows, offsets_of
+from gpufpm.model.jagged import Array, Jagged, Rows, offsets_of
 from gpufpm.model.labels import Labels
+from gpufpm.model.shared_sets import SharedSets
 from gpufpm.options.selecting import Criteria
 
 Condition = Callable[["Candidates"], Array]
@@ -26,10 +27,16 @@ _FEW_CODES = 8  # comparing with each is then faster than a look-up
 class Candidates:
     """The rows of a stretch of a table that are still in question."""
 
-    def __init__(self, table: Collection, stretch: slice) -> None:
-        self._table, self._stretch = table, stretch
+    def __init__(self, table: Collection) -> None:
+        self._table = table
         self._all_sets = table._sets()
         self.sides = range(len(self._all_sets))
+        self._of_shared: dict[tuple[int, Hashable], Array] = {}
+        """Answers for each set of a side's table, which serve every stretch."""
+        self.begin(slice(0, 0))
+
+    def begin(self, stretch: slice) -> None:
+        self._stretch = stretch
         self.rows: Rows = stretch
 
     def keep(self, flags: Array) -> None:
@@ -40,12 +47,25 @@ class Candidates:
         return self._table._numbers(name, self.rows)
 
     def lengths(self, side: int) -> Array:
-        return self._extents(side)[1]
+        sets = self._all_sets[side]
+        if isinstance(sets, SharedSets):
+            return self._looked_up(side, "lengths", lambda table: table.lengths)
+        return _extents(sets, self.rows)[1]
 
     def hold(self, side: int, codes: Array) -> Array:
         """Whether the sets in this column hold one or more of the codes."""
-        sets, first = self._all_sets[side], self._stretch.start
-        start, stop = sets.offsets[first], sets.offsets[self._stretch.stop]
+        sets = self._all_sets[side]
+        if isinstance(sets, Jagged):
+            return self._hold(sets, self._stretch, self.rows, codes)
+
+        def of_table(table: Jagged) -> Array:
+            every = slice(0, len(table))
+            return self._hold(table, every, every, codes)
+
+        return self._looked_up(side, tuple(codes.tolist()), of_table)
+
+    def _hold(self, sets: Jagged, stretch: slice, rows: Rows, codes: Array) -> Array:
+        start, stop = sets.offsets[stretch.start], sets.offsets[stretch.stop]
         values = sets.values[start:stop]
         if len(codes) > _FEW_CODES:
             wanted = np.zeros(len(self._table.labels), bool)
@@ -53,13 +73,25 @@ class Candidates:
             hits = wanted.take(values, mode="clip")
         else:
             hits = reduce(np.logical_or, [values == code for code in codes.tolist() or [-1]])
-        starts, lengths = self._extents(side)
+        starts, lengths = _extents(sets, rows)
         return _any_within(hits, starts - start, lengths)
 
-    def _extents(self, side: int) -> tuple[Array, Array]:
-        offsets = self._all_sets[side].offsets
-        starts = offsets[:-1][self.rows]
-        return starts, offsets[1:][self.rows] - starts
+    def _looked_up(
+        self, side: int, question: Hashable, of_table: Callable[[Jagged], Array]
+    ) -> Array:
+        sets = self._all_sets[side]
+        assert isinstance(sets, SharedSets)
+        if len(sets.table) > len(sets):
+            sets = self._all_sets[side] = sets.trimmed()
+        if (side, question) not in self._of_shared:
+            self._of_shared[side, question] = of_table(sets.table)
+        return self._of_shared[side, question].take(sets.indices[self.rows])
+
+
+def _extents(sets: Jagged, rows: Rows) -> tuple[Array, Array]:
+    """Where these rows start, and their lengths."""
+    starts = sets.offsets[:-1][rows]
+    return starts, sets.offsets[1:][rows] - starts
 
 
 def meeting(table: Collection, conditions: Sequence[Condition]) -> Array:
@@ -67,8 +99,9 @@ def meeting(table: Collection, conditions: Sequence[Condition]) -> Array:
     if not conditions:
         return np.arange(len(table))
     found: list[Any] = [np.empty(0, np.intp)]
+    candidates = Candidates(table)
     for start in range(0, len(table), _ROWS_AT_ONCE):
-        candidates = Candidates(table, slice(start, min(start + _ROWS_AT_ONCE, len(table))))
+        candidates.begin(slice(start, min(start + _ROWS_AT_ONCE, len(table))))
         for condition in conditions:
             candidates.keep(flags := condition(candidates))
             if not flags.any():
@@ -96,8 +129,8 @@ def on_items(labels: Labels, criteria: Criteria) -> Iterator[Condition]:
         yield lambda rows: _lengths(rows) <= longest
     included = labels.require(criteria.include, "include")
     excluded = _known(labels, criteria.exclude)
-    for code in set(included) & set(excluded):
-        raise OptionError(f"{labels[code]!r} is in both `include` and `exclude`")
+    if both := set(included) & set(excluded):
+        raise OptionError(f"{labels[min(both)]!r} is in both `include` and `exclude`")
     for code in included:
         yield partial(_row_holds, np.array([code]))
     if len(excluded):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -76,7 +77,13 @@ Ids = Positions | KeyColumns
 
 
 def joined_ids(parts: Sequence[Ids]) -> Ids:
-    if all(isinstance(part, Positions) for part in parts):
+    places = [part.places for part in parts if isinstance(part, Positions)]
+    if len(places) == len(parts):
+        runs = [each for each in places if isinstance(each, range)]
+        if len(runs) == len(parts) and all(
+            one.stop == other.start for one, other in pairwise(runs)
+        ):
+            return Positions(range(runs[0].start, runs[-1].stop))
         return Positions(np.concatenate([part.to_numpy() for part in parts]))
     import pyarrow as pa
 

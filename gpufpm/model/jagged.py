@@ -48,6 +48,24 @@ def spans(offsets: Array, most: int) -> Iterator[tuple[int, int]]:
         start = stop
 
 
+def by_length(values: Array, starts: Array, lengths: Array) -> Iterator[tuple[Array, Array]]:
+    """`Jagged.by_length` for rows that lie anywhere in `values`."""
+    for length in np.flatnonzero(np.bincount(lengths)):
+        rows = np.flatnonzero(lengths == length)
+        yield rows, _equal_rows(values, starts[rows], int(length))
+
+
+def _equal_rows(values: Array, starts: Array, length: int) -> Array:
+    """The matrix of the rows of this length that start there."""
+    if not length or values.dtype == object or not values.flags.c_contiguous:
+        rows: Array = sliding_window_view(values, length)[starts]
+        return rows
+    # As one opaque element each, rows are copied four times as fast.
+    size = values.itemsize
+    windows = np.ndarray(len(values) - length + 1, f"V{length * size}", values, strides=size)
+    return windows[starts].view(values.dtype).reshape(-1, length)
+
+
 @stable_pickle
 @dataclass(frozen=True, eq=False)
 class Jagged:
@@ -112,8 +130,11 @@ class Jagged:
             return Jagged(self.values.take(_ranges(starts, lengths, offsets)), offsets)
         values = np.empty(offsets[-1], self.values.dtype)
         for first, stop in spans(offsets, _VALUES_AT_ONCE):
-            positions = ranges(starts[first:stop], lengths[first:stop])
-            self.values.take(positions, out=values[offsets[first] : offsets[stop]], mode="clip")
+            some, target = slice(first, stop), values[offsets[first] : offsets[stop]]
+            if (lengths[some] == lengths[first]).all():  # as is usual in a search's answer
+                target[:] = _equal_rows(self.values, starts[some], int(lengths[first])).ravel()
+            else:
+                self.values.take(ranges(starts[some], lengths[some]), out=target, mode="clip")
         return Jagged(values, offsets)
 
     def beside(self, other: Jagged) -> Jagged:
@@ -166,10 +187,7 @@ class Jagged:
 
     def by_length(self) -> Iterator[tuple[Array, Array]]:
         """For each length that occurs, shortest first: the indices of its rows, and the rows."""
-        lengths = self.lengths
-        for length in np.flatnonzero(np.bincount(lengths)):
-            rows = np.flatnonzero(lengths == length)
-            yield rows, sliding_window_view(self.values, int(length))[self.offsets[rows]]
+        return by_length(self.values, self.offsets, self.lengths)
 
     def shortlex_order(self) -> Array:
         """The indices that sort the rows by length, then value by value."""

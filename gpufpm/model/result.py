@@ -12,13 +12,14 @@ import numpy as np
 from gpufpm.columns import COLUMNS, column_named
 from gpufpm.errors import InputError
 from gpufpm.memory import require_memory
-from gpufpm.model.collection import Cells, Collection, Row
+from gpufpm.model.collection import Collection, Row
+from gpufpm.model.column_types import Held
 from gpufpm.model.filtering import meeting, on_items, within
-from gpufpm.model.jagged import Array, Jagged
-from gpufpm.model.labels import Labels
+from gpufpm.model.jagged import Array
+from gpufpm.model.shared_sets import SetColumn
 from gpufpm.options.checks import Check, one_of, switch
-from gpufpm.options.mining import Target as Target
 from gpufpm.options.selecting import Criteria, check_filter
+from gpufpm.options.targets import TargetName
 from gpufpm.pickles import stable_pickle
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ class Run:
 
     transactions: int
     min_count: int
-    target: Target = "frequent"
+    target: TargetName = "frequent"
     min_len: int = 1
     max_len: int | None = None
     top_k: int | None = None
@@ -98,17 +99,16 @@ class Result(Collection[Row]):
                 raise InputError(f"these results cannot be joined, because {difference}")
         ordered = all(part.ordered for part in parts)
         changes: dict[str, Any] = {"ordered": ordered, "run": _shared([part.run for part in parts])}
-        if any(part.labels is not last.labels for part in parts):
-            labels, tables = Labels.unite([part.labels for part in parts])
-            narrow = (table.astype(labels.code_dtype) for table in tables)
-            parts = [part._recoded(table) for part, table in zip(parts, narrow, strict=True)]
-            changes["labels"] = labels
-        is_one_run = "labels" not in changes and changes["run"] is last.run
+        is_one_run = changes["run"] is last.run and all(
+            part.labels is last.labels for part in parts
+        )
         for name in cls._unsaved:  # they reach into the data of one run, whose batches share them
             own = getattr(last, name)
             differs = callable(own) and any(getattr(part, name) is not own for part in parts)
             if differs or not is_one_run:
                 changes[name] = None
+        needed = sum(part.nbytes for part in parts)
+        require_memory(needed, "joining the batches", "take a part first, with a slice or `filter`")
         return replace(super().concatenate(parts), **changes)
 
     def take(self, rows: Array | Sequence[int]) -> Self:
@@ -149,12 +149,12 @@ class Result(Collection[Row]):
         return self.take(self._order(self._ranking(by), ascending))
 
     @cached_property
-    def _remembered_columns(self) -> dict[str, Cells]:
+    def _remembered_columns(self) -> dict[str, Held]:
         """For a caller that wants a few rows again and again: computing theirs takes longer."""
-        return self._columns()
+        return self._held_columns()
 
-    def _holding(self, kept: Mapping[str, Cells]) -> Self:
-        return replace(super()._holding(kept), ordered=True)
+    def _fields(self, kept: Mapping[str, Any]) -> dict[str, Any]:
+        return super()._fields(kept) | {"ordered": True}
 
     def _shown(self, rows: int) -> tuple[Self, str]:
         if self.ordered:
@@ -188,7 +188,7 @@ class Result(Collection[Row]):
         """Measures first, as messages list them."""
         kept = self._kept()
         names = [
-            name for name in (*self._names(), *gained) if not isinstance(kept.get(name), Jagged)
+            name for name in (*self._names(), *gained) if not isinstance(kept.get(name), SetColumn)
         ]
         return [name for name in dict.fromkeys([*COLUMNS, *names]) if name in names]
 
@@ -199,16 +199,17 @@ class Result(Collection[Row]):
 
     def _key(self, name: str, ascending: bool | None = None) -> Array:
         """Numbers that are lowest for the rows that come first. NaN comes last."""
-        cells = self._column(name)
-        if isinstance(cells, Jagged):
+        cells = self._held(name)
+        if isinstance(cells, SetColumn):
             return cells.shortlex_ranks()
+        assert isinstance(cells, np.ndarray)
         lowest_first = column_named(name).low_is_best if ascending is None else ascending
         return cells if lowest_first else -cells
 
     def _order(self, by: str, ascending: bool | None = None) -> Array:
         *names, last = dict.fromkeys([by, *self._sort_keys])
-        sets = self._column(last)
-        assert isinstance(sets, Jagged)
+        sets = self._held(last)
+        assert isinstance(sets, SetColumn)
         order = sets.shortlex_order()
         for name in reversed(names):
             key = self._key(name, ascending if name == by else None)[order]

@@ -5,36 +5,31 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from gpufpm.errors import InputError, OptionError
-from gpufpm.memory import require_memory
 from gpufpm.model.amounts import Amounts
-from gpufpm.model.arrow import from_numpy, from_objects
-from gpufpm.model.collection import Cells, Collection
-from gpufpm.model.ids import Ids, KeyColumns, Positions, joined_ids
+from gpufpm.model.categories import Categories
+from gpufpm.model.column_types import Held
 from gpufpm.model.jagged import Array, Jagged, spans
 from gpufpm.model.labels import Labels
+from gpufpm.model.per_basket import PerBasket
 from gpufpm.options.checks import several, whole_number
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 MOST_WEIGHT = 2**31 - 1
 """Of all baskets together, since devices count in 32 bits."""
 _VALUES_AT_ONCE = 1 << 18
 _NO_GROUPS = Labels(())
-_CARRIED = {"weight": "weights", "values": "amounts", "group": "group_codes"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Transactions(Collection[tuple[Hashable, ...]]):
+class Transactions(PerBasket[tuple[Hashable, ...]]):
     """Baskets of coded items, as `gpufpm.read` returns them.
 
     Each row of `baskets` holds distinct int32 codes, in any order. What the baskets do not carry
-    is None.
+    is None. Any other column, as `columns.FURTHER_OF_BASKETS` declares it, is in `further`.
     """
 
     baskets: Jagged
@@ -49,12 +44,16 @@ class Transactions(Collection[tuple[Hashable, ...]]):
     group_codes: Array | None = None
     """For each row, its group as an int32 index into `group_labels`."""
     group_labels: Labels = _NO_GROUPS
-    origins: Ids | None = None
-    """What `ids` gives, unless that is 0, 1, 2 and so on."""
     bins: Mapping[Hashable, list[float]] = field(default_factory=dict)
     """The edges of each column that was cut into bins, as the option `bins` takes them."""
 
-    _stored: ClassVar[Mapping[str, str]] = {"items": "baskets"}
+    _stored: ClassVar[Mapping[str, str]] = {
+        "items": "baskets",
+        "id": "origins",
+        "weight": "weights",
+        "values": "amounts",
+        "group": "group_codes",
+    }
 
     def __post_init__(self) -> None:
         if self.weights is not None:
@@ -75,26 +74,21 @@ class Transactions(Collection[tuple[Hashable, ...]]):
     @classmethod
     def concatenate(cls, parts: Sequence[Transactions]) -> Transactions:
         """Several databases as one. A row without a weight counts once."""
-        if len(parts) == 1:
-            return parts[0]
-        labels, tables = Labels.unite([part.labels for part in parts])
-        baskets = [part.baskets.map(table) for part, table in zip(parts, tables, strict=True)]
-        whole = cls(Jagged.concatenate(baskets), labels)
-        if any(part.origins for part in parts):
-            everywhere, starts = whole._ids, np.cumsum([0, *map(len, parts)]).tolist()
-            places = (everywhere[at : at + len(p)] for at, p in zip(starts, parts, strict=False))
-            ids = [part.origins or own for part, own in zip(parts, places, strict=True)]
-            whole = replace(whole, origins=joined_ids(ids))
+        if len(parts) <= 1:
+            return parts[0] if parts else cls(Jagged.empty(), Labels(()))
         if any(part.weights is not None for part in parts):
-            whole = replace(whole, weights=np.concatenate([part._repeats() for part in parts]))
-        if amounts := _of_all([part.amounts for part in parts], "values"):
-            whole = replace(whole, amounts=Amounts.concatenate(amounts, whole.weights))
-        if codes := _of_all([part.group_codes for part in parts], "groups"):
-            groups, tables = Labels.unite([part.group_labels for part in parts])
-            codes = [table[own] for table, own in zip(tables, codes, strict=True)]
-            whole = replace(whole, group_codes=np.concatenate(codes), group_labels=groups)
-        alike = parts and all(part.bins == parts[0].bins for part in parts)
-        return replace(whole, bins=parts[0].bins) if alike else whole
+            parts = [replace(part, weights=part._repeats()) for part in parts]
+        for part in parts:
+            mine, first = part._kept(), parts[0]._kept()
+            if odd := [name for name in mine | first if (name in mine) != (name in first)]:
+                what = f"{odd[0].removesuffix('s')}s"
+                raise InputError(f"only some of the baskets to be joined have {what}")
+        # The unit of the values depends on the weights of the whole, so they are joined last.
+        whole = super().concatenate([replace(part, amounts=None) for part in parts])
+        values = [part.amounts for part in parts if part.amounts]
+        amounts = Amounts.concatenate(values, whole.weights) if values else None
+        bins = whole.bins if all(part.bins == whole.bins for part in parts) else {}
+        return replace(whole, amounts=amounts, bins=bins, doubts=())
 
     def __contains__(self, basket: object) -> bool:
         """Whether some basket is just these labels, in any order."""
@@ -111,11 +105,6 @@ class Transactions(Collection[tuple[Hashable, ...]]):
         return f"<Transactions: {', '.join(facts)}>"
 
     @property
-    def ids(self) -> Array:
-        """Each basket's key in the long layout (a tuple for several columns), or its position."""
-        return self._ids.to_numpy()
-
-    @property
     def groups(self) -> Array | None:
         """Each basket's group."""
         return None if self.group_codes is None else self.group_labels.objects[self.group_codes]
@@ -123,9 +112,7 @@ class Transactions(Collection[tuple[Hashable, ...]]):
     @property
     def values(self) -> Array | None:
         """For each basket, a tuple of the values of its items."""
-        if self.amounts is None:
-            return None
-        return np.fromiter(self.amounts.floats().tuples(), object, len(self))
+        return None if self.amounts is None else self.amounts.to_numpy()
 
     @property
     def total_weight(self) -> int:
@@ -168,76 +155,32 @@ class Transactions(Collection[tuple[Hashable, ...]]):
         one, other = (replace(self, weights=share).take(share > 0) for share in shares)
         return one, other
 
-    def equals(self, other: object) -> bool:
-        """Whether both hold the same baskets in the same order, with all that they carry.
-
-        Ids are compared where both have keys: a position is no part of a basket.
-        """
-        if not isinstance(other, Transactions) or self._names() != other._names():
-            return False
-        if len(self) != len(other):
-            return False
-        require_memory(4 * self.nbytes, "comparing the rows", "take a part first, with a slice")
-        keyed = isinstance(self.origins, KeyColumns) and isinstance(other.origins, KeyColumns)
-        codes: dict[Hashable, int] = {}
-        pairs = zip(self._contents(codes, keyed), other._contents(codes, keyed), strict=True)
-        return all(np.array_equal(mine, theirs) for mine, theirs in pairs)
-
-    def to_arrow(self) -> pa.Table:
-        """The columns `id` and `items`, and `weight`, `values` and `group` if it has them."""
-        import pyarrow as pa
-
-        require_memory(self.nbytes, "the table", "take a part first, with a slice")
-        columns = {"id": self._ids.to_arrow(), "items": self.labels.list_column(self.baskets)}
-        if self.weights is not None:
-            columns["weight"] = from_numpy(self.weights)
-        if self.amounts:
-            floats = self.amounts.floats()
-            offsets, values = from_numpy(floats.offsets), from_numpy(floats.values)
-            columns["values"] = pa.LargeListArray.from_arrays(offsets, values)
-        if self.group_codes is not None:
-            groups = from_objects(list(self.group_labels))
-            columns["group"] = groups.take(from_numpy(self.group_codes))
-        return pa.Table.from_arrays(list(columns.values()), names=list(columns))
-
-    @property
-    def _ids(self) -> Ids:
-        return self.origins or Positions(range(len(self)))
-
     def _repeats(self) -> Array:
         return np.ones(len(self), np.int64) if self.weights is None else self.weights
-
-    def _contents(self, codes: dict[Hashable, int], keyed: bool) -> Iterator[Array]:
-        """What equal databases have in common, with items in `codes`, to which new ones go."""
-        table = np.array([codes.setdefault(label, len(codes)) for label in self.labels], np.int32)
-        coded = self.baskets.map(table)
-        yield coded.offsets
-        yield coded.sort_rows().values
-        if self.amounts:
-            yield self.amounts.floats().values[np.lexsort((coded.values, coded.row_ids()))]
-        carried = self.weights, self.groups, self.ids if keyed else None
-        yield from (column for column in carried if column is not None)
 
     def _rows(self) -> Iterator[tuple[Hashable, ...]]:
         return iter(self.labels.decode(self.baskets))
 
-    def _names(self) -> list[str]:
-        return list(self._kept())
+    def _kept(self) -> dict[str, Held]:
+        kept = super()._kept()
+        if self.group_codes is not None:
+            kept["group"] = Categories(self.group_codes, self.group_labels)
+        return kept
 
-    def _column(self, name: str) -> Cells:
-        if name == "items":
-            return self.baskets
-        cells: Array = getattr(self, name.removesuffix("s") + "s")
-        return cells
+    def _fields(self, kept: Mapping[str, Any]) -> dict[str, Any]:
+        changes = super()._fields(kept)
+        if groups := kept.get("group"):
+            changes |= {"group_codes": groups.codes, "group_labels": groups.labels}
+        return changes
 
-    def _kept(self) -> dict[str, Any]:
-        carried = {name: getattr(self, home) for name, home in _CARRIED.items()}
-        present = {name: cells for name, cells in carried.items() if cells is not None}
-        return {"id": self._ids, "items": self.baskets} | present
-
-    def _holding(self, kept: Mapping[str, Any]) -> Transactions:
-        carried: dict[str, Any] = {home: kept.get(name) for name, home in _CARRIED.items()}
-        return replace(self, baskets=kept["items"], origins=kept["id"], **carried)
+    def _comparable(self, codes: dict[Hashable, int]) -> Transactions:
+        """The order of the items in a basket is no part of it."""
+        coded = super()._comparable(codes)
+        baskets, amounts = coded.baskets, coded.amounts
+        if amounts:
+            units = amounts.units.values[np.lexsort((baskets.values, baskets.row_ids()))]
+            amounts = replace(amounts, units=Jagged(units, baskets.offsets))
+        return replace(coded, baskets=baskets.sort_rows(), amounts=amounts)
 
 
 def count_codes(baskets: Jagged, codes: int, weights: Array | None = None) -> Array:
@@ -261,14 +204,6 @@ def require_total_weight(total: int) -> None:
             f"the weights add up to {total:,}, and the limit is {MOST_WEIGHT:,}; give them in "
             "a larger unit, such as thousands"
         )
-
-
-def _of_all(carried: Sequence[Any], what: str) -> list[Any]:
-    """What every part carries, or nothing."""
-    present = [each for each in carried if each is not None]
-    if 0 < len(present) < len(carried):
-        raise InputError(f"only some of the baskets to be joined have {what}")
-    return present
 
 
 def _draw(weights: Array, wanted: int, random: np.random.Generator) -> Array:

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from gpufpm.model import result
-    from gpufpm.model.jagged import Array
+TargetName = Literal["frequent", "closed", "maximal", "generators"]
 
 
 @dataclass(frozen=True)
 class Target:
     """Which of the frequent itemsets are wanted."""
 
-    name: result.Target
+    name: TargetName
     noun: str
     """One of its itemsets, for people to read."""
     condensed: bool = False
@@ -37,7 +36,7 @@ class Target:
         """Whether a complete result tells the counts of the frequent sets that it leaves out."""
         return self.condensed and not self.depends_on_threshold
 
-    def absorbing(self, counts: Array, min_count: int) -> Array:
+    def absorbing(self, counts: NDArray[Any], min_count: int) -> NDArray[Any]:
         """For sets of these counts, the least count of a superset that absorbs them."""
         return np.full_like(counts, min_count) if self.depends_on_threshold else counts
 

@@ -19,11 +19,13 @@ from gpufpm.output.cells import csv_cell, json_text, shown
 from gpufpm.output.facts import repeated
 from gpufpm.output.people import Table
 from gpufpm.output.syntax import SYNTAXES
+from gpufpm.pickles import stable_pickle
 
 MOST_ROWS = 250_000
 _LARGEST_EXACT = 2**53  # of the whole numbers in JavaScript
 
 
+@stable_pickle
 @dataclass(frozen=True)
 class Explorer:
     """A page that a notebook shows inline."""

@@ -11,11 +11,13 @@ import numpy as np
 
 from gpufpm.columns import RUN_COLUMN
 from gpufpm.errors import OutputError
+from gpufpm.model.column_types import as_numpy
 from gpufpm.model.comparison import Comparison
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result
+from gpufpm.model.shared_sets import SetColumn, SharedSets, expanded
 from gpufpm.model.transactions import Transactions
 from gpufpm.output.facts import repeated
 from gpufpm.output.syntax import Facts, Parts, Syntax
@@ -95,13 +97,14 @@ class Lines:
         only_numbers = not (isinstance(batch, Comparison) or batch.added)
         device = _device_for(batch, "rows", 0, values) if only_numbers else None
         for part in pieces(batch, _DEVICE_ROWS_AT_ONCE if device else _ENDINGS_AT_ONCE):
-            sets: dict[bytes, Jagged] = {}
+            sets: dict[bytes, SetColumn] = {}
             numbers = {}
-            for name, column in part._columns().items():
-                if isinstance(column, Jagged):
-                    sets[self._syntax.opening(name, first=not sets)] = self._fit(column)
+            for name, column in part._trimmed()._held_columns().items():
+                if isinstance(column, SetColumn):
+                    self._fit(column.table if isinstance(column, SharedSets) else column)
+                    sets[self._syntax.opening(name, first=not sets)] = column
                 else:
-                    numbers[name] = column
+                    numbers[name] = as_numpy(column, part.labels)
             ending = self._syntax.ending(numbers, part.added, facts)
             if device and _suits(device, self._texts(b""), sets.values()):
                 from gpufpm.output.device_rows import spell_rows_on
@@ -109,7 +112,7 @@ class Lines:
                 parts: list[Any] = [*chain(*sets.items()), *ending]
                 yield from spell_rows_on(device, self._texts(b""), parts)
             else:
-                columns = [(self._texts(opening), column) for opening, column in sets.items()]
+                columns = [(self._texts(opening), expanded(each)) for opening, each in sets.items()]
                 yield from join_lines(columns, _joined(ending, len(part)), np.arange(len(part)))
 
     def _require_whole(self, batch: Transactions) -> None:
@@ -129,10 +132,9 @@ class Lines:
     def _fit(self, sets: Jagged) -> Jagged:
         """These sets, if the format can hold their labels."""
         syntax = self._syntax
-        if self._unfit.any():
-            for code in sets.values[self._unfit[sets.values]][:1]:
-                label = self._labels[code]
-                raise OutputError(f"{syntax.name} cannot hold the label {label!r}: {syntax.holds}")
+        if self._unfit.any() and len(unfit := sets.values[self._unfit[sets.values]]):
+            label = self._labels[unfit[0]]
+            raise OutputError(f"{syntax.name} cannot hold the label {label!r}: {syntax.holds}")
         return sets
 
     def _texts(self, opening: bytes) -> LabelTexts:
@@ -179,7 +181,7 @@ def _device_for(batch: Result, suite: str, variant: int, values: int) -> Device 
     return device if device and trusted(device, suite, variant) else None
 
 
-def _suits(device: Device, labels: LabelTexts, columns: Iterable[Jagged]) -> bool:
+def _suits(device: Device, labels: LabelTexts, columns: Iterable[SetColumn]) -> bool:
     longest = (np.diff(labels.bound(sets)(np.arange(len(sets) + 1))).max() for sets in columns)
     return device.shape == "cpu" or sum(longest) <= _LONGEST_GPU_LINE
 

@@ -18,6 +18,7 @@ import numpy as np
 
 from gpufpm.memory import budget_bytes
 from gpufpm.model.result import Result
+from gpufpm.model.shared_sets import item_total
 from gpufpm.output.files import in_temporary_folder, write_all
 
 _LEAST_BUDGET = 1 << 25
@@ -65,7 +66,7 @@ def _temporary_file() -> BinaryIO:
 
 def _sorting_bytes(batch: Result) -> int:
     """The rows before and after, their keys and order, and an index for each of their items."""
-    return 2 * batch.nbytes + 64 * len(batch) + 10 * sum(len(sets.values) for sets in batch._sets())
+    return 2 * batch.nbytes + 64 * len(batch) + 10 * sum(map(item_total, batch._sets()))
 
 
 def _taken(held: list[Result]) -> Result:
@@ -84,7 +85,7 @@ def _spilled(run: Result, file: BinaryIO) -> list[_Block]:
     step = max(len(run) // _BLOCKS_A_RUN, _LEAST_BLOCK_ROWS)
     with in_temporary_folder():
         for start in range(0, len(run), step):
-            blocks.append(_Block(run.take([start]), file.tell()))
+            blocks.append(_Block(run.take([start])._trimmed(), file.tell()))
             write_all([pickle.dumps(run[start : start + step]._kept())], file)
     return blocks
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from gpufpm.model.display import harmless as harmless
 from gpufpm.model.display import text_table
 from gpufpm.model.result import Result, best_of
 

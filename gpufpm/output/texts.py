@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges
+from gpufpm.model.shared_sets import SetColumn, SharedSets
 
 WORD = 8
 _SHORT_LABEL = 64
@@ -68,7 +69,10 @@ class LabelTexts:
         self._widest = int(self.texts.lengths[: self.codes].max(initial=1))
         self._opening = len(opening)
 
-    def bound(self, sets: Jagged) -> Bound:
+    def bound(self, sets: SetColumn) -> Bound:
+        if isinstance(sets, SharedSets):
+            sizes = np.diff(self.bound(sets.table)(np.arange(len(sets.table) + 1)))
+            return offsets_of(sizes.take(sets.indices)).__getitem__
         if self._widest <= _SHORT_LABEL:
             return lambda rows: sets.offsets[rows] * self._widest + rows * self._opening
         ends = offsets_of(self.texts.lengths[sets.values])

@@ -14,7 +14,7 @@ from gpufpm.model.comparison import Comparison
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.result import Result
 from gpufpm.model.transactions import Transactions
-from gpufpm.options import positive_integer
+from gpufpm.options.checks import positive_integer
 from gpufpm.output.facts import schema_of
 from gpufpm.output.files import FilePath, Text, replacing, reporting, write_all, write_behind
 from gpufpm.output.lines import Lines

@@ -11,6 +11,7 @@ from gpufpm.errors import InputError
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.labels import Labels
+from gpufpm.model.shared_sets import SharedSets
 from gpufpm.model.transactions import Transactions
 from gpufpm.options.checks import several
 from gpufpm.options.selecting import check_rule_options
@@ -62,7 +63,8 @@ def measure_rules(
         {"min_confidence": 0, "p_values": p_values, "correction": correction}
     )
     if isinstance(rules, Rules):
-        left, right, labels = rules.antecedents, rules.consequents, rules.labels
+        left, right = rules.antecedents.expanded(), rules.consequents.expanded()
+        labels = rules.labels
     elif is_frame(rules):
         (left, right), labels = sets_of_frame(rules, SIDES)
     else:
@@ -74,7 +76,8 @@ def measure_rules(
     # Rules share their sides, so count each distinct set once.
     distinct = SubsetCounts(labels, counter, 0)
     both, before, after = np.split(distinct.of_rows(Jagged.concatenate([wholes, left, right])), 3)
-    measured = Rules(left, right, both, before, after, labels, counter.run(both), ordered=True)
+    counted = SharedSets.of(left, before), SharedSets.of(right, after)
+    measured = Rules(*counted, both, labels, counter.run(both), ordered=True)
     measured = measured._with_run(found=len(both), tests=_family(rules, measured))
     measured = with_values(measured, counter.values_of)
     if tests.correction:
@@ -88,7 +91,7 @@ def _family(given: Any, measured: Rules) -> Family | None:
         isinstance(given, Rules)
         and not isinstance(given.run.tests, ListFamily)
         and given.run.transactions == measured.run.transactions
-        and all(map(np.array_equal, given._tallies, measured._tallies))
+        and all(map(np.array_equal, given._tallies(), measured._tallies()))
     ):
         return given.run.tests or measured.run.tests
     return ListFamily(len(measured))

@@ -15,6 +15,7 @@ from gpufpm.errors import warn
 from gpufpm.memory import require_memory
 from gpufpm.model.jagged import Array, Jagged, offsets_of, spans
 from gpufpm.model.labels import Labels
+from gpufpm.model.shared_sets import SharedSets, item_total
 from gpufpm.model.weighted import Weighted, layers, weighted
 from gpufpm.reading.reader import read
 from gpufpm.reading.scan import Scan
@@ -25,20 +26,22 @@ _COVERED_WORDS = 1 << 22
 
 
 def greedy_cover(
-    antecedents: Jagged, consequents: Jagged, labels: Labels, data: Any
+    antecedents: SharedSets, consequents: SharedSets, labels: Labels, data: Any
 ) -> tuple[Array, Array]:
     """The rows of the chosen rules in turn, and what each added. Ties go to the earlier row."""
-    needed = 16 * (antecedents.values.size + consequents.values.size) + 96 * len(antecedents)
+    needed = 16 * (item_total(antecedents) + item_total(consequents)) + 96 * len(antecedents)
     require_memory(needed, "the cover", "keep fewer rules first, with `filter`")
-    wholes = antecedents.beside(consequents)
+    wholes = antecedents.expanded().beside(consequents.expanded())
     bitmaps, worths = _bitmaps(wholes, labels, data)
     _, groups = np.unique(consequents.shortlex_ranks(), return_inverse=True)
     by_group, firsts = np.argsort(groups, kind="stable"), offsets_of(np.bincount(groups))
     found = [np.empty((2, 0), np.int64)]
     at_once = max(_COVERED_WORDS // max(bitmaps.words, 1), 1)
-    for first, stop in spans(np.arange(len(firsts)), at_once) if bitmaps.words else ():
-        rows = by_group[firsts[first] : firsts[stop]]
-        found += _Cover(bitmaps, worths, wholes, stop - first).choices(rows, groups[rows] - first)
+    if bitmaps.words:
+        for first, stop in spans(np.arange(len(firsts)), at_once):
+            rows = by_group[firsts[first] : firsts[stop]]
+            cover = _Cover(bitmaps, worths, wholes, stop - first)
+            found += cover.choices(rows, groups[rows] - first)
     rows, gains = np.hstack(found)
     order = np.lexsort((rows, -gains))
     return rows[order], gains[order]

@@ -13,7 +13,7 @@ from gpufpm.memory import budget_bytes
 from gpufpm.mining import Mining
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.threshold import count_for_support
-from gpufpm.options import check_options
+from gpufpm.options.mining import check_options
 from gpufpm.options.selecting import Criteria, RuleKeywords, check_rule_options
 from gpufpm.progress import Aside, Progress
 from gpufpm.rules.advice import require_whole_answer

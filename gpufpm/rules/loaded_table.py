@@ -30,7 +30,9 @@ from gpufpm.model.comparison import Comparison
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
-from gpufpm.model.result import Run, Target
+from gpufpm.model.result import Run
+from gpufpm.model.shared_sets import SharedSets
+from gpufpm.options.targets import TargetName
 from gpufpm.reading.cargo import settled_groups
 from gpufpm.rules.table import Rules
 from gpufpm.statistics.families import parse_family
@@ -86,7 +88,8 @@ class Table:
             raise InputError("the count of a rule exceeds that of one of its sides")
         left, right = map(self.sets, RULES.sets)
         others = self._other_columns(run)
-        return Rules(left, right, both, antecedent, consequent, self.labels, run, **others)
+        sides = SharedSets.of(left, antecedent), SharedSets.of(right, consequent)
+        return Rules(*sides, both, self.labels, run, **others)
 
     def _comparison(self) -> Comparison:
         """A group whose size is neither stated nor follows from its rows has the size 0."""
@@ -342,7 +345,7 @@ def _run_of(facts: Mapping[str, Any]) -> Run:
             known[name] = tuple(each if isinstance(each, Hashable) else str(each) for each in fact)
     if not known.keys() >= {"transactions", "min_count"}:
         raise InputError("it does not say how many baskets were mined, and to which count")
-    if known.get("target", "frequent") not in get_args(Target):
+    if known.get("target", "frequent") not in get_args(TargetName):
         raise InputError(f"no target is named {known['target']!r}")
     if known.get("correction") not in (None, "holm", "bh"):
         raise InputError(f"no correction is named {known['correction']!r}")

@@ -8,21 +8,26 @@ by one in an index instead.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice, pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple, overload
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from gpufpm.errors import InputError, optional_module
+from gpufpm.errors import InputError
 from gpufpm.memory import require_memory
 from gpufpm.model.arrow import from_numpy, from_objects
+from gpufpm.model.categories import Categories
+from gpufpm.model.column_types import Cells
 from gpufpm.model.display import fitted, number_texts
-from gpufpm.model.ids import Ids, KeyColumns, Positions
-from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
+from gpufpm.model.ids import Ids, KeyColumns
+from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges
+from gpufpm.model.labels import Labels
+from gpufpm.model.per_basket import PerBasket
 from gpufpm.model.result import Result
+from gpufpm.model.shared_sets import expanded, item_total
 from gpufpm.pickles import stable_pickle
 from gpufpm.reading.entries import Entries, clean_label
 from gpufpm.reading.reader import read
@@ -32,7 +37,6 @@ from gpufpm.rules.rule import Rule, rules_from
 
 if TYPE_CHECKING:
     import pandas as pd
-    import polars as pl
     import pyarrow as pa
 
 _MOST_BASKETS_AT_ONCE = 1 << 15
@@ -41,7 +45,7 @@ _PLAIN = (str, int, np.integer)
 _MOST_BITS = 1 << 28  # in the bitmaps of the items
 _TILE_WORDS = 1 << 15
 _PRINTED_ITEMS = 10
-_LISTS_AT_ONCE = 1 << 14
+_LEADING = ("basket", "rank", "item", "score")
 
 
 @stable_pickle
@@ -52,110 +56,136 @@ class Recommendation(NamedTuple):
 
 
 @stable_pickle
-@dataclass(frozen=True, eq=False, repr=False)
-class Recommendations(Sequence[list[Recommendation]]):
-    """For each basket, a list of `(item, score, rule)`, the best first."""
+@dataclass(frozen=True, eq=False)
+class Reasons:
+    """A column that has, for each item of a list, the rule that offers it."""
 
-    _items: Jagged
-    _reasons: Array
-    """For each item, its row in `_rules`."""
-    _rules: Result[Rule]
-    _by: str
-    _origins: Ids | None = None
-    """What `ids` gives, unless that is 0, 1, 2 and so on."""
+    rows: Jagged
+    """Indices into `rules`."""
+    rules: Result[Rule]
 
-    def __len__(self) -> int:
-        return len(self._items)
+    @classmethod
+    def concatenate(cls, parts: Sequence[Reasons]) -> Reasons:
+        rows, rules = Jagged.concatenate([part.rows for part in parts]), parts[0].rules
+        if all(part.rules is rules for part in parts):
+            return cls(rows, rules)
+        used = rules.concatenate([part.rules.take(part.rows.values) for part in parts])
+        return cls(Jagged(np.arange(len(used)), rows.offsets), used)
 
-    def __repr__(self) -> str:
-        return f"<Recommendations: {len(self._reasons):,} items for {len(self):,} baskets>"
-
-    def __str__(self) -> str:
-        shown = np.arange(min(len(self._reasons), _PRINTED_ITEMS))
-        rules = self._rules.take(self._reasons[shown])
-        baskets = self._ids.take(self._items.offsets.searchsorted(shown, side="right") - 1)
-        columns = {
-            "basket": [*map(str, baskets.to_numpy())],
-            "item": [str(rules.labels[code]) for code in self._items.values[shown]],
-            self._by: number_texts(rules[self._by]),
-            "antecedent": [", ".join(map(str, rule.antecedent)) for rule in rules],
-        }
-        texts = "item", "antecedent"
-        more = [f"... and {left:,} more"] if (left := len(self._reasons) - len(shown)) else []
-        return "\n".join([repr(self)[1:-1], *fitted(columns, texts, *texts), *more])
-
-    def __iter__(self) -> Iterator[list[Recommendation]]:
-        for start, stop in spans(self._items.offsets, _LISTS_AT_ONCE):
-            yield from self._lists(start, stop)
-
-    @overload
-    def __getitem__(self, index: int) -> list[Recommendation]: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[list[Recommendation]]: ...
-    def __getitem__(self, index: int | slice) -> Any:
-        baskets = range(len(self))[index]
-        if not isinstance(baskets, range):
-            return self._lists(baskets, baskets + 1)[0]
-        if baskets.step == 1 and baskets:
-            return self._lists(baskets.start, baskets.stop)
-        return [self[basket] for basket in baskets]
+    def __getitem__(self, rows: slice) -> Reasons:
+        return Reasons(self.rows.slice(rows.start, rows.stop), self.rules)
 
     @property
-    def ids(self) -> Array:
-        """Of the baskets: what `Transactions.ids` gives, or the index of a pandas frame."""
-        return self._ids.to_numpy()
+    def nbytes(self) -> int:
+        return self.rows.nbytes
 
-    def to_arrow(self) -> pa.Table:
-        """A row for each item: the `basket`'s id, `rank` from 1, `item`, `score`, and the rule."""
+    def take(self, rows: Array) -> Reasons:
+        return Reasons(self.rows.take(rows), self.rules)
+
+
+class _Items(Categories):
+    """In Arrow they are encoded as the items of a set are."""
+
+    def to_arrow(self) -> pa.Array:
         import pyarrow as pa
 
-        rules, items = self._rules.take(self._reasons), self._items
-        labels = pa.DictionaryArray.from_arrays(from_numpy(items.values), rules.labels.array)
-        table = rules.to_arrow()
-        for place, (name, column) in enumerate(self._leading(rules).items()):
-            table = table.add_column(place, name, labels if name == "item" else from_numpy(column))
-        return table.add_column(0, "basket", self._ids.take(items.row_ids()).to_arrow())
+        return pa.DictionaryArray.from_arrays(from_numpy(self.codes), self.labels.array)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recommendations(PerBasket[list[Recommendation]], Sequence[list[Recommendation]]):
+    """For each basket, a list of `(item, score, rule)`, the best first.
+
+    Its frames and named columns have a row for each item: the `basket`'s id, `rank` from 1, `item`,
+    `score`, and the columns of the rule.
+    """
+
+    items: Jagged
+    reasons: Reasons
+    labels: Labels
+    by: str
+    """The column of the rules that gives the score."""
+
+    _stored: ClassVar[Mapping[str, str]] = {"items": "items", "id": "origins", "rules": "reasons"}
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Recommendations]) -> Recommendations:
+        if len({part.by for part in parts}) != 1:
+            raise InputError("only recommendations with one and the same `by` can be joined")
+        return super().concatenate(parts)
+
+    def __repr__(self) -> str:
+        return f"<Recommendations: {len(self.items.values):,} items for {len(self):,} baskets>"
+
+    def __str__(self) -> str:
+        shown = self._printed(_PRINTED_ITEMS)
+        columns = {name: number_texts(cells) for name, cells in shown.items()}
+        left, texts = len(self.items.values) - _PRINTED_ITEMS, ("item", "antecedent")
+        more = [f"... and {left:,} more"] if left > 0 else []
+        return "\n".join([self._summary, *fitted(columns, texts, *texts), *more])
+
+    def __getitem__(self, key: Any) -> Any:
+        """As in any table, except that a slice gives a list of lists."""
+        if isinstance(key, slice):
+            return list(super().__getitem__(key))
+        if isinstance(key, int):  # a service asks for one list after another, so slice nothing
+            basket = range(len(self))[key]
+            return self._lists(basket, basket + 1)[0]
+        return super().__getitem__(key)
+
+    def equals(self, other: object) -> bool:
+        if not isinstance(other, Recommendations) or len(self) != len(other):
+            return False
+        return self._by_item().equals(other._by_item())
+
+    def to_arrow(self) -> pa.Table:
+        table = self._by_item().to_arrow()
+        return table.select(list(dict.fromkeys([*_LEADING, *table.column_names])))
 
     def to_pandas(self) -> pd.DataFrame:
-        """The same table, in which the sides of a rule are tuples of labels."""
-        rules = self._rules.take(self._reasons)
-        pandas, frame = optional_module("pandas", "gpufpm[pandas]"), rules.to_pandas()
-        for place, (name, column) in enumerate(self._leading(rules).items()):
-            cells = rules.labels.objects[column] if name == "item" else column
-            try:
-                frame.insert(place, name, cells)
-            except UnicodeError:  # pandas keeps text in Arrow, which has no lone surrogates
-                frame.insert(place, name, pandas.Series(cells, dtype=object))
-        frame.insert(0, "basket", self._ids.take(self._items.row_ids()).to_numpy())
-        return frame
+        frame = self._by_item().to_pandas()
+        return frame[list(dict.fromkeys([*_LEADING, *frame.columns]))]
 
-    def to_polars(self) -> pl.DataFrame:
-        """The same table, in which the sides of a rule are lists of labels."""
-        frame: pl.DataFrame = optional_module("polars", "polars").from_arrow(self.to_arrow())
-        return frame
+    def _array(self, name: str) -> Array:
+        return self._by_item()[name]
 
-    @property
-    def _ids(self) -> Ids:
-        return self._origins or Positions(range(len(self)))
+    def _columns(self) -> dict[str, Cells]:
+        return {**self._printed(len(self.items.values))}
 
-    def _leading(self, rules: Result[Rule]) -> dict[str, Array]:
-        baskets = self._items.row_ids()
+    def _by_item(self, most: int | None = None) -> Result[Rule]:
+        """The rule of each item, or of the first ones, with the `_LEADING` columns as further."""
+        rules = self.reasons.rules.take(self.reasons.rows.values[:most])
+        places = np.arange(len(rules))
+        baskets = self.items.offsets.searchsorted(places, side="right") - 1
+        return rules._with(
+            basket=self._ids.take(baskets),
+            rank=places - self.items.offsets[baskets] + 1,
+            item=_Items(self.items.values[:most], self.labels),
+            score=rules[self.by],
+        )
+
+    def _printed(self, most: int) -> dict[str, Array]:
+        table = self._by_item(most)
+        antecedents = [", ".join(map(str, side)) for side in table["antecedent"]]
         return {
-            "rank": np.arange(len(baskets)) - self._items.offsets[baskets] + 1,
-            "item": self._items.values,
-            "score": rules[self._by],
+            "basket": table["basket"].astype(object),
+            "item": table["item"],
+            self.by: table["score"],
+            "antecedent": np.array(antecedents, object),
         }
 
+    def _rows(self) -> Iterator[list[Recommendation]]:
+        return iter(self._lists(0, len(self)))
+
     def _lists(self, start: int, stop: int) -> list[list[Recommendation]]:
-        offsets = self._items.offsets[start : stop + 1].tolist()
+        offsets = self.items.offsets[start : stop + 1].tolist()
         places = slice(offsets[0], offsets[-1])
-        items = self._rules.labels.objects[self._items.values[places]]
-        reasons, columns = self._reasons[places], self._rules._remembered_columns
-        taken = {name: cells.take(reasons) for name, cells in columns.items()}
-        rules = rules_from(taken, self._rules.labels)
+        items = self.labels.objects[self.items.values[places]]
+        reasons, source = self.reasons.rows.values[places], self.reasons.rules
+        taken = {name: cells.take(reasons) for name, cells in source._remembered_columns.items()}
         flat = (
-            Recommendation(item, getattr(rule, self._by), rule)
-            for item, rule in zip(items, rules, strict=True)
+            Recommendation(item, getattr(rule, self.by), rule)
+            for item, rule in zip(items, rules_from(taken, source.labels), strict=True)
         )
         return [[*islice(flat, end - first)] for first, end in pairwise(offsets)]
 
@@ -166,15 +196,16 @@ class Offers:
     def __init__(self, rules: Result[Rule], by: str) -> None:
         self._by = by
         antecedents, consequents = rules._sets()
-        offers = len(consequents.values)
-        needed = (176 + 2 * antecedents.nbytes // max(len(rules), 1)) * offers
+        offers = item_total(consequents)
+        codes = item_total(antecedents) * rules.labels.code_dtype.itemsize // max(len(rules), 1)
+        needed = (192 + 2 * codes) * offers
         require_memory(needed, "ranking the rules", "keep fewer first, with `filter`")
         order = rules._order(by)
         order = order[(~np.isnan(rules[by]) & (rules["count"] > 0))[order]]
-        consequents = consequents.take(order)
-        self._reasons = order[consequents.row_ids()]
-        self._items = consequents.values.astype(np.int32)
-        self._antecedents = antecedents.take(self._reasons)
+        offered = expanded(consequents.take(order))
+        self._reasons = order[offered.row_ids()]
+        self._items = offered.values.astype(np.int32)
+        self._antecedents = expanded(antecedents.take(self._reasons))
         self._in_rules = np.zeros(len(rules.labels), bool)
         self._in_rules[self._items] = self._in_rules[self._antecedents.values] = True
 
@@ -189,8 +220,8 @@ class Offers:
             best = self._best_of_many(self._coded(rules, rows, labels), top)
         if rules.added:  # their names may be those of an offer's own columns
             rules = replace(rules, added={})
-        reasons = self._reasons[best.values]
-        return Recommendations(best.map(self._items), reasons, rules, self._by, origins)
+        items, reasons = best.map(self._items), Reasons(best.map(self._reasons), rules)
+        return Recommendations(items, reasons, rules.labels, self._by, origins=origins)
 
     @cached_property
     def _index(self) -> CartIndex:

@@ -8,8 +8,7 @@ from functools import cache
 from itertools import repeat
 from typing import Any, NamedTuple
 
-from gpufpm.model.collection import Cells
-from gpufpm.model.jagged import Jagged
+from gpufpm.model.column_types import Held, as_list
 from gpufpm.model.labels import Labels
 from gpufpm.pickles import stable_pickle
 
@@ -36,11 +35,8 @@ class Rule(NamedTuple):
     adjusted_p_value: float | None = None
 
 
-def rules_from(table: Mapping[str, Cells], labels: Labels) -> Iterator[Rule]:
-    columns = {
-        name: labels.decode(cells) if isinstance(cells, Jagged) else cells.tolist()
-        for name, cells in table.items()
-    }
+def rules_from(table: Mapping[str, Held], labels: Labels) -> Iterator[Rule]:
+    columns = {name: as_list(column, labels) for name, column in table.items()}
     fields = tuple(dict.fromkeys([*Rule._fields, *columns]))
     return map(_kind(fields), *(columns.get(name, repeat(None)) for name in fields))
 

@@ -16,7 +16,7 @@ import numpy as np
 from gpufpm.columns import MEASURES
 from gpufpm.errors import InputError, TooLargeError
 from gpufpm.model.itemsets import Itemsets
-from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.jagged import Array
 from gpufpm.model.packed import gather
 from gpufpm.options.selecting import Criteria
 from gpufpm.progress import Progress
@@ -112,10 +112,17 @@ class RuleSearch:
         return sum(sizes[length] * fewest[length] for length in sizes) > rules * _DRAWS
 
     def rules(self, splits: Splits) -> Rules:
-        antecedents = self._packing.unpack(splits.antecedents, splits.length)
-        consequents = self._packing.unpack(splits.consequents, splits.consequent_length)
-        sides = Jagged.from_matrix(antecedents), Jagged.from_matrix(consequents)
-        return Rules(*sides, *splits.tallies, self._itemsets.labels, self._run)
+        assert splits.numbers is not None
+        counts, (left, right) = splits.tallies, splits.numbers
+        antecedents = Sets(splits.length, splits.antecedents)
+        consequents = Sets(splits.consequent_length, splits.consequents)
+        return Rules(
+            self.subsets.shared(antecedents, left, counts.antecedent),
+            self.subsets.shared(consequents, right, counts.consequent),
+            counts.both.copy(),  # a view would keep the counts of the sides
+            self._itemsets.labels,
+            self._run,
+        )
 
     def _step(self, group: list[Splits]) -> list[Splits]:
         most = self._sides.max_consequent_len
@@ -182,16 +189,20 @@ class RuleSearch:
     def _counted(self, blocks: Sequence[Splits]) -> list[Splits]:
         wanted = [Sets(block.length, block.antecedents) for block in blocks]
         wanted += [Sets(block.consequent_length, block.consequents) for block in blocks]
-        found = self.subsets.of(wanted)
+        found = self.subsets.numbers(wanted)
         counted = []
         for block, left, right in zip(blocks, found, found[len(blocks) :], strict=False):
-            counts = np.stack([block.tallies.both, left, right])
+            counts = np.empty((3, len(block)), np.int64)
+            counts[0] = block.tallies.both
+            self.subsets.counts(block.length, left, out=counts[1])
+            self.subsets.counts(block.consequent_length, right, out=counts[2])
             if (counts[1:] < counts[0]).any():
                 raise InputError(
                     "these counts cannot come from one database: "
                     "an itemset is more frequent than a part of it"
                 )
-            counted.append(replace(block, counts=counts))
+            numbers = np.stack([left, right], dtype=np.int32)
+            counted.append(replace(block, counts=counts, numbers=numbers))
         return counted
 
     def _accepted(self, blocks: Sequence[Splits]) -> list[Splits]:

@@ -18,6 +18,7 @@ from gpufpm.model.filtering import meeting
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.result import best_of
+from gpufpm.model.shared_sets import SharedSets
 from gpufpm.options.selecting import Criteria
 from gpufpm.progress import Progress
 from gpufpm.rules.advice import for_a_long_search, for_too_many_rules, wasted_places
@@ -30,7 +31,7 @@ from gpufpm.rules.valuing import with_values
 from gpufpm.statistics.corrections import BenjaminiHochberg
 from gpufpm.statistics.families import SearchFamily
 
-_FEWEST_BYTES_PER_RULE = 42  # three counts, two offsets and two items
+_FEWEST_BYTES_PER_RULE = 16  # a count, and the indices of two sides
 _MANY_ITEMSETS = 1 << 20
 _LONGEST_TRIED = 1 << 17
 _SECONDS_BEFORE_A_CHECK = 1.0  # by then `top` has raised its threshold, and a stream is flowing
@@ -217,8 +218,8 @@ class Selection:
         labels, run = self._itemsets.labels, self._itemsets.run
         if not parts:
             sets, counts = Jagged.empty(labels.code_dtype), np.empty(0, np.int64)
-            nothing = Rules(sets, sets, counts, counts, counts, labels, run)
-            parts = [self._kept(self._search, nothing)]
+            side = SharedSets.of(sets, counts)
+            parts = [self._kept(self._search, Rules(side, side, counts, labels, run))]
         rules = with_values(Rules.concatenate(parts), self._itemsets.values_of)
         seconds = {**run.seconds, "rules": time.perf_counter() - self._start}
         run = replace(run, seconds=seconds, found=None, correction=self._criteria.correction)

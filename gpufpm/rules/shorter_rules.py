@@ -12,8 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpufpm.errors import TooLargeError
-from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.jagged import Array
 from gpufpm.model.packed import Packing, gather
+from gpufpm.model.shared_sets import SetColumn
 from gpufpm.rules.measures import Counts, exact, quotient
 from gpufpm.rules.subset_walk import Block, walk
 from gpufpm.rules.subsets import Sets, SubsetCounts
@@ -36,7 +37,7 @@ class ShorterRules:
     """Judges some rules. `standing` flags those that have passed every test so far."""
 
     def __init__(
-        self, sides: list[Jagged], counts: Counts, transactions: int, subsets: SubsetCounts
+        self, sides: list[SetColumn], counts: Counts, transactions: int, subsets: SubsetCounts
     ) -> None:
         self._counts, self._transactions, self._subsets = counts, transactions, subsets
         self._roots = list(_themselves(sides[0], sides[1], subsets.packing))
@@ -114,7 +115,9 @@ class ShorterRules:
         return zip(rivals, counts, counts[len(rivals) :], strict=False)
 
 
-def _themselves(antecedents: Jagged, consequents: Jagged, packing: Packing) -> Iterator[_Rivals]:
+def _themselves(
+    antecedents: SetColumn, consequents: SetColumn, packing: Packing
+) -> Iterator[_Rivals]:
     for outer, lefts in antecedents.by_length():
         for inner, right in consequents.take(outer).by_length():
             left = lefts[inner]

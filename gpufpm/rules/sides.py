@@ -34,8 +34,8 @@ class Sides:
             )
         left = self._included("antecedent", criteria.antecedent_includes)
         right = self._included("consequent", criteria.consequent_includes)
-        for code in set(left) & set(right):
-            raise OptionError(f"{labels[code]!r} cannot be on both sides of a rule")
+        if both := set(left) & set(right):
+            raise OptionError(f"{labels[min(both)]!r} cannot be on both sides of a rule")
         self._includes = left, right
         self.in_consequent[left] = self.in_antecedent[right] = False
         self.required = np.concatenate([left, right])
@@ -54,8 +54,9 @@ class Sides:
                     "add it to `antecedent` or `consequent`"
                 )
         excluded = self._labels.find(mining.exclude)
-        for code in set(excluded) & set(self.required):
-            raise OptionError(f"`exclude` removes {self._labels[code]!r}, which a side must hold")
+        if needed := set(excluded) & set(self.required):
+            label = self._labels[min(needed)]
+            raise OptionError(f"`exclude` removes {label!r}, which a side must hold")
         for name, side in (("antecedent", self.in_antecedent), ("consequent", self.in_consequent)):
             if len(excluded) and not side.all() and not np.delete(side, excluded).any():
                 raise OptionError(f"`exclude` removes every item of `{name}`")
@@ -76,9 +77,10 @@ class Sides:
 
     def _included(self, side: str, named: tuple[Hashable, ...]) -> Array:
         codes = self._labels.require(named, f"{side}_includes")
-        for code in codes[~getattr(self, f"in_{side}")[codes]]:
+        if len(barred := codes[~getattr(self, f"in_{side}")[codes]]):
             raise OptionError(
-                f"`{side}_includes` names {self._labels[code]!r}, which `{side}` does not allow"
+                f"`{side}_includes` names {self._labels[barred[0]]!r}, which `{side}` does not "
+                "allow"
             )
         if len(codes) > getattr(self, f"max_{side}_len"):
             raise OptionError(f"`{side}_includes` names more items than `max_{side}_len`")

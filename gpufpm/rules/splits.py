@@ -25,6 +25,8 @@ class Splits(Block):
     consequents: Array
     counts: Array
     """The three rows of `Counts`."""
+    numbers: Array | None = None
+    """Once the sides are counted, a row for each with the numbers that `SubsetCounts` gave them."""
     weights: Array | None = None
     """In a sample, how many splits each stands for."""
 

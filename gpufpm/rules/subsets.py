@@ -12,6 +12,7 @@ from gpufpm.model.itemsets import CountSets, Itemsets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.packed import KeyTable, Packing, gather
+from gpufpm.model.shared_sets import SharedSets, index_dtype, renumbered
 from gpufpm.options.targets import TARGETS
 from gpufpm.rules.bitmaps import ItemBitmaps, lowest_bit
 
@@ -34,6 +35,8 @@ class _Shelf:
         self.table = KeyTable(width)
         self.counts: Array = np.empty(0, np.int64)
         self.given = 0
+        self.rows: Array = np.empty(0, np.int32)
+        """For each given set, its row in the itemsets."""
 
 
 class SubsetCounts:
@@ -45,15 +48,19 @@ class SubsetCounts:
         self._memory = memory
         self._learned_bytes = 0
         self._shelves: dict[int, _Shelf] = {}
+        self._given = Jagged.empty(), np.empty(0, np.int64)
 
     def give(self, itemsets: Itemsets) -> None:
         """Start from these counts."""
+        self._given = itemsets.sets, itemsets.counts
         for rows, matrix in itemsets.sets.by_length():
             shelf = self._shelf(matrix.shape[1])
             numbers = shelf.table.number(self.packing.pack(matrix))
             shelf.given = len(shelf.table)
             shelf.counts = np.empty(shelf.given, np.int64)
             shelf.counts[numbers] = itemsets.counts[rows]
+            shelf.rows = np.empty(shelf.given, index_dtype(len(itemsets)))
+            shelf.rows[numbers] = rows
             if (shelf.counts[numbers] != itemsets.counts[rows]).any():
                 raise InputError("an itemset is listed twice, with different counts")
 
@@ -64,14 +71,34 @@ class SubsetCounts:
 
     def of(self, wanted: Sequence[Sets]) -> list[Array]:
         """The count of each set, with at most one call of `recount`."""
+        found = zip(wanted, self.numbers(wanted), strict=True)
+        return [self.counts(sets.length, numbers) for sets, numbers in found]
+
+    def numbers(self, wanted: Sequence[Sets]) -> list[Array]:
+        """The number of each set among those of its length. The next call may number them anew."""
         if self._learned_bytes > self._memory:
             self._forget()
         numbers = [self._shelf(length).table.number(words) for length, words in wanted]
         self._learn()
-        return [
-            gather(self._shelves[sets.length].counts, found)
-            for sets, found in zip(wanted, numbers, strict=True)
-        ]
+        return numbers
+
+    def counts(self, length: int, numbers: Array, out: Array | None = None) -> Array:
+        counts: Array = self._shelves[length].counts.take(numbers, out=out, mode="clip")
+        return counts
+
+    def shared(self, sets: Sets, numbers: Array, counts: Array) -> SharedSets:
+        """Sets as a column, from their counts and the numbers that any one call gave them.
+
+        If all were given, their table is that of the itemsets, and nothing is copied.
+        """
+        shelf, highest = self._shelves[sets.length], int(numbers.max(initial=0))
+        if highest < shelf.given:
+            return SharedSets(*self._given, gather(shelf.rows, numbers), is_borrowed=True)
+        distinct, indices = renumbered(numbers, highest + 1)
+        columns = np.empty(len(distinct), np.intp)
+        columns[indices] = np.arange(len(indices))
+        table = self.packing.unpack(gather(sets.words, columns), sets.length)
+        return SharedSets(Jagged.from_matrix(table), gather(counts, columns), indices)
 
     def of_rows(self, sets: Jagged) -> Array:
         """The same for rows of ascending codes."""

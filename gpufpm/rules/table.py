@@ -9,15 +9,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from gpufpm.columns import MEASURES
+from gpufpm.columns import COUNTS, MEASURES
 from gpufpm.memory import budget_bytes, require_memory
-from gpufpm.model.collection import Cells
+from gpufpm.model.column_types import Held
 from gpufpm.model.filtering import meeting, on_items
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array, Jagged, Rows
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result, Run
-from gpufpm.options import positive_integer
+from gpufpm.model.shared_sets import SharedSets
+from gpufpm.options.checks import positive_integer
 from gpufpm.options.selecting import OF_RULES, RULE_COLUMNS, Criteria
 from gpufpm.rules.advice import require_shorter_rules
 from gpufpm.rules.measures import Counts, measures
@@ -36,12 +37,10 @@ _BYTES_TO_TEST_A_RULE = 350  # with Fisher's test, or against shorter rules
 class Rules(Result[Rule]):
     """Association rules. Iterates as named tuples with a field for each column."""
 
-    antecedents: Jagged
-    consequents: Jagged
-    """Both sides are rows of ascending codes."""
+    antecedents: SharedSets
+    consequents: SharedSets
+    """Each side is an index into a table of sets, which also has its count."""
     counts: Array
-    antecedent_counts: Array
-    consequent_counts: Array
     labels: Labels
     run: Run
     source: Itemsets | None = None
@@ -53,8 +52,6 @@ class Rules(Result[Rule]):
         "antecedent": "antecedents",
         "consequent": "consequents",
         "count": "counts",
-        "antecedent_count": "antecedent_counts",
-        "consequent_count": "consequent_counts",
     }
     _sort_keys = ("confidence", "lift", "count", "antecedent", "consequent")
     _unsaved = ("source", "ranking")
@@ -125,11 +122,14 @@ class Rules(Result[Rule]):
         """From what is at hand, and else from the baskets, counted on the host."""
         known = self.source
         if known is None:
-            require_memory(8 * self.nbytes, "the filter", "give its options to `find_rules`")
-            wholes = self.antecedents.beside(self.consequents).sort_rows()
-            sets = Jagged.concatenate([wholes, self.antecedents, self.consequents])
-            run = replace(self.run, found=None)
-            known = Itemsets(sets, np.concatenate(self._tallies), self.labels, run)
+            require_memory(
+                8 * self._expanded_bytes, "the filter", "give its options to `find_rules`"
+            )
+            left, right = self.antecedents.trimmed(), self.consequents.trimmed()
+            wholes = left.expanded().beside(right.expanded()).sort_rows()
+            sets = Jagged.concatenate([wholes, left.table, right.table])
+            counts = np.concatenate([self.counts, left.table_counts, right.table_counts])
+            known = Itemsets(sets, counts, self.labels, replace(self.run, found=None))
         recount = known.recount_on_host or counter_without_data(known)
         if data is not None:
             from gpufpm.rules.recounting import counter_of_source
@@ -139,9 +139,10 @@ class Rules(Result[Rule]):
         subsets.give(known)
         return subsets
 
-    @property
-    def _tallies(self) -> Counts:
-        return Counts(self.counts, self.antecedent_counts, self.consequent_counts)
+    def _tallies(self, rows: Rows = slice(None)) -> Counts:
+        return Counts(
+            self.counts[rows], self.antecedents.counts(rows), self.consequents.counts(rows)
+        )
 
     @cached_property
     def _offers(self) -> dict[str, Offers]:
@@ -149,20 +150,25 @@ class Rules(Result[Rule]):
         return {}
 
     def _rows(self) -> Iterator[Rule]:
-        return rules_from(self._columns(), self.labels)
+        return rules_from(self._held_columns(), self.labels)
 
     def _names(self) -> list[str]:
-        return [*self._stored, *MEASURES, *self.further]
+        return ["antecedent", "consequent", *COUNTS, *MEASURES, *self.further]
 
     def _numbers(self, name: str, rows: Rows = slice(None)) -> Array:
         if name in MEASURES:
-            counts = Counts(*(column[rows] for column in self._tallies))
-            return measures([name], counts, self.run.transactions)[name]
+            return measures([name], self._tallies(rows), self.run.transactions)[name]
+        if name == "antecedent_count":
+            return self.antecedents.counts(rows)
+        if name == "consequent_count":
+            return self.consequents.counts(rows)
         return super()._numbers(name, rows)
 
-    def _columns(self) -> dict[str, Cells]:
+    def _held_columns(self) -> dict[str, Held]:
         # Measures share their terms, so they are computed together.
-        columns = self._kept() | measures(MEASURES, self._tallies, self.run.transactions)
+        counts = self._tallies()
+        columns = self._kept() | dict(zip(COUNTS, counts, strict=True))
+        columns |= measures(MEASURES, counts, self.run.transactions)
         return {name: columns[name] for name in self._names()}
 
 

@@ -17,7 +17,7 @@ def with_values(rules: Rules, values_of: SumValues | None) -> Rules:
     # The lowest bit tells an item's side through the sort.
     left, right = (
         Jagged(side.values.astype(np.int32) << 1 | bit, side.offsets)
-        for bit, side in enumerate((rules.antecedents, rules.consequents))
+        for bit, side in enumerate((rules.antecedents.expanded(), rules.consequents.expanded()))
     )
     marked = left.beside(right).sort_rows()
     wholes = Jagged(marked.values >> 1, marked.offsets)

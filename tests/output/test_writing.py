@@ -15,6 +15,7 @@ import pytest
 import gpufpm
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.labels import Labels
+from gpufpm.model.shared_sets import SharedSets
 from gpufpm.opencl.choice import choose_one
 from gpufpm.output import device_lines, device_rows, lines, texts
 from gpufpm.output.numerals import Numerals
@@ -153,9 +154,8 @@ def test_the_kernel_writes_rules_as_the_host_does(format, rows, shape, monkeypat
     baskets = [[f"é{'x' * 9 * i}{i}" for i in one] for one in oracle.random_baskets(2, 90, 9)]
     rules = gpufpm.find_rules(baskets, min_count=1, min_confidence=0, p_values=True)
     seen = rules.counts != 2  # the others get undefined measures
-    rules = replace(
-        rules, counts=rules.counts * seen, antecedent_counts=rules.antecedent_counts * seen
-    )
+    antecedents = SharedSets.of(rules.antecedents.expanded(), rules["antecedent_count"] * seen)
+    rules = replace(rules, counts=rules.counts * seen, antecedents=antecedents)
     rules = rules[np.random.default_rng(0).integers(len(rules), size=rows)]
     monkeypatch.setattr(lines, "_HOST_VALUES", 2**62)
     on_host = written(rules, format)

@@ -10,6 +10,7 @@ import rule_oracle
 from oracle import letters
 
 import gpufpm
+from gpufpm.model import collection
 from gpufpm.rules import recommending
 
 D = letters("abc", "abc", "ab", "ac", "bd", "d")
@@ -84,7 +85,7 @@ def test_random_baskets(monkeypatch, seed, by, small_pieces):
     if small_pieces:
         monkeypatch.setattr(recommending, "_MOST_BASKETS_AT_ONCE", 70)
         monkeypatch.setattr(recommending, "_TILE_WORDS", 9)
-        monkeypatch.setattr(recommending, "_LISTS_AT_ONCE", 10)
+        monkeypatch.setattr(collection, "_VALUES_AT_ONCE", 10)
     baskets = oracle.random_baskets(seed, 60, 10, longest=5)
     carts = oracle.random_baskets(seed + 50, 150, 13, longest=6)
     top = [1, 3, 10**20][seed % 3]

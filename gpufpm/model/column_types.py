@@ -1,0 +1,118 @@
+"""The forms in which a table holds a column, and what the table does with any of them.
+
+A column is an array of numbers or objects, sets of items (`Jagged` or `SharedSets`), or an object
+that follows `Encoded`: `Categories`, `Amounts` or ids. Every form has `take` and `nbytes`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import TYPE_CHECKING, Any, Protocol, Self
+
+import numpy as np
+
+from gpufpm.model.amounts import Amounts
+from gpufpm.model.arrow import from_numpy
+from gpufpm.model.ids import Ids, joined_ids
+from gpufpm.model.jagged import Array, Jagged, spans
+from gpufpm.model.labels import Labels
+from gpufpm.model.shared_sets import SetColumn, SharedSets, each_set, expanded, item_total
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_VALUES_AT_ONCE = 1 << 16
+_TUPLE_BYTES = 80  # with its place in a list and in a frame, and without its labels
+
+
+class Encoded(Protocol):
+    """Values in a form of their own. To be joined, the class also has `concatenate(parts)`."""
+
+    def __getitem__(self, rows: slice) -> Self: ...
+    @property
+    def nbytes(self) -> int: ...
+    def take(self, rows: Array) -> Self: ...
+    def to_numpy(self) -> Array: ...
+    def to_arrow(self) -> pa.Array: ...
+
+
+Held = Array | SetColumn | Encoded
+"""A column as a table holds it."""
+Cells = Jagged | Array
+"""A column as files and displays take it: rows of codes, or an array."""
+
+
+def sliced(column: Held, start: int, stop: int) -> Held:
+    return column.slice(start, stop) if isinstance(column, SetColumn) else column[start:stop]
+
+
+def joined(parts: Sequence[Any]) -> Any:
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts)
+    return joined_ids(parts) if isinstance(parts[0], Ids) else parts[0].concatenate(parts)
+
+
+def plain(column: Held) -> Cells:
+    if isinstance(column, SetColumn):
+        return expanded(column)
+    return column if isinstance(column, np.ndarray) else column.to_numpy()
+
+
+def same(first: Held, second: Held) -> bool:
+    mine, theirs = (
+        column.floats() if isinstance(column, Amounts) else plain(column)
+        for column in (first, second)
+    )
+    if isinstance(mine, Jagged) or isinstance(theirs, Jagged):
+        assert isinstance(mine, Jagged) and isinstance(theirs, Jagged)
+        return same(mine.offsets, theirs.offsets) and same(mine.values, theirs.values)
+    return np.array_equal(mine, theirs, equal_nan=mine.dtype.kind == theirs.dtype.kind == "f")
+
+
+def as_arrow(column: Held, labels: Labels) -> pa.Array | pa.ChunkedArray:
+    """Sets are lists of dictionary-encoded labels."""
+    if isinstance(column, SetColumn):
+        return labels.list_column(expanded(column))
+    return from_numpy(column) if isinstance(column, np.ndarray) else column.to_arrow()
+
+
+def arrow_bytes(column: Held, labels: Labels) -> int:
+    """What `as_arrow` copies of the items of the rows."""
+    if isinstance(column, Amounts):
+        return column.nbytes
+    if isinstance(column, SharedSets):
+        return 16 * len(column) + labels.code_dtype.itemsize * item_total(column)
+    if isinstance(column, Jagged) and column.values.dtype != labels.code_dtype:
+        return labels.code_dtype.itemsize * len(column.values)
+    return 0
+
+
+def as_numpy(column: Held, labels: Labels) -> Array:
+    """Sets are tuples of labels. Rows that share a set share its tuple."""
+
+    def tuples(sets: Jagged) -> Array:
+        runs = spans(sets.offsets, _VALUES_AT_ONCE)
+        rows = chain.from_iterable(labels.decode(sets.slice(*run)) for run in runs)
+        return np.fromiter(rows, object, len(sets))
+
+    if isinstance(column, SetColumn):
+        return each_set(column, tuples)
+    return column if isinstance(column, np.ndarray) else column.to_numpy()
+
+
+def as_list(column: Held, labels: Labels) -> list[Any]:
+    """The same as Python objects."""
+    if isinstance(column, Jagged):
+        return labels.decode(column)
+    if isinstance(column, SharedSets) and column.are_few:
+        return labels.decode(column.expanded())
+    values: list[Any] = as_numpy(column, labels).tolist()
+    return values
+
+
+def tuple_bytes(sets: SetColumn) -> int:
+    """What `as_numpy` takes."""
+    if isinstance(sets, SharedSets):
+        return 16 * len(sets) + tuple_bytes(sets.trimmed().table)
+    return _TUPLE_BYTES * len(sets) + 8 * len(sets.values)
