@@ -84,7 +84,7 @@ def _cells(name: Any, column: Any, null_values: bool) -> tuple[Array, Array]:
         if len(missing) and not null_values:
             raise InputError(f"column {name!r} has missing values, which need `null_values=True`")
         values = np.where(absent, 0, values.astype(object) if values.dtype.kind in "mM" else values)
-        for value in values[(values != 0) & (values != 1)][:1]:
-            raise InputError(f"column {name!r} holds {value}, but only True, False, 1 and 0 fit")
+        if len(odd := values[(values != 0) & (values != 1)]):
+            raise InputError(f"column {name!r} holds {odd[0]}, but only True, False, 1 and 0 fit")
     present = np.flatnonzero(values)
     return (present, missing) if rows is None else (rows[present], rows[missing])

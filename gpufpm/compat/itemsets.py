@@ -97,7 +97,7 @@ def _mine(
     with Mining(data, options) as mining:
         try:
             found = mining.miner.collect(budget_bytes(None))
-        except TooManyItemsetsError as error:  # mlxtend's functions take no other cure
+        except TooManyItemsetsError as error:  # mlxtend's functions have no other option for it
             raise error.advising(["set `max_len`", "choose a higher `min_support`"]) from None
     sizes = enumerate(np.bincount(found.sets.lengths).tolist())
     require_memory(

@@ -74,8 +74,8 @@ def association_rules(
         return _by_support_alone(support_of, min_threshold, return_metrics)
     if metric not in _METRICS:
         raise OptionError(f"`metric` is one of {', '.join(_METRICS)}, not {metric!r}")
-    for name in set(return_metrics) - set(_METRICS):
-        raise UnknownMetricError(f"`return_metrics`: no metric is named {name!r}")
+    if unknown := [name for name in return_metrics if name not in _METRICS]:
+        raise UnknownMetricError(f"`return_metrics`: no metric is named {unknown[0]!r}")
 
     itemsets = list(support_of)
     supports = np.array(list(support_of.values()), np.float64)

@@ -48,7 +48,9 @@ def text_table(table: Table, total: int, by: str = "") -> str:
     wanted = _wanted(sets)
     for name in _FIRST_TO_GO:
         cramped = _room(sets, numbers) < sum(min(width, _EASY_SETS) for width in wanted.values())
-        for each in list(numbers) if cramped else ():
+        if not cramped:
+            break
+        for each in list(numbers):
             goes = each.startswith(name) if name.endswith("_") else each == name
             if goes and each != by and len(numbers) > 1:
                 del numbers[each]

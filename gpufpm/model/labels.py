@@ -68,10 +68,10 @@ class Labels(Sequence[Hashable]):
         """
         distinct = {label for part in parts for label in part}
         texts = {label for label in distinct if isinstance(label, str)}
-        names = {
-            label: max(_spellings(label), key=texts.__contains__)
-            for label in (distinct - texts if texts else ())
-        }
+        names: dict[Hashable, str] = {}
+        if texts:
+            for label in distinct - texts:
+                names[label] = max(_spellings(label), key=texts.__contains__)
         for part in parts:
             for label in part._codes.keys() & names.keys():
                 if names[label] in part._codes:

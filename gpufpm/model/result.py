@@ -222,19 +222,19 @@ class Result(Collection[Row]):
         Nothing is sorted: each column decides only among the rows that tie in those before it.
         """
         best = np.zeros(len(self), bool)
-        tied, contest = np.arange(len(self)), self
+        tied, remaining = np.arange(len(self)), self
         for name in [by] if ties else dict.fromkeys([by, *self._sort_keys]):
             if len(tied) <= rows:
                 break
-            key = contest._key(name)
+            key = remaining._key(name)
             last = np.partition(key, rows - 1)[rows - 1]
             undefined = np.isnan(key)
             ahead, level = (~undefined, undefined) if np.isnan(last) else (key < last, key == last)
             best[tied[ahead]] = True
             rows -= int(ahead.sum())
             tied = tied[level]
-            if not ties and len(tied) < len(contest):
-                contest = self.take(tied)
+            if not ties and len(tied) < len(remaining):
+                remaining = self.take(tied)
         best[tied if ties else tied[:rows]] = True
         return best
 

@@ -239,8 +239,9 @@ def _parse_cells(name: str, cells: pa.Array, schema: Schema) -> Any:
     ):  # a spreadsheet may have written a decimal comma
         return [float(cell.replace(",", ".") or "nan") for cell in cells.to_pylist()]
     # In 1.000 or 1,000 the mark may be a decimal point or group thousands, so it is refused.
-    for cell in cells.filter(pc.invert(pc.match_substring_regex(cells, r"^(\d+(\.0)?)?$")))[:1]:
-        raise InputError(f"{name} holds {cell.as_py()!r}, which is not a plain whole number")
+    unclear = cells.filter(pc.invert(pc.match_substring_regex(cells, r"^(\d+(\.0)?)?$")))
+    if len(unclear):
+        raise InputError(f"{name} holds {unclear[0].as_py()!r}, which is not a plain whole number")
     digits = pc.replace_substring(cells, ".0", "")
     return pc.if_else(pc.equal(digits, ""), None, digits).cast(pa.int64())
 

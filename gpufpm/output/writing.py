@@ -108,11 +108,7 @@ class _Batches:
                 f"not this {type(result).__name__}"
             )
         if isinstance(self.first, Result):
-            for name in self.first.added.keys() & schema_of(self.first).facts.keys():
-                raise OutputError(
-                    f"a saved result has a column {name} of its own, which would take the place "
-                    "of yours: rename it"
-                )
+            _require_free_names(self.first)
         self.rows = 0
 
     def __iter__(self) -> Iterator[Any]:
@@ -124,6 +120,14 @@ class _Batches:
                 raise OutputError(_OTHER_COLUMNS)
             self.rows += len(batch)
             yield batch
+
+
+def _require_free_names(result: Result) -> None:
+    if taken := [name for name in result.added if name in schema_of(result).facts]:
+        raise OutputError(
+            f"a saved result has a column {taken[0]} of its own, which would take the place "
+            "of yours: rename it"
+        )
 
 
 def _column_names(batch: Batch) -> list[str]:

@@ -24,13 +24,13 @@ def for_a_long_search(criteria: Criteria) -> str:
 def _fewer(criteria: Criteria) -> list[str]:
     """The ways to make a search smaller that are still open, whatever its itemsets came from."""
     lengths = {"consequent": criteria.max_consequent_len, "antecedent": criteria.max_antecedent_len}
-    cures = [
+    suggestions = [
         f"{'lower' if longest else 'set'} `max_{side}_len`"
         for side, longest in lengths.items()
         if longest != 1
     ]
     confidence = "`min_confidence` or " if criteria.floors["confidence"] < 1 else ""
-    return [*cures, f"choose a higher {confidence}`min_support`"]
+    return [*suggestions, f"choose a higher {confidence}`min_support`"]
 
 
 def require_whole_answer(mining: Run | Options, criteria: Criteria) -> None:

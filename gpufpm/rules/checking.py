@@ -91,7 +91,7 @@ def _family(given: Any, measured: Rules) -> Family | None:
         isinstance(given, Rules)
         and not isinstance(given.run.tests, ListFamily)
         and given.run.transactions == measured.run.transactions
-        and all(map(np.array_equal, given._tallies(), measured._tallies()))
+        and all(map(np.array_equal, given._all_counts(), measured._all_counts()))
     ):
         return given.run.tests or measured.run.tests
     return ListFamily(len(measured))

@@ -111,7 +111,7 @@ def _stream_while_mining(run: Mining, options: Criteria) -> Generator[Rules]:
 def _selection(
     source: Any, options: Criteria, mining: Mapping[str, Any], streams: bool
 ) -> Selection:
-    blaming: Callable[[], AbstractContextManager[None]] = nullcontext
+    explaining: Callable[[], AbstractContextManager[None]] = nullcontext
     if isinstance(source, Itemsets):
         require_whole_answer(source.run, options)
         itemsets = _given(source, options.data, mining)
@@ -131,10 +131,10 @@ def _selection(
             may_stream = not (streams or options.ranks_rules)
             other_ways = ["use `stream_rules`, which keeps none"] if may_stream else []
             itemsets, min_count = run.collect(other_ways), 1
-        blaming = partial(run.blaming, len(itemsets))
+        explaining = partial(run.blaming, len(itemsets))
     memory = budget_bytes(mining.get("memory"))
     progress = Progress(bool(mining.get("progress")))
-    return Selection(itemsets, options, memory, progress, min_count, blaming)
+    return Selection(itemsets, options, memory, progress, min_count, explaining)
 
 
 def _narrowed_mining(data: Any, options: Criteria, mining: Mapping[str, Any]) -> Mining:
@@ -167,9 +167,10 @@ def _joined(batches: Iterator[Itemsets], size: int) -> Iterator[Itemsets]:
 
 def _given(itemsets: Itemsets, data: Any, mining: Mapping[str, Any]) -> Itemsets:
     """Itemsets that count in `data`, if there is any. Options without an effect are refused."""
-    for name in mining.keys() - {*_FOR_ITEMSETS, *(() if data is None else _FOR_COUNTING)}:
+    allowed = _FOR_ITEMSETS if data is None else (*_FOR_ITEMSETS, *_FOR_COUNTING)
+    if unused := [name for name in mining if name not in allowed]:
         raise OptionError(
-            f"`{name}` is for mining, and these itemsets are mined already: "
+            f"`{unused[0]}` is for mining, and these itemsets are mined already: "
             "give it to `mine` or to their `filter`, or pass the data in their place"
         )
     if data is None or not len(itemsets):  # an empty CSV does not tell where it came from

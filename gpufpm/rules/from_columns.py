@@ -80,7 +80,9 @@ def frame_names(given: Any) -> set[Hashable]:
     """The names of a frame's columns; none for anything else. A stream of rows is not read."""
     if is_frame(given) and hasattr(given, "iloc") and given.ndim == 2:
         return {*given.columns, *given.index.names}
-    for attribute in ("column_names", "columns") if is_frame(given) else ():
+    if not is_frame(given):
+        return set()
+    for attribute in "column_names", "columns":
         if hasattr(type(given), attribute):
             return set(getattr(given, attribute))
     return set()

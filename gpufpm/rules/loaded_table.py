@@ -120,8 +120,9 @@ class Table:
         sets = Jagged.concatenate([part.map(codes).sort_rows() for part in self._parts[name]])
         repeats = sets.values[1:] == sets.values[:-1]
         repeats[sets.offsets[1:-1] - 1] = False
-        for code in sets.values[1:][repeats][:1]:
-            raise InputError(f"a set in {name} holds {self.labels[code]!r} twice")
+        if repeats.any():
+            label = self.labels[sets.values[repeats.argmax()]]
+            raise InputError(f"a set in {name} holds {label!r} twice")
         return sets
 
     def _numbers(self, name: str) -> Array:
@@ -132,8 +133,9 @@ class Table:
         # Rules may have covered the baskets of other data.
         most = run.transactions if run and name in COUNTS else 2**53
         wrong = ~((numbers >= 0) & (numbers <= most) & (numbers == np.floor(numbers)))
-        for row in np.flatnonzero(wrong)[:1]:
-            raise InputError(f"the {name} of row {row + 1} is not a whole number from 0 to {most}")
+        if wrong.any():
+            row = wrong.argmax() + 1
+            raise InputError(f"the {name} of row {row} is not a whole number from 0 to {most}")
         return numbers.astype(np.int64)
 
     def _other_columns(self, run: Run) -> dict[str, Any]:

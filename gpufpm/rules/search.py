@@ -37,8 +37,10 @@ MOST_SPLITS = 10**10
 """A search that would try more, which takes an hour or so, is refused unless it streams rules."""
 
 
-def endless(cures: str) -> TooLargeError:
-    return TooLargeError(f"the search would try over {MOST_SPLITS:,} rules, for hours: {cures}")
+def endless(suggestions: str) -> TooLargeError:
+    return TooLargeError(
+        f"the search would try over {MOST_SPLITS:,} rules, for hours: {suggestions}"
+    )
 
 
 class RuleSearch:
@@ -85,7 +87,7 @@ class RuleSearch:
             self.tried += sum(map(len, blocks))
             yield self._accepted(blocks)
 
-    def require_an_end(self, cures: str) -> None:
+    def require_an_end(self, suggestions: str) -> None:
         """Refuse a search that is out of reach, by a walk over a sample of each level."""
         if self.splits.size() <= MOST_SPLITS:
             return
@@ -95,7 +97,7 @@ class RuleSearch:
             blocks = self._step(sample(blocks, _PROBES, rng))
             total += sum(block.weights.sum() for block in blocks if block.weights is not None)
             if total > MOST_SPLITS:
-                raise endless(cures)
+                raise endless(suggestions)
 
     def surely_more_than(self, rules: int, kept: Callable[[Rules], int]) -> bool:
         """Whether a sample shows that many rules to be `kept`. It errs once in 10**7, at most."""
@@ -113,7 +115,7 @@ class RuleSearch:
 
     def rules(self, splits: Splits) -> Rules:
         assert splits.numbers is not None
-        counts, (left, right) = splits.tallies, splits.numbers
+        counts, (left, right) = splits.all_counts, splits.numbers
         antecedents = Sets(splits.length, splits.antecedents)
         consequents = Sets(splits.consequent_length, splits.consequents)
         return Rules(
@@ -129,7 +131,7 @@ class RuleSearch:
         blocks = [self._cross(one) for one in group if one.consequent_length < most]
         blocks = self._counted(self._with_generators(blocks) if self._needs_generators else blocks)
         # The best case: a consequent that occurs only with the antecedent.
-        best = [block.tallies._replace(consequent=block.tallies.both) for block in blocks]
+        best = [block.all_counts._replace(consequent=block.all_counts.both) for block in blocks]
         return [
             block.where(self._meets(counts)) for block, counts in zip(blocks, best, strict=True)
         ]
@@ -156,7 +158,7 @@ class RuleSearch:
             first_free=positions,
             consequent_length=splits.consequent_length + 1,
             consequents=packing.appended(consequents, splits.consequent_length, items),
-            counts=np.broadcast_to(gather(splits.tallies.both, columns), (3, len(columns))),
+            counts=np.broadcast_to(gather(splits.all_counts.both, columns), (3, len(columns))),
             weights=None if splits.weights is None else splits.weights[columns],
         )
 
@@ -193,7 +195,7 @@ class RuleSearch:
         counted = []
         for block, left, right in zip(blocks, found, found[len(blocks) :], strict=False):
             counts = np.empty((3, len(block)), np.int64)
-            counts[0] = block.tallies.both
+            counts[0] = block.all_counts.both
             self.subsets.counts(block.length, left, out=counts[1])
             self.subsets.counts(block.consequent_length, right, out=counts[2])
             if (counts[1:] < counts[0]).any():
@@ -210,7 +212,7 @@ class RuleSearch:
         for block in blocks:
             if block.length > self._sides.max_antecedent_len:
                 continue
-            wanted = self._meets(block.tallies)
+            wanted = self._meets(block.all_counts)
             if self._sides.limited:
                 items = self._packing.unpack(block.antecedents, block.length)
                 wanted &= self._sides.in_antecedent[items].all(axis=1)

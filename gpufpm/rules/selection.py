@@ -22,9 +22,9 @@ from gpufpm.model.shared_sets import SharedSets
 from gpufpm.options.selecting import Criteria
 from gpufpm.progress import Progress
 from gpufpm.rules.advice import for_a_long_search, for_too_many_rules, wasted_places
+from gpufpm.rules.filters import RuleFilter, on_measures
 from gpufpm.rules.search import RuleSearch
 from gpufpm.rules.sides import Sides
-from gpufpm.rules.sieve import Sieve, on_measures
 from gpufpm.rules.significance import corrected, ranking
 from gpufpm.rules.table import Rules
 from gpufpm.rules.valuing import with_values
@@ -49,10 +49,10 @@ class Selection:
         memory: int,
         progress: Progress,
         min_count: int = 1,
-        blaming: Callable[[], AbstractContextManager[None]] = nullcontext,
+        explaining: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> None:
-        """`blaming` adds to a refusal what the run that mined the itemsets can tell."""
-        self._blaming = blaming
+        """`explaining` adds to a refusal what the run that mined the itemsets can tell."""
+        self._explaining = explaining
         self._start = time.perf_counter()
         self._criteria = criteria
         self._by = criteria.by or "confidence"
@@ -72,17 +72,17 @@ class Selection:
         """The worst that `top` lets in, as a sort key."""
         self._streamed = 0
         was_cut = run.top_k is not None and (run.found or len(itemsets)) >= run.top_k
-        if was_cut and self._search.splits.barren:
-            raise wasted_places(self._search.splits.barren, run.top_k or 0)
+        if was_cut and self._search.splits.without_splits:
+            raise wasted_places(self._search.splits.without_splits, run.top_k or 0)
 
     def collect(self) -> Rules:
         top, ties = self._criteria.top, self._criteria.ties
-        with self._blaming(), closing(self._progress):
+        with self._explaining(), closing(self._progress):
             if top is None:
                 return self._joined(self._all_that_fit())
             self._rank()
             if not ties:
-                return self._joined([best_of(self._contenders(top), top, self._by)])
+                return self._joined([best_of(self._top_candidates(top), top, self._by)])
             self._find_cutoff(top)
             return self._joined(self._all_that_fit()).sorted(self._by)
 
@@ -90,7 +90,7 @@ class Selection:
         if self._criteria.top is not None:  # the best come first
             yield self.collect()
             return
-        with self._blaming(), closing(self._progress):
+        with self._explaining(), closing(self._progress):
             self._rank()
             for step in self._steps("rules"):
                 if len(batch := self._joined(step)):
@@ -106,8 +106,8 @@ class Selection:
     def _search_of(self, itemsets: Itemsets) -> RuleSearch:
         return RuleSearch(itemsets, self._sides, self._criteria, self._min_count, self._memory)
 
-    def _sieve(self, search: RuleSearch) -> Sieve:
-        return Sieve(self._criteria, lambda: search.subsets)
+    def _filter(self, search: RuleSearch) -> RuleFilter:
+        return RuleFilter(self._criteria, lambda: search.subsets)
 
     def _all_that_fit(self) -> list[Rules]:
         # `memory` bounds the work, not the result, which may take what the machine can spare.
@@ -164,7 +164,7 @@ class Selection:
         if len(best) == top:
             self._cut_at(best.max())
 
-    def _contenders(self, top: int) -> Iterator[Rules]:
+    def _top_candidates(self, top: int) -> Iterator[Rules]:
         """The rules, less more and more of those that cannot be among the first `top`."""
         yield self._joined([])
         best = np.empty(0)
@@ -203,13 +203,13 @@ class Selection:
             rules = with_values(rules, self._itemsets.values_of)
         if by_value or self._criteria.ceilings:  # the search has seen to the floors of measures
             rules = rules.take(meeting(rules, on_measures(self._criteria)))
-        return self._sieve(search).without_weak(rules)
+        return self._filter(search).without_weak(rules)
 
     def _kept(self, search: RuleSearch, rules: Rules, method: str | None = None) -> Rules:
         rules = self._strong(search, rules)
         if method := method or self._criteria.correction:
             rules = corrected(rules, method, lambda: self._ranked)
-        rules = self._sieve(search).tested(rules)
+        rules = self._filter(search).tested(rules)
         if self._cutoff == math.inf:
             return rules
         return rules.take(rules._key(self._by) <= self._cutoff)

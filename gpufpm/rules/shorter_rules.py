@@ -1,4 +1,4 @@
-"""Rules against their *rivals*: the rules with the same consequent and a part of the antecedent.
+"""Rules against their *subrules*: the rules with the same consequent and a part of the antecedent.
 
 Each rule looks down its own antecedent's subsets, the largest first, and stops at the first that
 does too well. No rule is compared with the others, so the rules may come in any batches.
@@ -21,16 +21,16 @@ from gpufpm.rules.subsets import Sets, SubsetCounts
 from gpufpm.statistics.fisher import fisher
 
 _STEP_WORDS = 1 << 17
-_MOST_RIVALS = 1 << 22  # of one rule: all that an antecedent of 22 items has
+_MOST_SUBRULES = 1 << 22  # of one rule: all that an antecedent of 22 items has
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Rivals(Block):
+class _Subrules(Block):
     whole_length: int
     wholes: Array
     """Both sides together."""
     rules: Array
-    """The number of the rule that each challenges."""
+    """The number of the rule that each is compared with."""
 
 
 class ShorterRules:
@@ -54,9 +54,9 @@ class ShorterRules:
             p_values = fisher(both[rules], antecedent[rules], with_consequent, baskets)
             self.standing[rules[~(p_values <= levels[rules])]] = False
 
-        def step(group: list[_Rivals]) -> list[_Rivals]:
-            for rivals, wholes, antecedents in self._next_rivals(group):
-                judge(rivals.rules, wholes, antecedents)
+        def step(group: list[_Subrules]) -> list[_Subrules]:
+            for subrules, wholes, antecedents in self._next_subrules(group):
+                judge(subrules.rules, wholes, antecedents)
             return []
 
         for root in self._roots:
@@ -75,22 +75,22 @@ class ShorterRules:
         self.standing &= improvement >= least
         seen = np.zeros(len(everyone), np.int64)
 
-        def step(group: list[_Rivals]) -> list[_Rivals]:
+        def step(group: list[_Subrules]) -> list[_Subrules]:
             going = []
-            for rivals, wholes, antecedents in self._next_rivals(group):
-                rules = rivals.rules
+            for subrules, wholes, antecedents in self._next_subrules(group):
+                rules = subrules.rules
                 lead = self._lead(rules, wholes, antecedents)
                 self.standing[rules[lead < least]] = False
                 np.minimum.at(improvement, rules, lead)
-                # Shorter rivals miss as often or more, and hit at most whenever the consequent is.
+                # Shorter ones miss as often or more, and hit at most whenever the consequent is.
                 hits = consequent[rules]
                 at_worst = self._lead(rules, hits, hits + antecedents - wholes)
                 matters = at_worst < (improvement[rules] if measuring else least)
-                going.append(rivals.where(self.standing[rules] & matters))
+                going.append(subrules.where(self.standing[rules] & matters))
                 np.add.at(seen, rules, 1)
-                if seen[rules].max(initial=0) > _MOST_RIVALS:
+                if seen[rules].max(initial=0) > _MOST_SUBRULES:
                     raise TooLargeError(
-                        f"a rule has over {_MOST_RIVALS:,} shorter ones to be compared with: "
+                        f"a rule has over {_MOST_SUBRULES:,} shorter ones to be compared with: "
                         "set `max_antecedent_len` to 22 or less"
                     )
             return going
@@ -100,29 +100,29 @@ class ShorterRules:
         return improvement
 
     def _lead(self, rules: Array, wholes: Array, antecedents: Array) -> Array:
-        """Each rule's confidence less a rival's, as one division of whole numbers."""
+        """Each rule's confidence less a subrule's, as one division of whole numbers."""
         both, antecedent = (exact(own[rules], self._transactions) for own in self._counts[:2])
         with np.errstate(invalid="ignore"):
             return quotient(both * antecedents - wholes * antecedent, antecedent * antecedents)
 
-    def _next_rivals(self, group: list[_Rivals]) -> Iterator[tuple[_Rivals, Array, Array]]:
+    def _next_subrules(self, group: list[_Subrules]) -> Iterator[tuple[_Subrules, Array, Array]]:
         """Those with one item less, with their counts and the counts of their antecedents."""
         packing = self._subsets.packing
-        rivals = [_shortened(block.where(self.standing[block.rules]), packing) for block in group]
-        wanted = [Sets(block.whole_length, block.wholes) for block in rivals]
-        wanted += [Sets(block.length, block.antecedents) for block in rivals]
+        subrules = [_shortened(block.where(self.standing[block.rules]), packing) for block in group]
+        wanted = [Sets(block.whole_length, block.wholes) for block in subrules]
+        wanted += [Sets(block.length, block.antecedents) for block in subrules]
         counts = self._subsets.of(wanted)
-        return zip(rivals, counts, counts[len(rivals) :], strict=False)
+        return zip(subrules, counts, counts[len(subrules) :], strict=False)
 
 
 def _themselves(
     antecedents: SetColumn, consequents: SetColumn, packing: Packing
-) -> Iterator[_Rivals]:
+) -> Iterator[_Subrules]:
     for outer, lefts in antecedents.by_length():
         for inner, right in consequents.take(outer).by_length():
             left = lefts[inner]
             wholes = np.sort(np.hstack([left, right]))
-            yield _Rivals(
+            yield _Subrules(
                 length=left.shape[1],
                 antecedents=packing.pack(left),
                 first_free=np.zeros(len(inner), np.int64),
@@ -132,17 +132,17 @@ def _themselves(
             )
 
 
-def _shortened(rivals: _Rivals, packing: Packing) -> _Rivals:
-    columns, positions = rivals.departures()
-    items = packing.items(rivals.antecedents, columns, positions)
-    antecedents = gather(rivals.antecedents, columns)
-    wholes = gather(rivals.wholes, columns)
-    in_whole = (packing.unpack(wholes, rivals.whole_length) == items[:, None]).argmax(axis=1)
-    return _Rivals(
-        length=rivals.length - 1,
-        antecedents=packing.without(antecedents, rivals.length, positions),
+def _shortened(subrules: _Subrules, packing: Packing) -> _Subrules:
+    columns, positions = subrules.departures()
+    items = packing.items(subrules.antecedents, columns, positions)
+    antecedents = gather(subrules.antecedents, columns)
+    wholes = gather(subrules.wholes, columns)
+    in_whole = (packing.unpack(wholes, subrules.whole_length) == items[:, None]).argmax(axis=1)
+    return _Subrules(
+        length=subrules.length - 1,
+        antecedents=packing.without(antecedents, subrules.length, positions),
         first_free=positions,
-        whole_length=rivals.whole_length - 1,
-        wholes=packing.without(wholes, rivals.whole_length, in_whole),
-        rules=rivals.rules[columns],
+        whole_length=subrules.whole_length - 1,
+        wholes=packing.without(wholes, subrules.whole_length, in_whole),
+        rules=subrules.rules[columns],
     )

@@ -15,14 +15,14 @@ from gpufpm.statistics.families import Family, ListFamily, SearchFamily
 from gpufpm.statistics.fisher import fisher
 
 
-def tallies(rules: Result) -> Counts:
+def counts_of(rules: Result) -> Counts:
     return Counts(*map(rules._numbers, ("count", "antecedent_count", "consequent_count")))
 
 
 def with_p_values(rules: R) -> R:
     if "p_value" in rules.further:
         return rules
-    return rules._with(p_value=fisher(*tallies(rules), rules.run.transactions))
+    return rules._with(p_value=fisher(*counts_of(rules), rules.run.transactions))
 
 
 def require_family(run: Run) -> Family:
@@ -94,7 +94,7 @@ def _multipliers(rules: Result) -> Array:
     family = require_family(rules.run)
     if isinstance(family, ListFamily):
         return np.full(len(rules), float(max(family.rules, len(rules))))
-    (left, right), counts = rules._sets(), tallies(rules)
+    (left, right), counts = rules._sets(), counts_of(rules)
     lengths = left.lengths, right.lengths
     return family.of_rules(lengths, (counts.antecedent, counts.consequent)) / family.directions
 

@@ -31,7 +31,7 @@ class Splits(Block):
     """In a sample, how many splits each stands for."""
 
     @property
-    def tallies(self) -> Counts:
+    def all_counts(self) -> Counts:
         return Counts(*self.counts)
 
 
@@ -43,10 +43,10 @@ def sample(blocks: list[Splits], size: int, rng: np.random.Generator) -> list[Sp
     weights = np.concatenate([block.weights for block in blocks if block.weights is not None])
     free = np.concatenate([block.length - block.first_free for block in blocks])
     promise = weights * np.exp2(free - free.max())
-    chances = np.minimum(size / 2 * (weights / weights.sum() + promise / promise.sum()), 1)
+    probabilities = np.minimum(size / 2 * (weights / weights.sum() + promise / promise.sum()), 1)
     ends = np.cumsum([len(block) for block in blocks[:-1]], dtype=np.int64)
-    drawn = np.split(rng.random(len(chances)) < chances, ends)
-    parts = zip(blocks, np.split(weights / chances, ends), drawn, strict=True)
+    drawn = np.split(rng.random(len(probabilities)) < probabilities, ends)
+    parts = zip(blocks, np.split(weights / probabilities, ends), drawn, strict=True)
     return [replace(block, weights=standing).where(flags) for block, standing, flags in parts]
 
 
@@ -68,14 +68,14 @@ class AllSplits:
         self._kinds: list[_Kind] = []
         self.roots: list[Splits] = []
         """The itemsets that have a split, each with all its items in the antecedent."""
-        self.barren = 0
+        self.without_splits = 0
         """How many itemsets have none."""
         for sets, counts in itemsets:
-            self.barren += len(counts)
+            self.without_splits += len(counts)
             if kinds := list(self._kinds_of(sets, counts)):
                 self._kinds += kinds
                 self.roots.append(_unsplit(kinds))
-                self.barren -= len(self.roots[-1])
+                self.without_splits -= len(self.roots[-1])
 
     def size(self, consequent_length: int | None = None) -> int:
         """How many splits there are, in all or with consequents of one length."""

@@ -28,7 +28,7 @@ class Sets(NamedTuple):
     words: Array
 
 
-class _Shelf:
+class _SetsOfLength:
     """The sets of one length whose counts are known. The given ones come first."""
 
     def __init__(self, width: int) -> None:
@@ -47,27 +47,27 @@ class SubsetCounts:
         self._recount = recount
         self._memory = memory
         self._learned_bytes = 0
-        self._shelves: dict[int, _Shelf] = {}
+        self._by_length: dict[int, _SetsOfLength] = {}
         self._given = Jagged.empty(), np.empty(0, np.int64)
 
     def give(self, itemsets: Itemsets) -> None:
         """Start from these counts."""
         self._given = itemsets.sets, itemsets.counts
         for rows, matrix in itemsets.sets.by_length():
-            shelf = self._shelf(matrix.shape[1])
-            numbers = shelf.table.number(self.packing.pack(matrix))
-            shelf.given = len(shelf.table)
-            shelf.counts = np.empty(shelf.given, np.int64)
-            shelf.counts[numbers] = itemsets.counts[rows]
-            shelf.rows = np.empty(shelf.given, index_dtype(len(itemsets)))
-            shelf.rows[numbers] = rows
-            if (shelf.counts[numbers] != itemsets.counts[rows]).any():
+            known = self._of_length(matrix.shape[1])
+            numbers = known.table.number(self.packing.pack(matrix))
+            known.given = len(known.table)
+            known.counts = np.empty(known.given, np.int64)
+            known.counts[numbers] = itemsets.counts[rows]
+            known.rows = np.empty(known.given, index_dtype(len(itemsets)))
+            known.rows[numbers] = rows
+            if (known.counts[numbers] != itemsets.counts[rows]).any():
                 raise InputError("an itemset is listed twice, with different counts")
 
     def given(self) -> Iterator[tuple[Sets, Array]]:
         """The given itemsets, each once, with their counts."""
-        for length, shelf in self._shelves.items():
-            yield Sets(length, shelf.table.keys[:, : shelf.given]), shelf.counts[: shelf.given]
+        for length, known in self._by_length.items():
+            yield Sets(length, known.table.keys[:, : known.given]), known.counts[: known.given]
 
     def of(self, wanted: Sequence[Sets]) -> list[Array]:
         """The count of each set, with at most one call of `recount`."""
@@ -78,12 +78,12 @@ class SubsetCounts:
         """The number of each set among those of its length. The next call may number them anew."""
         if self._learned_bytes > self._memory:
             self._forget()
-        numbers = [self._shelf(length).table.number(words) for length, words in wanted]
+        numbers = [self._of_length(length).table.number(words) for length, words in wanted]
         self._learn()
         return numbers
 
     def counts(self, length: int, numbers: Array, out: Array | None = None) -> Array:
-        counts: Array = self._shelves[length].counts.take(numbers, out=out, mode="clip")
+        counts: Array = self._by_length[length].counts.take(numbers, out=out, mode="clip")
         return counts
 
     def shared(self, sets: Sets, numbers: Array, counts: Array) -> SharedSets:
@@ -91,9 +91,9 @@ class SubsetCounts:
 
         If all were given, their table is that of the itemsets, and nothing is copied.
         """
-        shelf, highest = self._shelves[sets.length], int(numbers.max(initial=0))
-        if highest < shelf.given:
-            return SharedSets(*self._given, gather(shelf.rows, numbers), is_borrowed=True)
+        known, highest = self._by_length[sets.length], int(numbers.max(initial=0))
+        if highest < known.given:
+            return SharedSets(*self._given, gather(known.rows, numbers), is_borrowed=True)
         distinct, indices = renumbered(numbers, highest + 1)
         columns = np.empty(len(distinct), np.intp)
         columns[indices] = np.arange(len(indices))
@@ -109,31 +109,31 @@ class SubsetCounts:
             counts[rows] = part
         return counts
 
-    def _shelf(self, length: int) -> _Shelf:
-        if length not in self._shelves:
-            self._shelves[length] = _Shelf(self.packing.width(length))
-        return self._shelves[length]
+    def _of_length(self, length: int) -> _SetsOfLength:
+        if length not in self._by_length:
+            self._by_length[length] = _SetsOfLength(self.packing.width(length))
+        return self._by_length[length]
 
     def _learn(self) -> None:
         uncounted = {
-            shelf: self.packing.unpack(shelf.table.keys[:, len(shelf.counts) :], length)
-            for length, shelf in self._shelves.items()
-            if len(shelf.table) > len(shelf.counts)
+            known: self.packing.unpack(known.table.keys[:, len(known.counts) :], length)
+            for length, known in self._by_length.items()
+            if len(known.table) > len(known.counts)
         }
         if not uncounted:
             return
         rows = [Jagged.from_matrix(matrix.astype(np.int32)) for matrix in uncounted.values()]
         counts = self._recount(Jagged.concatenate(rows))
-        for shelf, matrix in uncounted.items():
-            shelf.counts = np.concatenate([shelf.counts, counts[: len(matrix)]])
+        for known, matrix in uncounted.items():
+            known.counts = np.concatenate([known.counts, counts[: len(matrix)]])
             counts = counts[len(matrix) :]
             self._learned_bytes += 2 * matrix.nbytes + len(matrix) * _TABLE_BYTES_PER_SET
 
     def _forget(self) -> None:
-        for shelf in self._shelves.values():
-            if len(shelf.table) > shelf.given:
-                shelf.table.truncate(shelf.given)
-                shelf.counts = shelf.counts[: shelf.given].copy()
+        for known in self._by_length.values():
+            if len(known.table) > known.given:
+                known.table.truncate(known.given)
+                known.counts = known.counts[: known.given].copy()
         self._learned_bytes = 0
 
 

@@ -21,11 +21,11 @@ from gpufpm.model.shared_sets import SharedSets
 from gpufpm.options.checks import positive_integer
 from gpufpm.options.selecting import OF_RULES, RULE_COLUMNS, Criteria
 from gpufpm.rules.advice import require_shorter_rules
+from gpufpm.rules.filters import RuleFilter, on_measures
 from gpufpm.rules.measures import Counts, measures
 from gpufpm.rules.recommending import Offers, Recommendations
 from gpufpm.rules.rule import Rule, rules_from
 from gpufpm.rules.sides import Sides
-from gpufpm.rules.sieve import Sieve, on_measures
 from gpufpm.rules.significance import corrected, is_whole, needs_every_rule, require_family
 from gpufpm.rules.subsets import SubsetCounts, counter_without_data
 from gpufpm.statistics.corrections import BenjaminiHochberg
@@ -114,9 +114,9 @@ class Rules(Result[Rule]):
         kept = rules.take(meeting(rules, conditions))
         if criteria.p_values or criteria.against_shorter or criteria.names("improvement"):
             _require_room_to_test(len(kept))
-        sieve = Sieve(criteria, partial(self._subset_counts, criteria.data))
-        kept = sieve.without_weak(kept)
-        return sieve.tested(corrected(kept, method) if method else kept)
+        rule_filter = RuleFilter(criteria, partial(self._subset_counts, criteria.data))
+        kept = rule_filter.without_weak(kept)
+        return rule_filter.tested(corrected(kept, method) if method else kept)
 
     def _subset_counts(self, data: Any) -> SubsetCounts:
         """From what is at hand, and else from the baskets, counted on the host."""
@@ -139,7 +139,7 @@ class Rules(Result[Rule]):
         subsets.give(known)
         return subsets
 
-    def _tallies(self, rows: Rows = slice(None)) -> Counts:
+    def _all_counts(self, rows: Rows = slice(None)) -> Counts:
         return Counts(
             self.counts[rows], self.antecedents.counts(rows), self.consequents.counts(rows)
         )
@@ -157,7 +157,7 @@ class Rules(Result[Rule]):
 
     def _numbers(self, name: str, rows: Rows = slice(None)) -> Array:
         if name in MEASURES:
-            return measures([name], self._tallies(rows), self.run.transactions)[name]
+            return measures([name], self._all_counts(rows), self.run.transactions)[name]
         if name == "antecedent_count":
             return self.antecedents.counts(rows)
         if name == "consequent_count":
@@ -166,7 +166,7 @@ class Rules(Result[Rule]):
 
     def _held_columns(self) -> dict[str, Held]:
         # Measures share their terms, so they are computed together.
-        counts = self._tallies()
+        counts = self._all_counts()
         columns = self._kept() | dict(zip(COUNTS, counts, strict=True))
         columns |= measures(MEASURES, counts, self.run.transactions)
         return {name: columns[name] for name in self._names()}

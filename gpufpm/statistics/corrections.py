@@ -67,7 +67,7 @@ def _tally(batches: Iterable[Array]) -> tuple[Array, Array]:
     return _merged(parts)
 
 
-def _merged(tallies: list[tuple[Array, Array]]) -> tuple[Array, Array]:
-    values, repeats = map(np.concatenate, zip(*tallies, strict=True))
+def _merged(parts: list[tuple[Array, Array]]) -> tuple[Array, Array]:
+    values, repeats = map(np.concatenate, zip(*parts, strict=True))
     distinct, numbers = np.unique(values, return_inverse=True)
     return distinct, np.bincount(numbers, repeats)

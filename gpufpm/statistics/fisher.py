@@ -17,8 +17,8 @@ _TERMS_AT_ONCE = 1 << 15
 _MOST_FOR_FACTORIALS = 1 << 24  # baskets: past it their logarithms keep under seven decimals
 _LEAST_FOR_STIRLING = 100
 _NEGLIGIBLE = 1e-18
-_SAME_CHANCE = 1e-7
-"""Tables whose chances differ by less than this share are equally likely, as in R and SciPy."""
+_SAME_PROBABILITY = 1e-7
+"""Tables whose probabilities differ by less than this share tie, as in R and SciPy."""
 _LOG_FACTORIALS = np.array([math.lgamma(k + 1) for k in range(2048)])
 
 
@@ -63,7 +63,7 @@ def fisher_two_sided(both: Array, first: Array, second: Array, total: int) -> Ar
         return logs
 
     # The far tail starts at the first count of the other group that is as unlikely.
-    seen = rarity(fewer, np.arange(len(held))) - _SAME_CHANCE
+    seen = rarity(fewer, np.arange(len(held))) - _SAME_PROBABILITY
     most = np.minimum(held, other)
     low, high = fewer + 1, most + 1
     while len(rows := np.flatnonzero(low < high)):

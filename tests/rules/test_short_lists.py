@@ -87,7 +87,7 @@ def test_items_that_imply_earlier_ones_end_the_search_too():
     assert sorted(rules["antecedent"]) == [(item,) for item in range(40)]
 
 
-def test_rivals_that_cannot_catch_up_are_not_visited():
+def test_subrules_that_cannot_catch_up_are_not_visited():
     baskets = [[*basket, *[99] * (len(basket) == 40)] for basket in EACH_LEFT_OUT]
     (rule,) = gpufpm.measure_rules([(range(40), 99)], baskets).filter(
         min_improvement=0, prune=True, data=baskets
@@ -95,8 +95,8 @@ def test_rivals_that_cannot_catch_up_are_not_visited():
     assert rule.improvement == 1 / 3
 
 
-def test_a_rule_with_too_many_rivals_is_refused(monkeypatch):
-    monkeypatch.setattr(shorter_rules, "_MOST_RIVALS", 10_000)
+def test_a_rule_with_too_many_subrules_is_refused(monkeypatch):
+    monkeypatch.setattr(shorter_rules, "_MOST_SUBRULES", 10_000)
     baskets = (
         [[*basket, *[99] * (len(basket) == 40)] for basket in EACH_LEFT_OUT]
         + [[99]] * 80

@@ -10,13 +10,13 @@ from gpufpm.model.filtering import Condition, meeting, within
 from gpufpm.model.result import R
 from gpufpm.options.selecting import TEST_COLUMNS, Criteria
 from gpufpm.rules.shorter_rules import ShorterRules
-from gpufpm.rules.significance import levels, tallies, with_p_values
+from gpufpm.rules.significance import counts_of, levels, with_p_values
 from gpufpm.rules.subsets import SubsetCounts
 
 _ADDED = (*TEST_COLUMNS, "improvement")
 
 
-class Sieve:
+class RuleFilter:
     """`subsets` is asked only if an option needs it."""
 
     def __init__(self, criteria: Criteria, subsets: Callable[[], SubsetCounts]) -> None:
@@ -32,7 +32,7 @@ class Sieve:
         comparing = measuring or (criteria.prune and not is_known)
         if comparing or criteria.significant is not None:
             sides, n = rules._sets(), rules.run.transactions
-            shorter = ShorterRules(sides, tallies(rules), n, self._subsets())
+            shorter = ShorterRules(sides, counts_of(rules), n, self._subsets())
             if criteria.significant is not None:
                 shorter.test(levels(rules, criteria.significant))
             if comparing:
@@ -63,7 +63,7 @@ class Sieve:
 
 
 def on_measures(criteria: Criteria) -> list[Condition]:
-    """The bounds on every column but those that a `Sieve` adds and sees to."""
+    """The bounds on every column but those that a `RuleFilter` adds and sees to."""
     floors, ceilings = (
         {name: bound for name, bound in bounds.items() if name not in _ADDED}
         for bounds in (criteria.floors, criteria.ceilings)
