@@ -18,8 +18,8 @@ from gpufpm.model.jagged import spans
 from gpufpm.model.transactions import Transactions
 from gpufpm.output.cells import json_text
 from gpufpm.output.files import write_all
+from gpufpm.output.jsonl import JsonLines
 from gpufpm.output.parquet import stored_schema
-from gpufpm.output.syntax import SYNTAXES
 
 _ITEMS_AT_ONCE = 1 << 20
 
@@ -48,7 +48,7 @@ def _parts(batches: Iterable[Transactions]) -> Iterator[Transactions]:
 
 def _lines(part: Transactions) -> bytes:
     """Each cell is JSON, whose quote or bracket keeps a spreadsheet from evaluating it."""
-    syntax, spelled = SYNTAXES["jsonl"], np.empty(len(part.labels), object)
+    syntax, spelled = JsonLines(), np.empty(len(part.labels), object)
     for code in np.unique(part.baskets.values).tolist():
         if (text := syntax.label(label := part.labels[code])) is None:
             raise OutputError(f"csv cannot hold the label {label!r}: {syntax.holds}")

@@ -6,9 +6,9 @@ one. So a new fact or column needs no new format version, unless it changes what
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import fields
-from typing import Any
+from typing import Any, NamedTuple
 
 from gpufpm.columns import (
     COMPARISONS,
@@ -18,6 +18,7 @@ from gpufpm.columns import (
     STATED_ELSEWHERE,
     VERSION,
     Schema,
+    check_versions,
 )
 from gpufpm.errors import OutputError
 from gpufpm.model.comparison import Comparison
@@ -26,9 +27,28 @@ from gpufpm.model.result import Result, Run
 from gpufpm.options.targets import TARGETS
 from gpufpm.output.cells import json_text, looks_typed
 
+WHOLE_FACTS = ("transactions", "found", "version")
+WORD_FACTS = ("target", "tests", "correction")
 _LEFT_OUT = ("device", "seconds", "launches", "found")
 """The fields of `Run` that say how it ran, and one that a stream knows only at its end."""
 _DEFAULTS = {each.name: each.default for each in fields(Run) if each.name not in _LEFT_OUT}
+
+
+class Saved(NamedTuple):
+    facts: dict[str, Any]
+    """What the file says outside its rows."""
+    batches: Iterator[dict[str, Any]]
+    """There is at least one, except in an empty jsonl file."""
+    is_typed: bool = True
+    """If not, the columns that a user added are the text of their cells."""
+
+
+def stated_facts(text: str | bytes) -> dict[str, Any]:
+    from gpufpm.rules.loaded_table import parse_facts
+
+    facts = parse_facts(text)
+    check_versions([facts["version"]] if "version" in facts else [])
+    return facts
 
 
 def schema_of(result: Result) -> Schema:

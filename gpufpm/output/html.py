@@ -16,9 +16,9 @@ from gpufpm.explorer import page
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.result import Result
 from gpufpm.output.cells import csv_cell, json_text, shown
+from gpufpm.output.csv import Csv
 from gpufpm.output.facts import repeated
 from gpufpm.output.people import Table
-from gpufpm.output.syntax import SYNTAXES
 from gpufpm.pickles import stable_pickle
 
 MOST_ROWS = 250_000
@@ -61,7 +61,7 @@ def html_of(batches: Iterable[Result]) -> str:
             about |= {"kind": "texts", "texts": texts, "csvTexts": cells}
             arrays.append(picks)
         columns.append(about)
-    csv = SYNTAXES["csv"]
+    csv = Csv()
     facts = csv.facts(table.last)
     description = {
         "kind": table.kind,

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+import codecs
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from gpufpm.columns import COMPARISONS, ITEMSETS, RULES, Schema
-from gpufpm.errors import warn
+from gpufpm.errors import InputError, warn
 from gpufpm.model.comparison import Comparison
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.output.cells import csv_values
+from gpufpm.output.csv import open_csv
+from gpufpm.output.facts import Saved
 from gpufpm.output.files import expanded
-from gpufpm.output.tables import open_saved
+from gpufpm.output.jsonl import open_jsonl
+from gpufpm.output.parquet import open_parquet
 from gpufpm.rules.from_columns import from_frame, is_frame, loading
 from gpufpm.rules.loaded_table import Table, cells_of
 from gpufpm.rules.table import Rules
+
+_HEAD_BYTES = 1 << 16
 
 
 def read_itemsets(path: Any) -> Itemsets:
@@ -44,7 +51,7 @@ def _load(source: Any, schema: Schema) -> Any:
     if is_frame(source):
         return from_frame(source, schema)
     with loading(source):
-        saved = open_saved(expanded(source), schema)
+        saved = _opened(expanded(source), schema)
         table = Table(saved.batches, schema, saved.facts)
         result = table.result()
         if saved.is_typed or not len(result):
@@ -57,3 +64,23 @@ def _load(source: Any, schema: Schema) -> Any:
             if cells.dtype == object
         }
         return replace(result, added={**result.added, **typed})
+
+
+def _opened(path: Path, schema: Schema) -> Saved:
+    """The first bytes of a file tell its format."""
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    if head.startswith(b"PAR1"):
+        return open_parquet(path)
+    if head.startswith((b"PK\3\4", b"<!doctype html>")):
+        raise InputError(
+            "xlsx and html are for people, and do not load: use csv, jsonl or parquet, "
+            "or the explorer's download"
+        )
+    # The head may end inside a character.
+    text = codecs.getincrementaldecoder("utf-8-sig")().decode(head)
+    if text.lstrip().startswith("{"):
+        return open_jsonl(path, schema)
+    if not text.strip() and path.suffix.lower() not in (".csv", ".parquet", ".pq"):
+        return Saved({}, iter(()))
+    return open_csv(path, schema)

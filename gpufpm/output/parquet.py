@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import BinaryIO
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,18 +15,20 @@ from gpufpm.model.arrow import from_objects
 from gpufpm.model.collection import Collection
 from gpufpm.model.result import Result
 from gpufpm.output.cells import json_text
-from gpufpm.output.facts import all_facts, shared_facts
+from gpufpm.output.facts import Saved, all_facts, shared_facts, stated_facts
 from gpufpm.output.lines import pieces
 
-METADATA_KEY = b"gpufpm"
-FOUND_KEY = b"gpufpm.found"  # apart, since a stream knows it only at its end
+_METADATA_KEY = b"gpufpm"
+_FOUND_KEY = b"gpufpm.found"  # apart, since a stream knows it only at its end
 _ROWS_A_GROUP = 1 << 18
+_ROWS_AT_ONCE = 1 << 16
+_UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")  # as pandas and Dask store one
 
 
 def write_parquet(first: Result, batches: Iterable[Result], file: BinaryIO) -> None:
     """Write `batches`, of which `first` is one."""
     facts = opening = all_facts(first)
-    schema = stored_schema(first).with_metadata({METADATA_KEY: json_text(opening)})
+    schema = stored_schema(first).with_metadata({_METADATA_KEY: json_text(opening)})
     with _refusing_odd_types(), pq.ParquetWriter(file, schema, write_statistics=False) as writer:
         found: int | None = None
         for batch in batches:
@@ -34,9 +37,9 @@ def write_parquet(first: Result, batches: Iterable[Result], file: BinaryIO) -> N
             for part in pieces(batch, _ROWS_A_GROUP):
                 writer.write_table(part.to_arrow().cast(schema))
         if facts != opening:  # they are of several runs
-            writer.add_key_value_metadata({METADATA_KEY: json_text(facts)})
+            writer.add_key_value_metadata({_METADATA_KEY: json_text(facts)})
         elif found is not None:
-            writer.add_key_value_metadata({FOUND_KEY: str(found)})
+            writer.add_key_value_metadata({_FOUND_KEY: str(found)})
 
 
 def stored_schema(table: Collection) -> pa.Schema:
@@ -59,3 +62,22 @@ def _refusing_odd_types() -> Iterator[None]:
         yield
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
         raise OutputError(f"parquet cannot hold a column; give it as text ({error})") from None
+
+
+def open_parquet(path: Path) -> Saved:
+    file = pq.ParquetFile(path)
+    metadata = file.metadata.metadata or {}
+    facts = stated_facts(metadata.get(_METADATA_KEY, b"{}"))
+    if _FOUND_KEY in metadata:
+        facts["found"] = int(metadata[_FOUND_KEY])
+    names = [name for name in file.schema_arrow.names if not name.startswith(_UNNAMED_INDEX)]
+
+    def batches() -> Iterator[dict[str, Any]]:
+        with file:
+            if not file.metadata.num_rows:  # older versions of pyarrow fail without row groups
+                yield {name: [] for name in names}
+                return
+            for batch in file.iter_batches(_ROWS_AT_ONCE):
+                yield {name: batch.column(name) for name in names}
+
+    return Saved(facts, batches())

@@ -15,10 +15,13 @@ from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.result import Result
 from gpufpm.model.transactions import Transactions
 from gpufpm.options.checks import positive_integer
+from gpufpm.output.csv import Csv
 from gpufpm.output.facts import schema_of
 from gpufpm.output.files import FilePath, Text, replacing, reporting, write_all, write_behind
+from gpufpm.output.fimi import Fimi, Spmf
+from gpufpm.output.jsonl import JsonLines
 from gpufpm.output.lines import Lines
-from gpufpm.output.syntax import SYNTAXES, Syntax
+from gpufpm.output.syntax import Syntax
 
 if TYPE_CHECKING:
     from gpufpm.output.html import Explorer
@@ -32,6 +35,7 @@ _OTHER_EXTENSIONS = {
     "txt": "fimi",
     "htm": "html",
 }
+_SYNTAXES = {syntax.name: syntax for syntax in (Csv(), JsonLines(), Fimi(), Spmf())}
 _OTHER_COLUMNS = "the batches of one file must have the same columns: write a file for each"
 
 Batch = Result | Transactions
@@ -162,7 +166,7 @@ def _write(batches: _Batches, file: BinaryIO, format: str) -> int:
 
         write_all([html_of(batches).encode()], file)
     else:
-        write_behind(_texts(batches, SYNTAXES[format]), file)
+        write_behind(_texts(batches, _SYNTAXES[format]), file)
     return batches.rows
 
 

@@ -1,0 +1,138 @@
+"""Results as JSON Lines. Only loading imports Arrow, which would slow a short run."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gpufpm.columns import (
+    RUN_COLUMN,
+    STATED_ELSEWHERE,
+    VERSION,
+    Schema,
+)
+from gpufpm.errors import InputError
+from gpufpm.model.jagged import Array
+from gpufpm.model.result import Result
+from gpufpm.output.cells import json_text
+from gpufpm.output.facts import WHOLE_FACTS, WORD_FACTS, Saved, row_facts
+from gpufpm.output.numerals import Numerals
+from gpufpm.output.syntax import Facts, Parts, Syntax, Words
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from gpufpm.rules.loaded_table import Columns
+
+_ROWS_AT_ONCE = 1 << 16
+_QUOTED_CHARACTERS = 80
+_WHOLE_OR_TEXT = str, int, np.integer, np.bool_
+
+
+class JsonLines(Syntax):
+    name = "jsonl"
+    separator = b","
+    holds = "its labels are text, finite numbers or booleans; give them as text"
+    _spell = staticmethod(json_text)
+    _odd_numbers = b"null", b"null"
+
+    def label(self, label: Hashable) -> bytes | None:
+        fits = isinstance(label, _WHOLE_OR_TEXT) or (
+            isinstance(label, float | np.floating) and math.isfinite(label)
+        )
+        return json_text(label).encode() if fits else None
+
+    def opening(self, column: str, first: bool) -> bytes:
+        return (b"{" if first else b"],") + b'"%s":[' % column.encode()
+
+    def ending(self, numbers: dict[str, Array], added: Mapping[str, Array], facts: Facts) -> Parts:
+        parts: Parts = [b"]"]
+        for name, cells in self._cells(numbers, added).items():
+            parts += f",{json_text(name)}:".encode(), cells
+        stated = {name: fact for name, fact in facts.items() if fact != STATED_ELSEWHERE}
+        return [*parts, f",{json_text(stated)[1:]}\n".encode()]
+
+    def facts(self, batch: Result) -> Facts:
+        return row_facts(batch)
+
+    def _cells(
+        self, numbers: Mapping[str, Array], added: Mapping[str, Array]
+    ) -> dict[str, Numerals | Words]:
+        """Only in our own columns is it known what an infinite number may be written as."""
+        cells: dict[str, Numerals | Words] = {}
+        for name, column in {**numbers, **added}.items():
+            if column.dtype.kind in "iuf" and (name in numbers or not np.isinf(column).any()):
+                cells[name] = Numerals(column, *self._odd_numbers)
+            else:
+                cells[name] = Words(column, self._spell)
+        return cells
+
+
+def open_jsonl(path: Path, schema: Schema) -> Saved:
+    return Saved({"version": VERSION}, _jsonl_batches(path, schema))
+
+
+def _jsonl_batches(path: Path, schema: Schema) -> Iterator[Columns]:
+    with path.open(encoding="utf-8-sig") as file:
+        lines = filter(None, map(str.strip, file))
+        while texts := list(islice(lines, _ROWS_AT_ONCE)):
+            yield _json_columns(texts, schema)
+
+
+def _json_columns(lines: list[str], schema: Schema) -> Columns:
+    import pyarrow as pa
+
+    numbers = (*schema.required, *schema.optional, *schema.derived)
+    types = dict.fromkeys(numbers, pa.float64())
+    types |= {name: pa.int64() for name in WHOLE_FACTS if name in schema.facts}
+    types |= {name: pa.string() for name in (*WORD_FACTS, RUN_COLUMN) if name in schema.facts}
+    table = typed_json("\n".join(lines), len(lines), schema.sets, types)
+    rows = json_values(
+        lines[:1] if table else lines, dict, lambda line: f"the line {line!r} is no JSON object"
+    )
+    names = dict.fromkeys(chain.from_iterable(rows))
+    if not table:
+        return {name: [row.get(name) for row in rows] for name in names}
+    return {
+        name: column.combine_chunks()
+        for name, column in zip(table.column_names, table.columns, strict=True)
+        if name in names or column.null_count < len(column)
+    }
+
+
+def typed_json(
+    text: str, rows: int, sets: tuple[str, ...], others: dict[str, pa.DataType]
+) -> pa.Table | None:
+    """JSON lines with only these columns, whose labels are all text or all integers.
+
+    Python parses others, more slowly.
+    """
+    import pyarrow as pa
+    import pyarrow.json
+
+    label = pa.string() if text.startswith('["', text.find("[")) else pa.int64()
+    schema = pa.schema(dict.fromkeys(sets, pa.list_(label)) | others)
+    options = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="error")
+    with suppress(pa.ArrowInvalid):
+        table = pyarrow.json.read_json(pa.BufferReader(text.encode()), parse_options=options)
+        return table if len(table) == rows else None
+    return None
+
+
+def json_values(texts: list[str], kind: type, problem: Callable[[str], str]) -> list[Any]:
+    """Parse many texts in one call; on failure, halve them to find the one at fault."""
+    with suppress(ValueError, RecursionError):
+        values: list[Any] = json.loads(f"[{','.join(texts)}]")
+        if len(values) == len(texts) and set(map(type, values)) <= {kind}:
+            return values
+    if len(texts) == 1:
+        raise InputError(problem(texts[0][:_QUOTED_CHARACTERS]))
+    half = len(texts) // 2
+    return json_values(texts[:half], kind, problem) + json_values(texts[half:], kind, problem)
