@@ -207,7 +207,8 @@ def test_a_table_fits_the_terminal_and_people_s_formats_take_it(tmp_path, monkey
 
 def test_the_command_is_the_same(tmp_path):
     TWO.frame.to_csv(path := tmp_path / "lines.csv", index=False)
-    flags = [f"--{name.replace('_', '-')}={column}" for name, column in COLUMNS.items()]
+    used = {name: column for name, column in COLUMNS.items() if name != "value_column"}
+    flags = [f"--{name.replace('_', '-')}={column}" for name, column in used.items()]
     flags += ["--min-count=9", "--min-ratio=1.5", "--sort", f"--output={tmp_path / 'out.csv'}"]
     assert CliRunner().invoke(program, ["compare", str(path), *flags]).exit_code == 0
     expected = gpufpm.compare(TWO.data, min_count=9, min_ratio=1.5).sorted()

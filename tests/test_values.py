@@ -186,7 +186,8 @@ def test_the_saved_samples_still_load(suffix):
 
 def test_the_commands(tmp_path):
     SALES.frame.to_csv(path := tmp_path / "lines.csv", index=False)
-    flags = [f"--{name.replace('_', '-')}={column}" for name, column in COLUMNS.items()]
+    used = {name: column for name, column in COLUMNS.items() if name != "group_column"}
+    flags = [f"--{name.replace('_', '-')}={column}" for name, column in used.items()]
     flags += [str(path), "--min-count=30", "--sort", f"--output={tmp_path / 'out.csv'}"]
     assert not CliRunner().invoke(program, ["mine", *flags, "--top-k=5", "--by=value"]).exit_code
     best = gpufpm.mine(SALES.data, min_count=30).sorted("value")[:5]
