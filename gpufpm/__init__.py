@@ -102,15 +102,11 @@ __all__ = sorted(_HOMES)
 def __getattr__(name: str) -> Any:
     if name in ("compat", "plots"):
         return import_module(f"{__name__}.{name}")
+    if name == "_unpickle":  # every pickle asks for it here
+        return import_module(f"{__name__}.pickles").unpickle
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-
-
-def _unpickle(kind: str, version: int, names: tuple[str, ...], values: tuple[Any, ...]) -> Any:
-    """Every pickle calls this. Its name, place and parameters must never change."""
-    state = dict(zip(names, values, strict=True))
-    return import_module(f"{__name__}.migrations").restored(kind, version, state)
 
 
 def __dir__() -> list[str]:

@@ -10,9 +10,8 @@ import copyreg
 from collections.abc import Iterable
 from dataclasses import fields, is_dataclass
 from functools import cache
+from importlib import import_module
 from typing import Any, TypeVar
-
-from gpufpm import _unpickle
 
 VERSION = 1
 """Raise it, and add a migration, when a field of a kind is renamed or changes its meaning."""
@@ -21,9 +20,18 @@ Reduced = tuple[Any, tuple[str, int, tuple[str, ...], tuple[Any, ...]]]
 T = TypeVar("T", bound=type)
 
 
+def unpickle(kind: str, version: int, names: tuple[str, ...], values: tuple[Any, ...]) -> Any:
+    """Every pickle calls this. Its parameters, and the name given below, must never change."""
+    state = dict(zip(names, values, strict=True))
+    return import_module("gpufpm.migrations").restored(kind, version, state)
+
+
+unpickle.__module__, unpickle.__qualname__ = "gpufpm", "_unpickle"
+
+
 def reduced(kind: str, names: tuple[str, ...], values: Iterable[Any]) -> Reduced:
     """What `__reduce__` returns. `migrations.BUILDERS` has a line for each kind."""
-    return _unpickle, (kind, VERSION, names, tuple(values))
+    return unpickle, (kind, VERSION, names, tuple(values))
 
 
 def stable_pickle(kind: T) -> T:

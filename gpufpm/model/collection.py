@@ -16,7 +16,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overloa
 
 import numpy as np
 
-from gpufpm import _unpickle
 from gpufpm.columns import FURTHER
 from gpufpm.errors import NoColumnError, optional_module
 from gpufpm.memory import require_memory
@@ -36,7 +35,7 @@ from gpufpm.model.column_types import (
 from gpufpm.model.jagged import Array, Jagged, Rows, spans
 from gpufpm.model.labels import Labels
 from gpufpm.model.shared_sets import SetColumn, SharedSets, each_set, item_total
-from gpufpm.pickles import Reduced, reduced
+from gpufpm.pickles import Reduced, reduced, unpickle
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -156,7 +155,7 @@ class Collection(ABC, Generic[Row]):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Only pickles of version 0 call this."""
-        migrated = _unpickle(type(self).__name__, 0, tuple(state), tuple(state.values()))
+        migrated = unpickle(type(self).__name__, 0, tuple(state), tuple(state.values()))
         vars(self).update(vars(migrated))
 
     @property
