@@ -16,6 +16,7 @@ from gpufpm.mining import Mining
 from gpufpm.model.display import aligned, fitted, harmless
 from gpufpm.model.threshold import count_for_support
 from gpufpm.model.transactions import Transactions
+from gpufpm.pickles import stable_pickle
 from gpufpm.progress import Deadline, OutOfTime
 from gpufpm.reading.reader import read
 
@@ -26,6 +27,7 @@ _SUPPORTS = (
 _COMMONEST = 20
 
 
+@stable_pickle
 class Rung(NamedTuple):
     """How many itemsets are frequent at one support."""
 
@@ -34,6 +36,7 @@ class Rung(NamedTuple):
     itemsets: int
 
 
+@stable_pickle
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Overview:
     """What `info` found. It prints as a report."""

@@ -12,7 +12,6 @@ import gpufpm
 from gpufpm import migrations
 
 SAMPLES = runpy.run_path(Path(__file__).parent / "saved" / "1.1.0" / "samples.py")
-NOT_YET = ("overview", "scan")
 
 
 class Listing(pickle.Unpickler):
@@ -32,9 +31,8 @@ def test_a_pickle_names_no_module_of_the_package_and_opens_whole():
         opened = listing.load()
         assert type(opened) is type(thing)
         assert repr(SAMPLES["described"](opened)) == repr(SAMPLES["described"](thing)), name
-        if name not in NOT_YET:
-            ours = {each for each in listing.names if each.startswith("gpufpm")}
-            assert ours == {"gpufpm._unpickle"}, name
+        ours = {each for each in listing.names if each.startswith("gpufpm")}
+        assert ours == {"gpufpm._unpickle"}, name
 
 
 def test_every_kind_can_be_built():

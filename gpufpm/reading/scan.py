@@ -8,8 +8,10 @@ from typing import Any, Unpack
 
 from gpufpm.errors import InputError
 from gpufpm.options.reading import ReadOptions, check_settings
+from gpufpm.pickles import stable_pickle
 
 
+@stable_pickle
 @dataclass(frozen=True, eq=False)
 class Scan:
     """A source with its reading options, as `gpufpm.scan` returns it."""
