@@ -104,10 +104,10 @@ COMPARISONS = Schema(
     facts=_FACTS | {"groups": 3, "group_sizes": 3},
 )
 
-FURTHER_OF_BASKETS: dict[str, Literal["labels", "numbers"]] = {}
-"""Columns of `Transactions.further`, which holds them as `Categories` or as an array."""
-BASKET_COLUMNS = ("id", "items", "weight", "values", "group", *FURTHER_OF_BASKETS, "gpufpm_baskets")
+BASKET_COLUMNS = ("id", "items", "weight", "values", "group", "gpufpm_baskets")
 """Of saved baskets. The last tells them from other tables, and holds the format version."""
+FURTHER_OF_BASKETS: dict[str, Literal["labels", "numbers"]] = {}
+"""Those that `Transactions.further` may hold, as `Categories` or as an array."""
 BASKETS_VERSION = 2
 
 
