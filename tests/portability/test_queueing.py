@@ -10,7 +10,7 @@ from portability import workload
 
 import gpufpm
 from gpufpm.engines.eclat.sweep import layout
-from gpufpm.engines.eclat.sweep.spreading import clear
+from gpufpm.engines.eclat.sweep.spreading import Spreader
 from gpufpm.opencl.choice import choose_one
 from gpufpm.opencl.queueing import without_waiting
 from gpufpm.opencl.shaped import upload
@@ -77,15 +77,15 @@ def test_a_skipped_kernel_never_gives_a_wrong_count(monkeypatch, status):
 
 def test_a_signal_frees_no_array_before_its_kernel_ends():
     device = choose_one(None)
-    program, seen = layout.program_for(device), []
+    spreader, seen = Spreader(layout.program_for(device)), []
 
     def queue_and_forget():
         array = np.ones(1 << 22, np.uint64)
         weakref.finalize(array, lambda: seen.append(marker.command_execution_status))
         pack = upload(array, device)
-        clear(program, pack, 0, 1)  # the first use of a buffer is waited for
+        spreader.clear(pack, 0, 1)  # the first use of a buffer is waited for
         for _ in range(20):
-            clear(program, pack, 0, len(pack))
+            spreader.clear(pack, 0, len(pack))
 
     with pytest.raises(KeyboardInterrupt), without_waiting(device):
         queue_and_forget()

@@ -9,7 +9,7 @@ from gpufpm.engines.eclat.layout import Report, require_addressable
 from gpufpm.engines.eclat.searcher import Memory, Root
 from gpufpm.engines.eclat.sweep import layout
 from gpufpm.engines.eclat.sweep.scheduler import Scheduler
-from gpufpm.engines.eclat.sweep.spreading import clear
+from gpufpm.engines.eclat.sweep.spreading import Spreader
 from gpufpm.engines.job import Query
 from gpufpm.errors import DeviceError
 from gpufpm.model.jagged import Jagged, offsets_of
@@ -65,7 +65,7 @@ class SweepRoot(Root):
         frame = np.concatenate([header.view(layout.UNIT), columns.view(layout.UNIT)])
         self.frame = upload(frame, self.device)
         self.rows = MemPack.empty(units, layout.UNIT, self.device, share=True)
-        clear(self.program, self.rows, 0, units)
+        Spreader(self.program).clear(self.rows, 0, units)
         numbers = upload(column_of_code, self.device)
         baskets.each_entry(kernel, numbers, self.frame, self.rows, planes)
 

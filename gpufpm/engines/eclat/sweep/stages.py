@@ -11,11 +11,11 @@ from gpufpm.engines.eclat.layout import COLUMN, RECORD, TALLY_SIDE, TARGETS, Rep
 from gpufpm.engines.eclat.records import Records
 from gpufpm.engines.eclat.sweep import layout
 from gpufpm.engines.eclat.sweep.layout import Channel
-from gpufpm.engines.eclat.sweep.spreading import clear, in_slices, run_sums, spread, stride_for
+from gpufpm.engines.eclat.sweep.spreading import Spreader, stride_for
 from gpufpm.engines.eclat.sweep.stacks import Pool, Source, Stack
 from gpufpm.model.jagged import Array
 from gpufpm.opencl.mempack import MemPack
-from gpufpm.opencl.shaped import ShapedProgram, busy_groups, upload
+from gpufpm.opencl.shaped import ShapedProgram, upload
 from gpufpm.options.targets import CLOSED
 
 # For each pool after the first two, in the kernels' order, the channel that bounds its size.
@@ -45,12 +45,12 @@ class SweptRecords(Records):
         return self.headers.device2host()
 
     def expand(self, *outputs: MemPack | int) -> None:
-        program = self.program
+        spreader = Spreader(self.program)
         given = self.query[()], self.headers, len(self.headers), self.members, *outputs
-        lanes = busy_groups(program.device) * program.lanes("expand_sets")
+        lanes = spreader.lanes("expand_sets")
         launches = -(-self.sets * self.longest_row // (lanes * _VALUES_A_LANE))
-        for sets in in_slices(program, "expand_sets", self.sets, launches):
-            spread(program, "expand_sets", len(sets), *given, sets.start, sets.stop)
+        for sets in spreader.slices("expand_sets", self.sets, launches):
+            spreader.launch("expand_sets", len(sets), *given, sets.start, sets.stop)
 
 
 class Stages:
@@ -58,6 +58,7 @@ class Stages:
 
     def __init__(self, program: ShapedProgram, query: tuple[int, ...], longest_row: int) -> None:
         self._program, device = program, program.device
+        self._spreader = Spreader(program)
         self._round = np.zeros((), layout.ROUND)
         self._round["query"], self._round["longest_row"] = query, longest_row
         self._report = Report(int(self._round["query"]["report"]))
@@ -110,7 +111,7 @@ class Stages:
         for pool, bound in zip(self._scratch, _BOUNDS, strict=True):
             pool.fit(totals[bound], int(self._round["limits"][bound]))
         cell_units = self.scratch_bytes(Channel.CELLS) // layout.UNIT.itemsize
-        clear(self._program, self._scratch[0].pack, 0, totals[Channel.CELLS] * cell_units)
+        self._spreader.clear(self._scratch[0].pack, 0, totals[Channel.CELLS] * cell_units)
         self._stage("count_words", totals[Channel.WORD_RUNS])
         self._stage("count_rows", totals[Channel.ROWS])
         self._stage("sift_cells", totals[Channel.CELLS])
@@ -128,17 +129,17 @@ class Stages:
         heads = MemPack.empty(totals[Channel.HEADS], RECORD, program.device, share=True)
         members = MemPack.empty(totals[Channel.MEMBERS], np.uint32, program.device, share=True)
         if totals[Channel.UNITS]:
-            clear(program, target.heap.pack, target.units, totals[Channel.UNITS])
+            self._spreader.clear(target.heap.pack, target.units, totals[Channel.UNITS])
             self._stage("open_frames", planned.visits)
             self._stage("place_columns", totals[Channel.COLUMNS], target.tasks.pack)
             self._stage("fill_words", totals[Channel.FILLS])
             self._stage("fill_rows", totals[Channel.ROWS])
         self._stage("merge_members", totals[Channel.MEMBERS], members)
         tally = self._round_tally
-        clear(program, tally, 0, tally.nbytes // layout.UNIT.itemsize)
+        self._spreader.clear(tally, 0, tally.nbytes // layout.UNIT.itemsize)
         self._stage(self._tabulating, totals[Channel.BLOCKS], tally)
         self._stage("report_visits", planned.visits, tally, heads)
-        spread(program, "sum_tallies", len(self._tally), tally, self._tally)
+        self._spreader.launch("sum_tallies", len(self._tally), tally, self._tally)
         if not totals[Channel.HEADS]:
             return None
         found = totals[Channel.SETS], totals[Channel.VALUES]
@@ -151,13 +152,13 @@ class Stages:
     def _stage(self, kernel: str, parts: int, *more: object) -> None:
         source, scratch = self._source, [pool.pack for pool in self._pools]
         buffers = source.tasks, source.frames, source.rows, *scratch, self._target.heap.pack
-        for taken in in_slices(self._program, kernel, parts, self._slices):
+        for taken in self._spreader.slices(kernel, parts, self._slices):
             self._round["first_part"], self._round["stop_part"] = taken.start, taken.stop
-            spread(self._program, kernel, len(taken), self._round[()], *buffers, *more)
+            self._spreader.launch(kernel, len(taken), self._round[()], *buffers, *more)
 
     def _run_sums(self, channels: range) -> None:
         stride, size = int(self._round["stride"]), int(self._round["visits"]) + 1
-        run_sums(self._program, self._sums.pack, stride, channels, size)
+        self._spreader.run_sums(self._sums.pack, stride, channels, size)
 
     def _cut(self, channels: range) -> Cut:
         self._run_sums(channels)
