@@ -70,11 +70,10 @@ def by_kernel(meter: Meter) -> list[dict[str, Any]]:
 
 
 def modelled(meter: Meter, cpu_seconds: float) -> dict[str, Any]:
-    timelines = {name: meter.on(card) for name, card in CARDS.items()}
+    seconds = {name: meter.on(card).host for name, card in CARDS.items()}
     return {
-        **{f"{name} ms": each.host * 1e3 for name, each in timelines.items()},
-        "CPU over mid-range": cpu_seconds / timelines["mid-range"].host,
-        "Longest launch on built-in ms": timelines["built-in"].longest_launch * 1e3,
+        **{f"{name} ms": each * 1e3 for name, each in seconds.items()},
+        "CPU over mid-range": cpu_seconds / seconds["mid-range"],
     }
 
 

@@ -47,8 +47,7 @@ def _device_for(card: Card) -> Device:
     """A CPU device holds the buffers, and gives the kernels' signatures. It runs nothing."""
     real = choose_one("cpu")
     device = Device(real.handle, real.index)
-    device.compute_units, device.memory = card.multiprocessors, card.memory
-    device.max_allocation = card.memory // 4
+    device.memory, device.max_allocation = card.memory, card.memory // 4
     return device
 
 
@@ -92,7 +91,8 @@ class Meter:
         ]
         with ExitStack() as patches:
             patches.enter_context(patch.dict(os.environ, variables))
-            patches.enter_context(patch.object(Device, "shares_memory", False))
+            facts = {"shares_memory": False, "multiprocessors": self.card.multiprocessors}
+            patches.enter_context(patch.multiple(Device, **facts))
             patches.enter_context(patch.object(ShapedProgram, "lanes", lambda *_: cards.GROUP_SIZE))
             clock = SimpleNamespace(perf_counter=lambda: self.timeline.host)
             patches.enter_context(patch.object(scheduler, "time", clock))
