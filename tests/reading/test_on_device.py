@@ -150,7 +150,7 @@ def test_several_keys_and_what_rows_carry(save, launches, monkeypatch):
 def test_a_very_long_line_is_left_to_the_host(save, launches, monkeypatch):
     monkeypatch.setattr(device_text, "SPANS", {"cpu": 1 << 17, "gpu": 1 << 17})
     assert on_both(monkeypatch, save("1 2\n" * 300 + "3 " * 700_000, "a.dat"))[0][-1] == (3,)
-    assert list(launches) == ["survey_lines"]
+    assert list(launches) == ["survey_lines", "order_rows"]  # which skips that row
 
 
 def test_a_gpu_leaves_long_rows_to_the_host(shape, save, launches, monkeypatch):
