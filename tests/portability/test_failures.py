@@ -85,15 +85,17 @@ def test_a_launch_that_finds_no_room_is_done_in_halves(shape, job, kernel):
     if kernel not in workload.all_kernels(shape):
         pytest.skip("this shape has no such kernel")
     launches = []
+    # A file's first row carries the facts of the run, so it is written alone and has no halves.
+    refused = 2 if job.func in (workload.write_text, workload.write_rules) else 1
 
-    def refuse_the_first(_program, name, _size):
+    def refuse_one(_program, name, _size):
         launches.append(name)
-        if name == kernel and launches.count(kernel) == 1:
+        if name == kernel and launches.count(kernel) == refused:
             raise AllocationError("no room")
 
-    with workload.watching(refuse_the_first):
+    with workload.watching(refuse_one):
         job()
-    assert launches.count(kernel) >= 3
+    assert launches.count(kernel) >= refused + 2
 
 
 @pytest.mark.parametrize("algorithm", workload.ALGORITHMS)
