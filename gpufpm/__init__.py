@@ -1,5 +1,6 @@
 """Exact frequent itemsets and association rules on any OpenCL device."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,12 @@ if TYPE_CHECKING:
     from gpufpm.errors import OptionError as OptionError
     from gpufpm.errors import OutputError as OutputError
     from gpufpm.errors import TooLargeError as TooLargeError
+    from gpufpm.files.html import Explorer as Explorer
+    from gpufpm.files.loading import read_comparison as read_comparison
+    from gpufpm.files.loading import read_itemsets as read_itemsets
+    from gpufpm.files.loading import read_rules as read_rules
+    from gpufpm.files.writing import explore as explore
+    from gpufpm.files.writing import write as write
     from gpufpm.mining import count as count
     from gpufpm.mining import mine as mine
     from gpufpm.mining import stream as stream
@@ -27,12 +34,6 @@ if TYPE_CHECKING:
     from gpufpm.opencl.mempack import MemPack as MemPack
     from gpufpm.opencl.program import CLProgram as CLProgram
     from gpufpm.opencl.program import LocalMemory as LocalMemory
-    from gpufpm.output.html import Explorer as Explorer
-    from gpufpm.output.loading import read_comparison as read_comparison
-    from gpufpm.output.loading import read_itemsets as read_itemsets
-    from gpufpm.output.loading import read_rules as read_rules
-    from gpufpm.output.writing import explore as explore
-    from gpufpm.output.writing import write as write
     from gpufpm.overview import Overview as Overview
     from gpufpm.overview import info as info
     from gpufpm.quest import generate as generate
@@ -58,7 +59,7 @@ _HOMES = {
     "Device": "opencl.device",
     "DeviceError": "errors",
     "Error": "errors",
-    "Explorer": "output.html",
+    "Explorer": "files.html",
     "GpufpmWarning": "errors",
     "InputError": "errors",
     "Itemsets": "model.itemsets",
@@ -80,7 +81,7 @@ _HOMES = {
     "count": "mining",
     "count_itemsets": "rules.checking",
     "devices": "opencl.device",
-    "explore": "output.writing",
+    "explore": "files.writing",
     "find_rules": "rules.finding",
     "generate": "quest",
     "generate_batches": "quest",
@@ -88,13 +89,13 @@ _HOMES = {
     "measure_rules": "rules.checking",
     "mine": "mining",
     "read": "reading.reader",
-    "read_comparison": "output.loading",
-    "read_itemsets": "output.loading",
-    "read_rules": "output.loading",
+    "read_comparison": "files.loading",
+    "read_itemsets": "files.loading",
+    "read_rules": "files.loading",
     "scan": "reading.scan",
     "stream": "mining",
     "stream_rules": "rules.finding",
-    "write": "output.writing",
+    "write": "files.writing",
 }
 __all__ = sorted(_HOMES)
 
@@ -111,3 +112,15 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+class _MovedModules:
+    """Python asks this last, for a module that an old pickle names and that is there no more."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> Any:
+        if not name.startswith(f"{__name__}."):
+            return None
+        return import_module(f"{__name__}.migrations").stand_in(name)
+
+
+sys.meta_path.append(_MovedModules())

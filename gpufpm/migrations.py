@@ -1,7 +1,7 @@
 """Opens pickles, and brings those of earlier releases up to date.
 
 Releases 1.0.0 and 1.1.0 wrote version 0: Python's plain form, which names the module of each class
-and sets its fields. Those names must stay importable. The samples in tests/saved/ use them.
+and sets its fields. When such a module moves, list it in `_MOVED`. tests/saved/ has samples.
 """
 
 from __future__ import annotations
@@ -10,6 +10,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
+from importlib.machinery import ModuleSpec
+from types import ModuleType
 from typing import Any
 
 from gpufpm.errors import InputError
@@ -24,7 +26,7 @@ BUILDERS = {
     "Cause": "explosions.Cause",
     "Comparison": "model.comparison.Comparison",
     "Contrast": "model.comparison.Contrast",
-    "Explorer": "output.html.Explorer",
+    "Explorer": "files.html.Explorer",
     "Itemsets": "model.itemsets.Itemsets",
     "Jagged": "model.jagged.Jagged",
     "KeyColumns": "model.ids.KeyColumns",
@@ -47,6 +49,8 @@ BUILDERS = {
     "Transactions": "model.transactions.Transactions",
 }
 """For each kind, what takes its fields as keywords. Pickles hold the keys, so never change one."""
+_MOVED = {"gpufpm.output": (), "gpufpm.output.html": ("Explorer",)}
+"""Modules of version 0 that are gone, and the kinds that its pickles look for in each."""
 
 
 def restored(kind: str, version: int, state: State) -> Any:
@@ -55,6 +59,19 @@ def restored(kind: str, version: int, state: State) -> Any:
     for migration in _MIGRATIONS[version:]:
         state = migration(kind, state)
     return _builder(kind)(**state)
+
+
+def stand_in(module: str) -> ModuleSpec | None:
+    loader: Any = _StandInLoader()
+    return ModuleSpec(module, loader, is_package=True) if module in _MOVED else None
+
+
+class _StandInLoader:
+    def create_module(self, spec: ModuleSpec) -> None:
+        """Python then makes an empty one."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module).update({kind: _builder(kind) for kind in _MOVED[module.__name__]})
 
 
 @cache

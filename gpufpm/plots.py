@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gpufpm.errors import OptionError, optional_module
+from gpufpm.files.captions import Captions
+from gpufpm.files.files import FilePath, replacing
 from gpufpm.memory import require_memory
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.result import best_of
 from gpufpm.options.checks import positive_integer
-from gpufpm.output.captions import Captions
-from gpufpm.output.files import FilePath, replacing
 from gpufpm.overview import Overview, commonest, info
 from gpufpm.reading.reader import read
 from gpufpm.rules.from_columns import as_result

@@ -28,7 +28,7 @@ from gpufpm.cli.flags import (
 from gpufpm.cli.messages import Program, say
 from gpufpm.cli.printing import Printer, check_output, plural, show
 from gpufpm.errors import OptionError
-from gpufpm.options import check_options
+from gpufpm.options.mining import check_options
 from gpufpm.options.reading import ReadOptions
 from gpufpm.options.selecting import check_rule_options
 from gpufpm.options.targets import TARGETS

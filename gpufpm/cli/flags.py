@@ -8,11 +8,11 @@ from typing import Any
 import click
 
 from gpufpm.columns import MEASURES
+from gpufpm.files.writing import FORMATS
 from gpufpm.options.mining import ALGORITHMS, VERIFIERS
 from gpufpm.options.reading import INPUT_FORMATS, LAYOUTS
 from gpufpm.options.selecting import CORRECTIONS, VALUE_COLUMNS
 from gpufpm.options.targets import TARGETS
-from gpufpm.output.writing import FORMATS
 
 
 def flag(names: str, takes: str | Iterable[str], help: str, **more: Any) -> click.Option:

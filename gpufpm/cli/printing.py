@@ -15,11 +15,11 @@ import click
 
 from gpufpm.cli.messages import say
 from gpufpm.errors import OptionError
+from gpufpm.files import terminal
+from gpufpm.files.files import FilePath, check_writable, expanded, replacing, reporting
+from gpufpm.files.writing import check_comparison_format, check_rule_format, format_of, write
 from gpufpm.model.display import aligned
 from gpufpm.model.result import Run
-from gpufpm.output import terminal
-from gpufpm.output.files import FilePath, check_writable, expanded, replacing, reporting
-from gpufpm.output.writing import check_comparison_format, check_rule_format, format_of, write
 
 _TABLE_ROWS = 20
 
@@ -41,7 +41,7 @@ class Printer:
 
     def in_order(self, batches: Iterable[Any], by: str | None, memory: str | None) -> Iterable[Any]:
         """The batches as --sort wants them. A table picks its best rows from any order."""
-        from gpufpm.output.sorting import in_order
+        from gpufpm.files.sorting import in_order
 
         return batches if self._as_table else in_order(batches, by, memory)
 

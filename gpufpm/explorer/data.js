@@ -1,4 +1,4 @@
-// The table that output/html.py packed: its columns, its orders, and its rows as CSV.
+// The table that files/html.py packed: its columns, its orders, and its rows as CSV.
 //
 // A column of sets has `offsets` and `codes`, which index `labels`. Any other has `values`:
 // numbers, or indices into its `texts`.

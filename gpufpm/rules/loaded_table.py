@@ -1,4 +1,4 @@
-"""Batches of plain columns, joined into a result. output/facts.py is the other end."""
+"""Batches of plain columns, joined into a result. files/facts.py is the other end."""
 
 from __future__ import annotations
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from gpufpm.files.device_rows import spell_rows_on
+from gpufpm.files.numerals import Numerals
+from gpufpm.files.texts import LabelTexts
 from gpufpm.model.jagged import Jagged
 from gpufpm.opencl.device import Device
-from gpufpm.output.device_rows import spell_rows_on
-from gpufpm.output.numerals import Numerals
-from gpufpm.output.texts import LabelTexts
 from gpufpm.selftest import expect
 
 _ROWS = 10_000

@@ -6,10 +6,10 @@ import random
 
 import numpy as np
 
+from gpufpm.files.device_lines import join_lines_on
+from gpufpm.files.texts import LabelTexts, Texts
 from gpufpm.model.jagged import Jagged
 from gpufpm.opencl.device import Device
-from gpufpm.output.device_lines import join_lines_on
-from gpufpm.output.texts import LabelTexts, Texts
 from gpufpm.selftest import expect
 
 _CODES = {1: 100, 2: 300, 4: 40_000}

@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 
 import gpufpm
 from benchmarks.harness import Bench
-from gpufpm.output.html import MOST_ROWS
+from gpufpm.files.html import MOST_ROWS
 
 _OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
 _PAINTED = "await new Promise(done => requestAnimationFrame(() => setTimeout(done)))"

@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import gpufpm
-from gpufpm.output import html
+from gpufpm.files import html
 
 OFFLINE = [
     "--disable-background-networking",

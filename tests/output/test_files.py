@@ -7,7 +7,7 @@ from itertools import chain, repeat
 import pytest
 
 import gpufpm
-from gpufpm.output.files import replacing, write_behind
+from gpufpm.files.files import replacing, write_behind
 
 POSIX = pytest.mark.skipif(os.name != "posix", reason="uses links, pipes and rlimits")
 
@@ -90,7 +90,7 @@ def test_a_named_pipe_is_written_in_place(tmp_path):
 
 @POSIX
 def test_redirected_standard_output_is_appended_to(earlier):
-    script = "from gpufpm.output.files import *\nwith replacing('/dev/stdout') as f: f.write(b'!')"
+    script = "from gpufpm.files.files import *\nwith replacing('/dev/stdout') as f: f.write(b'!')"
     with earlier.open("ab") as file:
         subprocess.run([sys.executable, "-c", script], stdout=file, check=True)
     assert earlier.read_text() == "earlier!"

@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import gpufpm
+from gpufpm.files import facts, jsonl, parquet
 from gpufpm.model.labels import Labels
-from gpufpm.output import facts, jsonl, parquet
 
 SAVED = Path(__file__).parents[1] / "saved"
 D = oracle.letters("abc", "abc", "ab", "ac", "bd", "d")

@@ -6,7 +6,7 @@ import oracle
 import pytest
 
 import gpufpm
-from gpufpm.output import sorting
+from gpufpm.files import sorting
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import oracle
 import pytest
 
 import gpufpm
-from gpufpm.output.terminal import table
+from gpufpm.files.terminal import table
 
 
 def mine(baskets):

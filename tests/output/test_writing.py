@@ -13,12 +13,12 @@ import pyarrow.parquet as pq
 import pytest
 
 import gpufpm
+from gpufpm.files import device_lines, device_rows, lines, texts
+from gpufpm.files.numerals import Numerals
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.shared_sets import SharedSets
 from gpufpm.opencl.choice import choose_one
-from gpufpm.output import device_lines, device_rows, lines, texts
-from gpufpm.output.numerals import Numerals
 
 D = oracle.letters("abc", "abc", "ab", "ac", "bd", "d")
 

@@ -14,9 +14,9 @@ import gpufpm
 from gpufpm.engines.eclat.sweep import layout, scheduler, stages
 from gpufpm.engines.job import Workspace
 from gpufpm.engines.levelwise import gpu_limits, pacing, tiles, verify
+from gpufpm.files import lines
 from gpufpm.model.jagged import Jagged
 from gpufpm.opencl.choice import choose
-from gpufpm.output import lines
 from gpufpm.scale import routing
 
 

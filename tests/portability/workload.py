@@ -18,11 +18,11 @@ import gpufpm
 from gpufpm.engines.eclat.depth_first import crew, layout
 from gpufpm.engines.eclat.sweep import scheduler
 from gpufpm.engines.job import Workspace
+from gpufpm.files import lines
 from gpufpm.model.jagged import Jagged
 from gpufpm.opencl.building import read_source
 from gpufpm.opencl.choice import choose
 from gpufpm.opencl.device import KERNELS
-from gpufpm.output import lines
 from gpufpm.reading import device_text, part
 from gpufpm.reading.sources import delimited
 from gpufpm.scale import routing

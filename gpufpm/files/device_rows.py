@@ -8,14 +8,14 @@ from math import ceil
 
 import numpy as np
 
+from gpufpm.files.numerals import LONGEST_NUMERAL, Numerals
+from gpufpm.files.texts import WORD, LabelTexts, Texts, line_spans
 from gpufpm.model.jagged import Array, offsets_of
 from gpufpm.model.shared_sets import SetColumn, SharedSets
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack, room_for
 from gpufpm.opencl.retry import in_halves
 from gpufpm.opencl.shaped import busy_groups, download, shaped_program, upload
-from gpufpm.output.numerals import LONGEST_NUMERAL, Numerals
-from gpufpm.output.texts import WORD, LabelTexts, Texts, line_spans
 
 _SET, _WHOLE, _REAL = range(3)
 _POWERS = range(-292, 325)  # of ten, by which the kernel scales a double

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 from gpufpm.errors import optional_module, warn
-from gpufpm.output.cells import shown
+from gpufpm.files.cells import shown
 
 matplotlib = optional_module("matplotlib", "gpufpm[plots]")
 font_manager = optional_module("matplotlib.font_manager", "gpufpm[plots]")

@@ -11,6 +11,9 @@ import numpy as np
 
 from gpufpm.columns import RUN_COLUMN
 from gpufpm.errors import OutputError
+from gpufpm.files.facts import repeated
+from gpufpm.files.syntax import Facts, Parts, Syntax
+from gpufpm.files.texts import LabelTexts, Texts, join_lines
 from gpufpm.model.column_types import as_numpy
 from gpufpm.model.comparison import Comparison
 from gpufpm.model.itemsets import Itemsets
@@ -19,9 +22,6 @@ from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result
 from gpufpm.model.shared_sets import SetColumn, SharedSets, expanded
 from gpufpm.model.transactions import Transactions
-from gpufpm.output.facts import repeated
-from gpufpm.output.syntax import Facts, Parts, Syntax
-from gpufpm.output.texts import LabelTexts, Texts, join_lines
 
 if TYPE_CHECKING:
     from gpufpm.opencl.device import Device
@@ -87,7 +87,7 @@ class Lines:
         endings = _joined(self._syntax.ending(numbers, {}, facts), len(counts))
         device = _device_for(batch, "text", labels.code_dtype.itemsize, len(sets.values))
         if device and _suits(device, labels, [sets]):
-            from gpufpm.output.device_lines import join_lines_on
+            from gpufpm.files.device_lines import join_lines_on
 
             return join_lines_on(device, labels, sets, endings, picks, first_pick)
         return join_lines([(labels, sets)], endings, picks - first_pick)
@@ -107,7 +107,7 @@ class Lines:
                     numbers[name] = as_numpy(column, part.labels)
             ending = self._syntax.ending(numbers, part.added, facts)
             if device and _suits(device, self._texts(b""), sets.values()):
-                from gpufpm.output.device_rows import spell_rows_on
+                from gpufpm.files.device_rows import spell_rows_on
 
                 parts: list[Any] = [*chain(*sets.items()), *ending]
                 yield from spell_rows_on(device, self._texts(b""), parts)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 
+from gpufpm.files.numerals import Numerals
+from gpufpm.files.syntax import Facts, Parts, Syntax
 from gpufpm.model.jagged import Array
-from gpufpm.output.numerals import Numerals
-from gpufpm.output.syntax import Facts, Parts, Syntax
 
 
 class Fimi(Syntax):

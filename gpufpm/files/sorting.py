@@ -16,10 +16,10 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
+from gpufpm.files.files import in_temporary_folder, write_all
 from gpufpm.memory import budget_bytes
 from gpufpm.model.result import Result
 from gpufpm.model.shared_sets import item_total
-from gpufpm.output.files import in_temporary_folder, write_all
 
 _LEAST_BUDGET = 1 << 25
 _BLOCKS_A_RUN = 1024  # a merge holds up to a block of each run, so it can merge as many runs

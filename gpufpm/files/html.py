@@ -13,12 +13,12 @@ import numpy as np
 
 from gpufpm.columns import column_named
 from gpufpm.explorer import page
+from gpufpm.files.cells import csv_cell, json_text, shown
+from gpufpm.files.csv import Csv
+from gpufpm.files.facts import repeated
+from gpufpm.files.people import Table
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.result import Result
-from gpufpm.output.cells import csv_cell, json_text, shown
-from gpufpm.output.csv import Csv
-from gpufpm.output.facts import repeated
-from gpufpm.output.people import Table
 from gpufpm.pickles import stable_pickle
 
 MOST_ROWS = 250_000

@@ -19,12 +19,12 @@ from gpufpm.columns import (
     Schema,
 )
 from gpufpm.errors import InputError
+from gpufpm.files.cells import json_text
+from gpufpm.files.facts import WHOLE_FACTS, WORD_FACTS, Saved, row_facts
+from gpufpm.files.numerals import Numerals
+from gpufpm.files.syntax import Facts, Parts, Syntax, Words
 from gpufpm.model.jagged import Array
 from gpufpm.model.result import Result
-from gpufpm.output.cells import json_text
-from gpufpm.output.facts import WHOLE_FACTS, WORD_FACTS, Saved, row_facts
-from gpufpm.output.numerals import Numerals
-from gpufpm.output.syntax import Facts, Parts, Syntax, Words
 
 if TYPE_CHECKING:
     import pyarrow as pa

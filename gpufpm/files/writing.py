@@ -10,21 +10,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from gpufpm.errors import OptionError, OutputError
+from gpufpm.files.csv import Csv
+from gpufpm.files.facts import schema_of
+from gpufpm.files.files import FilePath, Text, replacing, reporting, write_all, write_behind
+from gpufpm.files.fimi import Fimi, Spmf
+from gpufpm.files.jsonl import JsonLines
+from gpufpm.files.lines import Lines
+from gpufpm.files.syntax import Syntax
 from gpufpm.model.comparison import Comparison
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.result import Result
 from gpufpm.model.transactions import Transactions
 from gpufpm.options.checks import positive_integer
-from gpufpm.output.csv import Csv
-from gpufpm.output.facts import schema_of
-from gpufpm.output.files import FilePath, Text, replacing, reporting, write_all, write_behind
-from gpufpm.output.fimi import Fimi, Spmf
-from gpufpm.output.jsonl import JsonLines
-from gpufpm.output.lines import Lines
-from gpufpm.output.syntax import Syntax
 
 if TYPE_CHECKING:
-    from gpufpm.output.html import Explorer
+    from gpufpm.files.html import Explorer
 
 FORMATS = ("csv", "jsonl", "parquet", "fimi", "spmf", "xlsx", "html")
 _OTHER_EXTENSIONS = {
@@ -63,7 +63,7 @@ def write(
 
 def explore(result: Result | Iterable[Result], *, height: int = 900) -> Explorer:
     """The page that `write` saves as html, for a notebook to show inline, `height` pixels high."""
-    from gpufpm.output.html import Explorer, html_of
+    from gpufpm.files.html import Explorer, html_of
 
     batches = _Batches(result)
     if not isinstance(batches.first, Result):
@@ -141,7 +141,7 @@ def _column_names(batch: Batch) -> list[str]:
 def _write(batches: _Batches, file: BinaryIO, format: str) -> int:
     if isinstance(batches.first, Transactions):
         if format in ("csv", "parquet"):
-            from gpufpm.output.baskets import write_baskets
+            from gpufpm.files.baskets import write_baskets
 
             write_baskets(batches.first, batches, file, format)
             return batches.rows
@@ -154,15 +154,15 @@ def _write(batches: _Batches, file: BinaryIO, format: str) -> int:
     elif not isinstance(batches.first, Itemsets):
         check_rule_format(format)
     if format == "parquet":
-        from gpufpm.output.parquet import write_parquet
+        from gpufpm.files.parquet import write_parquet
 
         write_parquet(batches.first, batches, file)
     elif format == "xlsx":
-        from gpufpm.output.excel import write_excel
+        from gpufpm.files.excel import write_excel
 
         write_excel(batches, file)
     elif format == "html":
-        from gpufpm.output.html import html_of
+        from gpufpm.files.html import html_of
 
         write_all([html_of(batches).encode()], file)
     else:

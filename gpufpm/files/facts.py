@@ -21,11 +21,11 @@ from gpufpm.columns import (
     check_versions,
 )
 from gpufpm.errors import OutputError
+from gpufpm.files.cells import json_text, looks_typed
 from gpufpm.model.comparison import Comparison
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.result import Result, Run
 from gpufpm.options.targets import TARGETS
-from gpufpm.output.cells import json_text, looks_typed
 
 WHOLE_FACTS = ("transactions", "found", "version")
 WORD_FACTS = ("target", "tests", "correction")

@@ -19,14 +19,14 @@ from gpufpm.columns import (
     is_of_a_group,
 )
 from gpufpm.errors import InputError
+from gpufpm.files.cells import csv_cell, csv_text, json_text
+from gpufpm.files.facts import WHOLE_FACTS, WORD_FACTS, Saved, row_facts, stated_facts
+from gpufpm.files.jsonl import JsonLines, json_values, typed_json
+from gpufpm.files.syntax import Facts, Parts
 from gpufpm.model.arrow import from_strings
 from gpufpm.model.comparison import Comparison
 from gpufpm.model.jagged import Array
 from gpufpm.model.result import Result
-from gpufpm.output.cells import csv_cell, csv_text, json_text
-from gpufpm.output.facts import WHOLE_FACTS, WORD_FACTS, Saved, row_facts, stated_facts
-from gpufpm.output.jsonl import JsonLines, json_values, typed_json
-from gpufpm.output.syntax import Facts, Parts
 
 if TYPE_CHECKING:
     import pyarrow as pa

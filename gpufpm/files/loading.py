@@ -9,14 +9,14 @@ from typing import Any
 
 from gpufpm.columns import COMPARISONS, ITEMSETS, RULES, Schema
 from gpufpm.errors import InputError, warn
+from gpufpm.files.cells import csv_values
+from gpufpm.files.csv import open_csv
+from gpufpm.files.facts import Saved
+from gpufpm.files.files import expanded
+from gpufpm.files.jsonl import open_jsonl
+from gpufpm.files.parquet import open_parquet
 from gpufpm.model.comparison import Comparison
 from gpufpm.model.itemsets import Itemsets
-from gpufpm.output.cells import csv_values
-from gpufpm.output.csv import open_csv
-from gpufpm.output.facts import Saved
-from gpufpm.output.files import expanded
-from gpufpm.output.jsonl import open_jsonl
-from gpufpm.output.parquet import open_parquet
 from gpufpm.rules.from_columns import from_frame, is_frame, loading
 from gpufpm.rules.loaded_table import Table, cells_of
 from gpufpm.rules.table import Rules

@@ -17,11 +17,11 @@ from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 
 from gpufpm.errors import OutputError
+from gpufpm.files.cells import json_text, shown
+from gpufpm.files.files import in_temporary_folder
+from gpufpm.files.people import Table
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.result import Result
-from gpufpm.output.cells import json_text, shown
-from gpufpm.output.files import in_temporary_folder
-from gpufpm.output.people import Table
 
 MOST_ROWS = 1_048_576 - 1  # the header takes one
 _MOST_CHARACTERS = 32_767

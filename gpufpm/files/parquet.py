@@ -11,12 +11,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gpufpm.errors import OutputError
+from gpufpm.files.cells import json_text
+from gpufpm.files.facts import Saved, all_facts, shared_facts, stated_facts
+from gpufpm.files.lines import pieces
 from gpufpm.model.arrow import from_objects
 from gpufpm.model.collection import Collection
 from gpufpm.model.result import Result
-from gpufpm.output.cells import json_text
-from gpufpm.output.facts import Saved, all_facts, shared_facts, stated_facts
-from gpufpm.output.lines import pieces
 
 _METADATA_KEY = b"gpufpm"
 _FOUND_KEY = b"gpufpm.found"  # apart, since a stream knows it only at its end

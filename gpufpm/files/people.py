@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from gpufpm.errors import OutputError
+from gpufpm.files.cells import shown
+from gpufpm.files.facts import all_facts, shared_facts
 from gpufpm.memory import require_memory
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result
-from gpufpm.output.cells import shown
-from gpufpm.output.facts import all_facts, shared_facts
 
 MEANINGS = {
     "antecedent": "If a basket has these items",

@@ -13,13 +13,13 @@ import pyarrow.parquet as pq
 
 from gpufpm.columns import BASKET_COLUMNS, BASKETS_VERSION
 from gpufpm.errors import OutputError
+from gpufpm.files.cells import json_text
+from gpufpm.files.files import write_all
+from gpufpm.files.jsonl import JsonLines
+from gpufpm.files.parquet import stored_schema
 from gpufpm.model.arrow import from_numpy
 from gpufpm.model.jagged import spans
 from gpufpm.model.transactions import Transactions
-from gpufpm.output.cells import json_text
-from gpufpm.output.files import write_all
-from gpufpm.output.jsonl import JsonLines
-from gpufpm.output.parquet import stored_schema
 
 _ITEMS_AT_ONCE = 1 << 20
 

@@ -7,12 +7,12 @@ from math import ceil
 
 import numpy as np
 
+from gpufpm.files.texts import LabelTexts, Texts, line_bound, line_spans
 from gpufpm.model.jagged import Array, Jagged, offsets_of
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.retry import in_halves
 from gpufpm.opencl.shaped import busy_groups, download, shaped_program, upload
-from gpufpm.output.texts import LabelTexts, Texts, line_bound, line_spans
 
 _GPU_BLOCK_ROWS = 32
 _BYTES_AT_ONCE = 1 << 23

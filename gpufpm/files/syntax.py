@@ -6,9 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple
 
+from gpufpm.files.numerals import Numerals
 from gpufpm.model.jagged import Array
 from gpufpm.model.result import Result
-from gpufpm.output.numerals import Numerals
 
 Facts = Mapping[str, Any]
 
