@@ -81,7 +81,7 @@ class Overview:
         }
         sections = [
             facts,
-            [f"In doubt: {harmless(doubt)}" for doubt in self.doubts],
+            [f"Note: {harmless(doubt)}" for doubt in self.doubts],
             fitted(items, ["commonest items"], "commonest items") if self.commonest else [],
             [*(aligned(ladder) if self.ladder else []), f"The ladder {self.stopped}."],
             [harmless(f"The size there comes from {cause.culprits}: {cause.cure}.")]

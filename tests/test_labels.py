@@ -48,8 +48,7 @@ def test_matched_labels_have_one_type_and_other_spellings_stay_apart():
 
     assert items([[1], [7]], [["1"], ["007"], ["A"]]) == ["007", "1", "7", "A"]
     assert items([[1]], [["tea"]]) == [1, "tea"]
-    with pytest.warns(gpufpm.GpufpmWarning, match="stay distinct"):
-        assert items([[1], ["1"]], [["1"]]) == [1, "1"]
+    assert items([[1], ["1"]], [["1"]]) == [1, "1"]
 
 
 def test_results_of_two_runs_keep_their_items_when_joined():

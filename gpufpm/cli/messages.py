@@ -40,10 +40,11 @@ class Program(click.Group):
 
     def respell(self, message: str) -> str:
         """`max_len` becomes --max-len, and `layout='long'` becomes --layout long."""
+        options = (option for command in self.commands.values() for option in command.params)
+        # Where two commands have a switch of one name, the one that can be turned off is meant.
         flags = {
             option.name: option
-            for command in self.commands.values()
-            for option in command.params
+            for option in sorted(options, key=lambda option: bool(option.secondary_opts))
             if isinstance(option, click.Option)
         }
 

@@ -55,6 +55,10 @@ class ReadOptions(TypedDict, total=False):
     missing: Hashable | Sequence[Hashable] | None
     header: bool | None
     skip_rows: int | None
+    skip_footer: int | None
+    fold_labels: bool | None
+    shared_keys: bool | None
+    check: bool | None
     separator: str | None
     encoding: str | None
     sheet: str | int | None
@@ -80,10 +84,18 @@ class Settings:
     missing: tuple[Hashable, ...] | None = None
     header: bool | None = None
     skip_rows: int | None = None
+    skip_footer: int | None = None
+    fold_labels: bool | None = field(default=None, compare=False)
+    shared_keys: bool | None = None
+    check: bool | None = field(default=None, compare=False)
     separator: str | None = None
     encoding: str | None = None
     sheet: str | int | None = None
     input_format: str | None = None
+
+    @property
+    def checks(self) -> bool:
+        return self.check is not False
 
     @property
     def carried_columns(self) -> list[Hashable]:
@@ -92,6 +104,7 @@ class Settings:
 
     def allow_only(self, subject: str, *allowed: str) -> None:
         """Refuse every other option, since it would have no effect on `subject`."""
+        allowed += ("check",) if self.fold_labels else ("check", "fold_labels")
         self.forbid(subject, *(each.name for each in fields(self) if each.name not in allowed))
 
     def forbid(self, subject: str, *names: str) -> None:
@@ -105,8 +118,8 @@ class Settings:
 def check_settings(options: Mapping[str, Any]) -> Settings:
     given = checked(options, _CHECKS, "for reading")
     bins, quantiles = given.pop("bins", {}), given.pop("quantiles", {})
-    for column in bins.keys() & quantiles.keys():
-        raise OptionError(f"column {column!r} is in both `bins` and `quantiles`")
+    if both := bins.keys() & quantiles.keys():
+        raise OptionError(f"column {both.pop()!r} is in both `bins` and `quantiles`")
     if "weights" in given and "weight_column" in given:
         raise OptionError("give `weights` or `weight_column`, not both")
     if "weights" in given and "transaction_column" in given:
@@ -206,6 +219,10 @@ _CHECKS: dict[str, Check] = {
     "missing": _list,
     "header": switch,
     "skip_rows": whole_number,
+    "skip_footer": whole_number,
+    "fold_labels": switch,
+    "shared_keys": switch,
+    "check": switch,
     "separator": _separator,
     "encoding": _encoding,
     "sheet": _one,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,9 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpufpm.errors import InputError
 from gpufpm.model.arrow import from_numpy
 from gpufpm.model.jagged import Array, Jagged
-from gpufpm.reading.batches import Coded, Column, Lists
+from gpufpm.reading.batches import Coded, Column, Columns, Lists
 from gpufpm.reading.entries import Entries
 
 
@@ -40,7 +42,10 @@ class ArrowColumn(Column):
             array = joined(array)
         except pa.ArrowNotImplementedError:  # such as UUIDs and intervals
             return Coded.of(array.to_pylist())
-        values, indices = array.dictionary.to_pylist(), array.indices.cast(pa.int32())
+        try:
+            values, indices = array.dictionary.to_pylist(), array.indices.cast(pa.int32())
+        except (OverflowError, ValueError) as error:  # such as a date beyond the year 9999
+            raise InputError(f"a column of {self.array.type} cannot be read: {error}") from None
         if indices.null_count:
             indices = pc.coalesce(indices, from_numpy(np.array([len(values)], np.int32))[0])
             values.append(None)
@@ -86,6 +91,26 @@ def column_of_arrow(array: pa.Array | pa.ChunkedArray) -> Column:
     lengths = pc.coalesce(pc.list_value_length(array).cast(pa.int64()), zero)
     coded = ArrowColumn(pc.list_flatten(array)).coded()
     return Lists(Entries(Jagged.from_lengths(coded.codes, to_numpy(lengths)), coded.values))
+
+
+def sampled(fetchers: Mapping[int, Callable[[], Column]], width: int, rows: int) -> Columns:
+    """The first rows of a table. Columns that are not fetched, or fit no use, are blank.
+
+    One that is used after all is refused when its rows are read.
+    """
+    columns: dict[int, Column] = dict.fromkeys(
+        range(width), Coded(np.zeros(rows, np.int32), [None])
+    )
+    for at, fetch in fetchers.items():
+        try:
+            column = fetch()
+            column.entries()
+        except (ValueError, TypeError, OverflowError, pa.ArrowException):
+            if len(fetchers) == 1:
+                raise
+        else:
+            columns[at] = column
+    return Columns(columns, rows)
 
 
 def joined(array: pa.Array | pa.ChunkedArray) -> pa.Array:

@@ -9,6 +9,7 @@ from itertools import chain
 from operator import eq
 
 from gpufpm.reading.layouts.onehot import is_flag, presence
+from gpufpm.reading.numbers import number_in
 from gpufpm.reading.patterns import (
     MANY_ROWS,
     Row,
@@ -17,11 +18,12 @@ from gpufpm.reading.patterns import (
     has_digit,
     in_blocks,
     is_even,
-    number_in,
+    is_number,
     stands_out,
     whole_numbers,
 )
 
+FEW_ROWS = 8  # fewer rows show no regularity
 SIZES = "the number of items in each row"
 _ID = re.compile(r"[^\d=]{0,12}\d[\d\-/.:T ]*")
 _UNLIKELY = 1e-6
@@ -58,6 +60,19 @@ def are_keyed(rows: Sequence[Row]) -> bool:
         return len(repeated) > 1 and len(keys) > 4
     ordered = all(row in (sorted(row), sorted(row, key=number_in)) for row in distinct)
     return len(keys) >= 12 and not ordered and bool(whole_numbers(keys[1:]))
+
+
+def are_plainly_keyed(rows: Sequence[Row]) -> bool:
+    """Whether there are many such keys, all numbered, and none of them ever an item."""
+    if len(rows) < MANY_ROWS or not are_keyed(rows):
+        return False
+    cells = column_of(rows, 0)
+    keys, lasts = set(cells[1:]), {row[-1] for row in rows[1:]}  # the first may be a header
+    if len(keys) < FEW_ROWS or not all(map(has_digit, keys)):
+        return False
+    if in_blocks(cells):
+        return keys.isdisjoint(lasts) or not all(map(has_digit, lasts))
+    return bool(whole_numbers(keys)) and not any(map(is_number, lasts))
 
 
 def are_records(rows: Sequence[Row]) -> bool:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -14,10 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpufpm.model.arrow import from_numpy, from_strings
-from gpufpm.model.ids import KeyColumns
 from gpufpm.model.jagged import Array, offsets_of
 from gpufpm.reading.arrow_columns import ArrowColumn, Runs, is_text, joined, plain, take, to_numpy
 from gpufpm.reading.batches import Column
+from gpufpm.reading.spellings import INVISIBLE
 
 _SAMPLE_ROWS = 10_000
 _JOINER = "\x1f"
@@ -30,23 +30,54 @@ class Keys:
 
     columns: tuple[pa.Array, ...]
 
-    def take(self, rows: Array) -> Keys:
-        return Keys(tuple(take(column, rows) for column in self.columns))
+    origins: Array | None = None
+    """For each row, its file or partition, as `with_origin` marks it."""
 
-    def blanks(self) -> list[Array]:
-        """For each column, which rows have no value."""
-        return [
-            to_numpy(pc.binary_length(column)) == 0
-            if is_text(column.type)
-            else np.zeros(len(column), bool)
-            for column in self.columns
+    def take(self, rows: Array) -> Keys:
+        origins = None if self.origins is None else self.origins[rows]
+        return Keys(tuple(take(column, rows) for column in self.columns), origins)
+
+    @property
+    def has_text(self) -> bool:
+        return any(is_text(column.type) for column in self.columns)
+
+    def among(self, place: int, texts: Collection[str]) -> Array:
+        """Which rows have one of these in a column."""
+        column = self.columns[place]
+        found = np.zeros(len(column), bool)
+        if not is_text(column.type):
+            numbers = [int(text) for text in texts if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text)]
+            return np.isin(to_numpy(column), numbers) if numbers else found
+        longest = max((len(text.encode()) for text in texts), default=-1)
+        rows = np.flatnonzero(to_numpy(pc.binary_length(column)) <= longest)
+        if len(rows):
+            found[rows] = to_numpy(pc.is_in(take(column, rows), from_strings(list(texts))))
+        return found
+
+    def holding(self, place: int, character: str) -> list[str]:
+        """The distinct keys of a column that have this character."""
+        column = self.columns[place]
+        if not _has_byte(column, character):
+            return []
+        found: list[str] = column.filter(pc.match_substring(column, character)).unique().to_pylist()
+        return found
+
+    def as_whole_numbers(self, wanted: Sequence[bool]) -> Keys:
+        """With 1039.0 as 1039 in these columns. Joined exports often hold both."""
+        columns = [
+            _as_numbers(pc.replace_substring_regex(column, r"^(-?[0-9]+)\.00?$", r"\1"))
+            if is_whole and _has_byte(column, ".")
+            else column
+            for column, is_whole in zip(self.columns, wanted, strict=True)
         ]
+        return replace(self, columns=tuple(columns))
 
     def _text(self) -> pa.Array:
-        texts = [column.cast(pa.string()) for column in self.columns]
+        texts = [folded(column).cast(pa.string()) for column in self.columns]
         return pc.binary_join_element_wise(*texts, from_strings([_JOINER])[0])
 
     def hashes(self) -> Array:
+        """Equal for keys that may be merged."""
         offsets, text = _buffers(self._text())
         lengths = np.diff(offsets)
         places = np.arange(len(text)) - np.repeat(offsets[:-1], lengths)
@@ -58,6 +89,36 @@ class Keys:
             hashes *= _ODD
         hashes ^= hashes >> np.uint64(29)
         return hashes
+
+
+def folded(column: pa.Array) -> pa.Array:
+    """Keys in lower case, and with single spaces for their white space."""
+    if not is_text(column.type):
+        return column
+    if not _has_odd_spaces(_buffers(column)[1]):
+        return pc.ascii_lower(column)
+    visible = pc.replace_substring_regex(pc.utf8_lower(column), f"[{INVISIBLE}]", "")
+    return pc.utf8_trim_whitespace(pc.replace_substring_regex(visible, r"[\s\p{Z}]+", " "))
+
+
+def may_have_twins(column: pa.Array) -> bool:
+    """False if the bytes alone show that no two keys fold alike."""
+    if not is_text(column.type):
+        return False
+    text = _buffers(column)[1]
+    cases = (((text >= ord(first)) & (text < ord(first) + 26)).any() for first in "aA")
+    return all(cases) or _has_odd_spaces(text)
+
+
+def _has_odd_spaces(text: Array) -> bool:
+    if not len(text) or (text.min() > ord(" ") and text.max() < 128):
+        return False
+    spaces = text == ord(" ")
+    return bool(text.min() < ord(" ") or text.max() > 127 or (spaces[1:] & spaces[:-1]).any())
+
+
+def _has_byte(column: pa.Array, character: str) -> bool:
+    return is_text(column.type) and bool((_buffers(column)[1] == ord(character)).any())
 
 
 def key_runs(columns: Sequence[Column], wanted: bool = True) -> tuple[Array, Keys]:
@@ -152,30 +213,15 @@ def number_keys(parts: Sequence[Keys]) -> Array:
     return numbers
 
 
-def first_keys(parts: Sequence[Keys], numbers: Array, names: Sequence[str]) -> KeyColumns:
-    """The key of each of the `numbers` that `number_keys` gave. `names` are of the columns."""
+def first_keys(parts: Sequence[Keys], numbers: Array) -> Keys:
+    """The key of each of the `numbers` that `number_keys` gave."""
     highest, firsts = -1, []
     starts = offsets_of([len(part.columns[0]) for part in parts]).tolist()
     for part, rows in zip(parts, pairwise(starts), strict=True):
         so_far = np.maximum.accumulate(np.append(np.int32(highest), numbers[slice(*rows)]))
         fresh, highest = so_far[1:] > so_far[:-1], so_far[-1]
         firsts.append(part if fresh.all() else part.take(fresh))
-    columns = list(map(_as_numbers, _joined_columns(firsts, pa.string())))
-    if len(columns) == 1:
-        return KeyColumns(columns[0])
-    return KeyColumns(
-        pa.StructArray.from_arrays(columns, names or list(map(str, range(len(columns)))))
-    )
-
-
-def twin_keys(ids: KeyColumns) -> Iterator[str]:
-    """Joined exports often hold one key both as 1039 and as 1039.0."""
-    for keys in ids.keys.flatten() if ids.keys.type.num_fields else [ids.keys]:
-        floats = keys.filter(pc.ends_with(keys, ".0")) if is_text(keys.type) else ()
-        if len(floats):
-            stems = pc.utf8_slice_codeunits(floats, 0, -2)
-            for stem in stems.filter(pc.is_in(stems, keys))[:1].to_pylist():
-                yield f"the keys {stem!r} and '{stem}.0' are equal as numbers; they stay distinct"
+    return Keys(tuple(map(_as_numbers, _joined_columns(firsts, pa.string()))))
 
 
 def _joined_columns(parts: Sequence[Keys], text: pa.DataType) -> Iterator[pa.ChunkedArray]:

@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import compress
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
-from unicodedata import normalize
 
 from gpufpm.errors import InputError
-from gpufpm.reading.doubts import one_or_list, show
+from gpufpm.model.jagged import Array
+from gpufpm.reading.messages import one_or_list, show
+from gpufpm.reading.numbers import first_rounded, why_rounded
+from gpufpm.reading.spellings import Folding, Spellings
 
 MAX_ITEMS = 50_000_000
 MAX_LABEL_LENGTH = 10_000
-_ALIKE = "differ only in case, spacing, letter forms or a full stop"
-# Numbers not in their shortest form, between NULs. A literal start makes each search quick.
-_ROUNDABOUT = (r"\x000\d", r"=0\d", r"\+\d", r"\.(\d*0)?\0", r",\d*0\0", r"e-?\d+\0")
-_NUMERAL = re.compile(r"(.*=|)([-+]?\d+(?:\.\d*|,(?!000)\d+)?(?:[eE][-+]?\d{1,3})?)")
 
 
 @dataclass(frozen=True)
@@ -26,11 +22,31 @@ class LabelRules:
     numerals: bool = False  # whether integers are tokens, which one text label turns into text
     attributes: tuple[Hashable, ...] = ()  # the columns of a table that are not cut into bins
     max_values: int = 0
+    folding: Folding = field(default_factory=Folding)
+    refuses_rounded: bool = False
 
     def settle(self, labels: Sequence[Hashable]) -> list[Hashable]:
         """The final form of each distinct label."""
         self.check(labels)
+        texts = _texts(labels) if self.refuses_rounded else []
+        if "+" in "".join(texts) and (rounded := first_rounded(t for t in texts if "+" in t)):
+            raise InputError(f"the item {why_rounded(rounded)}")
         return list(map(str, labels) if self.numerals and str in map(type, labels) else labels)
+
+    def spellings(
+        self, labels: Sequence[Hashable], counts: Callable[[], Array], warn: Callable[[str], None]
+    ) -> Spellings:
+        """`counts` gives the number of baskets with each of the settled labels."""
+        names = {str(name): name for name in self.attributes}
+
+        def count() -> Callable[[Hashable], int]:
+            return dict(zip(labels, counts().tolist(), strict=True)).__getitem__
+
+        def prefix_of(label: str) -> str:
+            column = _column_of(label, names)
+            return f"{column}=" if column else label
+
+        return self.folding.spellings(labels, count, "items", warn, prefix_of if names else None)
 
     def check(self, labels: Sequence[Hashable]) -> None:
         """Refuse labels past a limit. This holds for any part of the labels too."""
@@ -68,29 +84,3 @@ def _column_of(label: str, names: dict[str, Hashable]) -> str:
     while label and label not in names:
         label = label.rpartition("=")[0]
     return label
-
-
-def twin_labels(labels: Sequence[Hashable]) -> Iterator[str]:
-    """Warnings of labels that a reader would take for one."""
-    types = set(map(type, labels))
-    if str not in types:
-        return
-    texts = _texts(labels)
-    joined = "\0".join(["", *texts, ""])  # most labels need no work of their own
-    plain = joined.isascii() and not any(gap in joined for gap in ("  ", "\t", "\n", "\r", ".\0"))
-    if (lower := joined.lower()) != joined or not plain:
-        words = (normalize("NFKC", text).casefold().removesuffix(".").split() for text in texts)
-        yield from _twins(texts, list(map(" ".join, words)), _ALIKE)
-    if len(types) > 1 or any(re.search(form, lower) for form in _ROUNDABOUT):
-        from decimal import Decimal
-
-        matches = {label: hit for label in labels if (hit := _NUMERAL.fullmatch(str(label)[:100]))}
-        values = [(match[1], Decimal(match[2].replace(",", "."))) for match in matches.values()]
-        yield from _twins(list(matches), values, "are equal as numbers")
-
-
-def _twins(labels: Sequence[Hashable], forms: Sequence[Any], how: str) -> Iterator[str]:
-    if twins := sorted(form for form, count in Counter(forms).items() if count > 1):
-        first, second, *_ = sorted(compress(labels, map(twins[0].__eq__, forms)), key=repr)
-        more = f" (as do {len(twins) - 1:,} more groups)" if twins[1:] else ""
-        yield f"the items {first!r} and {second!r} {how}{more}; they stay distinct"

@@ -1,7 +1,8 @@
-"""One input with its plan. Advice about it is tried on its first rows before it is given."""
+"""One input with its plan."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -9,24 +10,26 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from gpufpm.errors import Error, InputError, warn
-from gpufpm.options.reading import DEFAULT_MAX_VALUES, Settings, check_settings
+from gpufpm.errors import InputError, warn
+from gpufpm.model.jagged import Array
+from gpufpm.options.reading import DEFAULT_MAX_VALUES, Settings
 from gpufpm.reading.batches import Batch
-from gpufpm.reading.checks import CHECKS
-from gpufpm.reading.doubts import Cure, Doubt, RowDoubt, show
+from gpufpm.reading.checks import check_sample, notes_on
 from gpufpm.reading.label_rules import LabelRules
 from gpufpm.reading.layouts.choosing import choose, piece_of
 from gpufpm.reading.layouts.plan import Plan
-from gpufpm.reading.odd_rows import odd_last_row, require_width, strays
-from gpufpm.reading.pieces import PIECE_BYTES, Piece, gather
+from gpufpm.reading.layouts.unclear import columns_and_calls
+from gpufpm.reading.messages import RowError, UnclearLayout, show
+from gpufpm.reading.odd_rows import require_usual_last_row, require_width, strays
+from gpufpm.reading.pieces import PIECE_BYTES, Piece, with_origin
 from gpufpm.reading.preview import Preview
 from gpufpm.reading.sources.delimited import Delimited
 from gpufpm.reading.sources.detection import open_file
 from gpufpm.reading.sources.files import File, naming
 from gpufpm.reading.sources.fimi import Fimi
 from gpufpm.reading.sources.grid import Grid
+from gpufpm.reading.spellings import Folding
 
-_TRIAL_BYTES = 1 << 20
 _LEAST_DEVICE_BYTES = 1 << 20
 
 Warn = Callable[[str], None]
@@ -45,6 +48,7 @@ class Part:
     seen: Preview | None = None  # kept to save taking the sample again
     ends: bool = True  # whether its last row is the last of its origin
     opens: bool = True  # whether its first row is the first
+    number: int | None = None  # of its origin, where it matters which keys are in which
 
     @classmethod
     def open(cls, name: str, origin: File | Grid, settings: Settings) -> Part | None:
@@ -56,24 +60,27 @@ class Part:
             return part._planned()
 
     def _planned(self) -> Part | None:
-        sample = self.grid.sample()
+        sample = self.grid.sample_for(self.settings)
         plan = choose(sample, self.settings)
         if not sample.names and (sample.names is not None or (sample.whole and not sample.batch)):
             return None
+        seen = Preview(sample, plan, self.settings)
         attributes = [plan.names[at] for at in plan.items if at not in plan.edges]
-        most = self.settings.max_values
+        most, saved = self.settings.max_values, plan.layout == "saved"
         rules = LabelRules(
             numerals=isinstance(self.grid, Fimi),
             attributes=tuple(attributes) if plan.layout == "table" else (),
             max_values=DEFAULT_MAX_VALUES if most is None else most,
+            folding=Folding() if saved else Folding.of(self.settings, self.grid.typed),
+            refuses_rounded=self.settings.checks and not (saved or seen.is_list),
         )
-        return replace(self, plan=plan, rules=rules, seen=Preview(sample, plan, self.settings))
+        return replace(self, plan=plan, rules=rules, seen=seen)
 
     def preview(self) -> Preview:
         if self.seen:
             return self.seen
         grid = open_file(self.origin, self.settings) if isinstance(self.origin, File) else self.grid
-        return Preview(grid.sample(), self.plan, self.settings)
+        return Preview(grid.sample_for(self.settings), self.plan, self.settings)
 
     @property
     def size(self) -> int:
@@ -85,6 +92,10 @@ class Part:
         text = isinstance(self.grid, Fimi) or (isinstance(self.grid, Delimited) and self.plan.keys)
         return bool(text) and self.size >= _LEAST_DEVICE_BYTES
 
+    @property
+    def is_checked(self) -> bool:
+        return self.settings.checks and self.plan.layout != "saved"
+
     def split(self, part_bytes: int) -> list[Part]:
         with naming(self.name):
             grids = self.grid.split(part_bytes)
@@ -95,107 +106,83 @@ class Part:
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
-        """Errors get the name of the input, and the advice that works."""
+        """Errors get the name of the input, and one about its layout gets its columns."""
         watch = self.origin.unchanged() if isinstance(self.origin, File) else nullcontext()
         with naming(self.name), watch:
             try:
                 yield
-            except Doubt as doubt:
-                raise InputError(doubt.message(self._works) or doubt.problem) from None
+            except UnclearLayout as error:
+                table = columns_and_calls(self.grid.sample(), self.settings)
+                raise InputError(f"{error}. {table}") from None
 
-    def doubts(self) -> list[tuple[object, str]]:
-        """The warnings about the sample, each with its check. A fatal doubt is raised."""
-        found: list[tuple[object, str]] = []
+    def check(self) -> dict[str, str]:
+        """Refuse what the sample shows to be wrong. Returns warnings, by their kind."""
         with self.reporting():
-            for check in CHECKS if self.plan.layout != "saved" else ():
-                if (doubt := check(self.preview())) and doubt.fatal:
-                    raise doubt
-                if doubt and (message := doubt.message(self._works)):
-                    found.append((check, message))
-        return found
+            if self.is_checked:
+                check_sample(self.preview())
+            return {} if self.plan.layout == "saved" else notes_on(self.preview())
+
+    def is_empty_in(self, column: int) -> bool:
+        """Whether no cell of a column is filled. It stops at the first that is."""
+        with self.reporting():
+            batches = filter(len, self.grid.batches(self.plan, PIECE_BYTES))
+            return not any(batch.column(column).entries().cleaned().labels for batch in batches)
 
     def pieces(self, piece_bytes: int = PIECE_BYTES, warn: Warn = warn) -> Iterator[Piece]:
         with self.reporting():
-            yield from self._pieces(piece_bytes, warn)
+            pieces = self._pieces(piece_bytes, warn)
+            yield from with_origin(pieces, self.number, self.opens, self.ends)
 
     def _pieces(self, piece_bytes: int, warn: Warn) -> Iterator[Piece]:
-        prefix, rows = f"{self.name}: " if self.name else "", 0
-        blanks, ends = 0, self.ends and self.plan.layout != "saved"
-        left_out: dict[str, list[str]] = {}
+        rows, blanks, keyless = 0, 0, 0
+        left_out, examples = Counter[str](), dict[str, str]()
         batches = filter(len, self.grid.batches(self.plan, piece_bytes))
         for batch, following in pairwise(chain(batches, [None])):
             assert batch
             require_width(batch, self.plan)
-            rows += len(batch)
-            first, unwanted = rows - len(batch), []
-            for index, row, why in strays(batch, self.plan):
-                unwanted.append(index)
-                left_out.setdefault(why, []).append(show(row))
-            batch = _without(batch, unwanted)
-            if ends and not following and (odd := odd_last_row(self.preview(), batch, rows)):
-                batch = _without(batch, odd[0])
-                warn(prefix + odd[1])
-            if batch:
-                piece = self._piece_of(batch, first, unwanted)
-                blanks += piece.blank_values
-                if self.rules.attributes:
-                    self.rules.check(piece.entries.labels)
-                yield piece
-        for why, quotes in left_out.items():
-            more = f", with {len(quotes) - 1:,} more like it" if quotes[1:] else ""
-            warn(f"{prefix}a row ({quotes[0]}) {why}: left out{more}")
-        if blanks:
-            counted = (
-                f"{blanks:,} rows have no value, and count"
-                if blanks > 1
-                else "a row has no value, and counts"
-            )
-            warn(f"{prefix}{counted} as 0")
+            first, rows, unwanted = rows, rows + len(batch), np.empty(0, np.int64)
+            for found, why in strays(batch, self.plan):
+                if len(found):
+                    unwanted = np.append(unwanted, found)
+                    left_out[why] += len(found)
+                    examples.setdefault(why, self._quote(batch, found[0]))
+            if len(unwanted):
+                batch = batch.take(np.delete(np.arange(len(batch)), unwanted))
+            if not batch:
+                continue
+            if self.ends and self.is_checked and not following:
+                require_usual_last_row(self.preview(), batch)
+            piece = self._piece_of(batch, first, unwanted)
+            blanks, keyless = blanks + piece.blank_values, keyless + piece.missing_keys
+            if self.rules.attributes:
+                self.rules.check(piece.entries.labels)
+            yield piece
+        prefix = f"{self.name}: " if self.name else ""
+        for why, count in left_out.items():
+            more = f", with {count - 1:,} more like it" if count > 1 else ""
+            warn(f"{prefix}a row ({examples[why]}) {why}: left out{more}")
+        if keyless:
+            warn(f"{prefix}left out {keyless:,} of {rows:,} rows, whose key is `missing`")
+        if blanks > 1:
+            warn(f"{prefix}{blanks:,} rows have no value, and count as 0")
+        elif blanks:
+            warn(f"{prefix}a row has no value, and counts as 0")
 
-    def _piece_of(self, batch: Batch, first: int, left_out: list[int]) -> Piece:
+    def _quote(self, batch: Batch, row: int) -> str:
+        """The filled cells of a row, in the columns that are used."""
+        (cells,) = batch.take(np.array([row])).texts()
+        used = range(len(cells)) if self.plan.ragged else set(self.plan.used)
+        return show([cell for at, cell in enumerate(cells) if cell and at in used])
+
+    def _piece_of(self, batch: Batch, first: int, left_out: Array) -> Piece:
         """`first` rows came before the batch, and it has lost those at `left_out`."""
         try:
             return piece_of(batch, self.plan)
-        except RowDoubt as doubt:
-            row = batch.take(np.array([doubt.row]))
-            place = np.delete(np.arange(len(batch) + len(left_out)), left_out)[doubt.row]
+        except RowError as error:
+            place = np.delete(np.arange(len(batch) + len(left_out)), left_out)[error.row]
             name = f"row {first + place + 1:,} of the data" if self.opens else "a row"
-            if (lines := getattr(row, "lines", None)) is not None and self.opens:
-                name = f"{self.preview().sample.unit} {lines[0]}"
+            if (lines := getattr(batch, "lines", None)) is not None and self.opens:
+                name = f"{self.preview().sample.unit} {lines[error.row]}"
             if self.plan.layout != "saved":
-                name += f" ({show([cell for cell in row.texts()[0] if cell])})"
-            raise Doubt(f"{name} {doubt.problem}", doubt.cures) from None
-
-    def _works(self, cure: Cure) -> bool:
-        """Whether the options are accepted, and give plausible baskets from the first rows."""
-        try:
-            given = check_settings(cure.options)
-            settings = replace(
-                self.settings, **{name: getattr(given, name) for name in cure.options}
-            )
-            file = self.origin if isinstance(self.origin, File) else None
-            grid = open_file(file, settings) if file else self.grid.under(settings)
-            trial = replace(self, settings=settings, grid=grid, ends=True)._planned()
-            if not trial or any(
-                (doubt := check(trial.preview())) and doubt.fatal for check in CHECKS
-            ):
-                return False
-            if cure.insists:
-                return True
-            piece = next(trial._pieces(_TRIAL_BYTES, lambda _: None), None)
-        except Error:
-            return False
-        return piece is not None and _is_plausible(piece)
-
-
-def _without(batch: Batch, rows: list[int]) -> Batch:
-    return batch.take(np.delete(np.arange(len(batch)), rows)) if rows else batch
-
-
-def _is_plausible(piece: Piece) -> bool:
-    """Whether there are baskets of several items, which seldom repeat one and often share one."""
-    found, entries = gather([piece]), len(piece.entries.rows.values)
-    if entries < 3:
-        return True
-    shared = len(found) < 8 or found.item_counts().max() > 1
-    return shared and found.baskets.lengths.max() > 1 and len(found.baskets.values) > 0.6 * entries
+                name += f" ({self._quote(batch, error.row)})"
+            raise InputError(f"{name} {error.problem}") from None

@@ -13,6 +13,11 @@ Row = list[str]
 
 SEPARATORS = (",", ";", "\t", "|")
 MANY_ROWS = 20  # from here on, a regularity is no accident
+WORDS_FOR_NOTHING = frozenset(
+    ["NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "nan", "NaN", "NaT", "None", "\\N"]
+)
+WORDS_FOR_NO_KEY = WORDS_FOR_NOTHING | {"none", "NONE", "Null", "NAN", "(null)", "(blank)"}
+"""Some of these could be items."""
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?", re.ASCII)
 _WHOLE_NUMBER = re.compile(r"(\d{1,18})(\.0)?", re.ASCII)
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})", re.ASCII)
@@ -34,11 +39,6 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
-def number_in(cell: str) -> float:
-    """Zero for anything but a number."""
-    return float(cell.replace(",", ".")) if is_number(cell) else 0
-
-
 def has_digit(cell: str) -> bool:
     return bool(_DIGIT.search(cell))
 
@@ -50,6 +50,11 @@ def kind_of(cell: str) -> str:
     if not cell[:1].isalpha() or cell.endswith(":"):
         return "marked"
     return "capitals" if cell.isupper() else "name" if cell[0].isupper() else "word"
+
+
+def key_shape(key: str) -> tuple[bool, int]:
+    """Whether a key has a digit, and how many of its words have none."""
+    return has_digit(key), sum(not has_digit(word) for word in key.split())
 
 
 def stands_out(cell: str, column: Collection[str]) -> bool:

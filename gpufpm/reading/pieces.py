@@ -2,28 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gpufpm.errors import warn
+from gpufpm.model.amounts import Amounts
 from gpufpm.model.ids import Ids
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.transactions import Transactions
 from gpufpm.reading.batches import Coded
-from gpufpm.reading.cargo import Cargo
+from gpufpm.reading.carrying import CarriedColumns
 from gpufpm.reading.entries import Entries, indices_in, new_index
+from gpufpm.reading.spellings import Folding, Spellings
 
 if TYPE_CHECKING:
     from gpufpm.opencl.device import Device
     from gpufpm.reading.keys import Keys
 
 PIECE_BYTES = 8 << 20
+FIRST_ROW, LAST_ROW, ORIGIN_SHIFT = 1, 2, 2
+"""A row's mark is the number of its origin, shifted, with these flags for the origin's edges."""
 
 Settle = Callable[[Sequence[Hashable]], Sequence[Hashable]]
+
+
+@dataclass(frozen=True)
+class KeyRules:
+    """When rows are one basket."""
+
+    names: Sequence[str] = ()  # of the columns
+    folding: Folding = field(default_factory=Folding)  # for groups too
+    origins: Sequence[str] = ()  # the names of the files or partitions that rows are marked with
+    apart: bool = False  # whether equal keys in two of those are two baskets, and not an error
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +57,8 @@ class Piece:
     """Of saved baskets. Unlike keys, equal ones do not join their rows."""
     blank_values: int = 0
     """How many of the values were missing."""
+    missing_keys: int = 0
+    """How many rows were left out, since their key is `missing`."""
 
     def take(self, rows: Array) -> Piece:
         """The rows at these indices, with the same labels."""
@@ -61,20 +79,40 @@ class Piece:
         return Transactions.from_indices(self.entries.rows, labels, codes)
 
 
+def with_origin(
+    pieces: Iterator[Piece], number: int | None, opens: bool = True, ends: bool = True
+) -> Iterator[Piece]:
+    """Marks the keys of a file or partition, or of a stretch of it, unless it has no `number`."""
+    if number is None:
+        yield from pieces
+        return
+    filled = (piece for piece in pieces if len(piece.entries.rows))
+    for piece, following in pairwise(chain(filled, [None])):
+        assert piece
+        assert piece.row_keys
+        marks = np.full(len(piece.entries.rows), number << ORIGIN_SHIFT, np.int32)
+        if opens:
+            marks[0] |= FIRST_ROW
+        if ends and not following:
+            marks[-1] |= LAST_ROW
+        yield replace(piece, row_keys=replace(piece.row_keys, origins=marks))
+        opens = False
+
+
 def gather(
     pieces: Iterable[Piece],
     settle: Settle = list,
-    key_names: Sequence[str] = (),
+    rules: KeyRules = KeyRules(),
     decimals: int | None = None,
     device: Device | None = None,
-    warn: Callable[[str], None] | None = None,
+    warn: Callable[[str], None] = warn,
 ) -> Transactions:
     """One database, with baskets in the order in which they first appear.
 
     `decimals` sets the unit of the values, which otherwise follows from them. With a `device`, the
-    pieces are used up. `warn` hears of doubtful keys.
+    pieces are used up. `warn` hears of merged keys and groups.
     """
-    index, cargo = new_index(), Cargo()
+    index, carried = new_index(), CarriedColumns()
     parts, keys, first = list[Jagged](), [], Entries(Jagged.empty(), [])
     for piece in pieces:
         rows, labels = piece.entries.rows, piece.entries.labels
@@ -87,18 +125,15 @@ def gather(
         parts.append(rows)
         if piece.row_keys and len(rows):
             keys.append(piece.row_keys)
-        cargo.add(piece, codes)
+        carried.add(piece, codes)
     ordered, codes = Labels.sort(settle(list(index or first.labels)))
     ascending = first.ascending and len(parts) == 1
     owners = ids = None
     if keys:
-        from gpufpm.reading.keys import first_keys, number_keys, twin_keys
+        from gpufpm.reading.key_joining import join_keys
 
-        owners = number_keys(keys)
-        ids = first_keys(keys, owners, key_names)
+        owners, ids = join_keys(keys, parts, rules, warn)
         keys.clear()
-        if warn and (twins := next(twin_keys(ids), None)):
-            warn(twins)
     if owners is not None and owners[-1] < len(owners) - 1:
         found = Transactions(_merge_rows(parts, owners, codes), ordered)
     else:  # each row is a basket
@@ -112,7 +147,38 @@ def gather(
             found = Transactions(ordered_rows(rows, codes, device), ordered)
         else:
             found = Transactions.from_indices(rows, ordered, codes)
-    return cargo.load(replace(found, origins=ids), codes, owners, decimals)
+    carried.fold_groups(rules.folding, warn)
+    return carried.attach(replace(found, origins=ids), codes, owners, decimals)
+
+
+def respelled(found: Transactions, spellings: Spellings) -> Transactions:
+    labels, table = merged_labels(found.labels, spellings)
+    rows, units = merge_items(found.baskets, table, found.amounts.units if found.amounts else None)
+    amounts = (
+        Amounts(units, found.amounts.decimals) if found.amounts and units is not None else None
+    )
+    return replace(found, baskets=rows, labels=labels, amounts=amounts)
+
+
+def merged_labels(labels: Sequence[Hashable], spellings: Spellings) -> tuple[Labels, Array]:
+    """The labels that remain, and the code among them of each of the old."""
+    index = new_index()
+    places = indices_in(index, (spellings.get(label, label) for label in labels), len(labels))
+    ordered, codes = Labels.sort(list(index))
+    return ordered, codes[places]
+
+
+def merge_items(rows: Jagged, table: Array, units: Jagged | None) -> tuple[Jagged, Jagged | None]:
+    """Baskets recoded by a table that sends several items to one. Their values add up."""
+    pairs = rows.row_ids() << 32 | table.take(rows.values)
+    order = np.argsort(pairs, kind="stable")
+    pairs = pairs[order]
+    fresh = np.diff(pairs, prepend=-1) > 0
+    merged = Jagged(pairs.astype(np.int32), rows.offsets).keep(fresh)
+    if units is None or not len(pairs):
+        return merged, units
+    sums = np.add.reduceat(units.values[order], np.flatnonzero(fresh))
+    return merged, Jagged(sums, merged.offsets)
 
 
 def _merge_rows(parts: Sequence[Jagged], baskets: Array, codes: Array) -> Jagged:

@@ -10,9 +10,9 @@ from itertools import chain
 import numpy as np
 
 from gpufpm.options.reading import Settings
-from gpufpm.reading.doubts import show
 from gpufpm.reading.layouts.baskets import basket_entries
 from gpufpm.reading.layouts.plan import Plan
+from gpufpm.reading.messages import show
 from gpufpm.reading.patterns import Row, column_of, trim_row
 from gpufpm.reading.sources.grid import Sample
 
@@ -43,6 +43,9 @@ class Preview:
             return basket_entries(data, plan).texts()
         if not plan.ragged:
             return []
+        if plan.item_separator:
+            data = sample.batch.take(np.searchsorted(sample.lines, self.lines))
+            return basket_entries(data, plan).texts()
         if len(plan.items) == len(plan.names) and not plan.missing:
             return self.rows
         missing = set(map(str, plan.missing))
@@ -54,11 +57,27 @@ class Preview:
         """How many cells hold each item."""
         return Counter(filter(None, chain.from_iterable(self.baskets)))
 
+    @cached_property
+    def basket_count(self) -> int:
+        return len(set(zip(*map(self.column, self.plan.keys), strict=True))) or len(self.rows)
+
+    @cached_property
+    def has_one_label_a_basket(self) -> bool:
+        return self.basket_count == len(self.rows) and all(len(row) < 2 for row in self.baskets)
+
+    @property
+    def is_list(self) -> bool:
+        """Whether a program has made the baskets, as lists or as a column of them."""
+        sample, plan = self.sample, self.plan
+        if plan.in_one_column:
+            return not plan.keys and plan.items[0] in sample.list_columns
+        return plan.ragged and sample.holds == "baskets" and sample.unit == "row"
+
     @property
     def undecided(self) -> bool:
         """Whether neither an option nor the kind of source says that rows are baskets."""
-        lists = self.sample.holds == "baskets" and self.sample.unit == "row"
-        return not (self.settings.layout or lists or self.settings.input_format in ("fimi", "spmf"))
+        stated = self.settings.layout or self.settings.input_format in ("fimi", "spmf")
+        return not (stated or self.is_list)
 
     def quote(self, row: int) -> str:
         return f"{self.sample.unit} {self.lines[row]} ({show(self.rows[row])})"

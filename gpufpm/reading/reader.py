@@ -12,11 +12,12 @@ import numpy as np
 from gpufpm.errors import InputError, OptionError, warn
 from gpufpm.model.transactions import Transactions
 from gpufpm.options.reading import OF_WHOLE_BASKETS, ReadOptions, Settings, check_settings
-from gpufpm.reading.cargo import require_aligned, with_weights, without_long
+from gpufpm.reading.carrying import require_aligned, with_weights, without_long
 from gpufpm.reading.part import Part, Warn
 from gpufpm.reading.pieces import PIECE_BYTES, Piece
-from gpufpm.reading.scan import Scan
+from gpufpm.reading.scan import Once, Scan
 from gpufpm.reading.source import Source, source_of
+from gpufpm.reading.sources.cursors import fetched, is_query_result
 from gpufpm.reading.sources.files import find_files, is_file_like, naming
 from gpufpm.reading.sources.grid import Grid
 from gpufpm.reading.sources.lists import Baskets, Matrix, is_basket
@@ -25,8 +26,8 @@ from gpufpm.reading.sources.lists import Baskets, Matrix, is_basket
 def read(source: Any, **options: Unpack[ReadOptions]) -> Transactions:
     """Read baskets from a file, a list of files, a dataframe, a matrix or an iterable of baskets.
 
-    Where the layout is in doubt, an `InputError` or a warning states the options that would read
-    the data. A column is given by its name, or by its number from 1.
+    Where the layout is unclear, an `InputError` shows the columns and the form of each call.
+    A column is given by its name, or by its number from 1.
 
     Options:
         layout: "baskets", "long", "onehot" or "table".
@@ -43,9 +44,13 @@ def read(source: Any, **options: Unpack[ReadOptions]) -> Transactions:
         group_column: the column with each basket's group, for `compare`.
         max_basket_len: leave out the baskets with more distinct items.
         max_values: for a table, the most distinct values in a column (50).
-        missing: values that stand for no item ("?" in a table).
+        missing: values that stand for no item or no key ("?" in a table).
+        fold_labels: merge items, keys and groups that differ only in case or white space.
+        shared_keys: whether equal keys in different files or partitions are one basket.
+        check: False reads as told, and no check refuses or leaves out a row.
         header: whether the first row names the columns.
         skip_rows: the number of lines to skip at the top.
+        skip_footer: the number of lines to skip at the end.
         separator: what separates the cells of a line.
         encoding: the encoding of a text file (UTF-8).
         sheet: the name or number of a sheet in a workbook.
@@ -54,6 +59,9 @@ def read(source: Any, **options: Unpack[ReadOptions]) -> Transactions:
     if isinstance(source, Scan) and not source.is_dask_frame:
         return read(source.source, **{**source.options, **options})
     settings = check_settings(options)
+    source = iter(source) if isinstance(source, Once) else source
+    if is_query_result(source):
+        source = fetched(source)
     require_aligned(settings.weights, source)
     if isinstance(source, Transactions):
         settings.allow_only("Transactions, which are already read", *OF_WHOLE_BASKETS)
@@ -98,12 +106,13 @@ def open_chunks(first: Any, **options: Unpack[ReadOptions]) -> Source:
     """Resolve the layout of data in chunks from one that is not empty. See `chunk_pieces`."""
     settings = check_settings(options)
     settings.forbid("data in chunks or partitions, which has `weight_column`", "weights")
+    settings.forbid("data in chunks or partitions", "skip_rows", "skip_footer")
     if not all(isinstance(cuts, Iterable) for cuts in settings.bins.values()):
         raise OptionError(
             "`bins` needs lists of edges for data in chunks or partitions, and `quantiles` does "
             "not apply to them"
         )
-    source = source_of([_in_memory(first, settings)], settings)
+    source = source_of([_in_memory(first, settings)], settings, complete=False)
     bare = [replace(part, origin=Baskets([]), grid=Baskets([]), seen=None) for part in source.parts]
     return replace(source, parts=tuple(bare))
 
@@ -126,13 +135,17 @@ def _read_chunks(chunks: Iterator[Any], options: ReadOptions) -> Transactions:
     source = open_chunks(first, **options)
 
     def pieces(piece_bytes: int, warn: Warn) -> Iterator[Piece]:
-        for chunk, following in pairwise(chain([first], chunks, [None])) if source.parts else ():
+        if not source.parts:
+            return
+        for chunk, following in pairwise(chain([first], chunks, [None])):
             yield from chunk_pieces(source.parts[0], chunk, following is None, piece_bytes, warn)
 
     return source.read(pieces)
 
 
 def _is_table(source: Any) -> bool:
+    if isinstance(source, Grid):
+        return True
     if isinstance(source, np.ndarray):
         return source.ndim == 2 or bool(source.dtype.names)
     return any(
@@ -148,6 +161,7 @@ def _in_memory(source: Any, settings: Settings) -> tuple[str, Grid]:
         from gpufpm.reading.sources.frames import frame_of
 
         name = "the array" if isinstance(source, np.ndarray) else "the dataframe"
+        name = "the query" if isinstance(source, Grid) else name
         with naming(name):
             return name, frame_of(source).under(settings)
     if isinstance(source, Mapping):
@@ -155,11 +169,11 @@ def _in_memory(source: Any, settings: Settings) -> tuple[str, Grid]:
     if not is_basket(source) or hasattr(source, "npartitions"):
         hint = "; collect() it first" if hasattr(source, "collect") else ""
         raise InputError(f"cannot read baskets from a {type(source).__name__}{hint}")
-    return "", Baskets(source, settings.skip_rows or 0).under(settings)
+    return "", Baskets(source, settings.skip_rows or 0, settings.skip_footer or 0).under(settings)
 
 
 def _is_onehot_matrix(source: Any, settings: Settings) -> bool:
-    """In an array, numbers other than 0 and 1 leave a doubt."""
+    """In an array, numbers other than 0 and 1 leave the layout unclear."""
     if hasattr(source, "tocsr"):
         layout = ["layout"] * (settings.layout == "onehot")
         settings.allow_only("a sparse matrix", *layout, *OF_WHOLE_BASKETS)

@@ -24,7 +24,7 @@ class Scan:
         return hasattr(self.source, "to_delayed") and hasattr(self.source, "npartitions")
 
 
-class _Once:
+class Once:
     """An iterator, which a second run would take for no baskets."""
 
     def __init__(self, rows: Iterator[Any]) -> None:
@@ -41,4 +41,4 @@ def scan(source: Any, **options: Unpack[ReadOptions]) -> Scan:
     """Like `read`, but leaves the reading to the run, in pieces or on a cluster's workers."""
     check_settings(options)
     is_used_up_by_a_run = isinstance(source, Iterator) and not hasattr(source, "readline")
-    return Scan(_Once(source) if is_used_up_by_a_run else source, options)
+    return Scan(Once(source) if is_used_up_by_a_run else source, options)

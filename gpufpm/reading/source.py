@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -14,16 +13,18 @@ from gpufpm.errors import InputError, warn
 from gpufpm.model.jagged import Array
 from gpufpm.model.transactions import Transactions, count_codes
 from gpufpm.options.reading import Quantiles, Settings
-from gpufpm.reading.cargo import with_weights, without_long
-from gpufpm.reading.doubts import show
-from gpufpm.reading.label_rules import LabelRules, twin_labels
+from gpufpm.reading.carrying import with_weights, without_long
+from gpufpm.reading.label_rules import LabelRules
 from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.layouts.table import even_edges, numbers_in, quantile_edges
+from gpufpm.reading.messages import AS_TYPED
 from gpufpm.reading.part import Part, Warn
-from gpufpm.reading.pieces import PIECE_BYTES, Piece, gather
+from gpufpm.reading.patterns import MANY_ROWS
+from gpufpm.reading.pieces import PIECE_BYTES, KeyRules, Piece, gather, respelled
 from gpufpm.reading.sources.files import File, naming
 from gpufpm.reading.sources.fimi import Fimi
 from gpufpm.reading.sources.grid import Grid
+from gpufpm.reading.spellings import Spellings
 
 if TYPE_CHECKING:
     from gpufpm.opencl.device import Device
@@ -38,7 +39,9 @@ class Source:
 
     parts: tuple[Part, ...]
     settings: Settings
-    doubts: tuple[str, ...] = ()  # those that the samples raised
+    notes: tuple[str, ...] = ()  # the warnings about its samples
+    origins: tuple[str, ...] = ()  # the files or partitions, if it matters which has which keys
+    unfilled: Hashable = None  # the item column, if it is empty in the first of several chunks
 
     @property
     def size(self) -> int:
@@ -58,20 +61,51 @@ class Source:
         for part in self.parts:
             yield from part.pieces(piece_bytes, warn)
 
-    def settle(self, labels: Sequence[Hashable], warn: Warn = warn) -> list[Hashable]:
+    @property
+    def key_rules(self) -> KeyRules:
+        plan = self.parts[0].plan if self.parts else Plan()
+        names = [str(plan.reference(at)) for at in plan.keys]
+        return KeyRules(
+            names, self._rules.folding, self.origins, self.settings.shared_keys is False
+        )
+
+    def tracking(self, origins: Sequence[str]) -> Source:
+        """With these names for its files or partitions, if keys that recur in them matter."""
+        shared, orders = self.settings.shared_keys, [part.plan.key_order for part in self.parts]
+        grouped = "scattered" not in orders and 2 * orders.count("grouped") >= len(orders)
+        suspect = shared is None and self.settings.checks and grouped
+        if len(origins) < 2 or not self.keyed or not (shared is False or suspect):
+            return self
+        return replace(self, origins=tuple(origins))
+
+    def settle(self, labels: Sequence[Hashable]) -> list[Hashable]:
         """The final form of each of the distinct labels of all pieces, one to one."""
-        names = list(dict.fromkeys(part.name for part in self.parts)) or [""]
-        rules = self.parts[0].rules if self.parts else LabelRules()
-        with naming(f"{len(names)} files" if names[1:] else names[0]):
-            mixed = len({isinstance(label, str) for label in labels}) > 1 if names[1:] else False
-            if mixed and not rules.numerals:  # 7 in one file and '7' in another
+        several = len({part.name for part in self.parts}) > 1
+        with naming(self._name):
+            if self.unfilled is not None and not labels:
+                raise _empty_column(self.unfilled)
+            mixed = several and len({isinstance(label, str) for label in labels}) > 1
+            if mixed and not self._rules.numerals:  # 7 in one file and '7' in another
                 raise InputError(
                     "items are text in some and typed values in others; save them alike"
                 )
-            labels = rules.settle(labels)
-        for message in twin_labels(labels):
-            warn(message)
-        return labels
+            return self._rules.settle(labels)
+
+    def spellings(
+        self, labels: Sequence[Hashable], counts: Callable[[], Array], warn: Warn
+    ) -> Spellings:
+        with naming(self._name):
+            return self._rules.spellings(labels, counts, warn)
+
+    @property
+    def _name(self) -> str:
+        names = list(dict.fromkeys(part.name for part in self.parts)) or [""]
+        return f"{len(names)} files" if names[1:] else names[0]
+
+    @property
+    def _rules(self) -> LabelRules:
+        every = [part.rules for part in self.parts] or [LabelRules()]
+        return max(every, key=lambda rules: rules.folding.case)
 
     def on(self, devices: Sequence[Device] | None, window_bytes: int = Plan.window_bytes) -> Source:
         """To be read with one of a run's devices or, for None, with the default one."""
@@ -91,34 +125,46 @@ class Source:
 
     def read(self, more: Callable[[int, Warn], Iterable[Piece]] | None = None) -> Transactions:
         """`more` gives the pieces, if the parts only stand for them."""
-        doubts = list(self.doubts)
+        notes = list(self.notes)
 
         def note(message: str) -> None:
-            doubts.append(message)
+            notes.append(message)
             warn(message)
 
         pieces = (more or self.pieces)(_WHOLE_PIECE_BYTES if self.keyed else PIECE_BYTES, note)
         plan = self.parts[0].plan if self.parts else Plan()
-        key_names = [str(plan.reference(at)) for at in plan.keys]
-        settle = partial(self.settle, warn=note)
-        found = gather(pieces, settle, key_names, device=plan.device, warn=note)
-        bins = {plan.reference(at): list(edges) for at, edges in plan.edges.items()}
-        found = replace(found, doubts=tuple(doubts), bins=bins)
+        found = gather(pieces, self.settle, self.key_rules, device=plan.device, warn=note)
         if self.settings.weights is not None:
             found = with_weights(found, self.settings.weights)
+        if spellings := self.spellings(found.labels, found.item_counts, note):
+            found = respelled(found, spellings)
+        bins = {plan.reference(at): list(edges) for at, edges in plan.edges.items()}
+        found = replace(found, doubts=tuple(notes), bins=bins)
         return without_long(found, self.settings.max_basket_len, warn)
 
 
-def source_of(origins: Sequence[tuple[str, File | Grid]], settings: Settings) -> Source:
-    """Plan the reading of files, or of data in memory, and warn of what their samples show."""
+def source_of(
+    origins: Sequence[tuple[str, File | Grid]], settings: Settings, complete: bool = True
+) -> Source:
+    """Plan and check the reading of files or of data in memory, or of a first chunk of it."""
     parts: list[Part] = []
-    doubts: dict[object, list[str]] = {}
-    partitions: dict[tuple[str, ...], File] = {}
+    notes: dict[str, list[str]] = {}
+    blank: list[tuple[Part, int, int]] = []
     for name, origin in origins:
         if part := Part.open(name, origin, settings):
-            for check, message in chain(part.doubts(), _shared_key(part, partitions)):
-                doubts.setdefault(check, []).append(f"{name}: {message}" if name else message)
+            blank += [(part, at, len(part.preview().sample.batch)) for at in _blank_columns(part)]
+            for kind, message in part.check().items():
+                notes.setdefault(kind, []).append(f"{name}: {message}" if name else message)
             parts.append(replace(part, seen=None) if origins[1:] else part)
+    unfilled = None
+    for part, at, rows in blank:
+        # One small file among several may lack a value by chance.
+        telling = rows >= MANY_ROWS or len({id(each) for each, _, _ in blank}) == len(parts)
+        if not complete:
+            unfilled = part.plan.reference(at) if at in part.plan.items else unfilled
+        elif telling and part.is_empty_in(at):
+            with naming(part.name):
+                raise _empty_column(part.plan.reference(at))
     kinds = {_kind(part): part.name for part in reversed(parts)}
     if len(kinds) > 1:
         (one, first), (other, second), *_ = kinds.items()
@@ -129,13 +175,33 @@ def source_of(origins: Sequence[tuple[str, File | Grid]], settings: Settings) ->
     if len({_carrying(part.plan) for part in parts}) > 1:
         raise InputError("only some of the saved baskets have weights, values or groups")
     messages = []
-    for alike in doubts.values():
+    for alike in notes.values():
         messages += alike[:_FILES_QUOTED]
         if more := len(alike[_FILES_QUOTED:]):
             messages[-1] += f" (and so in {more:,} more files)"
     for message in messages:
         warn(message)
-    return Source(_with_bins(parts, settings), settings, tuple(messages))
+    source = Source(_with_bins(parts, settings), settings, tuple(messages), unfilled=unfilled)
+    source = source.tracking([part.name for part in parts])
+    if not source.origins:
+        return source
+    numbered = (replace(part, number=number) for number, part in enumerate(source.parts))
+    return replace(source, parts=tuple(numbered))
+
+
+def _blank_columns(part: Part) -> list[int]:
+    """The columns that options name, and that are empty in the sample."""
+    plan, seen = part.plan, part.preview()
+    if not part.is_checked or not any(line >= plan.start for line in seen.sample.lines):
+        return []
+    named = [*plan.values, *plan.edges]
+    if plan.in_one_column and plan.items[0] not in seen.sample.list_columns:
+        named.insert(0, plan.items[0])
+    return [at for at in named if not any(seen.column(at))]
+
+
+def _empty_column(name: Hashable) -> InputError:
+    return InputError(f"column {name!r} is empty in every row; name another, or give {AS_TYPED}")
 
 
 def _kind(part: Part) -> str:
@@ -146,25 +212,11 @@ def _carrying(plan: Plan) -> tuple[bool, ...]:
     return plan.weight is not None, bool(plan.values), plan.group is not None
 
 
-def _shared_key(part: Part, partitions: dict[tuple[str, ...], File]) -> Iterator[tuple[str, str]]:
-    """Stores often number their receipts alike, and their folders' names tell them apart."""
-    file, plan = part.origin, part.plan
-    if not isinstance(file, File) or not file.partition or not plan.keys:
-        return
-    for key in zip(*map(part.preview().column, plan.keys), strict=True):
-        first = partitions.setdefault(key, file)
-        if others := [name for name, _ in set(file.partition) - set(first.partition)]:
-            wanted = [*map(plan.reference, plan.keys), *sorted(others)]
-            problem = f"the key {show(key)} is in the partition {first.name} too"
-            cure = f"For a basket in each, give `transaction_column={wanted}`"
-            yield "key", f"{problem}, and is read as one basket. {cure}"
-            return
-
-
 def _tallies(part: Part, wanted: Hashable) -> Iterator[tuple[Array, Array]]:
     """Piece by piece, the numbers in a column and how many baskets hold each."""
     column = part.plan.find(wanted, "bins")
-    alone = replace(part.plan, layout="baskets", items=(column,), in_one_column=True)
+    alone = replace(part.plan, layout="baskets", items=(column,), in_one_column=True, header=None)
+    alone = replace(alone, missing=(*alone.missing, *(part.plan.header or [])[column : column + 1]))
     for piece in replace(part, plan=alone, ends=False).pieces(warn=lambda _: None):
         with part.reporting():
             numbers = np.array(numbers_in(piece.entries.labels, column, alone))

@@ -33,7 +33,7 @@ from gpufpm.model.labels import Labels
 from gpufpm.model.result import Run
 from gpufpm.model.shared_sets import SharedSets
 from gpufpm.options.targets import TargetName
-from gpufpm.reading.cargo import settled_groups
+from gpufpm.reading.carrying import settled_groups
 from gpufpm.rules.table import Rules
 from gpufpm.statistics.families import parse_family
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from gpufpm.errors import GpufpmWarning, OptionError
 from gpufpm.model.transactions import Transactions
 from gpufpm.opencl.health import Suite
 from gpufpm.reading.part import Part
+from gpufpm.reading.pieces import Piece, with_origin
 from gpufpm.reading.reader import chunk_pieces, names_files, open_chunks, open_source, read
 from gpufpm.reading.scan import Scan
 from gpufpm.scale.backend import Reader
@@ -74,10 +76,11 @@ def _collection_input(scan: Scan, cluster: Cluster) -> Input | Transactions:
     source = open_chunks(sample, **scan.options)
     if not len(sample) or not source.parts:
         return read([])
-    model, last = source.parts[0], partitions[-1]
+    source = source.tracking([f"partition {at + 1}" for at in range(len(partitions))])
+    model, last = dask.delayed(source.parts[0], traverse=False), partitions[-1]
     readers = [
-        dask.delayed(_reader)(dask.delayed(model, traverse=False), each, each is last)
-        for each in partitions
+        dask.delayed(_reader)(model, each, each is last, at if source.origins else None)
+        for at, each in enumerate(partitions)
     ]
     return Input.of(source, readers)
 
@@ -86,8 +89,14 @@ def _head(partition: Any) -> Any:
     return getattr(partition, "iloc", partition)[:_SAMPLE_ROWS]
 
 
-def _reader(model: Part, partition: Any, ends: bool) -> Reader:
-    return partial(chunk_pieces, model, partition, ends, warn=_warn_client)
+def _reader(model: Part, partition: Any, ends: bool, number: int | None) -> Reader:
+    return partial(_pieces, model, partition, ends, number)
+
+
+def _pieces(
+    model: Part, partition: Any, ends: bool, number: int | None, piece_bytes: int
+) -> Iterator[Piece]:
+    return with_origin(chunk_pieces(model, partition, ends, piece_bytes, _warn_client), number)
 
 
 def _warn_client(message: str) -> None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -25,38 +26,26 @@ from gpufpm.model.weighted import (
     weights_of,
 )
 from gpufpm.reading.batches import Coded
-from gpufpm.reading.cargo import too_long
+from gpufpm.reading.carrying import too_long
 from gpufpm.reading.entries import Entries
-from gpufpm.reading.pieces import Piece, Settle, gather
+from gpufpm.reading.pieces import KeyRules, Piece, gather, merge_items, merged_labels
 from gpufpm.reading.source import Source
-from gpufpm.scale.backend import Backend, Parts, Reader
+from gpufpm.reading.spellings import Folding, Spellings
+from gpufpm.scale.backend import Backend, Join, Parts, Reader
 from gpufpm.scale.fingerprints import fingerprint
-from gpufpm.scale.laden import Laden
+from gpufpm.scale.laden import Laden, groups_in, tallied
 from gpufpm.scale.numbering import Numbered, recode
 
 
 class Input(NamedTuple):
     """Data that is yet to be read."""
 
+    source: Source
     readers: Sequence[Reader]
-    keyed: bool
-    settle: Settle
-    has_values: bool = False
-    has_groups: bool = False
-    longest: int | None = None
-    """The option `max_basket_len`."""
 
     @classmethod
     def of(cls, source: Source, readers: Sequence[Reader]) -> Input:
-        plans = [part.plan for part in source.parts]
-        return cls(
-            readers,
-            source.keyed,
-            source.settle,
-            any(plan.values for plan in plans),
-            any(plan.group is not None for plan in plans),
-            source.settings.max_basket_len,
-        )
+        return cls(source, readers)
 
 
 @dataclass(frozen=True)
@@ -84,7 +73,7 @@ class Loaded(NamedTuple):
     whole: Counted
     labels: Labels
     laden: Laden
-    doubts: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 def load(data: Input | Transactions, backend: Backend) -> Loaded:
@@ -94,29 +83,78 @@ def load(data: Input | Transactions, backend: Backend) -> Loaded:
         parts = backend.hold(lambda: (rows.slice(*run) for run in runs))
         whole = Counted(parts, data.total_weight, data.item_counts(), data.weights is not None)
         return Loaded(whole, data.labels, Laden.held(data, runs, backend))
+    source, notes = data.source, list[str]()
     numbered, distinct = backend.read(data.readers)
-    labels, codes = Labels.sort(data.settle(distinct))
-    decimals = None
-    if data.has_values:
+    settled = source.settle(distinct)
+    plans, rules, decimals = [part.plan for part in source.parts], source.key_rules, None
+    has_groups = any(plan.group is not None for plan in plans)
+    if any(plan.values for plan in plans):
         decimals = decimals_from(numbered.total(_survey, survey(np.empty(0), None)))
-    unite = partial(_unite, len(labels), decimals)
-    if data.keyed:
-        size = int(numbered.total(_size, np.zeros(1, np.int64))[0])
-        buckets = size // most + 1
-        dealt = numbered.shuffle(partial(_deal_by_key, buckets), buckets, unite)
-        numbered.discard()
-        numbered = dealt.parts().stored()
-        dealt.discard()
-    elif data.has_values:
-        numbered = numbered.map(_alone).map(unite)
-    doubts = []
-    if data.longest is not None:
-        sizes = numbered.total(partial(_long_and_all, data.longest), np.zeros(2, np.int64)).tolist()
-        doubts += [too_long(sizes[0], sizes[1], data.longest)] if sizes[0] else []
-        numbered = numbered.map(partial(_without_long, data.longest))
-    whole = Counted.of(numbered.map(partial(_coded, codes)), len(labels))
-    laden = Laden.read(numbered, codes, decimals, data.has_groups)
-    return Loaded(whole, labels, laden, tuple(doubts))
+    baskets = _with_groups_folded(numbered, rules.folding, notes) if has_groups else numbered
+    unite = partial(_unite, len(settled), decimals, rules)
+    if source.keyed:
+        baskets = _joined_by_key(baskets, unite, most, rules.folding, notes)
+    elif decimals is not None:
+        baskets = baskets.map(_alone).map(unite)
+
+    def counts() -> Array:
+        return baskets.total(partial(_item_counts, len(settled)), np.zeros(len(settled), np.int64))
+
+    if spellings := source.spellings(settled, counts, notes.append):
+        labels, table = merged_labels(settled, spellings)
+        baskets = baskets.map(partial(_merged, table))
+        codes = np.arange(len(labels), dtype=np.int32)
+    else:
+        labels, codes = Labels.sort(settled)
+    if (longest := source.settings.max_basket_len) is not None:
+        sizes = baskets.total(partial(_long_and_all, longest), np.zeros(2, np.int64)).tolist()
+        if sizes[0]:
+            notes.append(too_long(sizes[0], sizes[1], longest))
+        baskets = baskets.map(partial(_without_long, longest))
+    whole = Counted.of(baskets.map(partial(_coded, codes)), len(labels))
+    laden = Laden.read(baskets, codes, decimals, has_groups)
+    return Loaded(whole, labels, laden, tuple(notes))
+
+
+def _joined_by_key(
+    rows: Parts, unite: Join, most: int, folding: Folding, notes: list[str]
+) -> Parts:
+    """The rows are dealt into buckets that each fit in memory, and joined there."""
+    size, text_keys = rows.total(_size, np.zeros(2, np.int64)).tolist()
+    buckets = size // most + 1
+    dealt = rows.shuffle(partial(_deal_by_key, buckets), buckets, unite)
+    rows.discard()
+    baskets = dealt.parts().stored()
+    dealt.discard()
+    if folding.case and text_keys:
+        notes += sorted(tallied(baskets, _notes))[:1]
+    return baskets
+
+
+def _notes(part: Numbered) -> Counter[Hashable]:
+    return Counter(part.notes)
+
+
+def _with_groups_folded(rows: Parts, folding: Folding, notes: list[str]) -> Parts:
+    counts = +tallied(rows, groups_in)  # without those whose rows were all left out
+    spellings = folding.spellings(counts, lambda: counts.__getitem__, "groups", notes.append)
+    return rows.map(partial(_respell_groups, spellings)) if spellings else rows
+
+
+def _respell_groups(spellings: Spellings, part: Numbered) -> Numbered:
+    if not part.groups:
+        return part
+    labels = [spellings.get(label, label) for label in part.groups.values]
+    return part._replace(groups=Coded(part.groups.codes, labels))
+
+
+def _item_counts(numbers: int, part: Numbered, _: Workspace) -> Array:
+    return item_counts(part.rows, numbers)
+
+
+def _merged(table: Array, part: Numbered) -> Numbered:
+    rows, units = merge_items(part.rows, table, part.values)
+    return part._replace(rows=weighted(rows, weights_of(part.rows)), values=units)
 
 
 def _runs(baskets: Jagged, most: int) -> Iterator[tuple[int, int]]:
@@ -156,8 +194,10 @@ def _coded(codes: Array, part: Numbered) -> Jagged:
 
 
 def _size(part: Numbered, _: Workspace) -> Array:
+    """Its entries, and whether its keys are text."""
     entries = len(part.rows) + len(part.rows.values)
-    return np.array([entries if part.values is None else 2 * entries])
+    has_text = part.keys is not None and part.keys.has_text
+    return np.array([entries if part.values is None else 2 * entries, has_text])
 
 
 def _deal_by_key(buckets: int, part: Numbered, _: Workspace) -> Iterator[tuple[int, Numbered]]:
@@ -170,25 +210,29 @@ def _deal_by_key(buckets: int, part: Numbered, _: Workspace) -> Iterator[tuple[i
         yield bucket, part.take(rows)
 
 
-def _unite(numbers: int, decimals: int | None, blocks: Iterable[Numbered]) -> Numbered:
+def _unite(
+    numbers: int, decimals: int | None, rules: KeyRules, blocks: Iterable[Numbered]
+) -> Numbered:
     """One row for each key of a bucket."""
-    from gpufpm.reading.keys import Keys, number_keys
+    from gpufpm.reading.key_joining import join_keys
+    from gpufpm.reading.keys import Keys
 
-    blocks = list(blocks)
+    blocks, notes = list(blocks), list[str]()
     rows, units, groups = Jagged.concatenate([block.rows for block in blocks]), None, None
     if decimals is not None or any(isinstance(b.rows, Weighted) or b.groups for b in blocks):
         # With their real keys, so that a basket of two weights or groups can be named.
         pieces = (
             Piece(Entries(unweighted(lines), range(numbers)), keys, weights_of(lines), worth, group)
-            for lines, keys, worth, group in blocks
+            for lines, keys, worth, group, _ in blocks
         )
-        whole = gather(pieces, decimals=decimals)
+        whole = gather(pieces, rules=rules, decimals=decimals, warn=notes.append)
         rows = weighted(whole.baskets, whole.weights)
         units = whole.amounts.units if whole.amounts else None
         if whole.group_codes is not None:
             groups = Coded(whole.group_codes, whole.group_labels)
     elif len(rows):
-        keys = Keys((from_numpy(number_keys([block.keys for block in blocks if block.keys])),))
+        owners, _ = join_keys([b.keys for b in blocks if b.keys], [rows], rules, notes.append)
+        keys = Keys((from_numpy(owners),))
         rows = gather([Piece(Entries(rows, range(numbers)), keys)]).baskets
     narrow = replace(rows, values=rows.values.astype(np.min_scalar_type(numbers)))
-    return Numbered(narrow, None, units, groups)
+    return Numbered(narrow, None, units, groups, tuple(notes))

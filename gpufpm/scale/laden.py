@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -16,7 +17,7 @@ from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.transactions import Transactions
 from gpufpm.model.weighted import unweighted, weighted, weights_of
-from gpufpm.reading.cargo import settled_groups
+from gpufpm.reading.carrying import settled_groups
 from gpufpm.reading.entries import cell_text
 from gpufpm.scale.backend import Backend, Parts
 from gpufpm.scale.fingerprints import fingerprint
@@ -50,8 +51,7 @@ class Laden:
         """From `Numbered` parts whose rows are whole baskets, and the code of each number."""
         groups = None
         if grouped:
-            nothing: Any = _Union()
-            groups, _ = settled_groups(list(baskets.total(_groups_in, nothing)))
+            groups, _ = settled_groups(list(tallied(baskets, groups_in)))
         parts = baskets.map(partial(_as_baskets, codes, decimals, groups))
         of_values = 0 if decimals is None else parts.total(_of_values, np.zeros(1, np.int64))[0]
         return cls(lambda: parts, decimals, groups, int(of_values))
@@ -91,17 +91,35 @@ def _rows_of_group(group: int, part: Transactions) -> Jagged:
     return weighted(part.baskets, part.weights).take(np.flatnonzero(part.group_codes == group))
 
 
-class _Union(frozenset[Hashable]):
-    """Sets that `sum` unites."""
+class _Tally(Counter[Any]):
+    """Counts that `sum` adds up. Unlike in a `Counter`, those of zero stay."""
 
-    def __add__(self, other: Any) -> _Union:
-        return _Union(self.union(other or ()))
+    def __add__(self, other: Any) -> _Tally:
+        total = _Tally(self)
+        total.update(other or ())
+        return total
 
     __radd__ = __add__
 
 
-def _groups_in(part: Numbered, _: Workspace) -> Any:
-    return _Union(part.groups.values if part.groups else ())
+def tallied(parts: Parts, count: Callable[[Numbered], Counter[Hashable]]) -> Counter[Any]:
+    nothing: Any = _Tally()
+    total: Any = parts.total(partial(_tally, count), nothing)
+    return Counter(total)
+
+
+def _tally(count: Callable[[Numbered], Counter[Hashable]], part: Numbered, _: Workspace) -> Any:
+    return _Tally(count(part))
+
+
+def groups_in(part: Numbered) -> Counter[Hashable]:
+    """The number of rows in each of its groups."""
+    found = Counter[Hashable]()
+    if part.groups:
+        rows = np.bincount(part.groups.codes, minlength=len(part.groups.values))
+        for label, count in zip(part.groups.values, rows.tolist(), strict=True):
+            found[label] += count
+    return found
 
 
 def _as_baskets(

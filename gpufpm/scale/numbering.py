@@ -27,9 +27,11 @@ class Numbered(NamedTuple):
     values: Jagged | None = None
     """Floats as they were read, and whole units once each row is a basket."""
     groups: Coded | None = None
+    notes: tuple[str, ...] = ()
+    """Warnings from joining its rows into baskets."""
 
     def take(self, rows: Array) -> Numbered:
-        taken: list[Any] = [None if cells is None else cells.take(rows) for cells in self]
+        taken: list[Any] = [None if cells is None else cells.take(rows) for cells in self[:-1]]
         return Numbered(*taken)
 
 

@@ -74,10 +74,12 @@ def test_options_are_respelled_ready_to_paste(message, respelled, monkeypatch):
     assert program.respell(message) == respelled
 
 
-def test_the_suggested_flags_read_the_file(cli):
+def test_an_unclear_layout_shows_the_columns_and_the_flags(cli):
     Path("till.csv").write_text("Order ID,Item\n1,tea\n1,milk\n2,tea\n3,jam\n3,tea\n")
     refusal = cli("mine till.csv --min-count 3", status=1).stderr
-    flags = re.search(r"--transaction-column [^;\n]+", refusal)[0]
+    shown = "'Order ID'", "--transaction-column ... --item-column ...", "--no-check"
+    assert all(words in refusal for words in shown)
+    flags = "--transaction-column 'Order ID' --item-column Item"
     assert cli(f"mine till.csv --min-count 3 --format fimi {flags}").stdout == "tea (3)\n"
 
 

@@ -36,12 +36,12 @@ def sets():
 
 @pytest.fixture
 def refusal():
-    """The one-line message with which reading fails."""
+    """The message with which reading fails: one line, but for a table of the columns."""
 
     def read(source, **options):
         with pytest.raises(gpufpm.Error) as caught:
             gpufpm.read(source, **options)
-        assert "\n" not in str(caught.value)
+        assert "\n" not in str(caught.value).partition(" rows:\n")[0]
         return str(caught.value)
 
     return read
@@ -65,7 +65,7 @@ def outcome(sets):
 
 @pytest.fixture
 def advice(outcome):
-    """The first group of options that a refusal or a warning offers."""
+    """The first option with a value that a refusal or a warning names."""
 
     def read(source, **options):
         first = re.search(r"(`\w+=[^`]+` ?)+", outcome(source, **options)[1][0])[0]

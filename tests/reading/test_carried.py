@@ -117,9 +117,8 @@ def test_a_fimi_file_may_open_its_lines_with_weights(tmp_path):
         ("B,b,,1,1,x", "has no weight"),
         ("B,b,3000000000,1,1,x", "has the weight 3000000000"),
         ("B,b,1,1,free,x", "has 'free' in column 'price'.*`missing='free'`"),
-        ('B,b,1,1,"2,55",x', "has '2,55' in column 'price'.*`decimal=','`"),
+        ('B,b,1,1,"2,550",x', "has '2,550' in column 'price'.*`decimal=','`"),
         ("B,b,1,1,inf,x", "has 'inf' in column 'price'"),
-        ("B,b,1,1,1,", "has no group in column 'shop'"),
     ],
 )
 def test_a_bad_cell_is_an_error_that_names_its_row(tmp_path, line, message, padding):
@@ -139,6 +138,11 @@ def test_the_rows_of_a_basket_must_agree(tmp_path, column, what, memory):
     frame.to_csv(path := tmp_path / "lines.csv", index=False)
     with pytest.raises(InputError, match=rf"basket 'B7' have two {what}, \d+ and 77"):
         gpufpm.count(gpufpm.scan(path, **ALL), min_count=9, device="host", memory=memory)
+
+
+def test_a_row_without_a_group_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"line 3 .* has no group in column 'g'"):
+        gpufpm.read(text_file(tmp_path, "g,a,b\nx,1,0\n,1,1\n"), group_column="g")
 
 
 def test_a_missing_value_counts_as_nothing_with_a_warning(tmp_path):

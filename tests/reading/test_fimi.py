@@ -8,7 +8,6 @@ import sys
 
 import pytest
 
-import gpufpm
 from gpufpm.reading import label_rules
 from gpufpm.reading.sources import files
 
@@ -102,29 +101,30 @@ def test_missing_file_and_wrong_folder(tmp_path, save, refusal):
 
 
 @pytest.mark.parametrize(
-    "lines",
+    ("lines", "columns"),
     [
-        [f"{n} {{}}" for n in range(1, 11)],
-        ["{size} {}"] * 10,
-        [f"{n} {n} {{size}} {{}}" for n in range(10)],
+        ([f"{n} {{}}" for n in range(1, 11)], 1),
+        (["{size} {}"] * 10, 1),
+        ([f"{n} {n} {{size}} {{}}" for n in range(10)], [1, 2, 3]),
     ],
     ids=["row numbers", "sizes", "IBM"],
 )
-def test_leading_columns_are_refused_until_dropped(save, sets, advice, lines):
+def test_leading_columns_are_refused_until_dropped(save, sets, refusal, lines, columns):
     baskets = [list(range(3 + n % 2, 6 + n % 3)) for n in range(10)]
     rows = (
         line.format(" ".join(map(str, b)), size=len(b))
         for line, b in zip(lines, baskets, strict=True)
     )
     path = save("\n".join(rows), "a.dat")
-    assert sets(path, **advice(path)) == list(map(set, baskets))
-    with pytest.warns(gpufpm.GpufpmWarning, match="drop_columns"):
-        gpufpm.read(path, layout="baskets")
+    assert "`drop_columns=...`" in refusal(path)
+    assert "`drop_columns=...`" in refusal(path, layout="baskets")
+    assert sets(path, drop_columns=columns) == list(map(set, baskets))
 
 
-def test_pairs_of_key_and_item(save, sets, advice):
+def test_pairs_of_key_and_item(save, sets, refusal):
     path = save("1 5\n1 7\n2 5\n3 7\n3 9\n", "a.dat")
-    assert sets(path, **advice(path)) == [{"5", "7"}, {"5"}, {"7", "9"}]
+    assert "`transaction_column=...`" in refusal(path)
+    assert sets(path, transaction_column=1, item_column=2) == [{"5", "7"}, {"5"}, {"7", "9"}]
 
 
 def test_title_above_numbers(save, sets, advice):

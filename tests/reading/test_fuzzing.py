@@ -31,7 +31,7 @@ FILES = {
     "baskets.csv": ('tea,"a, b"\ntea\njam,tea,rye\n' * 4, {}),
     "unclear.csv": ("id,item,n\n" + "".join(f"{n // 2},i{n % 3},1\n" for n in range(12)), {}),
     "long.csv": ('id,item,n\n1,tea,2\n1,"a, b",1\n2,tea,1\n', LONG),
-    "flags.csv": (",a,b\n0,1,0\n1,2,1\n2,0,1\nAll,3,2\n", {"layout": "onehot"}),
+    "flags.csv": (",a,b\n0,1,0\n1,2,1\n2,0,1\nAll,3,2\n", {"layout": "onehot", "skip_footer": 1}),
     "cells.csv": ("id,item\n1,\"['a', 'b']\"\n2,{a}\n3,[1 2]\n", {"item_column": "item"}),
     "carried.csv": (
         "id,item,n,price,shop\n1,tea,2,1.5,x\n1,jam,2,3,x\n2,tea,1,0.25,y\n",

@@ -58,7 +58,7 @@ def test_transactions_pass_through(refusal):
         (iter(["ab"]), "never a basket"),
         (pd.Series(["a,b", "c"]), "never a basket"),
         (pl.Series(["a,b", "c"]), "never a basket"),
-        (pd.DataFrame({"items": ["a,b", "c"]}), "`item_column='items'`"),
+        (pd.DataFrame({"items": ["a,b", "c"]}), "`item_column=...`"),
         ([1, 2], "collection of items"),
         ([[["a"]]], "hashable"),
         ([{"id": 1, "item": "a"}], "mapping"),
@@ -69,8 +69,8 @@ def test_transactions_pass_through(refusal):
         (np.array([[3, 4]]), "`layout='baskets'`"),
         (sparse.csr_array([[0, -1]]), "column 1 holds -1"),
         (pd.DataFrame({"a": [3, 0, 1], "b": [1, 0, 1]}), "`layout='onehot'`"),
-        (pd.DataFrame({"id": [1, 1], "item": ["a", "b"]}), "`transaction_column='id'`"),
-        (pd.DataFrame([[1, "a"], [1, "b"], [2, "a"]]), "`transaction_column=0`"),
+        (pd.DataFrame({"id": [1, 1], "item": ["a", "b"]}), "`transaction_column=...`"),
+        (pd.DataFrame([[1, "a"], [1, "b"], [2, "a"]]), "`transaction_column=...`"),
         (pa.table({"a": [[1]], "b": [[2]]}), "`item_column"),
         (pa.table({"a": [[[1]]]}), "cannot be items"),
     ],
@@ -147,7 +147,7 @@ def test_onehot_matrices(sets, form):
 def test_arrays_in_other_layouts(sets):
     pairs = np.array([[1, 5], [2, 6], [1, 7]])
     assert sets(pairs, layout="baskets") == [{1, 5}, {2, 6}, {1, 7}]
-    assert sets(pairs, transaction_column=0, item_column=1) == [{5, 7}, {6}]
+    assert sets(pairs, transaction_column=1, item_column=2) == [{5, 7}, {6}]
 
 
 def test_a_stored_zero_is_absent(sets):

@@ -3,12 +3,13 @@
 import openpyxl
 import pytest
 
-import gpufpm
 from gpufpm.reading.pieces import gather
 from gpufpm.reading.reader import open_source
 
 pytestmark = pytest.mark.filterwarnings("error")
 LONG = {"transaction_column": "id", "item_column": "item"}
+PAIRS = {"transaction_column": 1, "item_column": 2}
+NO_IDS, FLAGS = {"drop_columns": 1}, {"layout": "onehot"}
 
 
 @pytest.mark.parametrize(
@@ -34,38 +35,31 @@ def test_plain_baskets_need_no_option(save, sets, text):
 
 
 @pytest.mark.parametrize(
-    ("text", "expected"),
+    ("text", "options", "expected"),
     [
-        ("1,tea,jam\n2,tea\n3\n", ["tea jam", "tea", ""]),
-        ("T10,tea,jam\nT20,tea\n", ["tea jam", "tea"]),
-        ("2,tea,jam\n1,tea\n1,jam\n", ["tea jam", "tea", "jam"]),
-        ("Item(s),Item 1,Item 2\n2,tea,jam\n1,tea,\n1,jam,\n", ["tea jam", "tea", "jam"]),
-        ("TID,Item1,Item2\nx,tea,jam\ny,tea,\n", ["tea jam", "tea"]),
-        ("2024-01-01,tea,jam\n2024-01-02,tea\n", ["tea jam", "tea"]),
-        ("Invoice,Item\n1,tea\n1,jam\n2,tea\n", ["tea jam", "tea"]),
-        ("1,tea\n1,jam\n2,tea\n", ["tea jam", "tea"]),
-        ("ann,tea\nann,jam\nbob,tea\n", ["tea jam", "tea"]),
-        ("id,tea,jam\n7,1,1\n9,1,0\n", ["tea jam", "tea"]),
-        ("id,tea,jam\n0,1,1\n1,1,0\n2,0,1\n", ["tea jam", "tea", "jam"]),
-        ("tea,jam\nyes,yes\nyes,no\n", ["tea jam", "tea"]),
-        ("tea,jam,ham\nx,x,\nx,,\n,,x\n", ["tea jam", "tea", "ham"]),
-        ("tea,jam,ham\n3,1,0\n1,0,0\n0,0,2\n", ["tea jam", "tea", "ham"]),
-        ("tea jam\ntea\n", ["tea jam", "tea"]),
+        ("1,tea,jam\n2,tea\n3\n", NO_IDS, ["tea jam", "tea", ""]),
+        ("T10,tea,jam\nT20,tea\n", NO_IDS, ["tea jam", "tea"]),
+        ("2,tea,jam\n1,tea\n1,jam\n", NO_IDS, ["tea jam", "tea", "jam"]),
+        ("Item(s),Item 1,Item 2\n2,tea,jam\n1,tea,\n1,jam,\n", NO_IDS, ["tea jam", "tea", "jam"]),
+        ("TID,Item1,Item2\nx,tea,jam\ny,tea,\n", NO_IDS, ["tea jam", "tea"]),
+        ("2024-01-01,tea,jam\n2024-01-02,tea\n", NO_IDS, ["tea jam", "tea"]),
+        ("Invoice,Item\n1,tea\n1,jam\n2,tea\n", PAIRS, ["tea jam", "tea"]),
+        ("1,tea\n1,jam\n2,tea\n", PAIRS, ["tea jam", "tea"]),
+        ("ann,tea\nann,jam\nbob,tea\n", PAIRS, ["tea jam", "tea"]),
+        ("id,tea,jam\n7,1,1\n9,1,0\n", NO_IDS, ["tea jam", "tea"]),
+        ("id,tea,jam\n0,1,1\n1,1,0\n2,0,1\n", NO_IDS, ["tea jam", "tea", "jam"]),
+        ("tea,jam\nyes,yes\nyes,no\n", FLAGS, ["tea jam", "tea"]),
+        ("tea,jam,ham\nx,x,\nx,,\n,,x\n", FLAGS, ["tea jam", "tea", "ham"]),
+        ("tea,jam,ham\n3,1,0\n1,0,0\n0,0,2\n", FLAGS, ["tea jam", "tea", "ham"]),
+        ("tea jam\ntea\n", {"separator": "space"}, ["tea jam", "tea"]),
     ],
 )
-def test_the_advice_of_a_refusal_reads_the_file(save, sets, advice, text, expected):
-    path = save(text)
-    assert sets(path, **advice(path)) == [set(basket.split()) for basket in expected]
-
-
-def test_a_stated_layout_keeps_row_numbers_with_a_warning(save, sets):
-    with pytest.warns(gpufpm.GpufpmWarning, match="`drop_columns=1`"):
-        assert sets(save("1,a,b\n2,a\n"), layout="baskets") == [{"1", "a", "b"}, {"2", "a"}]
-
-
-def test_labels_that_differ_in_case_stay_apart(save, sets):
-    with pytest.warns(gpufpm.GpufpmWarning, match="'Tea' and 'tea'"):
-        assert sets(save("Tea,jam\njam\ntea\n")) == [{"Tea", "jam"}, {"jam"}, {"tea"}]
+def test_a_refusal_names_the_options_that_read_the_file(
+    save, sets, refusal, text, options, expected
+):
+    message = refusal(path := save(text))
+    assert all(f"`{name}=" in message for name in options)
+    assert sets(path, **options) == [set(basket.split()) for basket in expected]
 
 
 def test_quotes_hold_separators_and_line_ends_across_pieces(save):
@@ -142,10 +136,10 @@ def test_table_with_too_many_values(save, sets, refusal):
         ('a,b\n"a,b\nc,"d"\n', {}, "line 2 opens a quote"),
         ("id,what\n1,a\n", LONG, "no column 'item'; the columns are 'id', 'what'"),
         ("id,item,Item \n1,a,b\n", {**LONG, "item_column": "ITEM"}, "columns 2 and 3"),
-        ("id,item\n1,a\n1,b\n", {"item_column": "item"}, "`transaction_column='id'`"),
-        ("id,item\n1,5\n1,6\n", {"item_column": "item"}, "`transaction_column='id'`"),
-        ('id,item\n1,"a,b"\n2,"a,c"\n', LONG, "`layout='baskets'`"),
-        ("id,item\n1,a\n", {"layout": "long"}, "`item_column='item'`"),
+        ("id,item\n1,a\n1,b\n", {"item_column": "item"}, "`transaction_column=...`"),
+        ("id,item\n1,5\n1,6\n", {"item_column": "item"}, "`transaction_column=...`"),
+        ('id,item\n1,"a,b"\n2,"b,c"\n3,"c,a"\n', LONG, "`item_separator=','`"),
+        ("id,item\n1,a\n", {"layout": "long"}, "`item_column=...`"),
         ("id,item\n1,a\n", {**LONG, "item_column": 1}, "is both"),
         ("x,y\n1,y\n", {"transaction_column": 1, "item_column": 2}, "`header=True`"),
         ("a,b;c\nd;e,f\n", {}, "`separator=';'`"),
@@ -161,7 +155,7 @@ def test_table_with_too_many_values(save, sets, refusal):
         ("a,b\n", {"skip_rows": -1}, "`skip_rows`"),
         ("a,b\n", {"bins": {"a": [2, 1]}}, "ascending"),
         ("a,b\n", {"sheet": 1}, "`sheet` does not apply"),
-        ("a,b\n", {"item_separator": ";"}, "`item_separator` does not apply"),
+        ("a,b\n", {**FLAGS, "item_separator": ";"}, "`item_separator` does not apply"),
         ("a,b\n", {"sep": ";"}, "`sep` is not an option"),
     ],
 )

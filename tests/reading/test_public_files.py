@@ -1,5 +1,7 @@
 """Public files as analysts have them, each read in one call."""
 
+import random
+
 import pytest
 
 import gpufpm
@@ -17,7 +19,7 @@ WILD = [
     ("Groceries_dataset.csv", MEMBERS, 14963, 167, 0.001, 750, 0),
     ("BreadBasket_DMS.csv", BAKERY, 9531, 95, 0.01, 63, 12),
     ("BreadBasket_DMS.csv", {**BAKERY, "missing": "NONE"}, 9531, 94, 0.01, 59, 11),
-    ("OnlineRetail_latin1.csv", {**RETAIL, "encoding": "latin-1"}, 2342, 2813, 0.02, 323, 42),
+    ("OnlineRetail_latin1.csv", {**RETAIL, "encoding": "latin-1"}, 2342, 2811, 0.02, 323, 42),
     ("OnlineRetail_semicolon_bom.csv", RETAIL, 512, 1979, 0.04, 62, 27),
     ("Online Retail.xlsx", RETAIL, 303, 1597, 0.06, 23, None),
     ("basket_analysis.csv", {}, 999, 16, 0.1, 169, 97),
@@ -27,7 +29,7 @@ WILD = [
 ]
 
 
-@pytest.mark.filterwarnings("error", "ignore:.*differ only in case")
+@pytest.mark.filterwarnings("error", "ignore:merged items")
 @pytest.mark.parametrize(("name", "options", "baskets", "items", "support", "sets", "rules"), WILD)
 def test_wild_file(data_folder, name, options, baskets, items, support, sets, rules):
     data = gpufpm.read(data_folder / "wild" / name, **options)
@@ -42,12 +44,15 @@ def test_wild_file(data_folder, name, options, baskets, items, support, sets, ru
     ("name", "options"),
     [(name, options) for name, options, *_ in WILD if options and "missing" not in options],
 )
-def test_without_options_the_error_states_them(data_folder, name, options):
+def test_without_options_the_error_shows_the_columns(data_folder, name, options):
     options = dict(options)
     with pytest.raises(gpufpm.InputError) as caught:
         gpufpm.read(data_folder / "wild" / name, encoding=options.pop("encoding", None))
     for option, value in options.items():
-        assert f"`{option}={value!r}`" in str(caught.value)
+        assert f"`{option}=" in str(caught.value)
+        if option.endswith("_column"):
+            names = value if isinstance(value, list) else [value]
+            assert all(f"  {name!r}" in str(caught.value) for name in names)
 
 
 @pytest.mark.filterwarnings("error")
@@ -68,3 +73,20 @@ def test_fimi_file(data_folder, name, baskets, items):
     data = gpufpm.read(data_folder / "fimi" / f"{name}.dat")
     assert (len(data), len(data.labels)) == (baskets, items)
     assert {type(label) for label in data.labels} == {int}
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *((f"wild/{name}", options) for name, options, *_ in WILD if name.endswith(".csv")),
+        *((f"fimi/{name}.dat", {}) for name in ("chess", "retail", "BMS-WebView-2")),
+    ],
+)
+def test_slices_pass_without_a_word(data_folder, save, outcome, name, options):
+    lines = (data_folder / name).read_bytes().splitlines(keepends=True)
+    headless = name.startswith(("fimi", "wild/Market")) or name.endswith(("ies.csv", "data.csv"))
+    header, rng = [] if headless else lines[:1], random.Random(name)
+    for size in [5, 10, 20, 50, 100, 300] * 3:
+        start = rng.randrange(1, len(lines) - size)
+        path = save(b"".join(header + lines[start : start + size]), f"slice{name[-4:]}")
+        assert outcome(path, **options)[1] == [], (start, size)

@@ -102,7 +102,7 @@ def test_bins_of_decimal_numbers(save, sets, refusal, comma):
     text = "x;y\n1.5;a\n2.25;b\n0.125;a\n".replace(".", ",."[not comma])
     found = sets(save(text), bins={"x": [2]}, drop_columns="y")
     assert found == [{"x=[-inf, 2)"}, {"x=[2, inf)"}, {"x=[-inf, 2)"}]
-    assert "thousands" in refusal(save("x;y\n1,234;a\n2;b\n"), bins={"x": 2})
+    assert "1234 or 1.234" in refusal(save("x;y\n1,234;a\n2;b\n"), bins={"x": 2})
 
 
 def test_spmf_names_between_baskets(save, sets, refusal):
@@ -152,11 +152,12 @@ def test_an_index_is_no_item_but_may_be_the_key(tmp_path, sets):
         assert sets(source, **LONG) == BASKETS
 
 
-def test_hive_partitions_are_columns(tmp_path, sets, advice):
+def test_hive_partitions_are_columns(tmp_path, sets):
     pd.concat([LINES.assign(shop=shop) for shop in ("a/1", "b")]).to_parquet(
         tmp_path, partition_cols=["shop"], index=False
     )
-    assert sets(tmp_path, **advice(tmp_path, **LONG)) == 2 * BASKETS
+    assert sets(tmp_path, transaction_column=["id", "shop"], item_column="item") == 2 * BASKETS
+    assert sets(tmp_path, shared_keys=False, **LONG) == 2 * BASKETS
     assert sets(tmp_path, layout="table", drop_columns="id")[0] == {"item=a", "shop=a/1"}
 
 
@@ -238,6 +239,8 @@ def swap(path):
 @pytest.mark.parametrize("change", [cut, rewrite, swap])
 @pytest.mark.parametrize("name", ["a.dat", "a.csv", "a.parquet"])
 def test_a_file_that_changes_while_it_is_read(tmp_path, change, name):
+    if change is swap and sys.platform == "win32":
+        pytest.skip("Windows does not replace a file that is open")
     path, rows = tmp_path / name, [[1, 2], [2], [1, 2, 3]] * 9000
     if name == "a.parquet":
         pq.write_table(pa.table({"items": rows}), path, row_group_size=500)

@@ -70,7 +70,7 @@ def test_one_late_padded_number_makes_every_label_text(fimi):
 
 def test_long_rows_in_any_order_with_repeats(tmp_path):
     pairs = [(key, item) for key, basket in enumerate(WORDS[:1500]) for item in basket]
-    pairs += [*pairs[::7], ("only blank", "")]
+    pairs += [*pairs[::7], (9999, "")]
     random.Random(0).shuffle(pairs)
     path = tmp_path / "till.csv"
     path.write_text(lines([("order", "product"), *pairs], ","))

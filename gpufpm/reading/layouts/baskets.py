@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from gpufpm.errors import InputError
+from gpufpm.model.jagged import Jagged
 from gpufpm.reading.batches import Batch
-from gpufpm.reading.entries import Entries
+from gpufpm.reading.entries import Entries, cell_texts
 from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.patterns import SEPARATORS, dominant_separator
 
@@ -22,37 +23,56 @@ _BARE = r"""(?!['"])(?:[\[(][^\[\]()]*+[\])]|[^,])*+"""  # an interval may hold 
 _ELEMENT = re.compile(rf"\s*+(?:np\.\w+\()?({_TEXT}|(?<=\()[^(),]*+(?=\)))\)?\s*+(?:,|$|(?<=\s))")
 _BARE_ELEMENT = re.compile(rf"\s*+({_BARE})(?:,|$)")
 _SPACED_NUMBERS = re.compile(r"[-\d][\d.]*+(\s++([-\d][\d.]*+|\.\.\.))*+")
+_UNCLOSED = r"\([^()\0]*\0|\[[^\[\]\0]*\0"  # in labels that each end in a NUL
 _NULLS = ("None", "null", "NULL", "nan", "NaN", "<NA>")
 
 
 def basket_entries(batch: Batch, plan: Plan) -> Entries:
     """The items of each row, which in the long layout is part of a basket."""
     if not plan.in_one_column:
-        return batch.cells(plan)
+        cells = batch.cells(plan)
+        if not plan.item_separator:
+            return cells
+        parts = _split(cell_texts(cells.labels), plan.item_separator, plan)
+        items = parts.rows.take(cells.rows.values)
+        rows = Jagged(items.values, items.offsets[cells.rows.offsets])
+        return Entries(rows, parts.labels).cleaned(plan.missing)
     column = batch.column(plan.items[0])
     if not plan.item_separator or column.holds_lists:
         return column.entries().cleaned(plan.missing)
-    coded, mark = column.coded(), plan.item_separator
-    cells = coded.value_texts
-    parts = Entries.from_lists(
-        list(map(_split_printed, cells))
-        if mark == PRINTED
-        else [cell.split(mark) for cell in cells]
-    )
+    coded = column.coded()
+    parts = _split(coded.value_texts, plan.item_separator, plan)
     return Entries(parts.rows.take(coded.codes), parts.labels).cleaned(plan.missing)
+
+
+def _split(cells: Sequence[str], mark: str, plan: Plan) -> Entries:
+    if mark == PRINTED:
+        return Entries.from_lists(list(map(_split_printed, cells)))
+    parts = Entries.from_lists([cell.split(mark) for cell in cells])
+    if plan.keeps_brackets and re.search(_UNCLOSED, "\0".join([*parts.labels, ""])):
+        return Entries.from_lists([_split_outside_brackets(cell, mark) for cell in cells])
+    return parts
+
+
+def _split_outside_brackets(cell: str, mark: str) -> list[str]:
+    """`Online (web, app)` is one item. Brackets that open a cell or do not close are plain text."""
+    hidden = re.sub(
+        r"(?<=.)(\(\w[^()]*\)|\[\w[^\[\]]*\])", lambda inside: inside[0].replace(mark, "\0"), cell
+    )
+    return [part.replace("\0", mark) for part in hidden.split(mark)]
 
 
 def holds_baskets(cells: Sequence[str]) -> bool:
     """Whether most cells of a column look like lists, and are more than decimal numbers."""
     filled = [cell for cell in cells if cell and not re.fullmatch(r"-?\d+,\d\d?", cell)]
-    lists = sum(not set(cell).isdisjoint(SEPARATORS) or _is_printed(cell) for cell in filled)
+    lists = sum(not set(cell).isdisjoint(SEPARATORS) or is_printed(cell) for cell in filled)
     return 5 * lists > 2 * sum(map(bool, cells))
 
 
 def find_item_separator(cells: Sequence[str]) -> str | None:
     """What separates the items in cells that hold whole baskets, or None if each holds one."""
     filled = [cell for cell in cells if cell]
-    if filled and all(map(_is_printed, filled)):
+    if filled and all(map(is_printed, filled)):
         return PRINTED
     separator = dominant_separator(filled, "item_separator")
     if separator or not any(" " in cell for cell in filled):
@@ -65,7 +85,7 @@ def find_item_separator(cells: Sequence[str]) -> str | None:
     )
 
 
-def _is_printed(cell: str) -> bool:
+def is_printed(cell: str) -> bool:
     return bool(_PRINTED.fullmatch(cell)) and not re.match(r"\([^(]*\).", cell)
 
 

@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from dataclasses import replace
-from itertools import chain
+from itertools import groupby, pairwise
 
 from gpufpm.errors import InputError
 from gpufpm.options.reading import Settings, option_for
 from gpufpm.reading.batches import Batch
-from gpufpm.reading.doubts import Cure, Doubt, show
 from gpufpm.reading.layouts.baskets import basket_entries, find_item_separator, holds_baskets
-from gpufpm.reading.layouts.candidates import other_readings
 from gpufpm.reading.layouts.carried import with_carried
 from gpufpm.reading.layouts.headers import find_header, given_columns
-from gpufpm.reading.layouts.onehot import is_plain_flag, onehot_entries, own_mark
+from gpufpm.reading.layouts.onehot import is_plain_flag, onehot_entries, own_mark, presence
 from gpufpm.reading.layouts.plan import Plan, fold, is_position
 from gpufpm.reading.layouts.saved_plans import frame_of_baskets, saved_file
 from gpufpm.reading.layouts.table import table_entries
-from gpufpm.reading.patterns import column_of, has_digit
+from gpufpm.reading.messages import UnclearLayout, show, spelled
+from gpufpm.reading.numbers import decimal_mark
+from gpufpm.reading.patterns import MANY_ROWS, Row, column_of, key_shape, whole_numbers
 from gpufpm.reading.pieces import Piece
 from gpufpm.reading.sources.grid import Sample
+from gpufpm.reading.spellings import WHOLE_NUMBER
 
 _MISSING_IN_TABLES = ("?",)
+_STRAY_RUNS = 1.05  # runs for each key, in a file that is grouped but for a few late lines
+_FEW_RUNS = 0.9  # of the rows; in a shuffled file, two neighbours may share a key by chance
 _ENTRIES = {"baskets": basket_entries, "onehot": onehot_entries, "table": table_entries}
 
 
@@ -42,10 +46,47 @@ def piece_of(batch: Batch, plan: Plan) -> Piece:
 def choose(sample: Sample, settings: Settings) -> Plan:
     if saved := saved_file(sample, settings):
         return saved
+    plan = _with_decimals(_layout(sample, settings), sample, settings)
+    if not settings.checks:
+        return replace(plan, header=plan.header and [])
+    if sample.names is not None and _may_repeat_names(sample, plan):
+        plan = replace(plan, header=[str(name).strip() for name in plan.names])
+    return replace(plan, keeps_brackets=True)
+
+
+def _with_decimals(plan: Plan, sample: Sample, settings: Settings) -> Plan:
+    """The decimal mark of each column of numbers: as given, or as its sample settles it."""
+    decimals = {}
+    for at in {plan.weight, *plan.values, *plan.edges} - {None}:
+        assert at is not None
+        stated = settings.decimal or ("." if sample.holds == "records" else None)
+        found = stated or decimal_mark(column_of(sample.below(plan).values(), at))
+        decimals[at] = found or (None if settings.checks else ".")
+    return replace(plan, decimals=decimals)
+
+
+def _may_repeat_names(sample: Sample, plan: Plan) -> bool:
+    """Whether a frame is all text, as it is when files were joined with their headers."""
+    if plan.layout == "saved" or plan.own_names or sample.holds != "anything":
+        return False
+    if len(plan.used) < 2 or not len(sample.batch) or not all(map(_is_word, plan.names)):
+        return False
+    columns = map(sample.batch.column, plan.used)
+    return all(not each.holds_lists and any(map(_is_word, each.coded().values)) for each in columns)
+
+
+def _is_word(cell: object) -> bool:
+    return isinstance(cell, str)
+
+
+def _layout(sample: Sample, settings: Settings) -> Plan:
     layout = settings.layout or _implied_layout(sample, settings)
     if layout != "long":
-        settings.forbid("any layout but 'long', which `transaction_column` gives", "value_column")
-    if settings.weight_column is None and not (settings.value_column or settings.bins):
+        settings.forbid(
+            "any layout but 'long', which `transaction_column` gives", "value_column", "shared_keys"
+        )
+    numbers = settings.value_column or settings.bins or layout in ("onehot", "table")
+    if settings.weight_column is None and not numbers:
         settings.forbid("data without `value_column`, `weight_column` or `bins`", "decimal")
     if layout != "table":
         settings.forbid("any layout but 'table'", "bins", "max_values")
@@ -64,12 +105,15 @@ def choose(sample: Sample, settings: Settings) -> Plan:
         )
         plan = replace(find_header(sample, settings, layout), layout=layout)
         if lists := sorted(set(plan.items) & set(sample.list_columns)):
-            cure = Cure("to leave it out", plan.dropping(lists))
-            raise Doubt(f"column {plan.reference(lists[0])!r} holds lists", [cure])
+            problem = f"column {plan.reference(lists[0])!r} holds lists"
+            raise InputError(f"{problem}; give {spelled(plan.dropping(lists))} to leave it out")
         return _onehot(sample, plan) if layout == "onehot" else _table(plan, settings)
     if layout == "long" or settings.item_column is not None or sample.list_columns:
         return _one_column(sample, settings, layout or "baskets")
-    settings.forbid("baskets without `item_column`", "item_separator", "transaction_column")
+    settings.forbid("baskets without `item_column`", "transaction_column")
+    if settings.item_separator:
+        plan = find_header(sample, settings, "baskets")
+        return replace(plan, item_separator=settings.item_separator)
     flags = None if settings.layout or sample.holds != "anything" else _flags(sample, settings)
     return flags or find_header(sample, settings, "baskets")
 
@@ -122,15 +166,37 @@ def _flags(sample: Sample, settings: Settings) -> Plan | None:
         cells = {cell for at, cell in enumerate(row) if at in kept} - missing
         if len(row) > len(plan.names) or not all(map(is_plain_flag, cells)):
             return None
-    return replace(plan, layout="onehot")
+    return _with_blank_rows(sample, replace(plan, layout="onehot"), _cells(sample, plan))
 
 
 def _onehot(sample: Sample, plan: Plan) -> Plan:
-    rows, missing = sample.below(plan).values(), set(map(str, plan.missing))
-    cells = set(chain.from_iterable(column_of(rows, at) for at in plan.items))
-    return replace(
-        plan, quantities=True, mark=own_mark("" if cell in missing else cell for cell in cells)
-    )
+    # Survey tools write a ticked answer under its own name, so a row may equal the header.
+    rows = sample.below(plan).values()
+    columns = {at: set(column_of(rows, at)) for at in plan.items}
+    named = {at for at, cells in columns.items() if fold(plan.names[at]) in map(fold, cells - {""})}
+    cells = set[str]().union(*(columns[at] for at in columns.keys() - named))
+    if named and plan.named:
+        plan = replace(plan, own_names=True, header=plan.header and [])
+    missing = set(map(str, plan.missing))
+    mark = own_mark("" if cell in missing else cell for cell in cells)
+    plan = replace(plan, quantities=True, mark=mark)
+    return _with_blank_rows(sample, plan, set[str]().union(*columns.values()))
+
+
+def _cells(sample: Sample, plan: Plan) -> set[str]:
+    rows = sample.below(plan).values()
+    return {cell for at in plan.items for cell in column_of(rows, at)}
+
+
+def _with_blank_rows(sample: Sample, plan: Plan, cells: set[str]) -> Plan:
+    """Where only an empty cell says absent, a row of empty cells is a basket."""
+    absent = {cell for cell in cells if presence(cell, False) is False or cell in plan.missing}
+    if absent != {""} or sample.names is not None or len(plan.items) < len(plan.names):
+        return plan
+    above = [line for line in sample.rows if line < plan.start]
+    breaks = sum(str(name).count("\n") for name in plan.names) if sample.unit == "line" else 0
+    start = above[-1] + breaks + 1 if above else plan.start
+    return replace(plan, counts_blank_rows=True, start=start)
 
 
 def _table(plan: Plan, settings: Settings) -> Plan:
@@ -140,9 +206,9 @@ def _table(plan: Plan, settings: Settings) -> Plan:
     missing = _MISSING_IN_TABLES if settings.missing is None else plan.missing
     # A number of bins becomes edges once the whole column has been seen.
     cuts = {plan.find(column, option_for(each)): each for column, each in settings.bins.items()}
-    for at in cuts.keys() & plan.carried:
+    if carried := cuts.keys() & plan.carried:
         raise InputError(
-            f"column {plan.reference(at)!r} holds weights or groups, so it has no bins"
+            f"column {plan.reference(min(carried))!r} holds weights or groups, so it has no bins"
         )
     edges = {at: () if isinstance(each, int) else each for at, each in cuts.items()}
     return replace(plan, missing=missing, edges=edges)
@@ -158,8 +224,7 @@ def _one_column(sample: Sample, settings: Settings, layout: str) -> Plan:
     if settings.item_column is not None:
         candidates = [plan.find(settings.item_column, "item_column")]
     if len(candidates) != 1 or (layout == "long" and not keys):
-        problem = f"name the columns to read; they are {show(names)}"
-        raise Doubt(problem, other_readings(sample, settings))
+        raise UnclearLayout("it is unclear which columns to read")
     (item,) = candidates
     if item in keys:
         raise InputError(
@@ -171,24 +236,44 @@ def _one_column(sample: Sample, settings: Settings, layout: str) -> Plan:
 
     rows = list(sample.below(plan).values())
     cells, separator = column_of(rows, item), settings.item_separator
-    if rows and not (separator or keys or item in sample.list_columns):
+    if any(cells) and not (separator or keys or item in sample.list_columns):
         stated = settings.layout or len(names) == 1
         if stated or holds_baskets(cells) or not "".join(cells).strip("0123456789 ,;|\t"):
             separator = find_item_separator(cells) or ("," if stated else None)
-        if not separator:
-            problem = f"column {plan.reference(item)!r} seems to hold single items"
-            insist = Cure("for a whole basket in a cell", {"layout": "baskets"}, insists=True)
-            raise Doubt(problem, chain(other_readings(sample, settings), [insist]))
-    held = [row for row, cell in zip(rows, cells, strict=True) if cell]
-    numbered = bool(keys and held and names[2:]) and all(
-        map(has_digit, set(column_of(held, keys[0])))
+        if not separator and settings.checks:
+            raise UnclearLayout(
+                f"column {plan.reference(item)!r} seems to hold single items, and nothing says "
+                "which of them are one basket"
+            )
+    plan = replace(
+        plan, layout=layout, keys=keys, items=(item,), in_one_column=True, item_separator=separator
     )
+    held = [row for row, cell in zip(rows, cells, strict=True) if cell]
+    return _with_keys(plan, held, settings) if keys else plan
+
+
+def _with_keys(plan: Plan, rows: list[Row], settings: Settings) -> Plan:
+    """With what the sample's `rows`, which each have an item, show of the keys."""
+    columns = {at: column_of(rows, at) for at in plan.keys}
+    absent = {"", *map(str, plan.missing)}
+    distinct = {at: set(cells) - absent for at, cells in columns.items()}
+    is_whole = re.compile(WHOLE_NUMBER).fullmatch
+    whole = [at for at, cells in distinct.items() if all(map(is_whole, cells))]
+    keys = list(zip(*columns.values(), strict=True))
+    runs = sum(1 for _ in groupby(keys))
+    if runs > _STRAY_RUNS * len(set(keys)):
+        plan = replace(plan, key_order="scattered")
+    elif len(keys) - runs > 1 or runs < _FEW_RUNS * len(keys) or _count_up(keys):
+        plan = replace(plan, key_order="grouped")
     return replace(
         plan,
-        layout=layout,
-        keys=keys,
-        items=(item,),
-        in_one_column=True,
-        item_separator=separator,
-        numbered_keys=numbered,
+        whole_keys=() if settings.fold_labels is False else tuple(whole),
+        checks_keys=settings.checks and settings.missing != (),
+        key_shapes=frozenset(map(key_shape, distinct[plan.keys[0]] if settings.checks else ())),
     )
+
+
+def _count_up(keys: list[tuple[str, ...]]) -> bool:
+    """Whether the numbers in these keys go up by one, as those of orders of one line do."""
+    numbers = whole_numbers([re.sub(r"\D", "", "".join(key))[-9:] for key in keys[:MANY_ROWS]])
+    return len(numbers) > 2 and all(high - low == 1 for low, high in pairwise(numbers))

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from gpufpm.errors import InputError
 from gpufpm.options.reading import Settings
-from gpufpm.reading.doubts import show
 from gpufpm.reading.layouts.baskets import holds_baskets
 from gpufpm.reading.layouts.onehot import is_flag
 from gpufpm.reading.layouts.plan import Plan, fold, is_position
+from gpufpm.reading.messages import show
 from gpufpm.reading.patterns import (
     Row,
     column_of,
@@ -32,7 +32,7 @@ def find_header(sample: Sample, settings: Settings, layout: str | None) -> Plan:
     `layout` is "baskets" only for a basket a row, and None for a table of any kind.
     """
     if sample.names is not None:
-        plan = Plan(names=sample.names, named=not _by_position(sample.names, settings))
+        plan = Plan(names=sample.names, named=not isinstance(sample.names, range))
     elif settings.header is False or not sample.rows:
         plan = _split(sample, None)
     elif layout == "baskets" and not wanted_names(settings):
@@ -56,7 +56,6 @@ def _with_carried(plan: Plan, settings: Settings) -> Plan:
         weight=None if weight is None else plan.find(weight, "weight_column"),
         values=tuple(plan.find(each, "value_column") for each in settings.value_column),
         group=None if group is None else plan.find(group, "group_column"),
-        decimal=settings.decimal or ".",
     )
 
 
@@ -70,35 +69,49 @@ def wanted_names(settings: Settings) -> set[str]:
     return {fold(column) for column in given_columns(settings) if not is_position(column)}
 
 
-def _by_position(names: Sequence[Hashable], settings: Settings) -> bool:
-    """Whether numbers in the options count from 1, though the columns are named 0, 1, 2."""
-    given = given_columns(settings)
-    if 0 in given or list(names) != list(range(len(names))):
-        return False
-    return isinstance(names, range) or len(names) in given  # an array has no names of its own
+def columns_in_use(names: Sequence[Hashable], settings: Settings) -> list[int]:
+    """Of a source that names its columns, those that the options leave any use for."""
+    plan = Plan(names=names, named=not isinstance(names, range))
+    try:
+        given = {plan.find(each, "") for each in given_columns(replace(settings, drop_columns=()))}
+        dropped = {plan.find(each, "") for each in settings.drop_columns}
+    except InputError:  # choosing the plan will say so
+        return list(range(len(names)))
+    if settings.item_column is not None:
+        return sorted(given)
+    return [at for at in range(len(names)) if at in given or at not in dropped]
 
 
 def _basket_header(sample: Sample, settings: Settings) -> int | None:
     """A basket a row seldom has a header."""
     rows = list(sample.rows.values())
-    for top, row in enumerate(rows[:_MOST_TITLE_ROWS] if sample.holds != "baskets" else ()):
-        if is_numbered_header(row, rows[top + 1 :]):
+    if sample.holds == "baskets":
+        return 0 if settings.header else None
+    for top, row in enumerate(rows[: _MOST_TITLE_ROWS if settings.checks else 1]):
+        if is_numbered_header(row, rows[top + 1 :]) or _is_header_of_pandas(row, rows[top + 1 :]):
             return top
         if len(row) > 1:
             break
     return 0 if settings.header else None
 
 
+def _is_header_of_pandas(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row numbers the columns from 0, after a blank above the index."""
+    numbers = list(map(str, range(len(row) - 1)))
+    return len(row) > 2 and row == ["", *numbers] and all(other[0] for other in below)
+
+
 def _table_header(sample: Sample, settings: Settings, layout: str | None) -> int | None:
     """All rows of a table are as long as its header. A much shorter top row is a title."""
     lines, rows = list(sample.rows), list(sample.rows.values())
     wanted = wanted_names(settings)
-    for top, row in enumerate(rows[:_MOST_TITLE_ROWS] if wanted else ()):
-        if wanted <= set(map(fold, row)):
+    most = _MOST_TITLE_ROWS if settings.checks else 0
+    for top, row in enumerate(rows[: most + 1]):
+        if wanted and wanted <= set(map(fold, row)):
             return top
     ((usual, _),) = Counter(map(len, rows)).most_common(1)
     top = next(at for at, row in enumerate(rows) if 2 * len(row) > usual)
-    top = top if top <= _MOST_TITLE_ROWS else 0
+    top = top if top <= most else 0
     vote = settings.header or bool(wanted) or header_vote(rows[top], rows[top + 1 :], layout)
     if vote is None:
         raise InputError(

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 
+from gpufpm.errors import InputError
 from gpufpm.model.jagged import Array
 from gpufpm.reading.batches import Batch
-from gpufpm.reading.doubts import Cure, Doubt
 from gpufpm.reading.entries import Entries, by_row, clean_labels
-from gpufpm.reading.layouts.plan import Plan
+from gpufpm.reading.layouts.plan import Plan, fold
+from gpufpm.reading.messages import spelled
+from gpufpm.reading.numbers import number_in, readings
 
 _PLAIN = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False, "": False}
 _PRESENT = ("t", "y", "yes", "x")
@@ -36,15 +37,9 @@ def presence(cell: Any, quantities: bool) -> bool | None:
         return _PLAIN[text]
     if text in _PRESENT + _ABSENT:
         return text in _PRESENT
-    number = _number(text)
-    return number > 0 if number in (0, 1) or (quantities and 0 < number < math.inf) else None
-
-
-def _number(cell: Any) -> float:
-    try:
-        return float(str(cell).replace(",", "."))
-    except ValueError:
-        return math.nan
+    if not (numbers := readings(cell)):
+        return None
+    return numbers[0] > 0 if numbers[0] in (0, 1) or (quantities and numbers[0] > 0) else None
 
 
 def own_mark(cells: Iterable[str]) -> str | None:
@@ -52,7 +47,7 @@ def own_mark(cells: Iterable[str]) -> str | None:
     meanings = {cell: presence(cell, quantities=True) for cell in cells}
     marks = [cell for cell, meaning in meanings.items() if meaning is not False]
     alone = len(meanings) > len(marks) == 1 and meanings[marks[0]] is None
-    return marks[0] if alone and math.isnan(_number(marks[0])) else None
+    return marks[0] if alone and not readings(marks[0]) else None
 
 
 def onehot_entries(batch: Batch, plan: Plan) -> Entries:
@@ -66,22 +61,29 @@ def onehot_entries(batch: Batch, plan: Plan) -> Entries:
 def _present_rows(batch: Batch, column: int, plan: Plan) -> Array:
     rows, coded = batch.column(column).marked()
     cells = clean_labels(coded.values, plan.missing)
-    answers = [
-        (cell is not None and cell == plan.mark) or presence(cell, plan.quantities)
-        for cell in cells
-    ]
+    answers = [_means_present(cell, column, plan) for cell in cells]
     if odd := [cell for cell, answer in zip(cells, answers, strict=True) if answer is None]:
-        cures = [Cure("for a column that is no item", plan.dropping([column]))]
+        ways = ["`drop_columns=...` for a column that is no item"]
         if presence(odd[0], quantities=True):
-            cures.insert(0, Cure("for quantities", {"layout": "onehot"}))
-        elif len(odd) <= _MOST_MISSING or all(_number(cell) < 0 for cell in odd):
-            cures.insert(0, Cure("to count such a cell as absent", plan.lacking(odd)))
-        raise Doubt(bad_flags(plan.reference(column), odd[0]), cures)
+            ways.insert(0, "`layout='onehot'` for quantities")
+        elif len(odd) > 1 and not any(answers):  # one of them must mean present
+            ways.insert(0, "the word that means absent as `missing=...`")
+        elif len(odd) <= _MOST_MISSING or all(number_in(cell) < 0 for cell in odd):
+            ways.insert(0, f"{spelled(plan.lacking(odd))} to count such a cell as absent")
+        raise InputError(f"{bad_flags(plan.reference(column), odd[0])}; give {', or '.join(ways)}")
     held = np.array(answers, bool)[coded.codes]
     return np.flatnonzero(held) if rows is None else rows[held]
 
 
+def _means_present(cell: Any, column: int, plan: Plan) -> bool | None:
+    if cell is not None and cell == plan.mark:
+        return True
+    if cell is not None and plan.own_names and fold(cell) == fold(plan.names[column]):
+        return True
+    return presence(cell, plan.quantities)
+
+
 def bad_flags(column: Hashable, cell: Any) -> str:
-    negative = _number(cell) < 0
+    negative = number_in(cell) < 0
     why = "a negative quantity, as of a return" if negative else "neither 0 nor 1"
     return f"column {column!r} holds {cell!r}, which is {why}"

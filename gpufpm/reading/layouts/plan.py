@@ -5,11 +5,12 @@ from __future__ import annotations
 import sys
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Literal
 
 from gpufpm.errors import InputError
-from gpufpm.reading.doubts import one_or_list, show
 from gpufpm.reading.entries import clean_label
+from gpufpm.reading.messages import one_or_list, show
 from gpufpm.reading.patterns import Row
 
 if TYPE_CHECKING:
@@ -31,14 +32,20 @@ class Plan:
     in_one_column: bool = False  # whether the items of a row are all in `items[0]`
     item_separator: str | None = None
     missing: tuple[Hashable, ...] = ()
-    numbered_keys: bool = False  # whether a word for a key, with no item, marks a row of totals
+    keeps_brackets: bool = False  # whether a separator inside brackets is part of an item
+    checks_keys: bool = False
+    whole_keys: tuple[int, ...] = ()  # the key columns that hold whole numbers
+    key_shapes: frozenset[tuple[bool, int]] = frozenset()  # of the sample; a subtotal has another
+    key_order: Literal["grouped", "scattered", "unknown"] = "unknown"
+    counts_blank_rows: bool = False  # whether a row of bare separators is a basket without a tick
+    own_names: bool = False  # whether a one-hot cell may hold the name of its column
     quantities: bool = False  # whether a one-hot cell may hold a number above 1
     mark: str | None = None  # a word of the file's own for "present"
     edges: Mapping[int, tuple[float, ...]] = field(default_factory=dict)
     weight: int | None = None
     values: tuple[int, ...] = ()  # to be multiplied
     group: int | None = None
-    decimal: str = "."
+    decimals: Mapping[int, str | None] = field(default_factory=dict)  # of each column of numbers
     device: Device | None = None  # for large text
     window_bytes: int = sys.maxsize  # the most text that the memory allows it at once
 
@@ -80,10 +87,13 @@ class Plan:
             raise InputError(f"`{option}`: columns {numbers} are named {wanted!r}; give a number")
         if found:
             return found[0]
-        if is_position(wanted) and 1 <= int(str(wanted)) <= len(names):
+        # A frame's own integer names would be mistaken for numbers.
+        by_name = self.named and self.header is None and any(isinstance(n, Integral) for n in names)
+        if is_position(wanted) and not by_name and 1 <= int(str(wanted)) <= len(names):
             return int(str(wanted)) - 1
+        hint = ", and numbers count from 1" if str(wanted) == "0" else ""
         raise InputError(
-            f"`{option}`: there is no column {wanted!r}; the columns are {show(names)}"
+            f"`{option}`: there is no column {wanted!r}; the columns are {show(names)}{hint}"
         )
 
     def reference(self, column: int) -> Hashable:

@@ -20,10 +20,10 @@ from gpufpm.model.ids import KeyColumns
 from gpufpm.model.jagged import Jagged
 from gpufpm.reading.arrow_columns import ArrowColumn, is_text, joined, plain
 from gpufpm.reading.batches import Batch, Coded, Column
-from gpufpm.reading.doubts import RowDoubt
 from gpufpm.reading.entries import Entries, clean_labels
 from gpufpm.reading.layouts.carried import with_carried
 from gpufpm.reading.layouts.plan import Plan
+from gpufpm.reading.messages import RowError
 from gpufpm.reading.pieces import Piece
 
 
@@ -55,7 +55,7 @@ def _parsed(column: Column) -> list[Any]:
             cells.append(json.loads(text))
         except (ValueError, TypeError, RecursionError):
             row = int(np.argmax(coded.codes == code))
-            raise RowDoubt(f"has {text!r:.40}, which is not as it was saved", row=row) from None
+            raise RowError(f"has {text!r:.40}, which is not as it was saved", row=row) from None
     return [cells[code] for code in coded.codes.tolist()]
 
 
@@ -63,8 +63,9 @@ def _lists(column: Column) -> Entries:
     if column.holds_lists:
         return column.entries()
     cells = _parsed(column)
-    for row in (row for row, cell in enumerate(cells) if not isinstance(cell, list)):
-        raise RowDoubt(f"has {cells[row]!r:.40} in the place of a list", row=row)
+    for row, cell in enumerate(cells):
+        if not isinstance(cell, list):
+            raise RowError(f"has {cell!r:.40} in the place of a list", row=row)
     return Entries.from_lists(cells)
 
 
@@ -72,8 +73,9 @@ def _values(values: Entries, items: Jagged) -> Jagged:
     numbers = [each if isinstance(each, Real) else np.nan for each in values.labels]
     rows = values.rows.map(np.array(numbers, float))
     unsound = (rows.row_sums(~np.isfinite(rows.values)) > 0) | (rows.lengths != items.lengths)
-    for row in np.flatnonzero(unsound)[:1]:
-        raise RowDoubt("does not have a number in `values` for each item", row=row)
+    if unsound.any():
+        row = int(unsound.argmax())
+        raise RowError("does not have a number in `values` for each item", row=row)
     return rows
 
 

@@ -21,7 +21,7 @@ def saved_file(sample: Sample, settings: Settings) -> Plan | None:
     line, names = (0, sample.names) if sample.names else next(iter(sample.rows.items()), (0, ()))
     if BASKET_COLUMNS[-1] not in names:
         return None
-    of_files = "separator", "encoding", "input_format", "sheet", "skip_rows"
+    of_files = "separator", "encoding", "input_format", "sheet", "skip_rows", "skip_footer"
     settings.allow_only("saved baskets", *of_files, *OF_WHOLE_BASKETS)
     if set(names) - {*BASKET_COLUMNS} or not {"id", "items"} <= set(names):
         raise InputError(f"saved baskets have only the columns {', '.join(BASKET_COLUMNS)}")

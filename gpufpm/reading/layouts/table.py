@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import math
-import re
 from bisect import bisect_right
 from collections.abc import Hashable, Iterable
 from itertools import pairwise
 
 import numpy as np
 
+from gpufpm.errors import InputError
 from gpufpm.model.jagged import Array
 from gpufpm.reading.batches import Batch
-from gpufpm.reading.doubts import Cure, Doubt
 from gpufpm.reading.entries import Entries, cell_text, side_by_side
 from gpufpm.reading.layouts.plan import Plan
+from gpufpm.reading.messages import spelled
+from gpufpm.reading.numbers import readings, why_no_number
 from gpufpm.reading.patterns import has_digit
 
 _LEAST_DIGITS = 3
-# In 1,234 the comma may group thousands.
-_DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d+,(\d\d?|\d{4,}))")
 
 
 def table_entries(batch: Batch, plan: Plan) -> Entries:
@@ -39,25 +38,14 @@ def _attribute(batch: Batch, at: int, plan: Plan) -> Entries:
 
 
 def numbers_in(cells: Iterable[Hashable], column: int, plan: Plan) -> list[float]:
-    numbers, odd = [], []
-    for cell in cells:
-        text = str(cell).replace(plan.decimal, ".")
-        try:
-            numbers.append(
-                float(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)
-            )
-        except ValueError:
-            numbers.append(math.nan)
-        if not math.isfinite(numbers[-1]):
-            odd.append(cell)
-    if not odd:
-        return numbers
-    problem = (
-        f"`bins`: column {plan.reference(column)!r} holds {odd[0]!r}, which is no plain number"
-    )
-    if any(has_digit(text) and text[0] != "#" for text in map(str, odd)):  # but for #DIV/0!
-        raise Doubt(f"{problem}; save it without units or marks for thousands: 1234.5, 1234,5")
-    raise Doubt(problem, [Cure("if it stands for no value", plan.lacking(odd[:5]))])
+    decimal = plan.decimals.get(column)
+    found = {cell: readings(cell, decimal) for cell in cells}
+    if odd := [cell for cell, numbers in found.items() if len(numbers) != 1]:
+        why = why_no_number(odd[0], decimal)
+        if not any(has_digit(text) and text[0] != "#" for text in map(str, odd)):  # as in #DIV/0!
+            why += f"; give {spelled(plan.lacking(odd[:5]))} if it stands for no value"
+        raise InputError(f"`bins`: column {plan.reference(column)!r} holds {odd[0]!r}, {why}")
+    return [number for (number,) in found.values()]
 
 
 def quantile_edges(numbers: Array, counts: Array, bins: int) -> tuple[float, ...]:

@@ -117,4 +117,8 @@ def _cells(line: str) -> Row:
 def _unquote(cell: str) -> str:
     cell = cell.strip()
     quoted = re.fullmatch(_QUOTED, cell) if cell.startswith(("'", '"')) else None
-    return re.sub(r"\\(.)", r"\1", cell[1:-1]) if quoted else cell
+    return re.sub(r"\\(.)", _unescaped, cell[1:-1]) if quoted else cell
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return {"t": "\t", "n": "\n", "r": "\r"}.get(escape[1], escape[1])

@@ -59,7 +59,8 @@ def parse_columns(text: bytes, separator: str, plan: Plan) -> Columns | None:
     if not len(table) or not all(_is_blank(columns.pop(at)).all() for at in range(width, padded)):
         return None
     batch = Columns({at: ArrowColumn(column) for at, column in columns.items()}, len(table))
-    blank = np.full(len(table), not plan.keys)  # rows without a key are for the layout to judge
+    # Rows without a key are for the layout to judge.
+    blank = np.full(len(table), not (plan.keys or plan.counts_blank_rows))
     for column in columns.values():
         if blank.any():
             blank &= _is_blank(column)

@@ -34,6 +34,7 @@ class Delimited(Grid):
     file: File
     separator: str
     start: int = 1
+    typed = True
 
     @property
     def size(self) -> int:
@@ -56,12 +57,16 @@ class Delimited(Grid):
 
             columns = partial(columns_on_device, self.separator, plan)
             start = yield from device_batches(self.file, plan, _WINDOW_BYTES, columns)
-        blocks = self.file.blocks(piece_bytes, start) if start else iter(())
+        if start is None:
+            return
+        blocks = self.file.blocks(piece_bytes, start)
         for block in blocks:
             if suits_arrow and (batch := self._with_arrow(block, plan)) is not None:
                 yield batch
             else:
-                yield from row_batches(self._parse(block, blocks), piece_bytes)
+                yield from row_batches(
+                    self._parse(block, blocks), piece_bytes, plan.counts_blank_rows
+                )
 
     def _with_arrow(self, block: Block, plan: Plan) -> Batch | None:
         from gpufpm.reading.sources.arrow_text import parse_columns, split_lines

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 
 from gpufpm.errors import InputError
@@ -24,6 +25,12 @@ _DELIMITED_SUFFIXES = (".csv", ".tsv", ".tab")
 _EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*[\r\n]*', re.IGNORECASE)
 _STRUCTURED = re.compile(r"[\[{]([\[{\"'].*|[^\]}]*[\]}]?,?)|<.*>")
 _QUOTED = re.compile(r'(?:^|(?<=[,;\t| ]))"[^"]*+(?:""[^"]*+)*+"', re.MULTILINE)
+_OTHER_FORMATS = {
+    r" -1 -2$": "SPMF sequences",
+    r"^[\d ]+:\d+:[\d ]+$": "SPMF baskets with utilities",
+    r" \d+:[\d.]+$": "items with their values",
+    r" (\(\d+\)|#SUP: \d+)$": "itemsets with their counts",
+}
 _NO_SEPARATOR = "\x1f"  # separates nothing in practice
 _LINES_SEEN = 200
 
@@ -31,6 +38,7 @@ _LINES_SEEN = 200
 def open_file(file: File, settings: Settings) -> Grid:
     kind = settings.input_format or _MAGIC.get(file.magic[:4]) or _SUFFIXES.get(file.suffix)
     start = 1 + (settings.skip_rows or 0)
+    file = replace(file, footer=settings.skip_footer or 0)
     if kind == "xlsx":
         from gpufpm.reading.sources.excel import Excel
 
@@ -40,8 +48,8 @@ def open_file(file: File, settings: Settings) -> Grid:
     if kind == "parquet":
         from gpufpm.reading.sources.parquet import Parquet
 
-        settings.forbid("a Parquet file", *_TEXT_OPTIONS, *_ROW_OPTIONS)
-        return Parquet(file, settings.layout == "table" or bool(settings.bins))
+        settings.forbid("a Parquet file", *_TEXT_OPTIONS, "header")
+        return Parquet(file, settings.layout == "table" or bool(settings.bins), start - 1)
 
     blocks = file.blocks(SAMPLE_BYTES, start)
     numbered = (each for block in blocks for each in enumerate(block.lines(), block.line))
@@ -62,7 +70,20 @@ def open_file(file: File, settings: Settings) -> Grid:
     if separator or columns or settings.header or settings.layout not in (None, "baskets"):
         return Delimited(file, separator or ("\t" if "\t" in "".join(lines) else " "), start)
     settings.forbid("a FIMI file", "item_separator", "max_values")
+    if settings.checks and not (kind or settings.layout):
+        _refuse_other_formats(lines)
     return open_fimi(file, start, lines)
+
+
+def _refuse_other_formats(lines: Sequence[str]) -> None:
+    """Miners have further formats of numbers between blanks, whose lines are no baskets."""
+    data = [line.strip() for line in lines if not line.lstrip().startswith(("#", "%", "@"))]
+    for form, what in _OTHER_FORMATS.items():
+        if data and all(re.search(form, line) for line in data):
+            raise InputError(
+                f"lines such as {data[0][:60]!r} are {what}, not baskets; give "
+                "`input_format='fimi'` to read each word as an item"
+            )
 
 
 def _separator(file: File, lines: Sequence[str], settings: Settings) -> str | None:

@@ -4,21 +4,39 @@ from __future__ import annotations
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 from gpufpm.errors import InputError, optional_module
 from gpufpm.reading.batches import Batch
-from gpufpm.reading.doubts import show
 from gpufpm.reading.entries import cell_text
 from gpufpm.reading.layouts.plan import Plan, fold, is_position
+from gpufpm.reading.messages import show
 from gpufpm.reading.sources.files import File
 from gpufpm.reading.sources.grid import Grid, Numbered, Sample, first_rows, row_batches
 
 _USUAL_COMPRESSION_RATIO = 3
+_ERROR_CELL = rb'<c(?=[^>]* t="e")[^>]* r="([A-Z]+)(\d+)"'
+
+
+def _converted(cells: Any) -> Iterator[list[Any]]:
+    try:
+        yield from cells.iter_rows()
+    except OverflowError:
+        raise InputError(
+            "a cell is formatted as a duration of over a billion days; format it as a number"
+        ) from None
+
+
+def _unambiguous(number: float) -> str:
+    """2.125 as 2125e-3, which reads alike under either decimal mark."""
+    digits, _, power = repr(number).partition("e")
+    whole, _, fraction = digits.removesuffix(".0").partition(".")
+    power = str(int(power or 0) - len(fraction))
+    return whole + fraction + ("" if power == "0" else f"e{power}")
 
 
 @dataclass(frozen=True)
@@ -28,6 +46,7 @@ class Excel(Grid):
     file: File
     sheet: str | int | None
     start: int
+    typed = True
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_loaded"}
@@ -37,27 +56,39 @@ class Excel(Grid):
         return _USUAL_COMPRESSION_RATIO * self.file.size
 
     def sample(self) -> Sample:
-        return Sample(*first_rows(self._rows(self.start)), unit="row", remark=self._error_cells)
+        return Sample(
+            *first_rows(self._rows(self.start)), unit="row", error_cells=self._error_cells
+        )
 
     def batches(self, plan: Plan, piece_bytes: int) -> Iterator[Batch]:
-        return row_batches(self._rows(plan.start), piece_bytes)
+        rows = self._rows(plan.start, plan.decimals.keys())
+        return row_batches(rows, piece_bytes, plan.counts_blank_rows)
 
-    def _rows(self, start: int) -> Iterator[Numbered]:
+    def _rows(self, start: int, numbers: Collection[int] = ()) -> Iterator[Numbered]:
+        """In the columns of `numbers`, those that the sheet holds as such need no decimal mark."""
         cells, _ = self._loaded
-        for line, row in enumerate(() if cells.start is None else cells.iter_rows(), 1):
-            if line >= start:
-                yield line, list(map(cell_text, row))
+        if cells.start is None:
+            return
+        last = cells.end[0] + 1 - self.file.footer
+        for line, row in enumerate(_converted(cells), 1):
+            if start <= line <= last:
+                texts = list(map(cell_text, row))
+                for at in numbers:
+                    if isinstance(row[at], float):
+                        texts[at] = _unambiguous(row[at])
+                yield line, texts
 
     @cached_property
-    def _error_cells(self) -> str:
-        """Calamine gives a cell such as #REF! as an empty one."""
+    def _error_cells(self) -> dict[int, str]:
+        """The first in each column. Calamine gives a cell such as #REF! as an empty one."""
+        (cells, position), found = self._loaded, dict[int, str]()
         with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(self.file.path) as book:
-            sheet = book.read(f"xl/worksheets/sheet{self._loaded[1] + 1}.xml")
-            if (at := sheet.find(b' t="e"')) > 0:
-                place = re.findall(rb' r="(\w+)"', sheet[sheet.rfind(b"<", 0, at) : at + 20])
-                first = f", first {place[0].decode()}," if place else ""
-                return f"cells with an error such as #N/A{first} are read as empty"
-        return ""
+            sheet = book.read(f"xl/worksheets/sheet{position + 1}.xml")
+            if b' t="e"' in sheet:
+                for letters, line in re.findall(_ERROR_CELL, sheet):
+                    column = reduce(lambda so_far, letter: 26 * so_far + letter - 64, letters, 0)
+                    found.setdefault(column - 1 - cells.start[1], (letters + line).decode())
+        return found
 
     @cached_property
     def _loaded(self) -> tuple[Any, int]:

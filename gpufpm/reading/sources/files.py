@@ -30,6 +30,7 @@ _COMPRESSIONS = {
 }
 _USUAL_COMPRESSION_RATIO = 6
 _COPY_BYTES = 1 << 20
+_BLANK_BYTES = b" \t\r\n,;|"
 
 
 class _Undecodable(InputError, UnicodeError):
@@ -62,6 +63,7 @@ class File:
     first_line: int = 1
     partition: tuple[tuple[str, Any], ...] = ()  # the columns that its folders' names stand for
     found_size: int | None = None
+    footer: int = 0  # lines to leave out at its end, not counting the blank ones that close it
 
     @property
     def suffix(self) -> str:
@@ -118,8 +120,16 @@ class File:
                 line += _count_lines(text)
                 if stream.tell() - cuts[-1][0] >= size:
                     cuts.append((stream.tell(), line))
+        if self.footer:  # the last part must hold all of it
+            footer_start = sum(len(text) for text in self._before_footer(_COPY_BYTES))
+            cuts = [cut for cut in cuts if cut[0] < footer_start] or cuts[:1]
         return [
-            replace(self, span=range(start, stop), first_line=line)
+            replace(
+                self,
+                span=range(start, stop),
+                first_line=line,
+                footer=self.footer if stop == self.size else 0,
+            )
             for (start, line), (stop, _) in pairwise([*cuts, (self.size, 0)])
             if start < stop
         ]
@@ -128,7 +138,7 @@ class File:
         """The text from line `start` on, about `size` bytes at a time."""
         line = self.first_line
         try:
-            for text in self._whole_lines(min(size, MAX_LINE_BYTES)):
+            for text in self._before_footer(min(size, MAX_LINE_BYTES)):
                 if (zero := text.find(b"\0")) >= 0:
                     raise InputError(
                         f"line {line + _count_lines(text[:zero])} holds a NUL, as binary files do; "
@@ -152,6 +162,18 @@ class File:
                 f"line {line} is not {(self.encoding or 'utf-8').upper()} text; give the file's "
                 "encoding, such as `encoding='cp1252'` or `encoding='latin-1'`"
             ) from None
+
+    def _before_footer(self, size: int) -> Iterator[bytes]:
+        if not self.footer:
+            yield from self._whole_lines(size)
+            return
+        held = b""
+        for text in self._whole_lines(size):
+            held += text
+            lines = held.rstrip(_BLANK_BYTES).splitlines(keepends=True)
+            if cut := sum(map(len, lines[: -self.footer])):
+                yield held[:cut]
+                held = held[cut:]
 
     def _whole_lines(self, size: int) -> Iterator[bytes]:
         rest, left = b"", sys.maxsize if self.span is None else len(self.span)

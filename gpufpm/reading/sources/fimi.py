@@ -66,7 +66,9 @@ class Fimi(Grid):
             from gpufpm.reading.sources.windows import device_batches
 
             start = yield from device_batches(self.file, plan, _WINDOW_BYTES, self._on_device)
-        for block in self.file.blocks(piece_bytes, start) if start else ():
+        if start is None:
+            return
+        for block in self.file.blocks(piece_bytes, start):
             block = Block(block.with_line_feeds(), block.line)
             entries = parse_numerals(block.text)
             if entries is None and self.numeric:
@@ -111,14 +113,20 @@ class Fimi(Grid):
 
 
 def open_fimi(file: File, start: int, lines: Sequence[str]) -> Fimi:
-    """`lines` are the first. SPMF's converter names an item where it first occurs."""
+    """`lines` are the first."""
+    names = _item_names(file, start) if is_spmf(lines) else {}
+    return Fimi(file, start, bool(names) or is_numeric(lines), names)
+
+
+def _item_names(file: File, start: int) -> dict[int, str]:
+    """SPMF's converter names an item where it first occurs."""
     names: dict[int, str] = {}
-    for block in file.blocks(1 << 20, start) if is_spmf(lines) else ():
+    for block in file.blocks(1 << 20, start):
         for number, text in _ITEM_NAME.findall(block.text):
             name = clean_label(text.decode()) or number.decode()
             if (first := names.setdefault(int(number), name)) != name:
                 raise InputError(f"item {int(number)} is named both {first!r} and {name!r}")
-    return Fimi(file, start, bool(names) or is_numeric(lines), names)
+    return names
 
 
 def is_spmf(lines: Sequence[str]) -> bool:
@@ -141,7 +149,7 @@ def _parse_tokens(block: Block) -> Entries:
 
 
 def _require_numbers(labels: Sequence[Hashable], block: Block) -> None:
-    for token in filterfalse(_DIGITS.fullmatch, map(str, labels)):
+    if token := next(filterfalse(_DIGITS.fullmatch, map(str, labels)), None):
         raise InputError(
             f"line {_line_of(token, block)}: {token[:40]!r} is no item number; correct it, or "
             "give `separator='space'` to read every item as text"

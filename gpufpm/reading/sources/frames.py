@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,10 @@ import pyarrow as pa
 from gpufpm.errors import InputError
 from gpufpm.model.jagged import Array
 from gpufpm.options.reading import Settings
-from gpufpm.reading.arrow_columns import column_of_arrow, is_list
+from gpufpm.reading.arrow_columns import column_of_arrow, is_list, sampled
 from gpufpm.reading.batches import Coded, Column, Columns, Lists
 from gpufpm.reading.entries import clean_label
+from gpufpm.reading.layouts.headers import columns_in_use
 from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.sources.grid import Grid, Sample, sample_rows
 from gpufpm.reading.sources.lists import basket_entries, is_basket
@@ -27,25 +29,43 @@ _LEAST_ROWS = 1024  # below this, a batch costs more in calls than in cells
 @dataclass(frozen=True)
 class Frame(Grid):
     names: Sequence[Hashable]
-    columns: Sequence[Any]  # Arrow arrays, NumPy arrays or pandas arrays
+    columns: Sequence[Any]  # Arrow arrays, NumPy arrays, or series of pandas or Polars
     rows: int
     aside: tuple[int, ...] = ()
     is_array: bool = False
+    skipped: int = 0
 
     def under(self, settings: Settings) -> Grid:
-        settings.forbid("a dataframe or an array", "header", "skip_rows")
-        return super().under(settings)
+        settings.forbid("a dataframe or an array", "header")
+        super().under(settings)
+        if not (settings.skip_rows or settings.skip_footer):
+            return self
+        kept = range(settings.skip_rows or 0, max(self.rows - (settings.skip_footer or 0), 0))
+        columns = [cells[kept.start : kept.stop] for cells in self.columns]
+        return replace(self, columns=columns, rows=len(kept), skipped=kept.start)
 
     def sample(self) -> Sample:
+        return self.sample_for(Settings())
+
+    def sample_for(self, settings: Settings) -> Sample:
+        used = columns_in_use(self.names, settings)
         rows = min(sample_rows(len(self.names)), self.rows)
         if all(_numpy_kind(cells) == "b" for cells in self.columns):
             rows = 0  # nothing to look at, in what may be many columns
-        empty = Coded.of([])
-        columns = [_column(cells[:rows]) if rows else empty for cells in self.columns]
-        batch = Columns(dict(enumerate(columns)), rows)
+        fetchers = {at: partial(_column, self.columns[at][:rows]) for at in used if rows}
+        batch = sampled(fetchers, len(self.names), rows)
         if self.is_array:
-            return Sample(batch, rows == self.rows, self.names, holds="numbers", unit="row")
-        return Sample(batch, rows == self.rows, self.names, self.aside, unit="row")
+            return Sample(
+                batch,
+                rows == self.rows,
+                self.names,
+                holds="numbers",
+                unit="row",
+                skipped=self.skipped,
+            )
+        return Sample(
+            batch, rows == self.rows, self.names, self.aside, unit="row", skipped=self.skipped
+        )
 
     def batches(self, plan: Plan, piece_bytes: int) -> Iterator[Columns]:
         columns = {at: self.columns[at] for at in plan.used}
@@ -82,6 +102,8 @@ class _Numbers(Column):
 
 
 def frame_of(source: Any) -> Frame:
+    if isinstance(source, Frame):
+        return source
     if isinstance(source, np.ndarray):
         if source.dtype.names:
             return Frame(source.dtype.names, [source[at] for at in source.dtype.names], len(source))
@@ -90,6 +112,8 @@ def frame_of(source: Any) -> Frame:
         return Frame(range(len(columns)), columns, len(source), (), source.dtype.kind in "biuf")
     if hasattr(source, "iloc"):
         return _pandas_frame(source)
+    if hasattr(type(source), "get_columns"):  # Polars would convert every column, used or not
+        return Frame(source.columns, source.get_columns(), len(source))
     try:
         streams = hasattr(source, "__arrow_c_stream__")
         array = pa.chunked_array(source if streams else [pa.array(source)])
@@ -125,6 +149,10 @@ def _pandas_frame(frame: Any) -> Frame:
 def _column(cells: Any) -> Column:
     if isinstance(cells, pa.ChunkedArray):
         return column_of_arrow(cells)
+    if hasattr(cells, "__arrow_c_stream__") and hasattr(cells, "to_list"):  # of Polars
+        if str(cells.dtype) not in ("Object", "Int128", "UInt128"):
+            return column_of_arrow(pa.chunked_array(cells))
+        cells = np.fromiter(cells.to_list(), object, len(cells))
     if hasattr(cells, "categories"):
         values = [*cells.categories, None]
         return Coded(cells.codes.astype(np.int32) % len(values), values).take(np.arange(len(cells)))

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -35,13 +35,16 @@ class Sample:
     # What the format says of a row. Numbers in an array may be flags, items or records.
     holds: Literal["anything", "baskets", "records", "numbers"] = "anything"
     unit: str = "line"
-    remark: str = ""  # a warning from the source
+    fault: str = ""  # what the source itself has found to be wrong, and what to do
+    error_cells: Mapping[int, str] = field(default_factory=dict)  # the first in each column
+    skipped: int = 0  # rows above the first, where the batch does not number its own
     unfilled: Sequence[Hashable] = ()  # the columns of a file that has no rows, and needs no plan
 
     @cached_property
     def lines(self) -> Sequence[int]:
         lines = getattr(self.batch, "lines", None)
-        return range(1, len(self.batch) + 1) if lines is None else lines.tolist()
+        first = self.skipped + 1
+        return range(first, first + len(self.batch)) if lines is None else lines.tolist()
 
     @cached_property
     def rows(self) -> dict[int, Row]:
@@ -60,6 +63,8 @@ class Sample:
 
 
 class Grid(ABC):
+    typed: ClassVar[bool] = False  # whether people type such data, and so may spell it loosely
+
     @property
     def size(self) -> int:
         """About how many bytes a file holds once decompressed."""
@@ -67,6 +72,10 @@ class Grid(ABC):
 
     @abstractmethod
     def sample(self) -> Sample: ...
+
+    def sample_for(self, settings: Settings) -> Sample:
+        """A sample in which the columns that these options do not use may be blank."""
+        return self.sample()
 
     @abstractmethod
     def batches(self, plan: Plan, piece_bytes: int) -> Iterator[Batch]:
@@ -100,11 +109,12 @@ def first_rows(rows: Iterable[Numbered], most: int = _MOST_SAMPLE_ROWS) -> tuple
     return _batch(kept), True
 
 
-def row_batches(rows: Iterable[Numbered], piece_bytes: int) -> Iterator[Rows]:
-    """The rows that are not blank, in batches of bounded size."""
+def row_batches(rows: Iterable[Numbered], piece_bytes: int, bare: bool = False) -> Iterator[Rows]:
+    """The rows that are not blank, and perhaps those of `bare` separators, in bounded batches."""
     group, size = [], 0
     for line, row in rows:
-        if text := "".join(row).strip():
+        text = "".join(row).strip()
+        if text or (bare and len(row) > 1):
             group.append((line, row))
             size += len(text) + _BYTES_PER_CELL * len(row)
         if size >= piece_bytes:

@@ -12,9 +12,11 @@ import numpy as np
 from gpufpm.errors import InputError
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.reading.batches import Rows
+from gpufpm.reading.column_roles import FEW_ROWS
 from gpufpm.reading.entries import Entries
 from gpufpm.reading.layouts.onehot import bad_flags
 from gpufpm.reading.layouts.plan import Plan
+from gpufpm.reading.messages import show
 from gpufpm.reading.sources.grid import Grid, Sample, sample_rows
 from gpufpm.reading.sources.numerals import entries_of_numbers
 
@@ -27,7 +29,8 @@ _READY = {list, tuple, set, frozenset}
 class Baskets(Grid):
     """Coded at once, since an iterator cannot be read twice."""
 
-    def __init__(self, baskets: Iterable[Any], skipped: int = 0) -> None:
+    def __init__(self, baskets: Iterable[Any], skipped: int = 0, footer: int = 0) -> None:
+        baskets = list(baskets)[:-footer] if footer else baskets
         remaining, line = islice(baskets, skipped, None), skipped + 1
         self._batches = []
         while (entries := basket_entries(islice(remaining, _BASKETS_AT_ONCE))).rows:
@@ -75,11 +78,8 @@ class Matrix(Grid):
     def sample(self) -> Sample:
         if self.cells.ndim != 2 or self.cells.dtype.kind not in "biuf":
             raise InputError("a one-hot matrix has two dimensions and real numbers")
-        cells, remark = self.cells, ""
-        if isinstance(cells, np.ndarray) and len(cells) > 6 and (cells[-1] > 1).any():
-            summed = np.array_equal(cells[:-1].sum(axis=0), cells[-1])
-            remark = "the last row holds the totals of the rows above; remove it" * summed
-        return Sample(Rows(basket_entries([])), False, holds="baskets", remark=remark)
+        fault = _fault_in(self.cells) if isinstance(self.cells, np.ndarray) else ""
+        return Sample(Rows(basket_entries([])), False, holds="baskets", fault=fault)
 
     def batches(self, plan: Plan, piece_bytes: int) -> Iterator[Rows]:
         if not isinstance(self.cells, np.ndarray):
@@ -97,8 +97,20 @@ class Matrix(Grid):
             yield _present(rows, part[row_ids, columns])
 
 
+def _fault_in(cells: Array) -> str:
+    if len(cells) < FEW_ROWS or not (cells[-1] > 1).any():
+        return ""
+    if np.array_equal(cells[:-1].sum(axis=0), cells[-1]):
+        return "the last row holds the totals of the rows above; remove it"
+    values = np.unique(cells[:_SAMPLE_ROWS]).tolist()
+    if len(values) == 2 and all(value is not None and value > 0 for value in values):
+        return f"the flags {show(values)} would all mean present; make the absent ones 0"
+    return ""
+
+
 def _present(columns: Jagged, cells: Array) -> Rows:
-    for at in np.flatnonzero(cells < 0)[:1]:
+    if (negative := cells < 0).any():
+        at = int(negative.argmax())
         raise InputError(bad_flags(columns.values[at].item(), cells[at].item()))
     if not (present := cells > 0).all():
         columns = columns.keep(present)

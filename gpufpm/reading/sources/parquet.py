@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -14,8 +15,10 @@ import pyarrow.parquet as pq
 
 from gpufpm.errors import InputError
 from gpufpm.model.jagged import offsets_of, spans
-from gpufpm.reading.arrow_columns import column_of_arrow
-from gpufpm.reading.batches import Coded, Columns
+from gpufpm.options.reading import Settings
+from gpufpm.reading.arrow_columns import column_of_arrow, sampled
+from gpufpm.reading.batches import Coded, Column, Columns
+from gpufpm.reading.layouts.headers import columns_in_use
 from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.sources.files import File
 from gpufpm.reading.sources.grid import Grid, Sample, sample_rows
@@ -30,6 +33,7 @@ _LOGS = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata/*.metadata.json
 class Parquet(Grid):
     file: File
     partition_is_data: bool
+    skipped: int = 0
     groups: range | None = None
 
     @contextmanager
@@ -63,6 +67,9 @@ class Parquet(Grid):
         return [replace(self, groups=run) for run in runs] or [self]
 
     def sample(self) -> Sample:
+        return self.sample_for(Settings())
+
+    def sample_for(self, settings: Settings) -> Sample:
         with self._open() as parquet:
             schema, rows = parquet.schema_arrow, parquet.metadata.num_rows
             if len(set(schema.names)) < len(schema.names):
@@ -73,34 +80,47 @@ class Parquet(Grid):
             index = (schema.pandas_metadata or {}).get("index_columns", [])
             index += [] if self.partition_is_data else folders
             names += folders
-            batches = self._read(parquet, dict(enumerate(names)), sample_rows(len(names)))
-            if not (first := next(batches, None)):
+            wanted = {at: names[at] for at in columns_in_use(names, settings)}
+            if not (first := next(self._read(parquet, wanted, sample_rows(len(names))), None)):
                 return Sample(Columns({}, 0), True, unfilled=names)
+            batch = sampled(first[0], len(names), first[1])
         aside = tuple(at for at, name in enumerate(names) if name in index)
-        return Sample(first, len(first) == rows, names, aside, unit="row")
+        whole = len(batch) == rows - self.skipped - self.file.footer
+        return Sample(batch, whole, names, aside, unit="row", skipped=self.skipped)
 
     def batches(self, plan: Plan, piece_bytes: int) -> Iterator[Columns]:
         with self._open() as parquet:
             groups = self.groups or range(parquet.num_row_groups)
             rows = sum(parquet.metadata.row_group(group).num_rows for group in groups)
             step = max(1, min(rows, rows * piece_bytes // max(sum(self._group_sizes(parquet)), 1)))
-            yield from self._read(parquet, {at: str(plan.names[at]) for at in plan.used}, step)
+            wanted = {at: str(plan.names[at]) for at in plan.used}
+            for fetchers, size in self._read(parquet, wanted, step):
+                yield Columns({at: fetch() for at, fetch in fetchers.items()}, size)
 
     def _read(
         self, parquet: pq.ParquetFile, wanted: dict[int, str], step: int
-    ) -> Iterator[Columns]:
-        stored = set(parquet.schema_arrow.names)
+    ) -> Iterator[tuple[dict[int, Callable[[], Column]], int]]:
+        """For each batch, how to get each of its columns, and its number of rows."""
+        stored, facts = set(parquet.schema_arrow.names), parquet.metadata
         fetched = [name for name in wanted.values() if name in stored]
+        groups = self.groups or range(parquet.num_row_groups)
+        row = sum(facts.row_group(group).num_rows for group in range(groups.start))
+        stop = facts.num_rows - self.file.footer
         # Given several groups, Arrow holds on to those that it has read.
-        for group in self.groups or range(parquet.num_row_groups):
-            for batch in filter(len, parquet.iter_batches(step, [group], fetched)):
-                columns = {
-                    at: column_of_arrow(batch.column(name))
-                    if name in stored
-                    else Coded(np.zeros(len(batch), np.int32), [dict(self.file.partition)[name]])
-                    for at, name in wanted.items()
-                }
-                yield Columns(columns, len(batch))
+        for group in groups:
+            for batch in parquet.iter_batches(step, [group], fetched):
+                kept = batch[max(self.skipped - row, 0) : max(stop - row, 0)]
+                row += len(batch)
+                if len(kept):
+                    yield (
+                        {at: partial(self._column, kept, name) for at, name in wanted.items()},
+                        len(kept),
+                    )
+
+    def _column(self, batch: pa.RecordBatch, name: str) -> Column:
+        if name in batch.schema.names:
+            return column_of_arrow(batch.column(name))
+        return Coded(np.zeros(len(batch), np.int32), [dict(self.file.partition)[name]])
 
 
 def files_in(folder: Path, name: str) -> list[File]:

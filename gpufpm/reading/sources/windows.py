@@ -25,7 +25,7 @@ def device_batches(
 ) -> Generator[Batch, None, int | None]:
     """Returns the line at which the host is to go on, if any is left."""
     line, most_bytes = plan.start, min(most_bytes, plan.window_bytes)
-    if plan.device and file.encoding in (None, "utf-8"):
+    if plan.device and file.encoding in (None, "utf-8") and not file.footer:
         with suppress(Irregular, AllocationError):
             for window in _windows(file, line, most_bytes, plan.device):
                 text = Text(window, plan.device)

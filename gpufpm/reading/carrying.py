@@ -1,9 +1,9 @@
-"""What the rows of pieces carry, on its way to their baskets."""
+"""Ids, weights, values and groups, on their way from the rows of pieces to baskets."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -16,15 +16,17 @@ from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.transactions import MOST_WEIGHT, Transactions
 from gpufpm.reading.entries import cell_text, indices_in, new_index
+from gpufpm.reading.spellings import Folding
 
 if TYPE_CHECKING:
     from gpufpm.reading.pieces import Piece
 
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
+_UNSTATED = -1  # a row may leave its group to another row of its basket
 
 
-class Cargo:
-    """Takes the pieces one by one, and then loads the baskets that were made of their rows."""
+class CarriedColumns:
+    """Takes the pieces one by one, and then gives their columns to the baskets made of them."""
 
     def __init__(self) -> None:
         self._weights: list[Array] = []
@@ -33,6 +35,8 @@ class Cargo:
         self._items: list[Array] = []
         self._ids: list[Ids] = []
         self._group_index = new_index()
+        self._group_index[None] = _UNSTATED
+        self._spellings: Mapping[Hashable, Hashable] = {}
 
     def add(self, piece: Piece, indices: Array) -> None:
         """`indices` has a number for each of its labels, which is the same in all pieces."""
@@ -48,7 +52,14 @@ class Cargo:
         if piece.ids:
             self._ids.append(piece.ids)
 
-    def load(
+    def fold_groups(self, folding: Folding, warn: Callable[[str], None]) -> None:
+        def count() -> Callable[[Hashable], int]:
+            rows = np.bincount(np.concatenate(self._groups) - _UNSTATED)
+            return dict(zip(self._group_index, rows.tolist(), strict=True)).__getitem__
+
+        self._spellings = folding.spellings(self._group_index, count, "groups", warn)
+
+    def attach(
         self, found: Transactions, codes: Array, owners: Array | None, decimals: int | None = None
     ) -> Transactions:
         """`codes` has the code of each number, and `owners` the basket of each row, if several.
@@ -60,11 +71,17 @@ class Cargo:
         if self._weights:
             found = replace(found, weights=_agreed(self._weights, owners, found, "weights", int))
         if self._groups:
-            given = list(self._group_index)
+            given = [self._spellings.get(label, label) for label in self._group_index][1:]
             # Saved groups have their types. Others may be text that stands for numbers.
             labels, table = Labels.sort(given) if self._ids else settled_groups(given)
+            table = np.append(table, np.int32(_UNSTATED))
             of_rows = [table.take(part) for part in self._groups]
             groups = _agreed(of_rows, owners, found, "groups", labels.__getitem__)
+            if (groups == _UNSTATED).any():
+                raise InputError(
+                    f"basket {_key_of(found, int(groups.argmin()))!r} has no group in any of its "
+                    "rows; fill in or remove such baskets"
+                )
             found = replace(found, group_codes=groups, group_labels=labels)
         if self._values:
             found = replace(found, amounts=self._amounts(found, codes, owners, decimals))
@@ -103,20 +120,28 @@ def _agreed(
     what: str,
     shown: Callable[[int], object],
 ) -> Array:
-    """For each basket, the number that all its rows have."""
+    """For each basket, the number that all its rows have, but for those that state none."""
     of_rows = np.concatenate(parts)
     if owners is None:
         return of_rows
-    agreed = np.empty(len(found), of_rows.dtype)
+    stated = of_rows != _UNSTATED
+    if not stated.all():
+        owners, of_rows = owners[stated], of_rows[stated]
+    agreed = np.full(len(found), _UNSTATED, of_rows.dtype)
     agreed[owners[::-1]] = of_rows[::-1]
-    for row in np.flatnonzero(agreed[owners] != of_rows)[:1]:
-        (key,) = found[owners[row] : owners[row] + 1].ids.tolist()
+    if (differs := agreed[owners] != of_rows).any():
+        row = int(differs.argmax())
+        key = _key_of(found, owners[row])
         one, other = shown(int(agreed[owners[row]])), shown(int(of_rows[row]))
         raise InputError(
             f"the rows of basket {key!r} have two {what}, {one!r} and {other!r}; if they are two "
             "baskets, add that column to `transaction_column`"
         )
     return agreed
+
+
+def _key_of(found: Transactions, basket: int) -> object:
+    return found[basket : basket + 1].ids.tolist()[0]
 
 
 def require_aligned(weights: Any, source: Any) -> None:
@@ -153,7 +178,8 @@ def with_weights(found: Transactions, weights: Any) -> Transactions:
     if len(numbers) != len(found):
         raise OptionError(f"`weights` has {numbers.size:,} numbers for {len(found):,} baskets")
     sound = (numbers >= 0) & (numbers <= MOST_WEIGHT) & (numbers == np.floor(numbers))
-    for row in np.flatnonzero(~sound)[:1]:
+    if not sound.all():
+        row = int(sound.argmin())
         raise InputError(
             f"`weights` has {numbers[row]:.15g} for row {row + 1:,}; a weight is a whole number "
             f"from 0 to {MOST_WEIGHT:,}"
