@@ -11,6 +11,7 @@ import numpy as np
 
 from gpufpm.errors import InputError, OptionError
 from gpufpm.model.amounts import Amounts, decimals_for, in_units
+from gpufpm.model.column_types import joined
 from gpufpm.model.ids import Ids, joined_ids
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
@@ -34,6 +35,7 @@ class CarriedColumns:
         self._values: list[Jagged] = []
         self._items: list[Array] = []
         self._ids: list[Ids] = []
+        self._further: dict[str, list[Any]] = {}
         self._group_index = new_index()
         self._group_index[None] = _UNSTATED
         self._spellings: Mapping[Hashable, Hashable] = {}
@@ -51,6 +53,8 @@ class CarriedColumns:
             self._groups.append(indices_in(self._group_index, labels, len(used)).take(places))
         if piece.ids:
             self._ids.append(piece.ids)
+        for name, cells in piece.further.items():
+            self._further.setdefault(name, []).append(cells)
 
     def fold_groups(self, folding: Folding, warn: Callable[[str], None]) -> None:
         def count() -> Callable[[Hashable], int]:
@@ -68,6 +72,7 @@ class CarriedColumns:
         """
         if self._ids:
             found = replace(found, origins=joined_ids(self._ids))
+        found = found._with(**{name: joined(parts) for name, parts in self._further.items()})
         if self._weights:
             found = replace(found, weights=_agreed(self._weights, owners, found, "weights", int))
         if self._groups:

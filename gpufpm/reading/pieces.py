@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, pairwise
@@ -55,6 +55,8 @@ class Piece:
     groups: Coded | None = None
     ids: Ids | None = None
     """Of saved baskets. Unlike keys, equal ones do not join their rows."""
+    further: Mapping[str, Any] = field(default_factory=dict)
+    """Of saved baskets too, as `Transactions.further` has them."""
     blank_values: int = 0
     """How many of the values were missing."""
     missing_keys: int = 0
@@ -68,7 +70,8 @@ class Piece:
             if (cells := getattr(self, name)) is not None
         }
         entries = Entries(self.entries.rows.take(rows), self.entries.labels)
-        return replace(self, entries=entries, **carried)
+        further = {name: cells.take(rows) for name, cells in self.further.items()}
+        return replace(self, entries=entries, further=further, **carried)
 
     @cached_property
     def transactions(self) -> Transactions:

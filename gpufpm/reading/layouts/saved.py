@@ -14,10 +14,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gpufpm.columns import BASKET_COLUMNS, check_versions
+from gpufpm.columns import BASKET_COLUMNS, FURTHER_OF_BASKETS, check_versions
 from gpufpm.model.arrow import from_objects
+from gpufpm.model.categories import Categories
 from gpufpm.model.ids import KeyColumns
-from gpufpm.model.jagged import Jagged
+from gpufpm.model.jagged import Array, Jagged
 from gpufpm.reading.arrow_columns import ArrowColumn, is_text, joined, plain
 from gpufpm.reading.batches import Batch, Coded, Column
 from gpufpm.reading.entries import Entries, clean_labels
@@ -35,7 +36,12 @@ def saved_piece(batch: Batch, plan: Plan) -> Piece:
     items = _lists(columns["items"]) if in_text else columns["items"].entries()
     labels = clean_labels(items.labels, plan.missing)
     ids = _ids(columns["id"], in_text) if "id" in columns else None
-    piece = Piece(items.relabel(labels), ids=ids)
+    further = {
+        name: _further(columns[name], kind, in_text)
+        for name, kind in FURTHER_OF_BASKETS.items()
+        if name in columns
+    }
+    piece = Piece(items.relabel(labels), ids=ids, further=further)
     typed_group = None if in_text else plan.group
     piece = with_carried(piece, batch, replace(plan, values=(), group=typed_group))
     if plan.values:
@@ -77,6 +83,15 @@ def _values(values: Entries, items: Jagged) -> Jagged:
         row = int(unsound.argmax())
         raise RowError("does not have a number in `values` for each item", row=row)
     return rows
+
+
+def _further(column: Column, kind: str, in_text: bool) -> Categories | Array:
+    if in_text:
+        cells = _parsed(column)
+    else:
+        coded = column.coded()
+        cells = [coded.values[code] for code in coded.codes.tolist()]
+    return Categories.of(cells) if kind == "labels" else np.array(cells)
 
 
 def _ids(column: Column, in_text: bool) -> KeyColumns:

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 from itertools import dropwhile
 
-from gpufpm.columns import BASKET_COLUMNS
+from gpufpm.columns import BASKET_COLUMNS, FURTHER_OF_BASKETS
 from gpufpm.errors import InputError
 from gpufpm.options.reading import OF_WHOLE_BASKETS, Settings
 from gpufpm.reading.layouts.headers import find_header
@@ -23,7 +23,7 @@ def saved_file(sample: Sample, settings: Settings) -> Plan | None:
         return None
     of_files = "separator", "encoding", "input_format", "sheet", "skip_rows", "skip_footer"
     settings.allow_only("saved baskets", *of_files, *OF_WHOLE_BASKETS)
-    if set(names) - {*BASKET_COLUMNS} or not {"id", "items"} <= set(names):
+    if set(names) - {*BASKET_COLUMNS, *FURTHER_OF_BASKETS} or not {"id", "items"} <= set(names):
         raise InputError(f"saved baskets have only the columns {', '.join(BASKET_COLUMNS)}")
     plan = Plan(names=list(names), named=True, start=line + 1)
     return _with_columns(plan, {name: at for at, name in enumerate(names)})
@@ -55,10 +55,11 @@ def frame_of_baskets(sample: Sample, settings: Settings) -> Plan | None:
 
 def _with_columns(plan: Plan, places: dict[Hashable, int]) -> Plan:
     """A column that an option has named keeps its role."""
+    own = "id", "items", *FURTHER_OF_BASKETS, BASKET_COLUMNS[-1]
     return replace(
         plan,
         layout="saved",
-        items=tuple(places[name] for name in ("id", "items", BASKET_COLUMNS[-1]) if name in places),
+        items=tuple(places[name] for name in own if name in places),
         weight=places.get("weight") if plan.weight is None else plan.weight,
         values=(places["values"],) if "values" in places else (),
         group=places.get("group") if plan.group is None else plan.group,
