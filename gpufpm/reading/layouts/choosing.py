@@ -161,12 +161,13 @@ def _flags(sample: Sample, settings: Settings) -> Plan | None:
     rows = sample.below(plan).values()
     if sample.names is None and (not rows or all(map(is_plain_flag, map(str, plan.names)))):
         return None
-    kept, missing = set(plan.items), set(map(str, plan.missing))
+    kept, missing, found = set(plan.items), set(map(str, plan.missing)), set[str]()
     for row in rows:
-        cells = {cell for at, cell in enumerate(row) if at in kept} - missing
-        if len(row) > len(plan.names) or not all(map(is_plain_flag, cells)):
+        cells = {cell for at, cell in enumerate(row) if at in kept} - found
+        if len(row) > len(plan.names) or not all(map(is_plain_flag, cells - missing)):
             return None
-    return _with_blank_rows(sample, replace(plan, layout="onehot"), _cells(sample, plan))
+        found |= cells if len(row) == len(plan.names) else {*cells, ""}
+    return _with_blank_rows(sample, replace(plan, layout="onehot"), found)
 
 
 def _onehot(sample: Sample, plan: Plan) -> Plan:
@@ -181,11 +182,6 @@ def _onehot(sample: Sample, plan: Plan) -> Plan:
     mark = own_mark("" if cell in missing else cell for cell in cells)
     plan = replace(plan, quantities=True, mark=mark)
     return _with_blank_rows(sample, plan, set[str]().union(*columns.values()))
-
-
-def _cells(sample: Sample, plan: Plan) -> set[str]:
-    rows = sample.below(plan).values()
-    return {cell for at in plan.items for cell in column_of(rows, at)}
 
 
 def _with_blank_rows(sample: Sample, plan: Plan, cells: set[str]) -> Plan:
