@@ -79,4 +79,4 @@ def _from_pieces(source: Source, workspace: Workspace) -> Database:
     from gpufpm.scale.partitioned import Partitioned
 
     readers = [part.pieces for part in source.parts]
-    return Partitioned(Input.of(source, readers), Machine(workspace))
+    return Partitioned(Input(source, readers), Machine(workspace))

@@ -57,7 +57,7 @@ def _input(scan: Scan, cluster: Cluster) -> Input | Transactions:
     even = source.size // (_PARTITIONS_A_THREAD * cluster.threads)
     source = source.split(min(max(even, _LEAST_PARTITION_BYTES), _MOST_PARTITION_BYTES))
     readers = [partial(part.pieces, warn=_warn_client) for part in source.parts]
-    return Input.of(source, readers)
+    return Input(source, readers)
 
 
 def _collection_input(scan: Scan, cluster: Cluster) -> Input | Transactions:
@@ -82,7 +82,7 @@ def _collection_input(scan: Scan, cluster: Cluster) -> Input | Transactions:
         dask.delayed(_reader)(model, each, each is last, at if source.origins else None)
         for at, each in enumerate(partitions)
     ]
-    return Input.of(source, readers)
+    return Input(source, readers)
 
 
 def _head(partition: Any) -> Any:

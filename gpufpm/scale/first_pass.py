@@ -21,7 +21,6 @@ from gpufpm.model.weighted import (
     Weighted,
     baskets_in,
     item_counts,
-    unweighted,
     weighted,
     weights_of,
 )
@@ -32,8 +31,8 @@ from gpufpm.reading.pieces import KeyRules, Piece, gather, merge_items, merged_l
 from gpufpm.reading.source import Source
 from gpufpm.reading.spellings import Folding, Spellings
 from gpufpm.scale.backend import Backend, Join, Parts, Reader
+from gpufpm.scale.carried import Carried, groups_in, tallied
 from gpufpm.scale.fingerprints import fingerprint
-from gpufpm.scale.laden import Laden, groups_in, tallied
 from gpufpm.scale.numbering import Numbered, recode
 
 
@@ -42,10 +41,6 @@ class Input(NamedTuple):
 
     source: Source
     readers: Sequence[Reader]
-
-    @classmethod
-    def of(cls, source: Source, readers: Sequence[Reader]) -> Input:
-        return cls(source, readers)
 
 
 @dataclass(frozen=True)
@@ -72,7 +67,7 @@ class Counted:
 class Loaded(NamedTuple):
     whole: Counted
     labels: Labels
-    laden: Laden
+    carried: Carried
     notes: tuple[str, ...] = ()
 
 
@@ -82,7 +77,7 @@ def load(data: Input | Transactions, backend: Backend) -> Loaded:
         rows, runs = weighted(data.baskets, data.weights), list(_runs(data.baskets, most))
         parts = backend.hold(lambda: (rows.slice(*run) for run in runs))
         whole = Counted(parts, data.total_weight, data.item_counts(), data.weights is not None)
-        return Loaded(whole, data.labels, Laden.held(data, runs, backend))
+        return Loaded(whole, data.labels, Carried.held(data, runs, backend))
     source, notes = data.source, list[str]()
     numbered, distinct = backend.read(data.readers)
     settled = source.settle(distinct)
@@ -112,8 +107,8 @@ def load(data: Input | Transactions, backend: Backend) -> Loaded:
             notes.append(too_long(sizes[0], sizes[1], longest))
         baskets = baskets.map(partial(_without_long, longest))
     whole = Counted.of(baskets.map(partial(_coded, codes)), len(labels))
-    laden = Laden.read(baskets, codes, decimals, has_groups)
-    return Loaded(whole, labels, laden, tuple(notes))
+    carried = Carried.read(baskets, codes, decimals, has_groups)
+    return Loaded(whole, labels, carried, tuple(notes))
 
 
 def _joined_by_key(
@@ -213,26 +208,31 @@ def _deal_by_key(buckets: int, part: Numbered, _: Workspace) -> Iterator[tuple[i
 def _unite(
     numbers: int, decimals: int | None, rules: KeyRules, blocks: Iterable[Numbered]
 ) -> Numbered:
-    """One row for each key of a bucket."""
+    """One row for each key of a bucket, by the same join as in memory."""
+    blocks, notes = list(blocks), list[str]()
+    plain = (not (isinstance(b.rows, Weighted) or b.groups or b.further) for b in blocks)
+    if decimals is None and all(plain):
+        pieces = _as_one_piece(numbers, rules, blocks, notes)
+        rules = KeyRules()
+    else:  # with their real keys, so that a basket of two weights or groups can be named
+        pieces = [block.as_piece(numbers) for block in blocks]
+    whole = gather(pieces, rules=rules, decimals=decimals, warn=notes.append)
+    rows = weighted(whole.baskets, whole.weights)
+    narrow = replace(rows, values=rows.values.astype(np.min_scalar_type(numbers)))
+    units = whole.amounts.units if whole.amounts else None
+    groups = None if whole.group_codes is None else Coded(whole.group_codes, whole.group_labels)
+    return Numbered(narrow, None, units, groups, whole.further, tuple(notes))
+
+
+def _as_one_piece(
+    numbers: int, rules: KeyRules, blocks: Sequence[Numbered], notes: list[str]
+) -> list[Piece]:
+    """The blocks share their labels, which `gather` would look up again for each of them."""
     from gpufpm.reading.key_joining import join_keys
     from gpufpm.reading.keys import Keys
 
-    blocks, notes = list(blocks), list[str]()
-    rows, units, groups = Jagged.concatenate([block.rows for block in blocks]), None, None
-    if decimals is not None or any(isinstance(b.rows, Weighted) or b.groups for b in blocks):
-        # With their real keys, so that a basket of two weights or groups can be named.
-        pieces = (
-            Piece(Entries(unweighted(lines), range(numbers)), keys, weights_of(lines), worth, group)
-            for lines, keys, worth, group, _ in blocks
-        )
-        whole = gather(pieces, rules=rules, decimals=decimals, warn=notes.append)
-        rows = weighted(whole.baskets, whole.weights)
-        units = whole.amounts.units if whole.amounts else None
-        if whole.group_codes is not None:
-            groups = Coded(whole.group_codes, whole.group_labels)
-    elif len(rows):
-        owners, _ = join_keys([b.keys for b in blocks if b.keys], [rows], rules, notes.append)
-        keys = Keys((from_numpy(owners),))
-        rows = gather([Piece(Entries(rows, range(numbers)), keys)]).baskets
-    narrow = replace(rows, values=rows.values.astype(np.min_scalar_type(numbers)))
-    return Numbered(narrow, None, units, groups, tuple(notes))
+    rows = Jagged.concatenate([block.rows for block in blocks])
+    if not len(rows):
+        return []
+    owners, _ = join_keys([b.keys for b in blocks if b.keys], [rows], rules, notes.append)
+    return [Piece(Entries(rows, range(numbers)), Keys((from_numpy(owners),)))]

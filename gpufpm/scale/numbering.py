@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from gpufpm.model.jagged import Array, Jagged
-from gpufpm.model.weighted import weighted
+from gpufpm.model.weighted import unweighted, weighted, weights_of
+from gpufpm.reading.entries import Entries
 from gpufpm.reading.label_rules import check_number_of_items
+from gpufpm.reading.pieces import Piece
 
 if TYPE_CHECKING:
     from gpufpm.reading.batches import Coded
     from gpufpm.reading.keys import Keys
-    from gpufpm.reading.pieces import Piece
 
 
 class Numbered(NamedTuple):
@@ -27,12 +28,24 @@ class Numbered(NamedTuple):
     values: Jagged | None = None
     """Floats as they were read, and whole units once each row is a basket."""
     groups: Coded | None = None
+    further: Mapping[str, Any] = {}
+    """As `Transactions.further` has them, with labels of the part's own."""
     notes: tuple[str, ...] = ()
     """Warnings from joining its rows into baskets."""
 
     def take(self, rows: Array) -> Numbered:
-        taken: list[Any] = [None if cells is None else cells.take(rows) for cells in self[:-1]]
-        return Numbered(*taken)
+        return Numbered(
+            self.rows.take(rows),
+            self.keys and self.keys.take(rows),
+            None if self.values is None else self.values.take(rows),
+            self.groups and self.groups.take(rows),
+            {name: cells.take(rows) for name, cells in self.further.items()},
+        )
+
+    def as_piece(self, numbers: int) -> Piece:
+        """With the numbers below this for its labels."""
+        entries, weights = Entries(unweighted(self.rows), range(numbers)), weights_of(self.rows)
+        return Piece(entries, self.keys, weights, self.values, self.groups, further=self.further)
 
 
 class Numbering:
@@ -58,7 +71,7 @@ class Numbering:
         if piece.values is None:
             rows, labels = piece.transactions.baskets, piece.transactions.labels
         rows = recode(self.numbers(labels), weighted(rows, piece.weights))
-        return Numbered(rows, piece.row_keys, piece.values, piece.groups)
+        return Numbered(rows, piece.row_keys, piece.values, piece.groups, piece.further)
 
 
 def recode(table: Array, rows: Jagged) -> Jagged:

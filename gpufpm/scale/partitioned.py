@@ -23,9 +23,9 @@ from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.transactions import Transactions
 from gpufpm.model.weighted import length_counts, up_to
 from gpufpm.scale.backend import Backend
+from gpufpm.scale.carried import Carried
 from gpufpm.scale.first_pass import Counted, Input, load
 from gpufpm.scale.grouped import Grouped
-from gpufpm.scale.laden import Laden
 from gpufpm.scale.numbering import recode_kept
 from gpufpm.scale.summing import count_sets
 
@@ -40,8 +40,8 @@ class Partitioned(Database):
         self.backend = backend
         self._source = data
         try:
-            self._whole, self.labels, self._laden, doubts = load(data, backend)
-            for message in doubts:
+            self._whole, self.labels, self._carried, notes = load(data, backend)
+            for message in notes:
                 warn(message)
         except BaseException:
             backend.close()
@@ -88,17 +88,17 @@ class Partitioned(Database):
         return self._count_sets
 
     def valuer(self, workspace: Workspace) -> SumValues | None:
-        return None if self._laden.decimals is None else self._values_of
+        return None if self._carried.decimals is None else self._values_of
 
     def group_sizes(self) -> dict[Hashable, int] | None:
-        return self._laden.group_sizes()
+        return self._carried.group_sizes()
 
     def group_counts(self, sets: Jagged, workspace: Workspace) -> Array:
-        return self._laden.group_counts(len(self.labels), sets)
+        return self._carried.group_counts(len(self.labels), sets)
 
     def within(self, group: int) -> Partitioned:
         narrowed = copy(self)
-        narrowed._whole = Counted.of(self._laden.rows_of(group), len(self.labels))
+        narrowed._whole = Counted.of(self._carried.rows_of(group), len(self.labels))
         return narrowed
 
     def place(self, workspace: Workspace) -> str:
@@ -132,22 +132,22 @@ class Partitioned(Database):
             return count_sets(self._view(whole).parts, len(self.labels), sets)
 
     def _values_of(self, sets: Jagged) -> Amounts:
-        with self._at_hand(len(sets) > 0) as (_, laden):
-            return laden.values_of(len(self.labels), sets)
+        with self._at_hand(len(sets) > 0) as (_, carried):
+            return carried.values_of(len(self.labels), sets)
 
     @contextmanager
-    def _at_hand(self, needed: bool) -> Iterator[tuple[Counted, Laden]]:
+    def _at_hand(self, needed: bool) -> Iterator[tuple[Counted, Carried]]:
         """The parts, which are read again if they are gone."""
         if self.backend.closings == self._closings or not needed:
-            yield self._whole, self._laden
+            yield self._whole, self._carried
             return
         with closing(self.backend):
-            whole, labels, laden, _ = load(self._source, self.backend)
-            now = whole.transactions, whole.fingerprint, laden.fingerprint, list(labels)
-            then = len(self), self._whole.fingerprint, self._laden.fingerprint, list(self.labels)
+            whole, labels, carried, _ = load(self._source, self.backend)
+            now = whole.transactions, whole.fingerprint, carried.fingerprint, list(labels)
+            then = len(self), self._whole.fingerprint, self._carried.fingerprint, list(self.labels)
             if now != then:
                 raise InputError("the data has changed since it was mined: mine it again")
-            yield whole, laden
+            yield whole, carried
 
 
 def _length_counts(longest: int, rows: Jagged, _: Workspace) -> Array:

@@ -27,7 +27,7 @@ _NO_LABELS = Labels(())
 
 
 @dataclass(frozen=True)
-class Laden:
+class Carried:
     parts: Callable[[], Parts]
     """Only values and groups need them, so baskets in memory are sent no earlier."""
     decimals: int | None
@@ -36,7 +36,7 @@ class Laden:
     fingerprint: int = 0
 
     @classmethod
-    def held(cls, data: Transactions, runs: list[tuple[int, int]], backend: Backend) -> Laden:
+    def held(cls, data: Transactions, runs: list[tuple[int, int]], backend: Backend) -> Carried:
         bare = replace(data, labels=_NO_LABELS, group_labels=_NO_LABELS, origins=None)
 
         def slices() -> Iterator[Transactions]:
@@ -47,7 +47,7 @@ class Laden:
         return cls(cache(lambda: backend.hold(slices)), decimals, groups)
 
     @classmethod
-    def read(cls, baskets: Parts, codes: Array, decimals: int | None, grouped: bool) -> Laden:
+    def read(cls, baskets: Parts, codes: Array, decimals: int | None, grouped: bool) -> Carried:
         """From `Numbered` parts whose rows are whole baskets, and the code of each number."""
         groups = None
         if grouped:
@@ -126,7 +126,9 @@ def _as_baskets(
     codes: Array, decimals: int | None, groups: Labels | None, part: Numbered
 ) -> Transactions:
     rows = recode(codes, part.rows)
-    found = Transactions(unweighted(rows), _NO_LABELS, weights=weights_of(rows))
+    found = Transactions(
+        unweighted(rows), _NO_LABELS, weights=weights_of(rows), further=part.further
+    )
     if decimals is not None:
         found = replace(found, amounts=Amounts(part.values or Jagged.empty(np.int64), decimals))
     if groups is not None:
