@@ -215,8 +215,7 @@ def _carrying(plan: Plan) -> tuple[bool, ...]:
 def _tallies(part: Part, wanted: Hashable) -> Iterator[tuple[Array, Array]]:
     """Piece by piece, the numbers in a column and how many baskets hold each."""
     column = part.plan.find(wanted, "bins")
-    alone = replace(part.plan, layout="baskets", items=(column,), in_one_column=True, header=None)
-    alone = replace(alone, missing=(*alone.missing, *(part.plan.header or [])[column : column + 1]))
+    alone = replace(part.plan, layout="baskets", items=(column,), in_one_column=True)
     for piece in replace(part, plan=alone, ends=False).pieces(warn=lambda _: None):
         with part.reporting():
             numbers = np.array(numbers_in(piece.entries.labels, column, alone))
