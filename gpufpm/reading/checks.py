@@ -75,7 +75,9 @@ def _closer(rows: list[Row], counts: Counter[str]) -> str | None:
     doubled = Counter(row[-1] for row in rows if row[2:] and row[-1] == row[-2] != "")
     if is_even(rows):
         often = max(_PADDED_SHARE * len(rows), 1)
-        suspects += [label for label, count in doubled.most_common(1) if count > often]
+        for label, count in doubled.most_common(1):
+            if count > often and len({row.count(label) for row in rows}) > 1:  # it fills gaps
+                suspects.append(label)
     else:
         suspects = [word for word in suspects if doubled[word] > 1]
     for label in suspects:
