@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from gpufpm.errors import InputError
-from gpufpm.reading.layouts.baskets import PRINTED, is_printed
+from gpufpm.reading.layouts.baskets import PRINTED, is_printed, unsplit
 from gpufpm.reading.messages import AS_TYPED
 from gpufpm.reading.patterns import has_digit
 from gpufpm.reading.preview import Preview
@@ -53,7 +53,6 @@ def _require_no_collections(seen: Preview) -> None:
 
 
 def _require_no_unsplit(seen: Preview) -> None:
-    """In a basket any item may come first. In `Milk, whole`, the second part never does."""
     labels = seen.counts
     worded = [label for label in labels if not label.isalnum()]
     if 2 * len(worded) < len(labels):
@@ -63,12 +62,10 @@ def _require_no_unsplit(seen: Preview) -> None:
     if seen.has_one_label_a_basket:
         marks += _WORD_MARKS
     for mark in marks:
-        cut = {each: list(map(str.strip, each.split(mark))) for each in worded if mark in each}
-        openers = {*labels, *(first for first, *_ in cut.values())} - {""}
-        unsplit = [label for label, (_, *rest) in cut.items() if not openers.isdisjoint(rest)]
-        if len(unsplit) >= max(_LEAST_LABELS, len(cut) / 2) and 2 * len(cut) >= len(labels):
+        cut = unsplit(labels, mark)
+        if cut and 2 * len(cut) >= len(labels):
             raise InputError(
-                f"labels such as {unsplit[0][:60]!r} seem to be several items; give "
+                f"labels such as {cut[0][:60]!r} seem to be several items; give "
                 f"`item_separator={mark!r}` to split them, or {AS_TYPED}"
             )
 

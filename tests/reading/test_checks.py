@@ -371,6 +371,12 @@ def test_baskets_that_are_one_label(save, sets, advice, mark):
     assert sets(keyed, **advice(keyed, **KEYS)) == EXPECTED
 
 
+def test_cells_of_which_most_hold_one_item(table_as, sets):
+    baskets = [basket[: 1 if n % 4 else None] for n, basket in enumerate(BASKETS)]
+    cells = pd.DataFrame({"n": range(50), "varor": map(";".join, baskets)})
+    assert sets(table_as(cells), item_column="varor") == list(map(set, baskets))
+
+
 def test_collections_as_items(sets, refusal, advice):
     for kind in tuple, frozenset:
         assert "collection" in refusal([(kind(basket),) for basket in BASKETS])

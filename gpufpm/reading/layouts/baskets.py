@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from gpufpm.errors import InputError
@@ -24,6 +24,7 @@ _ELEMENT = re.compile(rf"\s*+(?:np\.\w+\()?({_TEXT}|(?<=\()[^(),]*+(?=\)))\)?\s*
 _BARE_ELEMENT = re.compile(rf"\s*+({_BARE})(?:,|$)")
 _SPACED_NUMBERS = re.compile(r"[-\d][\d.]*+(\s++([-\d][\d.]*+|\.\.\.))*+")
 _UNCLOSED = r"\([^()\0]*\0|\[[^\[\]\0]*\0"  # in labels that each end in a NUL
+_LEAST_UNSPLIT = 3  # fewer show no pattern
 _NULLS = ("None", "null", "NULL", "nan", "NaN", "<NA>")
 
 
@@ -67,6 +68,17 @@ def holds_baskets(cells: Sequence[str]) -> bool:
     filled = [cell for cell in cells if cell and not re.fullmatch(r"-?\d+,\d\d?", cell)]
     lists = sum(not set(cell).isdisjoint(SEPARATORS) or is_printed(cell) for cell in filled)
     return 5 * lists > 2 * sum(map(bool, cells))
+
+
+def unsplit(labels: Collection[str], mark: str) -> list[str]:
+    """Those with the mark, if most of them are several items.
+
+    In a basket any item may come first. In `Milk, whole`, the second part never does.
+    """
+    cut = {label: list(map(str.strip, label.split(mark))) for label in labels if mark in label}
+    openers = {*labels, *(first for first, *_ in cut.values())} - {""}
+    found = [label for label, (_, *rest) in cut.items() if not openers.isdisjoint(rest)]
+    return list(cut) if len(found) >= max(_LEAST_UNSPLIT, len(cut) / 2) else []
 
 
 def find_item_separator(cells: Sequence[str]) -> str | None:

@@ -10,7 +10,12 @@ from itertools import groupby, pairwise
 from gpufpm.errors import InputError
 from gpufpm.options.reading import Settings, option_for
 from gpufpm.reading.batches import Batch
-from gpufpm.reading.layouts.baskets import basket_entries, find_item_separator, holds_baskets
+from gpufpm.reading.layouts.baskets import (
+    basket_entries,
+    find_item_separator,
+    holds_baskets,
+    unsplit,
+)
 from gpufpm.reading.layouts.carried import with_carried
 from gpufpm.reading.layouts.headers import find_header, given_columns
 from gpufpm.reading.layouts.onehot import is_plain_flag, onehot_entries, own_mark, presence
@@ -19,7 +24,7 @@ from gpufpm.reading.layouts.saved_plans import frame_of_baskets, saved_file
 from gpufpm.reading.layouts.table import table_entries
 from gpufpm.reading.messages import UnclearLayout, show, spelled
 from gpufpm.reading.numbers import decimal_mark
-from gpufpm.reading.patterns import MANY_ROWS, Row, column_of, key_shape, whole_numbers
+from gpufpm.reading.patterns import MANY_ROWS, SEPARATORS, Row, column_of, key_shape, whole_numbers
 from gpufpm.reading.pieces import Piece
 from gpufpm.reading.sources.grid import Sample
 from gpufpm.reading.spellings import WHOLE_NUMBER
@@ -234,7 +239,8 @@ def _one_column(sample: Sample, settings: Settings, layout: str) -> Plan:
     cells, separator = column_of(rows, item), settings.item_separator
     if any(cells) and not (separator or keys or item in sample.list_columns):
         stated = settings.layout or len(names) == 1
-        if stated or holds_baskets(cells) or not "".join(cells).strip("0123456789 ,;|\t"):
+        lists = holds_baskets(cells) or any(unsplit(set(cells), mark) for mark in SEPARATORS)
+        if stated or lists or not "".join(cells).strip("0123456789 ,;|\t"):
             separator = find_item_separator(cells) or ("," if stated else None)
         if not separator and settings.checks:
             raise UnclearLayout(
