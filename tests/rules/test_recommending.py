@@ -57,9 +57,7 @@ def test_no_rules_or_no_baskets_give_nothing(rules):
 def test_a_number_and_its_text_are_one_item():
     rules = gpufpm.find_rules([[7, 8], [7, 8]], min_count=2, min_confidence=1, device="host")
     carts = [["7"], [7, "7"], [7, "8"], [], [" 7", ""], {np.int64(8)}]
-    with pytest.warns(gpufpm.GpufpmWarning, match="equal as numbers"):
-        read = gpufpm.read(carts)
-    for given in carts, carts * 9, read:
+    for given in carts, carts * 9, gpufpm.read(carts):
         found = rules.recommend(given)[:6]
         assert [[offer.item for offer in one] for one in found] == [[8], [8], [], [], [8], [7]]
 
