@@ -15,6 +15,7 @@ from gpufpm.database import Database
 from gpufpm.engines.job import Batch
 from gpufpm.errors import TooLargeError
 from gpufpm.model.jagged import Array
+from gpufpm.pickles import stable_pickle
 from gpufpm.progress import OutOfTime
 
 PLENTY = 10_000_000
@@ -28,6 +29,7 @@ _NEARLY_ALL = (0.9, 0.95, 0.99, 1.0)
 _ROUND_LENGTHS = [digit * 10**power for power in range(1, 7) for digit in (1, 2, 3, 5)]
 
 
+@stable_pickle
 class Cause(NamedTuple):
     """What makes the itemsets many, and how many they are without it."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypedDict, get_args
+from typing import Any, TypedDict, get_args
 
 from gpufpm.errors import OptionError
 from gpufpm.memory import budget_bytes
@@ -20,9 +20,8 @@ from gpufpm.options.checks import (
     several,
     switch,
 )
-from gpufpm.options.targets import TARGETS
+from gpufpm.options.targets import TARGETS, TargetName
 
-Target = Literal["frequent", "closed", "maximal", "generators"]
 Items = Iterable[Hashable] | Hashable
 ALGORITHMS = ("auto", "eclat", "apriori", "gnvdf")
 VERIFIERS = ("auto", "tidlists", "bitmaps")
@@ -65,7 +64,7 @@ class Options:
     min_count: int | None = None
     top_k: int | None = None
     ties: bool = True
-    target: Target = "frequent"
+    target: TargetName = "frequent"
     min_len: int = 1
     max_len: int | None = None
     include: tuple[Hashable, ...] = ()
@@ -107,7 +106,7 @@ CHECKS: dict[str, Check] = {
     "min_count": positive_integer,
     "top_k": positive_integer,
     "ties": switch,
-    "target": one_of(get_args(Target)),
+    "target": one_of(get_args(TargetName)),
     "min_len": positive_integer,
     "max_len": positive_integer,
     "include": several,

@@ -21,7 +21,8 @@ from gpufpm.options.checks import (
     several,
     switch,
 )
-from gpufpm.options.mining import Items, Keywords, Target
+from gpufpm.options.mining import Items, Keywords
+from gpufpm.options.targets import TargetName
 
 CORRECTIONS = ("holm", "bh")
 TEST_COLUMNS = ("p_value", "adjusted_p_value")
@@ -84,7 +85,7 @@ class Criteria:
     include: tuple[Hashable, ...] = ()
     exclude: tuple[Hashable, ...] = ()
     search: str | None = None
-    target: Target | None = None
+    target: TargetName | None = None
     antecedent: tuple[Hashable, ...] | None = None
     consequent: tuple[Hashable, ...] | None = None
     antecedent_includes: tuple[Hashable, ...] = ()
