@@ -50,7 +50,7 @@ if TYPE_CHECKING:
     from gpufpm.rules.rule import Rule as Rule
     from gpufpm.rules.table import Rules as Rules
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 
 # Names load on first use, so that a short run pays only for the modules that it needs.
 _HOMES = {
