@@ -130,5 +130,5 @@ def test_wrong_options_name_their_cause(options, message):
 
 def test_a_warning_points_at_the_caller_from_any_depth():
     with pytest.warns(gpufpm.GpufpmWarning) as caught:
-        gpufpm.mine([["tea", "Tea"]], min_count=2, device="host")
+        gpufpm.mine(gpufpm.scan([["tea", "Tea"]], fold_labels=True), min_count=2, device="host")
     assert [each.filename for each in caught] == [__file__] * 2
