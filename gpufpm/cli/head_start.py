@@ -33,7 +33,7 @@ def begin(arguments: list[str]) -> None:
         from gpufpm.opencl.shaped import shaped_program
 
         sys.setswitchinterval(_SWITCH_SECONDS)
-        reading = {"cells": partial(shaped_program, "cells.cl")}
+        reading = {"cells": partial(shaped_program, "text/cells.cl")}
         has_large_file = any(map(_is_large_file, arguments))
         build_ahead(None, (reading if has_large_file else {}) | {"search": search_program})
 

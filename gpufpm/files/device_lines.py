@@ -1,4 +1,4 @@
-"""Lines of itemsets put together by kernels/text.cl."""
+"""Lines of itemsets put together by kernels/text/text.cl."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def join_lines_on(
 ) -> Iterator[memoryview]:
     """`join_lines` for one column of non-empty sets. `first_pick` names the first ending."""
     code_dtype = labels.code_dtype
-    program = shaped_program("text.cl", device, CODE_BYTES=code_dtype.itemsize)
+    program = shaped_program("text/text.cl", device, CODE_BYTES=code_dtype.itemsize)
     before = line_bound([(labels, sets)], endings)
 
     def uploaded(*arrays: Array) -> list[MemPack]:

@@ -1,4 +1,4 @@
-"""Lines with many numbers, spelled by kernels/rows.cl."""
+"""Lines with many numbers, spelled by kernels/text/rows.cl."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def spell_rows_on(
     device: Device, labels: LabelTexts, parts: Sequence[bytes | SetColumn | Numerals]
 ) -> Iterator[memoryview]:
     """A line has these parts: bytes as they are, and its row of the others. Bytes come last."""
-    program = shaped_program("rows.cl", device, CODE_BYTES=4)
+    program = shaped_program("text/rows.cl", device, CODE_BYTES=4)
     fields = [part for part in parts if not isinstance(part, bytes)]
     literals, kinds = _literals(parts), np.array([*map(_kind, fields)], np.uint32)
     bounds = [labels.bound(field) for field in fields if isinstance(field, SetColumn)]

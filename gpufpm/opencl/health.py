@@ -201,4 +201,4 @@ def _record(device: Device, test: str) -> Path:
 @cache
 def _sources() -> str:
     """A digest of the kernels."""
-    return sha256(b"".join(path.read_bytes() for path in sorted(KERNELS.glob("*.cl")))).hexdigest()
+    return sha256(b"".join(path.read_bytes() for path in sorted(KERNELS.rglob("*.cl")))).hexdigest()

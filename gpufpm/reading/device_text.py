@@ -1,4 +1,4 @@
-"""Text that kernels/cells.cl cuts into cells and codes, on every core."""
+"""Text that kernels/text/cells.cl cuts into cells and codes, on every core."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class _KernelError(Irregular, DeviceError):
 
 
 def reading_program(device: Device) -> ShapedProgram:
-    return shaped_program("cells.cl", device)
+    return shaped_program("text/cells.cl", device)
 
 
 def reading_device(size: int, devices: Sequence[Device] | None) -> Device | None:

@@ -198,11 +198,14 @@ def kernel_names(source):
 
 def all_kernels(shape=None):
     """Each shape has a search of its own, and only the GPU shape joins up its text."""
-    kernels = kernel_names("".join(path.read_text("utf-8") for path in KERNELS.glob("*.cl")))
+    kernels = kernel_names("".join(path.read_text("utf-8") for path in KERNELS.rglob("*.cl")))
     kernels -= {"measure_blocks", "close_gaps"} if shape == "cpu" else set()
     if not shape:
         return kernels
-    cpu, gpu = (kernel_names(read_source(KERNELS / name, {})) for name in ("eclat.cl", "sweep.cl"))
+    cpu, gpu = (
+        kernel_names(read_source(KERNELS / name, {}))
+        for name in ("search/eclat.cl", "sweep/sweep.cl")
+    )
     return kernels - (gpu - cpu if shape == "cpu" else cpu - gpu)
 
 

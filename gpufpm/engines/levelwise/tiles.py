@@ -1,4 +1,4 @@
-"""The host's side of kernels/tiles.cl: rows in parts, and sets in tasks by their rarest item."""
+"""For kernels/counting/tiles.cl: rows in parts, and sets in tasks by their rarest item."""
 
 from __future__ import annotations
 
@@ -113,7 +113,7 @@ class Pass:
                 *(cleared(len(sets.values)), cleared(groups * part.items), part.items),
                 *(cleared(groups * halves), cleared(groups * tile_values, np.int64), width),
             )
-            program = shaped_program("tiles.cl", device, COUNTED_WORDS=_COUNTED_WORDS)
+            program = shaped_program("counting/tiles.cl", device, COUNTED_WORDS=_COUNTED_WORDS)
             launch = partial(program.launch_groups, kernel, groups, *arguments)
 
             def take(taken: slice) -> None:

@@ -154,7 +154,7 @@ def least_in_a_part(parts: list[Vertical], min_count: int) -> int:
 
 
 def kernels_on(device: Device) -> ShapedProgram:
-    return shaped_program("levelwise.cl", device, ROUND=ROUND)
+    return shaped_program("counting/levelwise.cl", device, ROUND=ROUND)
 
 
 def most_groups(device: Device) -> int:

@@ -1,4 +1,4 @@
-"""The types and constants that the host shares with kernels/search_state.cl."""
+"""The types and constants that the host shares with kernels/search/state.cl."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from gpufpm.opencl.shaped import ShapedProgram, shaped_program
 ARENA_SLACK = 256
 KEYS_AT_ONCE = 16
 _COUNTERS_AT_ONCE = 64
-MEMBER_SLACK = 24  # what a vector of kernels/expand.cl may read past a record
+MEMBER_SLACK = 24  # what a vector of kernels/search/expand.cl may read past a record
 IN_ROOT = 1
 NO_MASK = 2**64 - 1
 MOST_NARROW_COLUMNS = 2**16 - 1
@@ -66,4 +66,6 @@ def words_for(rows: int) -> int:
 def program_for(device: Device, columns: int = 0, planes: int = 0) -> ShapedProgram:
     wide, weighted = int(columns > MOST_NARROW_COLUMNS), int(planes > 0)
     require_right(device, "search", wide * WIDE | weighted * WEIGHTED)
-    return shaped_program("eclat.cl", device, WIDE_ENTRIES=wide, WEIGHTED=weighted, **COSTS.defines)
+    return shaped_program(
+        "search/eclat.cl", device, WIDE_ENTRIES=wide, WEIGHTED=weighted, **COSTS.defines
+    )

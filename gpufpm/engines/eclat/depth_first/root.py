@@ -1,4 +1,4 @@
-"""The root of the depth-first search, built by kernels/prepare.cl."""
+"""The root of the depth-first search, built by kernels/search/prepare.cl."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The types and constants that the host shares with kernels/sweep_state.cl."""
+"""The types and constants that the host shares with kernels/sweep/state.cl."""
 
 from __future__ import annotations
 
@@ -67,11 +67,11 @@ def candidate_dtype(planes: int) -> np.dtype[np.void]:
 
 
 def most_bitmaps(planes: int) -> int:
-    """In one frame, as in kernels/sweep_bitmaps.cl."""
+    """In one frame, as in kernels/sweep/bitmaps.cl."""
     return (1 << 18) // (4 + planes)
 
 
 def program_for(device: Device, planes: int = 0) -> ShapedProgram:
     weighted = int(planes > 0)
     require_right(device, "search", weighted * WEIGHTED)
-    return shaped_program("sweep.cl", device, WEIGHTED=weighted, **COSTS.defines)
+    return shaped_program("sweep/sweep.cl", device, WEIGHTED=weighted, **COSTS.defines)

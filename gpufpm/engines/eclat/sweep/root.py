@@ -1,4 +1,4 @@
-"""The root of the sweep, built by kernels/sweep_prepare.cl."""
+"""The root of the sweep, built by kernels/sweep/prepare.cl."""
 
 from __future__ import annotations
 

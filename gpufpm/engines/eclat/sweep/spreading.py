@@ -1,4 +1,4 @@
-"""Launches whose lanes share out the work themselves: the host's side of kernels/spread.cl."""
+"""Launches whose lanes share out the work themselves, as in kernels/sweep/spread.cl."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""One round of the sweep: its stages in order, and their scratch memory. See kernels/sweep.cl."""
+"""One round of kernels/sweep/sweep.cl: its stages in order, and their scratch memory."""
 
 from __future__ import annotations
 

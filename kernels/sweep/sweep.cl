@@ -16,6 +16,6 @@
 // local memory, and each runs on any number of groups of any size. The host queues the stages, and
 // waits only to learn where the round is cut: after `open_visits`, and after `settle_visits`.
 
-#include "sweep_build.cl"
-#include "sweep_expand.cl"
-#include "sweep_prepare.cl"
+#include "build.cl"
+#include "expand.cl"
+#include "prepare.cl"

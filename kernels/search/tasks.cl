@@ -4,7 +4,7 @@
 // on the path without reporting them, then searches the subtree at its end. So children must come
 // in the same order on every device.
 
-#include "search_state.cl"
+#include "state.cl"
 
 #define WORK_BETWEEN_CHECKS 32768
 #define WORK_PER_NODE 100

@@ -3,8 +3,8 @@
 // Each work-item is one worker with its own arena. It takes tasks from a shared counter until none
 // is left, its budget is spent or its records are full, and the next launch goes on from there.
 
-#include "search_plan.cl"
-#include "search_tasks.cl"
+#include "plan.cl"
+#include "tasks.cl"
 
 INLINE __global uchar *carve(const Memory *memory, Place *top, ulong bytes) {
     *top += aligned(bytes);

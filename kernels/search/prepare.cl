@@ -2,8 +2,8 @@
 //
 // A launch takes a window of baskets, and each work-item an equal run of them.
 
-#include "rank_sort.cl"
-#include "search_state.cl"
+#include "../rank_sort.cl"
+#include "state.cl"
 
 INLINE uint share_start(uint group, uint total) { return (ulong)total * group / get_num_groups(0); }
 

@@ -11,7 +11,7 @@
 // Values are whole units, so sums do not depend on their order, and each has one lane, so none is
 // atomic. Any number of work-groups of any size may run; each takes every GROUPS-th task.
 
-#include "bits.cl"
+#include "../bits.cl"
 
 #define VALUED_ROWS 64  // of a tile with values, which take much room
 #ifndef COUNTED_WORDS

@@ -7,7 +7,7 @@
 // Items are ranks, rarest first. A launch sees one part of the rows, numbered from zero. Any
 // number of groups of any size may run: group g takes the tasks g, g + groups, ...
 
-#include "bits.cl"
+#include "../bits.cl"
 
 #ifndef TILE_WORDS
 #define TILE_WORDS 512  // words of a prefix that a group keeps at hand: 4 KB

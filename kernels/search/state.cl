@@ -1,6 +1,6 @@
 // What the depth-first search keeps. gpufpm/engines/eclat/layout.py mirrors the host's share.
 
-#include "node.cl"
+#include "../node.cl"
 
 #if WIDE_ENTRIES
 typedef uint Entry;  // in a list: a column plus one, or zero for the end of a row

@@ -9,7 +9,7 @@
 // Equal cells get the same slot of a hash table, which holds where one of them stands in the text.
 // The host gives each slot a code, so only distinct cells ever become strings.
 
-#include "rank_sort.cl"
+#include "../rank_sort.cl"
 #include "unaligned.cl"
 
 #define BLOCK 64

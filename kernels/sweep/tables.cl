@@ -4,9 +4,9 @@
 // A subset is a cell, with a bit for each child, the last child lowest. A lane takes a block of 32
 // cells that agree in all but their low bits, and counts them in registers from the frame's
 // bitmaps. So a table takes no memory, and all lanes do the same steps. The CPU shape sums over
-// supersets instead (search_table.cl), which here would cost several passes through slow memory.
+// supersets instead (search/table.cl), which here would cost several passes through slow memory.
 
-#include "sweep_state.cl"
+#include "state.cl"
 
 #define LOW_BITS 5
 #define BLOCK_CELLS (1 << LOW_BITS)

@@ -1,7 +1,7 @@
 // What the search tells the host about a node: a mark in the tally, or a record.
 
-#include "rank_sort.cl"
-#include "search_state.cl"
+#include "../rank_sort.cl"
+#include "state.cl"
 
 INLINE Record own_record(const Job *job, const Node *node, uint skipped) {
     return record_of(&job->query, parent_shape(node), node->census.members, node->item.count,

@@ -6,7 +6,7 @@
 // rows with at least those. Closed sets need a second table, of the columns that all those rows
 // have in common, and then no witnesses. Maximal sets gain nothing: their search skips most nodes.
 
-#include "search_state.cl"
+#include "state.cl"
 
 #define PATTERN_BITS 32
 #define MOST_TABLE_BITS 20

@@ -1,6 +1,6 @@
 // The stages of the sweep that write: the new frames and tasks, the records and the tally.
 
-#include "sweep_plan.cl"
+#include "plan.cl"
 
 __kernel void open_frames(SWEEP_PARAMETERS) {
     BEGIN_STAGE;

@@ -4,7 +4,7 @@
 // It needs no other frame, so it is built once, read by every lane, and dropped with its last task.
 // A task is a child of a frame. A visit is a task in the present round.
 
-#include "node.cl"
+#include "../node.cl"
 #include "spread.cl"
 
 #define TALLY_STRIPES 16  // copies of the tally, so that fewer lanes meet at one cell
@@ -12,7 +12,7 @@
 // Places in a heap count in units of 8 bytes.
 typedef struct {
     Shape shape;
-    uint rows;  // planes, then a bitmap for each column; or lists, as in sweep_lists.cl
+    uint rows;  // planes, then a bitmap for each column; or lists, as in lists.cl
     uint end;
     uint padding;
 } Frame;

@@ -3,7 +3,7 @@
 // Every record knows where its output goes, so the records of one worker of the search are shared
 // among `groups_per_worker` work-items here.
 
-#include "search_state.cl"
+#include "state.cl"
 
 typedef struct {
     ulong first_set, first_value;  // of this worker, in the output buffers

@@ -2,7 +2,7 @@
 // into a table. These are the two reductions of GNVDF: a row with fewer than two children adds to
 // no later count, and a row with all of them adds one to every count.
 
-#include "search_bitmaps.cl"
+#include "bitmaps.cl"
 
 #define SQUEEZE_CHILDREN 4  // with fewer left to visit, squeezing costs more than it saves
 

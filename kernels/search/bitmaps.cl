@@ -1,6 +1,6 @@
 // Nodes over dense data. A node holds only a mask of its rows, over bitmaps that an ancestor owns.
 
-#include "search_table.cl"
+#include "table.cl"
 
 // Bitmaps have one word, two, or whole blocks of four.
 INLINE uint words_for(uint rows) { return rows <= 128 ? 1 + (rows > 64) : (rows + 255) / 256 * 4; }

@@ -1,9 +1,9 @@
 // The stages of the sweep that decide: what to count, what each visit is, and how large its frame.
 // None of them changes a stack or a result, so a round can be cut short or begun again.
 
-#include "sweep_bitmaps.cl"
-#include "sweep_lists.cl"
-#include "sweep_tables.cl"
+#include "bitmaps.cl"
+#include "lists.cl"
+#include "tables.cl"
 
 // In one part of the channel LONG_LOOPS.
 #define COMPARISONS_AT_ONCE 64

@@ -4,7 +4,7 @@
 // GNVDF: a row with fewer than two children adds to no later count, and a row with all of them
 // adds one to every count.
 
-#include "sweep_state.cl"
+#include "state.cl"
 
 #define WORDS_PER_RUN 16  // what one lane counts at most: more saves look-ups, fewer evens lanes
 #define BATCH 4           // visits that are counted together

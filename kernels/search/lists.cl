@@ -4,7 +4,7 @@
 // Those rows are copied into one strip. Every later pass is then a flat loop over the strip, with
 // no branch per row.
 
-#include "search_table.cl"
+#include "table.cl"
 
 #define ENTRIES_AT_ONCE 16
 #define COUNTERS_PER_ENTRY (X86 ? 12 : 1)  // that a scan passes in the time of one entry

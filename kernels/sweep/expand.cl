@@ -3,7 +3,7 @@
 // The itemsets of a record come by length, so a lane can work out from its number alone which
 // optional members it takes and where its codes go.
 
-#include "node.cl"
+#include "../node.cl"
 #include "spread.cl"
 
 // Of `optional` members, `taken` are to be chosen. That can be done in `ways` ways, and this is

@@ -6,7 +6,7 @@
 // at least one multiple of the power, and at most one of the next.
 
 #include "append.cl"
-#include "bits.cl"
+#include "../bits.cl"
 
 #define FRACTION_BITS 52
 #define HIDDEN_BIT (1ul << FRACTION_BITS)

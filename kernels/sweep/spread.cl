@@ -4,7 +4,7 @@
 // numbers all the parts, the lanes take neighbouring numbers, and each looks up whose part it has.
 // So one node of a million words and a million nodes of one word fill a device alike.
 
-#include "lanes.cl"
+#include "../lanes.cl"
 
 #define SUM_BLOCK 32  // values that one lane adds up
 // A lane takes several parts near each other, since only the first needs a long search.

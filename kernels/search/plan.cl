@@ -1,8 +1,8 @@
 // What becomes of a node once its columns are counted: its report, its form and its columns.
 
-#include "search_lists.cl"
-#include "search_report.cl"
-#include "search_squeeze.cl"
+#include "lists.cl"
+#include "report.cl"
+#include "squeeze.cl"
 
 INLINE void adopt_perfect(const Memory *memory, Node *node) {
     for (uint index = 0; index < node->census.perfect; index++)

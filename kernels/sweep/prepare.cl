@@ -2,7 +2,7 @@
 //
 // A launch takes a window of baskets. The host has cleared what it writes to.
 
-#include "sweep_lists.cl"
+#include "lists.cl"
 
 #define RARE UINT_MAX  // the column of an item that has none
 

@@ -3,7 +3,7 @@
 // OpenCL defines that only through vloadn and vstoren. PoCL moves those byte by byte, so processors
 // that are known to allow it get a single access.
 
-#include "lanes.cl"
+#include "../lanes.cl"
 
 #if (defined(__x86_64__) || defined(__aarch64__)) && !GPU_SHAPE
 typedef struct __attribute__((packed)) {

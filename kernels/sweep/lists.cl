@@ -4,7 +4,7 @@
 // Each child has a run of occurrences: the places of the lists that hold it. So a visit reads only
 // its own rows.
 
-#include "sweep_state.cl"
+#include "state.cl"
 
 #define NO_OCCURRENCES UINT_MAX
 
