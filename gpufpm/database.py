@@ -10,13 +10,14 @@ from functools import partial
 import numpy as np
 
 from gpufpm.engines.dispatch import count_in_groups, lazy_set_counter, lazy_valuer, miner_for
-from gpufpm.engines.job import Method, Miner, Query, Workspace
+from gpufpm.engines.job import Miner, Query
 from gpufpm.model.amounts import SumValues
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.transactions import Transactions
 from gpufpm.model.weighted import baskets_in, item_counts, length_counts, up_to, weighted
+from gpufpm.workspace import Method, Workspace
 
 
 class Database(ABC):

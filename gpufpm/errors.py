@@ -1,6 +1,6 @@
 """Errors and warnings.
 
-A message is one line that names the cause and the cure. It writes options in backticks, as
+A message is one line that names the cause and what to do. It writes options in backticks, as
 `max_len` or `layout='long'`, which the command line respells as flags.
 """
 
@@ -40,12 +40,19 @@ class OutputError(Error):
 class TooLargeError(Error):
     """A result, or the work to find it, does not fit in memory."""
 
+    def __init__(self, problem: str, advice: str = "") -> None:
+        super().__init__(problem, advice)
+        self.problem, self.advice = problem, advice
+
+    def __str__(self) -> str:
+        return f"{self.problem}: {self.advice}" if self.advice else self.problem
+
 
 class TooManyItemsetsError(TooLargeError):
-    """What stands before the colon is the problem. The cures depend on the call that was made."""
+    """Its advice depends on the call that was made."""
 
-    def advising(self, cures: Sequence[str]) -> "TooManyItemsetsError":
-        return type(self)(f"{str(self).partition(': ')[0]}: {alternatives(cures)}")
+    def advising(self, suggestions: Sequence[str]) -> "TooManyItemsetsError":
+        return type(self)(self.problem, alternatives(suggestions))
 
 
 class LevelTooLargeError(TooManyItemsetsError):
@@ -73,8 +80,8 @@ def warn(message: str) -> None:
     warnings.warn(message, GpufpmWarning, stacklevel=level)
 
 
-def alternatives(cures: Sequence[str]) -> str:
-    return ", or ".join(filter(None, [", ".join(cures[:-1]), cures[-1]]))
+def alternatives(suggestions: Sequence[str]) -> str:
+    return ", or ".join(filter(None, [", ".join(suggestions[:-1]), suggestions[-1]]))
 
 
 def for_shell(word: str) -> str:

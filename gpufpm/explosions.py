@@ -89,7 +89,7 @@ class Inquiry:
         return found
 
     def _causes(self, most: int) -> Iterator[Cause]:
-        """Ever milder cures of the first kind that works."""
+        """Ever milder suggestions of the first kind that works."""
         by_length = self._database.length_counts()
         lengths, tiers = _cuts(by_length), self._tiers()
         labels = self._database.labels
@@ -98,9 +98,9 @@ class Inquiry:
             [(None, codes) for codes in tiers],
             [(longest, codes) for longest in lengths for codes in tiers[:1]],
         ]
-        for cures in kinds:
+        for suggestions in kinds:
             worked = False
-            for longest, codes in cures:
+            for longest, codes in suggestions:
                 if (itemsets := self._count(longest, codes, most)) is None:
                     break
                 most, worked = min(most, FACTOR * itemsets or most), True

@@ -23,12 +23,13 @@ def require_memory(needed: int, what: str, advice: str) -> None:
     """Ask before making anything in proportion to a result. Raises `TooLargeError`.
 
     `needed` is the most bytes that `what` adds at any moment to those already in use.
-    `advice` names cures, and only those that apply to the call that was made.
+    `advice` names suggestions, and only those that apply to the call that was made.
     """
     if needed > _TRIFLE and needed > (room := spare_bytes()):
         raise TooLargeError(
             f"{what} would take {format_bytes(int(needed))} of memory, "
-            f"and {format_bytes(room)} is free: {advice}"
+            f"and {format_bytes(room)} is free",
+            advice,
         )
 
 

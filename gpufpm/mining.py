@@ -17,7 +17,7 @@ from typing import Any, Self, Unpack
 import numpy as np
 
 from gpufpm.database import Database, InMemory
-from gpufpm.engines.job import NO_LIMIT, Batch, Method, Miner, Pooled, Query, Workspace
+from gpufpm.engines.job import NO_LIMIT, Batch, Miner, Pooled, Query
 from gpufpm.errors import (
     LevelTooLargeError,
     OptionError,
@@ -36,6 +36,7 @@ from gpufpm.options.targets import TARGETS
 from gpufpm.placement import open_database
 from gpufpm.progress import Deadline, Progress
 from gpufpm.statistics.families import SearchFamily
+from gpufpm.workspace import Method, Workspace
 
 _KEEPING_NONE = ("use `count` or `stream`, which keep none",)
 _BYTES_AN_ITEMSET = 100
@@ -110,8 +111,8 @@ class Mining:
             self.labels = database.labels
             self._include = self.labels.require(options.include, "include")
             self._exclude = self.labels.require(options.exclude, "exclude")
-            for code in self._include[np.isin(self._include, self._exclude)]:
-                raise OptionError(f"{self.labels[code]!r} is in both `include` and `exclude`")
+            if len(both := self._include[np.isin(self._include, self._exclude)]):
+                raise OptionError(f"{self.labels[both[0]]!r} is in both `include` and `exclude`")
             self._turn_to(database)
             self.values_of = database.valuer(self.workspace)
             if options.selects_by_value and not self.values_of:
@@ -175,7 +176,7 @@ class Mining:
         return ByValue(self._pooled(self.new_miner()), self.values_of, self.options)
 
     def collect(self, other_ways: Sequence[str] = _KEEPING_NONE) -> Itemsets:
-        """`other_ways` are what the caller's user can do, beside `cures`, if they are too many."""
+        """If they are too many, the error gives `suggestions` and then `other_ways`."""
         with self._advising(other_ways):
             if not self.options.ties:
                 return self._first_k()
@@ -220,7 +221,7 @@ class Mining:
             self._explain_nothing()
         return sizes
 
-    def cures(self) -> list[str]:
+    def suggestions(self) -> list[str]:
         """The ways to fewer itemsets that are still open."""
         closed = ["set `target='closed'`"] if self.query.target.keeps_all else []
         return [*self._narrower(), *closed]
@@ -247,7 +248,7 @@ class Mining:
         return cause
 
     @contextmanager
-    def blaming(self, itemsets: int) -> Iterator[None]:
+    def explaining(self, itemsets: int) -> Iterator[None]:
         """Adds its cause to a refusal of at least so many itemsets, or of their rules."""
         try:
             yield
@@ -256,9 +257,8 @@ class Mining:
             seconds = max(_SECONDS_FOR_A_CAUSE, time.perf_counter() - self._start)
             if not (cause := self.cause(itemsets // FACTOR, seconds)):
                 raise
-            problem, _, cures = str(error).partition(": ")
-            message = f"{problem}, because of {cause.culprits}: {cause.cure}; or {cures}"
-            raise type(error)(message) from None
+            problem = f"{error.problem}, because of {cause.culprits}"
+            raise type(error)(problem, f"{cause.cure}; or {error.advice}") from None
 
     @property
     def run(self) -> Run:
@@ -298,17 +298,17 @@ class Mining:
 
     @contextmanager
     def _advising(self, other_ways: Sequence[str] = ()) -> Iterator[None]:
-        """Gives a refusal the cures that suit this call, and its cause."""
+        """Gives a refusal the suggestions that suit this call, and its cause."""
         try:
             yield
         except LevelTooLargeError as error:  # whatever the target, and whatever is kept
             self._make_room(error)
-            with self.blaming(self.workspace.memory // _BYTES_AN_ITEMSET):
+            with self.explaining(self.workspace.memory // _BYTES_AN_ITEMSET):
                 raise error.advising([*self._narrower(), *self._roomier()]) from None
         except TooManyItemsetsError as error:
             self._make_room(error)
-            with self.blaming(budget_bytes(None) // _BYTES_AN_ITEMSET):
-                raise error.advising([*self.cures(), *other_ways]) from None
+            with self.explaining(budget_bytes(None) // _BYTES_AN_ITEMSET):
+                raise error.advising([*self.suggestions(), *other_ways]) from None
 
     def _make_room(self, error: TooLargeError) -> None:
         """Free what a refused search holds."""
@@ -318,20 +318,20 @@ class Mining:
     def _narrower(self) -> list[str]:
         options = self.options
         shorter = f"{'lower' if options.max_len else 'set'} `max_len`"
-        cures = [] if options.max_len == options.min_len else [shorter]
+        suggestions = [] if options.max_len == options.min_len else [shorter]
         if options.top_k is not None:
-            return [*cures, "lower `top_k`", *(["set `ties=False`"] if options.ties else [])]
+            return [*suggestions, "lower `top_k`", *(["set `ties=False`"] if options.ties else [])]
         if self._min_count < len(self.database):
-            cures.append("choose a higher threshold")
-        return cures or ["`exclude` some items"]
+            suggestions.append("choose a higher threshold")
+        return suggestions or ["`exclude` some items"]
 
     def _roomier(self) -> list[str]:
         """The ways to a search that holds no whole level, or has room for it."""
-        cures = ["raise `memory`"] if self.options.memory else []
+        suggestions = ["raise `memory`"] if self.options.memory else []
         on_host = self.database.place(self.workspace).endswith("host")
         if self.method.algorithm != "eclat":
-            return [*cures, "use `algorithm='eclat'`" + " on an OpenCL device" * on_host]
-        return [*cures, "use an OpenCL device"] if on_host else cures
+            return [*suggestions, "use `algorithm='eclat'`" + " on an OpenCL device" * on_host]
+        return [*suggestions, "use an OpenCL device"] if on_host else suggestions
 
     def _query(self) -> Query:
         options = self.options

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from gpufpm.database import Database, InMemory
 from gpufpm.engines import budget
 from gpufpm.engines.dispatch import search_program
-from gpufpm.engines.job import Method, Workspace
 from gpufpm.errors import OptionError
 from gpufpm.model.transactions import Transactions
 from gpufpm.model.weighted import weighted
@@ -15,6 +14,7 @@ from gpufpm.opencl.ahead import build_ahead
 from gpufpm.opencl.choice import choose, spares_for
 from gpufpm.reading.reader import names_files, open_source, read
 from gpufpm.reading.scan import Scan
+from gpufpm.workspace import Method, Workspace
 
 if TYPE_CHECKING:
     from gpufpm.reading.source import Source

@@ -19,12 +19,13 @@ from benchmarks.harness import FOLDER, Bench, best_of, data_option, describe, re
 from matplotlib.figure import Figure
 
 import gpufpm
-from gpufpm.engines.job import Method, Query, Workspace
+from gpufpm.engines.job import Query
 from gpufpm.engines.levelwise.gnvdf import Gnvdf
 from gpufpm.errors import TooLargeError
 from gpufpm.memory import budget_bytes
 from gpufpm.model.threshold import count_for_support
 from gpufpm.opencl.choice import choose
+from gpufpm.workspace import Method, Workspace
 
 RUNS = 3
 THREADS = (64, 128, 256, 512, 1024)

@@ -13,7 +13,7 @@ from laden import COLUMNS, Sales, by_group, with_values
 import gpufpm
 from gpufpm import InputError, OptionError
 from gpufpm.cli.commands import program
-from gpufpm.engines.levelwise import tiles
+from gpufpm.counting import tiles
 
 SALES = Sales()
 SAVED = Path(__file__).parent / "saved"

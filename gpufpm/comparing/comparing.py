@@ -103,7 +103,7 @@ def _union(
             found = mining.within(code).collect(["leave out that group"])
         except TooLargeError as error:
             place = f"in the group {group!r}, which has {size:,} of the baskets"
-            raise TooLargeError(f"{place}, {error}") from None
+            raise TooLargeError(f"{place}, {error.problem}", error.advice) from None
         parts.append(found.sets)
         thresholds.append(found.run.min_count)
     require_memory(8 * sum(part.nbytes for part in parts), "joining the groups", _FEWER)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from gpufpm.engines.dispatch import lazy_set_counter
-from gpufpm.engines.job import Workspace
 from gpufpm.errors import InputError, optional_module
 from gpufpm.memory import budget_bytes
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.opencl.choice import choose
+from gpufpm.workspace import Workspace
 
 pd = optional_module("pandas", "gpufpm[pandas]")
 

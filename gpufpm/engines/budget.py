@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TypeVar
 
-from gpufpm.engines.job import Workspace
 from gpufpm.errors import OptionError
 from gpufpm.memory import format_bytes
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.weighted import Weighted
+from gpufpm.workspace import Workspace
 
 LEAST_MEMORY = 100_000
 # The rows themselves, and what a miner builds from them.

@@ -7,13 +7,14 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
-from gpufpm.engines.job import Method, Miner, Query, Workspace
+from gpufpm.engines.job import Miner, Query
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.weighted import baskets_in
 from gpufpm.opencl.choice import choose
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.shaped import ShapedProgram
 from gpufpm.progress import Progress
+from gpufpm.workspace import Method, Workspace
 
 if TYPE_CHECKING:
     from gpufpm.model.amounts import SumValues
@@ -43,7 +44,7 @@ def lazy_set_counter(baskets: Jagged, codes: int, workspace: Workspace) -> Count
 
     @cache
     def counter() -> CountSets:
-        from gpufpm.engines.levelwise.verify import set_counter
+        from gpufpm.counting.verify import set_counter
 
         return set_counter(baskets, codes, _for_a_pass(workspace, "verify"))
 
@@ -57,7 +58,7 @@ def lazy_valuer(data: Transactions, codes: int, workspace: Workspace) -> SumValu
 
     @cache
     def valuer() -> Callable[[Jagged], Array]:
-        from gpufpm.engines.levelwise.valuing import Valuer
+        from gpufpm.counting.valuing import Valuer
 
         return Valuer(data, codes, _for_a_pass(workspace, "tiles"))
 
@@ -68,7 +69,7 @@ def count_in_groups(
     codes: int, groups: int, sets: Jagged, data: Transactions, workspace: Workspace
 ) -> Array:
     """A row for each group of `data`, with the count of each set."""
-    from gpufpm.engines.levelwise.group_counts import group_counts
+    from gpufpm.counting.group_counts import group_counts
 
     return group_counts(data, codes, groups, sets, _for_a_pass(workspace, "tiles"))
 

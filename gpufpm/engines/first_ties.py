@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufpm.engines.job import Batch, Miner, Query, Workspace
+from gpufpm.engines.job import Batch, Miner, Query
 from gpufpm.options.targets import FREQUENT
+from gpufpm.workspace import Workspace
 
 _FEW = 1 << 16
 """So many itemsets beyond k take less time to list than to cut into parts."""

@@ -10,10 +10,11 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from gpufpm.engines.job import Batch, Miner, Query, Workspace
+from gpufpm.engines.job import Batch, Miner, Query
 from gpufpm.engines.top_k import sifted
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array, Jagged
+from gpufpm.workspace import Workspace
 
 
 class Generators(Miner):

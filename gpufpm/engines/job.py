@@ -1,26 +1,19 @@
-"""What a miner is asked, what it may use, and what it answers."""
+"""What a miner is asked, and what it answers."""
 
 from __future__ import annotations
 
-import time
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from gpufpm.errors import TooLargeError, TooManyItemsetsError
 from gpufpm.memory import format_bytes
 from gpufpm.model.jagged import Array, Jagged
-from gpufpm.opencl.device import Device
 from gpufpm.options.targets import FREQUENT, Target
-from gpufpm.progress import Progress
-
-if TYPE_CHECKING:
-    from gpufpm.model.result import Launch
 
 NO_LIMIT = 2**31 - 1
 
@@ -49,56 +42,6 @@ class Query:
     include: tuple[int, ...] = ()
     """Ascending codes that every itemset holds. Never given together with `share`."""
     share: Share | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Method:
-    """How to mine. The answer does not depend on it."""
-
-    algorithm: str = "eclat"
-    threads: int | None = None
-    block_size: int | None = None
-    verify: str = "auto"
-
-
-@dataclass(kw_only=True)
-class Workspace:
-    """What a run may use, and where it reports."""
-
-    devices: Sequence[Device]
-    """Empty for the host."""
-    spare_devices: Sequence[Device] = ()
-    """They join in once a job looks long."""
-    devices_used: set[Device] = field(default_factory=set)
-    """Where several could share a job, those that did a part of it."""
-    memory: int
-    """Bytes of working memory."""
-    memory_binds_devices: bool = True
-    """Whether that also limits the search on a card with memory of its own."""
-    progress: Progress = field(default_factory=Progress)
-    seconds: dict[str, float] = field(default_factory=dict)
-    launches: list[Launch] = field(default_factory=list)
-    kth_count: int = 0
-    """Where a top-k search made its cut. A miner sets it before its first batch."""
-
-    @property
-    def memory_a_device(self) -> int:
-        return self.memory // max(len(self.devices) + len(self.spare_devices), 1)
-
-    @property
-    def place(self) -> str:
-        """The devices that did the work, for people to read."""
-        used = [each for each in (*self.devices, *self.spare_devices) if each in self.devices_used]
-        return ", ".join(device.name for device in used or self.devices) or "host"
-
-    @contextmanager
-    def phase(self, name: str) -> Iterator[None]:
-        """Add the time spent in the block to the phase `name`."""
-        start = time.perf_counter()
-        try:
-            yield
-        finally:
-            self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - start
 
 
 class Batch(NamedTuple):
@@ -169,6 +112,7 @@ def gathered(stream: Iterable[Batch], limit: int) -> Batch:
 
 def too_many_itemsets(limit: int) -> TooLargeError:
     return TooManyItemsetsError(
-        f"the itemsets do not fit in {format_bytes(limit)} of memory: set `max_len`, choose a "
-        "higher threshold or `target='closed'`, or use `count` or `stream`, which keep none"
+        f"the itemsets do not fit in {format_bytes(limit)} of memory",
+        "set `max_len`, choose a higher threshold or `target='closed'`, or use `count` or "
+        "`stream`, which keep none",
     )

@@ -14,11 +14,12 @@ from functools import partial
 
 import numpy as np
 
-from gpufpm.engines.job import Batch, Miner, Query, Workspace, too_many_itemsets
+from gpufpm.engines.job import Batch, Miner, Query, too_many_itemsets
 from gpufpm.engines.top_k import sifted
 from gpufpm.model.distinct import distinct_rows
 from gpufpm.model.jagged import Array, Jagged, offsets_of, spans
 from gpufpm.model.weighted import item_counts, weights_of
+from gpufpm.workspace import Workspace
 
 _VALUES_AT_ONCE = 1 << 22
 _LEAST_BYTES_A_SET = 16

@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufpm.engines.job import Batch, Miner, Query, Workspace
+from gpufpm.engines.job import Batch, Miner, Query
 from gpufpm.memory import budget_bytes
 from gpufpm.model.jagged import Array
+from gpufpm.workspace import Workspace
 
 _GROWTH = 4
 

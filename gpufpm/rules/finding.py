@@ -104,8 +104,8 @@ def _stream_while_mining(run: Mining, options: Criteria) -> Generator[Rules]:
                     run.query.target.keeps_all
                     and sum(run.new_miner().count().values()) > MOST_SPLITS
                 ):
-                    with run.blaming(MOST_SPLITS):
-                        raise endless(alternatives(run.cures()))
+                    with run.explaining(MOST_SPLITS):
+                        raise endless(alternatives(run.suggestions()))
 
 
 def _selection(
@@ -131,7 +131,7 @@ def _selection(
             may_stream = not (streams or options.ranks_rules)
             other_ways = ["use `stream_rules`, which keeps none"] if may_stream else []
             itemsets, min_count = run.collect(other_ways), 1
-        explaining = partial(run.blaming, len(itemsets))
+        explaining = partial(run.explaining, len(itemsets))
     memory = budget_bytes(mining.get("memory"))
     progress = Progress(bool(mining.get("progress")))
     return Selection(itemsets, options, memory, progress, min_count, explaining)

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from gpufpm.engines.job import Method, Workspace
 from gpufpm.errors import InputError, warn
 from gpufpm.memory import budget_bytes
 from gpufpm.model.amounts import Amounts, SumValues
@@ -18,6 +17,7 @@ from gpufpm.model.labels import Labels
 from gpufpm.model.result import Run
 from gpufpm.placement import open_database
 from gpufpm.statistics.families import SearchFamily
+from gpufpm.workspace import Method, Workspace
 
 
 def counter_of_source(

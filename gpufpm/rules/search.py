@@ -38,9 +38,7 @@ MOST_SPLITS = 10**10
 
 
 def endless(suggestions: str) -> TooLargeError:
-    return TooLargeError(
-        f"the search would try over {MOST_SPLITS:,} rules, for hours: {suggestions}"
-    )
+    return TooLargeError(f"the search would try over {MOST_SPLITS:,} rules, for hours", suggestions)
 
 
 class RuleSearch:

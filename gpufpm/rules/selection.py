@@ -229,7 +229,7 @@ class Selection:
         problem = f"the rules do not fit in {format_bytes(limit)} of memory"
         if self._criteria.top is not None:
             problem += ", with all that tie at the last place of `top`"
-        return TooLargeError(f"{problem}: {for_too_many_rules(self._criteria)}")
+        return TooLargeError(problem, for_too_many_rules(self._criteria))
 
 
 def _ranked_anew(

@@ -90,8 +90,8 @@ class ShorterRules:
                 np.add.at(seen, rules, 1)
                 if seen[rules].max(initial=0) > _MOST_SUBRULES:
                     raise TooLargeError(
-                        f"a rule has over {_MOST_SUBRULES:,} shorter ones to be compared with: "
-                        "set `max_antecedent_len` to 22 or less"
+                        f"a rule has over {_MOST_SUBRULES:,} shorter ones to be compared with",
+                        "set `max_antecedent_len` to 22 or less",
                     )
             return going
 

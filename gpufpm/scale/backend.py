@@ -10,9 +10,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from gpufpm.engines.job import Batch, Workspace
+from gpufpm.engines.job import Batch
 from gpufpm.model.jagged import Array
 from gpufpm.reading.pieces import Piece
+from gpufpm.workspace import Workspace
 
 Answer = TypeVar("Answer")
 Reader = Callable[[int], Iterable[Piece]]

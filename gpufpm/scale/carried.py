@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from gpufpm.engines.dispatch import count_in_groups, lazy_valuer
-from gpufpm.engines.job import Workspace
 from gpufpm.model.amounts import Amounts
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
@@ -22,6 +21,7 @@ from gpufpm.reading.entries import cell_text
 from gpufpm.scale.backend import Backend, Parts
 from gpufpm.scale.fingerprints import fingerprint
 from gpufpm.scale.numbering import Numbered, recode
+from gpufpm.workspace import Workspace
 
 _NO_LABELS = Labels(())
 

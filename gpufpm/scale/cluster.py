@@ -65,16 +65,16 @@ class Cluster(Backend):
         self.progress = progress
         self.mined = []
         self._held: list[list[Any]] = []
-        crew = self._describe_workers(means)
-        self.tasks_a_budget = max(worker.threads for worker in crew)
-        self.memory = min((memory or worker.memory) // worker.threads for worker in crew)
+        described = self._describe_workers(means)
+        self.tasks_a_budget = max(worker.threads for worker in described)
+        self.memory = min((memory or worker.memory) // worker.threads for worker in described)
         budget.require_workable(self.memory * self.tasks_a_budget, self.tasks_a_budget)
         self.means = replace(means, memory=self.memory)
-        self.device_capacity = min(worker.device_capacity // worker.threads for worker in crew)
+        self.device_capacity = min(worker.device_capacity // worker.threads for worker in described)
         self.capacity = min(budget.memory_capacity(self.memory), self.device_capacity)
-        self.threads = sum(worker.threads for worker in crew)
+        self.threads = sum(worker.threads for worker in described)
         self.least_groups = _GROUPS_A_THREAD * self.threads
-        kinds = Counter(worker.devices for worker in crew)
+        kinds = Counter(worker.devices for worker in described)
         self.place = ", ".join(f"{number} x {name}" for name, number in kinds.items())
 
     def hold(self, parts: Callable[[], Iterator[Any]]) -> Parts:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from gpufpm.engines.job import Workspace
 from gpufpm.errors import GpufpmWarning, OptionError
 from gpufpm.model.transactions import Transactions
 from gpufpm.opencl.health import Suite
@@ -20,6 +19,7 @@ from gpufpm.scale.cluster import Cluster, dask, reporting
 from gpufpm.scale.first_pass import Input
 from gpufpm.scale.partitioned import Partitioned
 from gpufpm.scale.workers import Means
+from gpufpm.workspace import Workspace
 
 _MOST_PARTITION_BYTES = 64 << 20
 _LEAST_PARTITION_BYTES = 1 << 20

@@ -13,7 +13,7 @@ import numpy as np
 
 from gpufpm.engines.budget import memory_for
 from gpufpm.engines.dispatch import miner_for
-from gpufpm.engines.job import Batch, Method, Miner, Query, Share, Workspace
+from gpufpm.engines.job import Batch, Miner, Query, Share
 from gpufpm.errors import LevelTooLargeError
 from gpufpm.memory import format_bytes
 from gpufpm.model.jagged import Jagged
@@ -23,6 +23,7 @@ from gpufpm.scale import routing
 from gpufpm.scale.backend import Answer, Backend, Job
 from gpufpm.scale.first_pass import Counted
 from gpufpm.scale.summing import later_roots
+from gpufpm.workspace import Method, Workspace
 
 Search = Callable[[Query, Workspace], Miner]
 """Makes a miner of one share of the itemsets."""

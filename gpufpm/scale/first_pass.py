@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from gpufpm.engines.budget import part_entries
-from gpufpm.engines.job import Workspace
 from gpufpm.model.amounts import decimals_from, survey
 from gpufpm.model.arrow import from_numpy
 from gpufpm.model.jagged import Array, Jagged, spans
@@ -34,6 +33,7 @@ from gpufpm.scale.backend import Backend, Join, Parts, Reader
 from gpufpm.scale.carried import Carried, groups_in, tallied
 from gpufpm.scale.fingerprints import fingerprint
 from gpufpm.scale.numbering import Numbered, recode
+from gpufpm.workspace import Workspace
 
 
 class Input(NamedTuple):

@@ -11,12 +11,13 @@ from functools import partial
 import numpy as np
 
 from gpufpm.engines.budget import part_entries
-from gpufpm.engines.job import Batch, Method, Miner, Query, Workspace, too_many_itemsets
+from gpufpm.engines.job import Batch, Miner, Query, too_many_itemsets
 from gpufpm.engines.top_k import Cut, Leaders, descend, steep_steps
 from gpufpm.model.jagged import spans
 from gpufpm.scale.backend import Backend
 from gpufpm.scale.division import Division, Search
 from gpufpm.scale.first_pass import Counted
+from gpufpm.workspace import Method, Workspace
 
 
 class Grouped(Miner):

@@ -12,7 +12,7 @@ from typing import Any
 
 from gpufpm.cores import usable_cores
 from gpufpm.engines import budget
-from gpufpm.engines.job import Batch, Workspace
+from gpufpm.engines.job import Batch
 from gpufpm.model.jagged import Array
 from gpufpm.progress import Progress
 from gpufpm.scale.backend import (
@@ -29,6 +29,7 @@ from gpufpm.scale.backend import (
 )
 from gpufpm.scale.numbering import Numbering
 from gpufpm.scale.spill import SpillFile, SpillFolder
+from gpufpm.workspace import Workspace
 
 _MEMORY_A_THREAD = 100_000_000
 

@@ -15,7 +15,7 @@ from gpufpm.engines import budget
 from gpufpm.engines.constraints import including, project
 from gpufpm.engines.dispatch import miner_for
 from gpufpm.engines.generators import Generators
-from gpufpm.engines.job import Method, Miner, Pooled, Query, Workspace
+from gpufpm.engines.job import Miner, Pooled, Query
 from gpufpm.errors import InputError, warn
 from gpufpm.model.amounts import Amounts, SumValues
 from gpufpm.model.itemsets import CountSets
@@ -28,6 +28,7 @@ from gpufpm.scale.first_pass import Counted, Input, load
 from gpufpm.scale.grouped import Grouped
 from gpufpm.scale.numbering import recode_kept
 from gpufpm.scale.summing import count_sets
+from gpufpm.workspace import Method, Workspace
 
 _CANDIDATES_SHARE = 64
 """Of the budget, for the candidate generators of one pass; their subsets take far more."""

@@ -15,7 +15,6 @@ from typing import NamedTuple
 import numpy as np
 
 from gpufpm.engines.budget import weight
-from gpufpm.engines.job import Workspace
 from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
 from gpufpm.model.transactions import count_codes
 from gpufpm.model.weighted import Weighted, occupied, weighted, weights_of
@@ -25,6 +24,7 @@ from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.retry import in_halves
 from gpufpm.opencl.shaped import busy_groups, download, shaped_program, upload
 from gpufpm.scale.numbering import recode_kept
+from gpufpm.workspace import Workspace
 
 _MOST_COPIES = 8
 """A long row goes to many groups. One launch writes at most so many times the part."""

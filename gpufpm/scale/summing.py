@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from gpufpm.engines.dispatch import lazy_set_counter
-from gpufpm.engines.job import Batch, Miner, Query, Workspace
+from gpufpm.engines.job import Batch, Miner, Query
 from gpufpm.engines.levelwise.apriori import CountedApriori
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
@@ -19,6 +19,7 @@ from gpufpm.model.weighted import layers
 from gpufpm.scale.backend import Parts
 from gpufpm.scale.first_pass import Counted
 from gpufpm.scale.numbering import recode_kept
+from gpufpm.workspace import Workspace
 
 _BYTES_A_CANDIDATE_ITEM = 96
 

@@ -12,7 +12,7 @@ from zlib import crc32
 import numpy as np
 
 from gpufpm.engines import budget
-from gpufpm.engines.job import Batch, Workspace
+from gpufpm.engines.job import Batch
 from gpufpm.errors import InputError
 from gpufpm.memory import budget_bytes
 from gpufpm.model.jagged import Array
@@ -21,6 +21,7 @@ from gpufpm.opencl.health import Suite
 from gpufpm.scale.backend import Answer, Deal, Job, Join, Mined, Reader, through
 from gpufpm.scale.fingerprints import fingerprint
 from gpufpm.scale.numbering import Numbered, Numbering, recode
+from gpufpm.workspace import Workspace
 
 if TYPE_CHECKING:
     import pandas as pd

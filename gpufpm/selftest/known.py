@@ -10,11 +10,12 @@ from itertools import chain, combinations
 import numpy as np
 
 from gpufpm.engines.dispatch import miner_for
-from gpufpm.engines.job import Method, Query, Workspace
+from gpufpm.engines.job import Query
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.weighted import weighted
 from gpufpm.options.targets import FREQUENT, Target
 from gpufpm.selftest import expect
+from gpufpm.workspace import Method, Workspace
 
 Counts = dict[tuple[int, ...], int]
 MIN_COUNT = 2

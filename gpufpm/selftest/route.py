@@ -7,11 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from gpufpm.engines.job import Workspace
 from gpufpm.model.jagged import Jagged
 from gpufpm.opencl.device import Device
 from gpufpm.scale.routing import joined, route
 from gpufpm.selftest import expect
+from gpufpm.workspace import Workspace
 
 _ROWS = 20_000
 

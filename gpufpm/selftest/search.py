@@ -5,12 +5,13 @@ from __future__ import annotations
 from gpufpm.engines.eclat.depth_first import layout
 from gpufpm.engines.eclat.layout import WEIGHTED, WIDE
 from gpufpm.engines.eclat.miner import Eclat
-from gpufpm.engines.job import Batch, Method, Query, Workspace
+from gpufpm.engines.job import Batch, Query
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.shaped import busy_groups
 from gpufpm.options.targets import CLOSED, FREQUENT, GENERATORS, MAXIMAL
 from gpufpm.selftest import expect
 from gpufpm.selftest.known import MIN_COUNT, Known
+from gpufpm.workspace import Method, Workspace
 
 _AMPLE_MEMORY = 1 << 30
 _SCANT_MEMORY = 1 << 20

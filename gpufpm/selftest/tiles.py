@@ -8,9 +8,8 @@ from itertools import chain, combinations
 
 import numpy as np
 
-from gpufpm.engines.job import Workspace
-from gpufpm.engines.levelwise.group_counts import group_counts
-from gpufpm.engines.levelwise.valuing import Valuer
+from gpufpm.counting.group_counts import group_counts
+from gpufpm.counting.valuing import Valuer
 from gpufpm.model.amounts import Amounts
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.labels import Labels
@@ -18,6 +17,7 @@ from gpufpm.model.transactions import Transactions
 from gpufpm.opencl.device import Device
 from gpufpm.selftest import expect
 from gpufpm.selftest.known import Known
+from gpufpm.workspace import Workspace
 
 _LONGEST = 3
 _GROUPS = 3

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from gpufpm.engines.job import Method, Workspace
-from gpufpm.engines.levelwise.verify import set_counter
+from gpufpm.counting.verify import set_counter
 from gpufpm.model.jagged import Jagged
 from gpufpm.opencl.device import Device
 from gpufpm.selftest import expect
 from gpufpm.selftest.known import Known
+from gpufpm.workspace import Method, Workspace
 
 _METHODS = (
     Method(algorithm="apriori", verify="tidlists"),

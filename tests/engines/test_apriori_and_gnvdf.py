@@ -12,9 +12,9 @@ import numpy as np
 import oracle
 import pytest
 
-from gpufpm.engines.job import NO_LIMIT, Method, Query, Share, Workspace
+from gpufpm.counting import pacing, vertical
+from gpufpm.engines.job import NO_LIMIT, Query, Share
 from gpufpm.engines.levelwise import miner as levelwise
-from gpufpm.engines.levelwise import pacing, vertical
 from gpufpm.engines.levelwise.apriori import Apriori
 from gpufpm.engines.levelwise.gnvdf import Gnvdf
 from gpufpm.engines.levelwise.miner import LevelwiseMiner
@@ -28,6 +28,7 @@ from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.program import CLProgram
 from gpufpm.options.targets import TARGETS
 from gpufpm.reading.reader import read
+from gpufpm.workspace import Method, Workspace
 
 FORMS = ("auto", "tidlists", "bitmaps")
 GB = 10**9

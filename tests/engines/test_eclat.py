@@ -9,7 +9,7 @@ import pytest
 
 import gpufpm
 from gpufpm.engines.eclat import baskets as windows
-from gpufpm.engines.eclat.depth_first import crew, layout
+from gpufpm.engines.eclat.depth_first import layout, workers
 from gpufpm.engines.eclat.layout import Costs
 from gpufpm.engines.eclat.sweep import layout as sweep_layout
 from gpufpm.engines.eclat.sweep import scheduler
@@ -87,10 +87,10 @@ def test_short_limits(shape, target, max_len):
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_search_that_is_interrupted_and_regrown_all_the_time(shape, target, monkeypatch):
     for name in ("FIRST_BUDGET", "PATIENCE"):
-        monkeypatch.setattr(crew, name, 1000)
-    monkeypatch.setattr(crew, "paced", lambda *_: 1000)
-    monkeypatch.setattr(crew, "FIRST_LEVELS", 1)
-    monkeypatch.setattr(crew, "first_arena", lambda _: 128)
+        monkeypatch.setattr(workers, name, 1000)
+    monkeypatch.setattr(workers, "paced", lambda *_: 1000)
+    monkeypatch.setattr(workers, "FIRST_LEVELS", 1)
+    monkeypatch.setattr(workers, "first_arena", lambda _: 128)
     monkeypatch.setattr(scheduler, "LAUNCH_SECONDS", 0)
     monkeypatch.setattr(scheduler.Scheduler, "_parts", 500)
     monkeypatch.setattr(scheduler.Scheduler, "_round_units", lambda *_: 100)
@@ -148,9 +148,9 @@ def test_a_stream_comes_in_bounded_batches(shape):
 
 def test_few_items_are_split_among_many_workers(monkeypatch):
     monkeypatch.setenv("GPUFPM_SHAPE", "cpu")
-    monkeypatch.setattr(crew, "busy_groups", lambda _: 256)
-    monkeypatch.setattr(crew, "FIRST_BUDGET", 500_000)
-    monkeypatch.setattr(crew, "paced", lambda *_: crew.FIRST_BUDGET)
+    monkeypatch.setattr(workers, "busy_groups", lambda _: 256)
+    monkeypatch.setattr(workers, "FIRST_BUDGET", 500_000)
+    monkeypatch.setattr(workers, "paced", lambda *_: workers.FIRST_BUDGET)
     baskets = np.random.default_rng(0).random((500, 30)) < 0.7
     result = gpufpm.mine(baskets, min_count=50)
     assert max(launch.tasks for launch in result.run.launches) >= 250
@@ -200,7 +200,7 @@ def test_tall_dense_data_is_counted_in_tables(target, monkeypatch):
 
 def test_workers_are_not_cut_for_memory_that_they_never_touch(monkeypatch):
     monkeypatch.setenv("GPUFPM_SHAPE", "cpu")
-    monkeypatch.setattr(crew, "busy_groups", lambda _: 32)
+    monkeypatch.setattr(workers, "busy_groups", lambda _: 32)
     launch, groups = gpufpm.CLProgram.launch, set()
 
     def watched(program, name, size, *arguments, **options):

@@ -5,11 +5,12 @@ import oracle
 import pytest
 
 import gpufpm
-from gpufpm.engines.job import Method, Query, Workspace
+from gpufpm.engines.job import Query
 from gpufpm.engines.levelwise.gnvdf import Gnvdf
 from gpufpm.engines.levelwise.prefix_tree import Level
 from gpufpm.opencl.choice import choose_one
 from gpufpm.options.targets import TARGETS
+from gpufpm.workspace import Method, Workspace
 
 FIGURE_1 = oracle.letters(
     *("cdeghikpm", "befghipm", "cem", "abcdefgip", "abcdep"),

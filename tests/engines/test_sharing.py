@@ -11,7 +11,7 @@ import pytest
 
 import gpufpm
 from gpufpm.engines.eclat import sharing
-from gpufpm.engines.eclat.depth_first import crew
+from gpufpm.engines.eclat.depth_first import workers
 from gpufpm.opencl import choice, spares
 
 TARGETS = ["frequent", "closed", "maximal", "generators"]
@@ -48,8 +48,8 @@ def machine(monkeypatch, pair):
     for name in ("_LEAST_SECONDS", "_WORTH_OPENING_SECONDS", "_WORTH_TESTING_SECONDS"):
         monkeypatch.setattr(spares, name, 0)
     monkeypatch.setattr(sharing, "_TRIAL_TIME", 1)  # a resting device would wait for a held one
-    monkeypatch.setattr(crew, "FIRST_BUDGET", 2000)
-    monkeypatch.setattr(crew, "paced", lambda *_: 2000)
+    monkeypatch.setattr(workers, "FIRST_BUDGET", 2000)
+    monkeypatch.setattr(workers, "paced", lambda *_: 2000)
     state.before[cpu] = lambda _: spares.wait_for_openings()
     yield state
     state.over.set()

@@ -7,12 +7,12 @@ import oracle
 import pytest
 
 import gpufpm
-from gpufpm.engines.job import Workspace
-from gpufpm.engines.levelwise import verify, vertical
-from gpufpm.engines.levelwise.vertical import Vertical
+from gpufpm.counting import verify, vertical
+from gpufpm.counting.vertical import Vertical
 from gpufpm.model.jagged import Jagged
 from gpufpm.opencl.choice import choose_one
 from gpufpm.opencl.shaped import ShapedProgram
+from gpufpm.workspace import Workspace
 
 ITEMS = 200
 

@@ -10,7 +10,7 @@ import pytest
 from portability import workload
 
 import gpufpm
-from gpufpm.engines.eclat.depth_first import crew
+from gpufpm.engines.eclat.depth_first import workers
 from gpufpm.errors import AllocationError
 from gpufpm.opencl.choice import choose_one
 
@@ -164,8 +164,8 @@ def test_one_of_two_devices_fails_at_any_launch(monkeypatch, algorithm, kind):
 def test_any_launch_of_the_search_goes_on_in_less_memory(monkeypatch, shape):
     """The launch fails twice, since a single failure is simply tried again."""
     saboteur = Saboteur(monkeypatch, *FAULTS["allocation reported at launch"])
-    monkeypatch.setattr(crew, "FIRST_BUDGET", 500)
-    monkeypatch.setattr(crew, "paced", lambda *_: 500)
+    monkeypatch.setattr(workers, "FIRST_BUDGET", 500)
+    monkeypatch.setattr(workers, "paced", lambda *_: 500)
     job = partial(workload.count, query={"target": "maximal"})
     names = []
     with workload.watching(lambda _program, name, _size: names.append(name)):

@@ -11,13 +11,13 @@ import pytest
 from portability import workload
 
 import gpufpm
+from gpufpm.counting import gpu_limits, pacing, tiles, verify
 from gpufpm.engines.eclat.sweep import layout, scheduler, stages
-from gpufpm.engines.job import Workspace
-from gpufpm.engines.levelwise import gpu_limits, pacing, tiles, verify
 from gpufpm.files import lines
 from gpufpm.model.jagged import Jagged
 from gpufpm.opencl.choice import choose
 from gpufpm.scale import routing
+from gpufpm.workspace import Workspace
 
 
 @pytest.fixture

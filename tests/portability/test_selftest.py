@@ -64,7 +64,7 @@ def test_the_search_is_tested_with_as_many_groups_as_a_card_runs(monkeypatch):
     ("suite", "variant", "owner", "function"),
     [
         ("search", 0, "engines.eclat.miner", "expand"),
-        ("verify", 0, "engines.levelwise.verify", "gather_hits"),
+        ("verify", 0, "counting.verify", "gather_hits"),
         ("route", 1, "selftest.route", "joined"),
     ],
 )

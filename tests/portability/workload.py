@@ -15,9 +15,8 @@ import numpy as np
 import oracle
 
 import gpufpm
-from gpufpm.engines.eclat.depth_first import crew, layout
+from gpufpm.engines.eclat.depth_first import layout, workers
 from gpufpm.engines.eclat.sweep import scheduler
-from gpufpm.engines.job import Workspace
 from gpufpm.files import lines
 from gpufpm.model.jagged import Jagged
 from gpufpm.opencl.building import read_source
@@ -26,6 +25,7 @@ from gpufpm.opencl.device import KERNELS
 from gpufpm.reading import device_text, part
 from gpufpm.reading.sources import delimited
 from gpufpm.scale import routing
+from gpufpm.workspace import Workspace
 
 ALGORITHMS = ("eclat", "apriori", "gnvdf")
 TARGETS = ("frequent", "closed", "maximal", "generators")
@@ -154,12 +154,12 @@ def read_text():
 def interrupted(data, target):
     """The search pauses all the time, outgrows its memory, and has the wide kind of entry."""
     with (
-        patch.object(crew, "paced", lambda *_: 1000),
-        patch.object(crew, "FIRST_BUDGET", 1000),
+        patch.object(workers, "paced", lambda *_: 1000),
+        patch.object(workers, "FIRST_BUDGET", 1000),
         patch.object(scheduler.Scheduler, "_parts", 320),
         patch.object(scheduler, "LAUNCH_SECONDS", 0),
-        patch.object(crew, "FIRST_LEVELS", 1),
-        patch.object(crew, "first_arena", lambda _: 256),
+        patch.object(workers, "FIRST_LEVELS", 1),
+        patch.object(workers, "first_arena", lambda _: 256),
         patch.object(layout, "MOST_NARROW_COLUMNS", 0),
     ):
         assert len(mine(data, {"target": target}).run.launches) > 1

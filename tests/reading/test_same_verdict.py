@@ -12,13 +12,13 @@ import pytest
 
 import gpufpm
 from gpufpm.columns import FURTHER_OF_BASKETS
-from gpufpm.engines.job import Workspace
 from gpufpm.model.categories import Categories
 from gpufpm.reading import part
 from gpufpm.reading.reader import open_source
 from gpufpm.reading.sources import delimited
 from gpufpm.scale.first_pass import Input, load
 from gpufpm.scale.machine import Machine
+from gpufpm.workspace import Workspace
 
 KEYS = {"transaction_column": "bon", "item_column": "vara"}
 ITEMS = ["ost", "sill", "dill", "lax", "kex", "mos"]

@@ -9,11 +9,11 @@ import pytest
 
 import gpufpm
 from gpufpm.engines import budget
-from gpufpm.engines.job import Workspace
 from gpufpm.mining import Mining
 from gpufpm.model.jagged import Jagged
 from gpufpm.opencl.choice import choose
 from gpufpm.scale import routing
+from gpufpm.workspace import Workspace
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpufpm.GpufpmWarning")
 TARGETS = ["frequent", "closed", "maximal", "generators"]

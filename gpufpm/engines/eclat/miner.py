@@ -17,11 +17,12 @@ from gpufpm.engines.eclat.searcher import Root
 from gpufpm.engines.eclat.shares import work_under
 from gpufpm.engines.eclat.sizes import sizes_of
 from gpufpm.engines.eclat.top import first_floor, kth_count
-from gpufpm.engines.job import Batch, Miner, Query, Workspace, too_many_itemsets
+from gpufpm.engines.job import Batch, Miner, Query, too_many_itemsets
 from gpufpm.engines.top_k import descend, steep_steps
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.weighted import baskets_in, weights_of
 from gpufpm.opencl.device import Device
+from gpufpm.workspace import Workspace
 
 if TYPE_CHECKING:
     from gpufpm.engines.eclat.sharing import SharedSearch

@@ -12,9 +12,10 @@ from gpufpm.engines.eclat.layout import Report, Tally
 from gpufpm.engines.eclat.records import Records
 from gpufpm.engines.eclat.searcher import LEAST_MEMORY, Memory, Root, Searcher
 from gpufpm.engines.eclat.shares import share_of_tasks
-from gpufpm.engines.job import NO_LIMIT, Query, Workspace
+from gpufpm.engines.job import NO_LIMIT, Query
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.opencl.device import Device
+from gpufpm.workspace import Workspace
 
 _TASKS_PER_WORKER = 8
 

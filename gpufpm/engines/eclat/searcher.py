@@ -35,8 +35,8 @@ class Memory(NamedTuple):
 
     def exhausted(self, device: Device) -> TooLargeError:
         return TooLargeError(
-            f"the search needs more than {format_bytes(self.device)} on {device.name}: "
-            "raise `memory` or the threshold"
+            f"the search needs more than {format_bytes(self.device)} on {device.name}",
+            "raise `memory` or the threshold",
         )
 
 

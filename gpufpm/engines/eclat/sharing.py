@@ -22,12 +22,12 @@ import numpy as np
 from gpufpm.engines.eclat.layout import Tally
 from gpufpm.engines.eclat.records import Found, Listed
 from gpufpm.engines.eclat.search import Search
-from gpufpm.engines.job import Workspace
 from gpufpm.errors import DeviceError, TooLargeError, warn
 from gpufpm.model.jagged import Array
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.shaped import LAUNCH_SECONDS
 from gpufpm.opencl.spares import Spares
+from gpufpm.workspace import Workspace
 
 _FIRST_SHARE = 1 / 256
 """Of the search, in the first piece of a device that is not measured yet."""

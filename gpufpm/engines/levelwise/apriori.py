@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from gpufpm.engines.job import Query, Workspace
+from gpufpm.engines.job import Query
 from gpufpm.engines.levelwise.growth import Growth, RowGrowth
 from gpufpm.engines.levelwise.miner import BasketMiner, LevelwiseMiner, items_at_once
 from gpufpm.engines.levelwise.prefix_tree import Children, Level
@@ -15,6 +15,7 @@ from gpufpm.engines.levelwise.ranking import Ranking
 from gpufpm.engines.levelwise.stores import Stores
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array, Jagged, offsets_of, spans
+from gpufpm.workspace import Workspace
 
 _WORDS_AN_INCREMENT = 8
 """Counting one pair in one row takes about as long as intersecting so many words."""
@@ -51,7 +52,7 @@ class AprioriGrowth(RowGrowth):
     def below(self, level: Level) -> Level:
         min_count = self.ranking.min_count
         if level.size == 1 and self._pairs_suit_rows():
-            stores = Stores(self.verifier.parts, self.crew, bitmaps=False)
+            stores = Stores(self.verifier.parts, self.pool, bitmaps=False)
             pairs = self.extend(level, stores, level.last_items + 1, min_count)
             return level.below(pairs, level.subsets_of(pairs.parents, pairs.items))
 

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufpm.engines.levelwise.gpu_limits import parts_for_gpus
+from gpufpm.counting.gpu_limits import parts_for_gpus
+from gpufpm.counting.vertical import split_rows
 from gpufpm.engines.levelwise.growth import RowGrowth
 from gpufpm.engines.levelwise.miner import BasketMiner
 from gpufpm.engines.levelwise.prefix_tree import Children, Level
 from gpufpm.engines.levelwise.stores import Stores
-from gpufpm.engines.levelwise.vertical import split_rows
 from gpufpm.model.jagged import Array, Jagged, ranges
 from gpufpm.model.weighted import Weighted, baskets_in
 
@@ -80,7 +80,7 @@ class GnvdfGrowth(RowGrowth):
     def stores(self) -> Stores:
         verify = "bitmaps" if self._bitmaps else self.method.verify
         parts = split_rows(self.reduced_rows, self.ranking.counts, verify, self.workspace)
-        return Stores(parts_for_gpus(parts, self.crew), self.crew, bitmaps=self._bitmaps)
+        return Stores(parts_for_gpus(parts, self.pool), self.pool, bitmaps=self._bitmaps)
 
     def stored_bytes(self, itemsets: int, occurrences: int) -> int:
         rows = self.reduced_rows

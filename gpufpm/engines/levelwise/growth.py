@@ -6,16 +6,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
 
-from gpufpm.engines.job import Method, Workspace
+from gpufpm.counting.pacing import WorkerPool
+from gpufpm.counting.verify import Verifier
 from gpufpm.engines.levelwise.forecast import Estimate, forecast
-from gpufpm.engines.levelwise.pacing import Crew
 from gpufpm.engines.levelwise.prefix_tree import Children, Level
 from gpufpm.engines.levelwise.ranking import Ranking
 from gpufpm.engines.levelwise.stores import Stores
-from gpufpm.engines.levelwise.verify import Verifier
 from gpufpm.errors import LevelTooLargeError
 from gpufpm.memory import format_bytes
 from gpufpm.model.jagged import Array, Jagged
+from gpufpm.workspace import Method, Workspace
 
 
 class Growth(ABC):
@@ -44,8 +44,9 @@ class Growth(ABC):
         if itemsets * (12 * size + 80) + other_bytes > memory or itemsets >= 2**31:
             raise LevelTooLargeError(
                 f"the frequent itemsets of {size} items do not fit in {format_bytes(memory)} of "
-                "memory: set `max_len`, choose a higher threshold, or use "
-                "`algorithm='eclat'` on an OpenCL device"
+                "memory",
+                "set `max_len`, choose a higher threshold, or use "
+                "`algorithm='eclat'` on an OpenCL device",
             )
 
     def report(self, size: int, done: float) -> None:
@@ -55,15 +56,15 @@ class Growth(ABC):
 class RowGrowth(Growth):
     """A growth that has the rows of ranks at hand."""
 
-    def __init__(self, ranking: Ranking, rows: Jagged, method: Method, crew: Crew) -> None:
-        super().__init__(ranking, crew.workspace)
+    def __init__(self, ranking: Ranking, rows: Jagged, method: Method, pool: WorkerPool) -> None:
+        super().__init__(ranking, pool.workspace)
         self.rows = rows
         self.method = method
-        self.crew = crew
+        self.pool = pool
 
     @cached_property
     def verifier(self) -> Verifier:
-        return Verifier(self.rows, self.ranking.counts, self.method, self.crew)
+        return Verifier(self.rows, self.ranking.counts, self.method, self.pool)
 
     def forecast(self, level: Level) -> Iterator[Estimate]:
         return forecast(level, self.verifier.count_ascending, self.ranking.min_count)

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpufpm.counting.vertical import HIT, Vertical, gather_hits, kernels_on, most_groups
 from gpufpm.engines.levelwise.prefix_tree import Children
-from gpufpm.engines.levelwise.vertical import HIT, Vertical, gather_hits, kernels_on, most_groups
 from gpufpm.model.jagged import Array, offsets_of, ranges
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack

@@ -13,9 +13,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from gpufpm.engines.job import Batch, Method, Miner, Query, Workspace, gathered, too_many_itemsets
+from gpufpm.counting.pacing import WorkerPool
+from gpufpm.engines.job import Batch, Miner, Query, gathered, too_many_itemsets
 from gpufpm.engines.levelwise.growth import Growth, RowGrowth
-from gpufpm.engines.levelwise.pacing import Crew
 from gpufpm.engines.levelwise.prefix_tree import Level
 from gpufpm.engines.levelwise.ranking import rank_baskets
 from gpufpm.engines.levelwise.subtrees import Subtrees, is_divisible, is_within_reach
@@ -24,6 +24,7 @@ from gpufpm.engines.top_k import Cut, Leaders, descend, gentle_steps
 from gpufpm.errors import LevelTooLargeError
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.weighted import baskets_in, item_counts
+from gpufpm.workspace import Method, Workspace
 
 _JOINS_WORTH_A_FORECAST = 1 << 20
 _FORECAST_MARGIN = 2
@@ -171,11 +172,11 @@ class BasketMiner(LevelwiseMiner):
         super().__init__(item_counts(baskets, codes), baskets_in(baskets), query, workspace)
         self._baskets = baskets
         self._method = method
-        self._crew = Crew(workspace)
+        self._pool = WorkerPool(workspace)
 
     def growth(self, min_count: int) -> RowGrowth:
         ranking, rows = rank_baskets(self._baskets, self.item_counts, min_count)
-        return self.growth_type(ranking, rows, self._method, self._crew)
+        return self.growth_type(ranking, rows, self._method, self._pool)
 
     def stream(self) -> Iterator[Batch]:
         longest = 0

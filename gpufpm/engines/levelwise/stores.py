@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpufpm.counting.pacing import FIRST_STEPS, Tasks, Worker, WorkerPool
+from gpufpm.counting.vertical import Vertical, least_in_a_part
 from gpufpm.engines.levelwise.intersections import Form, Stored, form_for
-from gpufpm.engines.levelwise.pacing import FIRST_STEPS, Crew, Tasks, Worker
 from gpufpm.engines.levelwise.prefix_tree import Children
-from gpufpm.engines.levelwise.vertical import Vertical, least_in_a_part
 from gpufpm.model.jagged import Array
 
 
@@ -85,12 +85,12 @@ def _trial(part: Vertical, bitmaps: bool, worker: Worker) -> None:
 class Stores:
     """Starts at the single items, which are dealt to the workers. A child stays with its parent."""
 
-    def __init__(self, parts: list[Vertical], crew: Crew, *, bitmaps: bool) -> None:
-        self._crew = crew
+    def __init__(self, parts: list[Vertical], pool: WorkerPool, *, bitmaps: bool) -> None:
+        self._pool = pool
         self._parts = parts
         self._stores: list[dict[Worker, _Store]] = []
         for part in parts:
-            stores, workers = {}, crew.quickest(partial(_trial, part, bitmaps))
+            stores, workers = {}, pool.quickest(partial(_trial, part, bitmaps))
             for place, worker in enumerate(workers[: part.items]):
                 roots = np.arange(place, part.items, len(workers))
                 form = form_for(part, worker.device, bitmaps=bitmaps)
@@ -129,4 +129,4 @@ class Stores:
             self._for_each(stores, partial(_Store.advance, nodes=nodes, children=children))
 
     def _for_each(self, stores: dict[Worker, _Store], job: Callable[[_Store], None]) -> None:
-        self._crew.each(lambda worker: job(stores[worker]) if worker in stores else None)
+        self._pool.each(lambda worker: job(stores[worker]) if worker in stores else None)

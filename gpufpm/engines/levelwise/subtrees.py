@@ -10,15 +10,16 @@ from itertools import accumulate, islice
 
 import numpy as np
 
+from gpufpm.counting.verify import set_counter
 from gpufpm.engines.constraints import including, with_items
-from gpufpm.engines.job import Batch, Miner, Pooled, Query, Workspace
+from gpufpm.engines.job import Batch, Miner, Pooled, Query
 from gpufpm.engines.levelwise.growth import Growth
 from gpufpm.engines.levelwise.prefix_tree import Level
-from gpufpm.engines.levelwise.verify import set_counter
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.weighted import baskets_in, item_counts
 from gpufpm.options.targets import FREQUENT
+from gpufpm.workspace import Workspace
 
 _POOL_SHARE = 16
 _BYTES_AN_ITEMSET = 4

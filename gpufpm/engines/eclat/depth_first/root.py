@@ -6,7 +6,7 @@ import numpy as np
 
 from gpufpm.engines.eclat.baskets import WINDOW, Baskets, Children
 from gpufpm.engines.eclat.depth_first import layout
-from gpufpm.engines.eclat.depth_first.crew import Crew
+from gpufpm.engines.eclat.depth_first.workers import Workers
 from gpufpm.engines.eclat.layout import Report, require_addressable
 from gpufpm.engines.eclat.searcher import Memory, Root
 from gpufpm.engines.job import Query
@@ -58,8 +58,8 @@ class WorkerRoot(Root):
         self.largest_node = self.rows.nbytes * int(column_rows.max()) // rows
         """An estimate, in bytes."""
 
-    def searcher(self, query: Query, report: Report, memory: Memory) -> Crew:
-        return Crew(self, query, report, memory)
+    def searcher(self, query: Query, report: Report, memory: Memory) -> Workers:
+        return Workers(self, query, report, memory)
 
     def _allocate(self, nbytes: int, positions: int) -> MemPack:
         require_addressable(positions)

@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-from gpufpm.engines.job import Workspace
 from gpufpm.errors import TooLargeError
 from gpufpm.memory import format_bytes
 from gpufpm.model.jagged import Array, Jagged, spans
@@ -15,6 +14,7 @@ from gpufpm.model.weighted import baskets_in, layers
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.shaped import ShapedProgram, busy_groups, shaped_program, upload
+from gpufpm.workspace import Workspace
 
 PART_BYTES = 1 << 27
 """No task reads more than one part, so this also bounds the time of the longest task."""
@@ -135,8 +135,8 @@ def split_rows(
     held = sum(len(layer) for layer, _ in plain)
     if first_dense < suitable and bitmap_bytes_a_row * held > workspace.memory:
         raise TooLargeError(
-            f"bitmaps of {items:,} items do not fit in {format_bytes(workspace.memory)} of "
-            "memory: use `verify='auto'` or choose a higher threshold"
+            f"bitmaps of {items:,} items do not fit in {format_bytes(workspace.memory)} of memory",
+            "use `verify='auto'` or choose a higher threshold",
         )
     most = min([PART_BYTES, *(device.max_allocation // 2 for device in workspace.devices)])
     row_bytes = 4 + bitmap_bytes_a_row

@@ -13,14 +13,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from gpufpm.engines.job import Workspace
-from gpufpm.engines.levelwise.vertical import kernels_on
+from gpufpm.counting.vertical import kernels_on
 from gpufpm.model.jagged import Array, offsets_of
 from gpufpm.model.result import Launch
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.retry import in_halves
 from gpufpm.opencl.shaped import LAUNCH_SECONDS, paced
 from gpufpm.opencl.spares import Spares
+from gpufpm.workspace import Workspace
 
 T = TypeVar("T")
 Rates = dict[str, dict["Worker", float]]
@@ -124,7 +124,7 @@ class Worker:
         return rates[self] / sum(list(rates.values())) if self in rates else _TRIAL_SHARE
 
 
-class Crew:
+class WorkerPool:
     """The workers of a run."""
 
     def __init__(self, workspace: Workspace) -> None:
@@ -134,7 +134,7 @@ class Crew:
         self._worker = partial(Worker, workspace=workspace, cancelled=self._cancelled, rates={})
         self.workers = [self._worker(device) for device in devices]
         self._spares = Spares(workspace.spare_devices, "verify", kernels_on)
-        self._pool = ThreadPoolExecutor(len(devices) + len(workspace.spare_devices))
+        self._threads = ThreadPoolExecutor(len(devices) + len(workspace.spare_devices))
 
     def dismiss_spares(self) -> None:
         self._spares = Spares((), "verify", kernels_on)
@@ -159,7 +159,7 @@ class Crew:
         return results
 
     def _together(self, job: Callable[[Worker], T]) -> list[T]:
-        futures = [self._pool.submit(job, worker) for worker in self.workers]
+        futures = [self._threads.submit(job, worker) for worker in self.workers]
         try:
             wait(futures, return_when=FIRST_EXCEPTION)
         finally:

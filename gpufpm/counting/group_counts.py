@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from gpufpm.engines.job import Workspace
-from gpufpm.engines.levelwise.pacing import Crew, Worker
-from gpufpm.engines.levelwise.tiles import Part, Pass, Tiling
-from gpufpm.engines.levelwise.verify import set_counter
+from gpufpm.counting.pacing import Worker, WorkerPool
+from gpufpm.counting.tiles import Part, Pass, Tiling
+from gpufpm.counting.verify import set_counter
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.transactions import Transactions
 from gpufpm.model.weighted import weighted
+from gpufpm.workspace import Workspace
 
 
 def group_counts(
@@ -31,7 +31,7 @@ def group_counts(
     for run in tiling.parts(rows):
         part = _Grouped(rows, run, codes, data, order[slice(*run)])
         for start, stop in tiling.blocks(sets, groups):
-            for found in part.counts(sets.slice(start, stop), groups, tiling.crew):
+            for found in part.counts(sets.slice(start, stop), groups, tiling.pool):
                 counts[:, start:stop] += found.reshape(groups, -1)
     return counts
 
@@ -47,8 +47,8 @@ class _Grouped(Part):
         self.row_weights = np.ones(1, np.int64) if data.weights is None else data.weights[taken]
         self._weighted = int(data.weights is not None)
 
-    def counts(self, sets: Jagged, groups: int, crew: Crew) -> list[Array]:
-        work = Pass(self, sets, crew.workers)
+    def counts(self, sets: Jagged, groups: int, pool: WorkerPool) -> list[Array]:
+        work = Pass(self, sets, pool.workers)
 
         def run(worker: Worker) -> Array:
             assert worker.device
@@ -56,4 +56,4 @@ class _Grouped(Part):
             own = *carried, self._weighted, groups, len(sets)
             return work.run(worker, "count_groups", own, np.zeros(groups * len(sets), np.uint32))
 
-        return crew.each(run)
+        return pool.each(run)

@@ -10,8 +10,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from gpufpm.engines.levelwise.pacing import Crew
-from gpufpm.engines.levelwise.vertical import Vertical
+from gpufpm.counting.pacing import WorkerPool
+from gpufpm.counting.vertical import Vertical
 from gpufpm.errors import DeviceError
 from gpufpm.model.jagged import Jagged, offsets_of, spans
 
@@ -20,14 +20,14 @@ _ENTRIES_A_LANE = 1 << 17
 MOST_IN_A_BASKET = 1 << 19
 
 
-def runs_for_gpus(rows: Jagged, crew: Crew, entries_a_lane: int) -> list[tuple[int, int]]:
-    """The rows in runs that the crew's GPUs can take.
+def runs_for_gpus(rows: Jagged, pool: WorkerPool, entries_a_lane: int) -> list[tuple[int, int]]:
+    """The rows in runs that the pool's GPUs can take.
 
     Small runs would slow a CPU, so a GPU that has not joined yet is left out instead.
     """
     whole = [(0, len(rows))]
-    gpus = [each.device for each in crew.workers if each.device and each.device.shape == "gpu"]
-    if len(rows.values) <= entries_a_lane or not (gpus or crew.workspace.spare_devices):
+    gpus = [each.device for each in pool.workers if each.device and each.device.shape == "gpu"]
+    if len(rows.values) <= entries_a_lane or not (gpus or pool.workspace.spare_devices):
         return whole
     # Lanes wait for the longest row among them, so a row far longer than most counts in full.
     lengths = rows.lengths
@@ -36,7 +36,7 @@ def runs_for_gpus(rows: Jagged, crew: Crew, entries_a_lane: int) -> list[tuple[i
     runs, longest = list(spans(loads, _LANES * entries_a_lane)), int(lengths.max())
     if not gpus:
         if runs != whole or longest > MOST_IN_A_BASKET:
-            crew.dismiss_spares()
+            pool.dismiss_spares()
         return whole
     if longest > MOST_IN_A_BASKET:
         raise DeviceError(
@@ -46,7 +46,7 @@ def runs_for_gpus(rows: Jagged, crew: Crew, entries_a_lane: int) -> list[tuple[i
     return runs
 
 
-def parts_for_gpus(parts: Iterable[Vertical], crew: Crew) -> list[Vertical]:
+def parts_for_gpus(parts: Iterable[Vertical], pool: WorkerPool) -> list[Vertical]:
     return [
-        part.cut(*run) for part in parts for run in runs_for_gpus(part.rows, crew, _ENTRIES_A_LANE)
+        part.cut(*run) for part in parts for run in runs_for_gpus(part.rows, pool, _ENTRIES_A_LANE)
     ]

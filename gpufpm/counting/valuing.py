@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from gpufpm.engines.job import Workspace
-from gpufpm.engines.levelwise.pacing import Worker
-from gpufpm.engines.levelwise.tiles import Part, Pass, Tiling
-from gpufpm.engines.levelwise.verify import holders
+from gpufpm.counting.pacing import Worker
+from gpufpm.counting.tiles import Part, Pass, Tiling
+from gpufpm.counting.verify import holders
 from gpufpm.model.jagged import Array, Jagged, offsets_of, spans
 from gpufpm.model.transactions import Transactions
+from gpufpm.workspace import Workspace
 
 _HOST_BYTES_A_ROW = 64
 
@@ -40,10 +40,10 @@ class Valuer:
         return sums
 
     def _sums(self, part: _Valued, sets: Jagged) -> list[Array]:
-        crew = self._tiling.crew
-        if not crew.workspace.devices:
-            return [part.sums_on_host(sets, crew.workers[0].launch_bytes // _HOST_BYTES_A_ROW)]
-        work = Pass(part, sets, crew.workers)
+        pool = self._tiling.pool
+        if not pool.workspace.devices:
+            return [part.sums_on_host(sets, pool.workers[0].launch_bytes // _HOST_BYTES_A_ROW)]
+        work = Pass(part, sets, pool.workers)
 
         def run(worker: Worker) -> Array:
             assert worker.device
@@ -53,7 +53,7 @@ class Valuer:
             )
             return work.run(worker, "sum_values", values, zeros)
 
-        return crew.each(run)
+        return pool.each(run)
 
 
 class _Valued(Part):

@@ -40,7 +40,7 @@ def first_arena(root: WorkerRoot) -> int:
     return _LEAST_ARENA + _GROWTH * root.largest_node
 
 
-class Crew(Searcher):
+class Workers(Searcher):
     """One worker for each core, each with an arena of its own."""
 
     def __init__(self, root: WorkerRoot, query: Query, report: Report, memory: Memory) -> None:

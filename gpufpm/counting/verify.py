@@ -7,10 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from gpufpm.engines.job import Method, Workspace
-from gpufpm.engines.levelwise.gpu_limits import parts_for_gpus
-from gpufpm.engines.levelwise.pacing import Crew, Tasks, Worker
-from gpufpm.engines.levelwise.vertical import (
+from gpufpm.counting.gpu_limits import parts_for_gpus
+from gpufpm.counting.pacing import Tasks, Worker, WorkerPool
+from gpufpm.counting.vertical import (
     HIT,
     ROUND,
     ROWS_A_DENSE_ENTRY,
@@ -27,6 +26,7 @@ from gpufpm.model.weighted import baskets_in, item_counts
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.shaped import upload
+from gpufpm.workspace import Method, Workspace
 
 _STEPS_A_PROBE = 32
 """A search in a list, against one step for a word of a bitmap."""
@@ -42,8 +42,10 @@ def set_counter(baskets: Jagged, codes: int, workspace: Workspace) -> CountSets:
     order = np.argsort(counts, kind="stable")
     ranks = np.empty(codes, np.int32)
     ranks[order] = np.arange(codes)
-    crew = Crew(replace(workspace, launches=[]))  # it outlives the run, whose facts must stand
-    verifier = Verifier(baskets.map(ranks), counts[order], Method(), crew)
+    pool = WorkerPool(
+        replace(workspace, launches=[])
+    )  # it outlives the run, whose facts must stand
+    verifier = Verifier(baskets.map(ranks), counts[order], Method(), pool)
 
     def count_sets(sets: Jagged) -> Array:
         lengths = sets.lengths
@@ -63,14 +65,14 @@ def set_counter(baskets: Jagged, codes: int, workspace: Workspace) -> CountSets:
 class Verifier:
     """Counts sets in rows of ranks, whose `item_counts` ascend."""
 
-    def __init__(self, rows: Jagged, item_counts: Array, method: Method, crew: Crew) -> None:
+    def __init__(self, rows: Jagged, item_counts: Array, method: Method, pool: WorkerPool) -> None:
         self._method = method
-        self._crew = crew
+        self._pool = pool
         self._item_shares = item_counts / max(baskets_in(rows), 1)
-        parts = split_rows(rows, item_counts, method.verify, crew.workspace)
-        self.parts = parts_for_gpus(parts, crew)
+        parts = split_rows(rows, item_counts, method.verify, pool.workspace)
+        self.parts = parts_for_gpus(parts, pool)
         long_lists = len(rows.values) * ROWS_A_DENSE_ENTRY >= len(rows) * len(item_counts)
-        self._scans = method.verify == "tidlists" and long_lists and bool(crew.workspace.devices)
+        self._scans = method.verify == "tidlists" and long_lists and bool(pool.workspace.devices)
 
     def count_ascending(self, sets: Array, min_count: int = 1) -> Array:
         """The count of each row of a matrix. One below `min_count` may be given as zero."""
@@ -97,11 +99,11 @@ class Verifier:
         else:
             steps = lengths * steps
         sizes = 4 * lengths + 2 * HIT.itemsize
-        if not self._crew.workspace.devices:
+        if not self._pool.workspace.devices:
             sizes += _HOST_BYTES_A_WORD * np.where(dense, part.words, listed)[rarest]
         threads, block_size = self._method.threads, self._method.block_size
         at_once = threads * block_size if threads and block_size else None
-        tasks = Tasks(steps, sizes, len(self._crew.workers), at_once)
+        tasks = Tasks(steps, sizes, len(self._pool.workers), at_once)
 
         def launch(device: Device | None, taken: slice) -> None:
             block = sets.slice(taken.start, taken.stop)
@@ -116,7 +118,7 @@ class Verifier:
             worker.run("count", tasks, partial(launch, worker.device))
             part.make_room(worker.device)
 
-        self._crew.each(work)
+        self._pool.each(work)
 
     def _launch(
         self, device: Device, part: Vertical, sets: Jagged, rarest: Array, min_count: int

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from gpufpm.engines.job import Workspace
-from gpufpm.engines.levelwise.gpu_limits import runs_for_gpus
-from gpufpm.engines.levelwise.pacing import Crew, Tasks, Worker
-from gpufpm.engines.levelwise.vertical import PART_BYTES, Vertical, most_groups
+from gpufpm.counting.gpu_limits import runs_for_gpus
+from gpufpm.counting.pacing import Tasks, Worker, WorkerPool
+from gpufpm.counting.vertical import PART_BYTES, Vertical, most_groups
 from gpufpm.model.jagged import Array, Jagged, offsets_of, spans
 from gpufpm.opencl.shaped import shaped_program, upload
+from gpufpm.workspace import Workspace
 
 _COUNTED_WORDS = 4
 _SLOT_BYTES = 8 * 64
@@ -34,7 +34,7 @@ class Tiling:
     """Cuts rows and sets into pieces that fit every device and the budget."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.crew = Crew(replace(workspace, launches=[], seconds={}))  # it outlives the run
+        self.pool = WorkerPool(replace(workspace, launches=[], seconds={}))  # it outlives the run
         self._room = min([PART_BYTES, *(each.max_allocation // 2 for each in workspace.devices)])
         fitting = min(self._room, workspace.memory) // _BYTES_A_CELL
         self._cells = min(fitting, _MOST_CELLS_AT_ONCE)
@@ -42,7 +42,7 @@ class Tiling:
     def parts(self, rows: Jagged) -> Iterator[tuple[int, int]]:
         row_bytes = max(self._room // _MOST_PART_ROWS, 8)
         sizes = 8 * rows.offsets + row_bytes * np.arange(len(rows) + 1)
-        for first, last in runs_for_gpus(rows, self.crew, _ENTRIES_A_GPU_LANE):
+        for first, last in runs_for_gpus(rows, self.pool, _ENTRIES_A_GPU_LANE):
             for start, stop in spans(sizes[first : last + 1], self._room):
                 yield first + start, first + stop
 

@@ -1,0 +1,1 @@
+"""Given sets of items: their counts, their values and their counts by group."""
