@@ -56,7 +56,9 @@ class Vertical:
     @cached_property
     def bitmaps(self) -> Array:
         bitmaps = np.zeros((self.items - self.first_dense, self.words), np.uint64)
-        for start, stop in spans(self.rows.offsets, _ENTRIES_AT_ONCE) if bitmaps.size else ():
+        if not bitmaps.size:
+            return bitmaps
+        for start, stop in spans(self.rows.offsets, _ENTRIES_AT_ONCE):
             piece = self.rows.slice(start, stop)
             dense = piece.values >= self.first_dense
             rows = piece.row_ids()[dense] + start

@@ -33,7 +33,8 @@ def load_early() -> None:
     It sets variables for good, so it is for gpufpm's own processes only.
     """
     package = PathFinder.find_spec("pyopencl") if sys.platform == "linux" else None
-    for folder in list((package and package.submodule_search_locations) or ())[:1]:
+    if package and package.submodule_search_locations:
+        folder = package.submodule_search_locations[0]
         os.environ["PYOPENCL_HOME"] = folder  # as importing it does, to find the PoCL wheel
         os.environ.update(driver_variables())
         _loading.append(threading.Thread(target=_load, daemon=True))

@@ -30,7 +30,9 @@ def generate_and_verify(
     found, links, itemsets = [], [np.empty((size, 0), np.int32)], 0
     later = level.later_siblings()
     joins = offsets_of(later)
-    for start, stop in spans(joins, block_items // size) if joins[-1] else ():
+    if not joins[-1]:
+        return level.below(Children.concatenate([]), links[0])
+    for start, stop in spans(joins, block_items // size):
         with growth.workspace.phase("generate"):
             parents, items = level.join(np.arange(start, stop), later[start:stop])
             subsets = level.subsets_of(parents, items)

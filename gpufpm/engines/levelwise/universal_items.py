@@ -32,7 +32,9 @@ class Cores(NamedTuple):
 
     def batches(self, share: Share | None, most_items: int) -> Iterator[Batch]:
         """The unions that lie in the share."""
-        for added in self.added if len(self.sets) else ():
+        if not len(self.sets):
+            return
+        for added in self.added:
             most = max(most_items // (self.sets.shape[1] + added), 1)
             choices = combinations(self.ranking.peeled.tolist(), added)
             while chosen := list(islice(choices, most)):
