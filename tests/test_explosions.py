@@ -129,7 +129,7 @@ def test_the_command_line_spells_the_cure_as_a_flag_that_works(tmp_path):
 
 
 def test_wholesale_receipts_in_a_real_export(data_folder):
-    columns = {"transaction_column": "InvoiceNo", "item_column": "StockCode"}
+    columns = {"transaction_column": "InvoiceNo", "item_column": "StockCode", "fold_labels": False}
     path = data_folder / "wild" / "OnlineRetail_latin1.csv"
     with warnings.catch_warnings(action="ignore"):
         baskets = gpufpm.read(path, encoding="latin-1", **columns)

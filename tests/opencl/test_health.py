@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 import gpufpm
+from gpufpm.cores import usable_cores
 from gpufpm.opencl import cache, health, pocl_cache, selftest_process
 from gpufpm.opencl.choice import choose_one
 
@@ -293,7 +294,8 @@ def test_a_damaged_cache_is_mended_and_nothing_else_is_deleted(tmp_path, only_po
             record.write_bytes(b"")
         done = first_use(tmp_path)
         assert done.stdout.startswith("3 ") and "host" not in done.stdout, done.stderr
-    assert len(whole) == 2 and theirs.exists()
+    # A second core has compiled the program that reads text.
+    assert len(whole) == 2 + (usable_cores() > 1) and theirs.exists()
 
     (database,) = tmp_path.glob("pytools/*.sqlite")
     os.truncate(database, 5000)
