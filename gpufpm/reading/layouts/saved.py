@@ -94,10 +94,17 @@ def _further(column: Column, kind: str, in_text: bool) -> Categories | Array:
     return Categories.of(cells) if kind == "labels" else np.array(cells)
 
 
+def _plain_keys(keys: pa.Array) -> pa.Array:
+    """Polars gives text as views, which older releases of Arrow can neither measure nor take."""
+    if pa.types.is_struct(keys.type):
+        fields = [_plain_keys(joined(plain(each))) for each in keys.flatten()]
+        return pa.StructArray.from_arrays(fields, [each.name for each in keys.type])
+    return keys.cast(pa.string()) if is_text(keys.type) else keys
+
+
 def _ids(column: Column, in_text: bool) -> KeyColumns:
     if not in_text and isinstance(column, ArrowColumn):
-        keys = joined(plain(column.array))
-        return KeyColumns(keys.cast(pa.string()) if is_text(keys.type) else keys)
+        return KeyColumns(_plain_keys(joined(plain(column.array))))
     if in_text:
         return KeyColumns(_typed(_parsed(column)))
     if column.holds_lists:  # pandas has a key of several columns as a tuple
