@@ -10,6 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from itertools import pairwise
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
@@ -51,6 +52,7 @@ _VALUES_AT_ONCE = 1 << 16
 _SHARING_ROWS_AT_ONCE = 1 << 13
 _PRINTED_ROWS = 10
 _NOTEBOOK_ROWS = 20
+_WORTH_THREADS_BYTES = 1 << 22
 _IN_PARTS = "take a part first, with a slice or `filter`"
 
 
@@ -190,7 +192,14 @@ class Collection(ABC, Generic[Row]):
 
         copied = sum(arrow_bytes(column, self.labels) for column in self._kept().values())
         require_memory(copied + 8 * len(self) * len(self._names()), "the table", _IN_PARTS)
-        columns = [as_arrow(column, self.labels) for column in self._held_columns().values()]
+        held, convert = self._held_columns().values(), partial(as_arrow, labels=self.labels)
+        if copied < _WORTH_THREADS_BYTES or sum(isinstance(each, SetColumn) for each in held) < 2:
+            columns = list(map(convert, held))
+        else:  # copying the two sides of rules is most of the work
+            from concurrent.futures import ThreadPoolExecutor
+
+            with ThreadPoolExecutor(2) as threads:
+                columns = list(threads.map(convert, held))
         columns += map(from_objects, self.added.values())
         return pa.Table.from_arrays(columns, list(map(arrow_text, [*self._names(), *self.added])))
 
