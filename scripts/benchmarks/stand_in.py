@@ -26,14 +26,14 @@ SLOWER, FASTER = 20, 10
 SHORT = (Job("retail", None, 4, "counted"), Job("chess", None, 1279, "listed"))
 # Each long job, with a higher count at which the two devices are compared in little time.
 LONG_FOR_THE_CPU = (
-    (Job("chess", None, 10, "counted"), 500),
+    (Job("chess", None, 200, "closed, counted"), 900),
     (Job("chess", None, 700, "closed, listed"), 1300),
     (Job("T40I10D100K", None, 100, "listed"), 600),
 )
 LONG_FOR_THE_GPU = (
     Job("chess", None, 100, "counted"),
     Job("chess", None, 1100, "closed, listed"),
-    Job("T40I10D100K", None, 200, "listed"),
+    Job("T40I10D100K", None, 400, "listed"),
 )
 
 
@@ -64,16 +64,18 @@ class Machine:
         for other in set(gpufpm.devices()) - set(ours):
             other.name += " (llvmpipe)"  # as a simulator it is never chosen
         self.slowed: dict[gpufpm.Device, float] = {}
+        # By the driver's clock, since a wait for the interpreter must not be multiplied too.
+        profiling = cl.command_queue_properties.PROFILING_ENABLE
+        cl.CommandQueue = partial(cl.CommandQueue, properties=profiling)
         self._enqueue = cl.enqueue_nd_range_kernel
         cl.enqueue_nd_range_kernel = self._slowly
 
     def _slowly(self, queue: Any, *arguments: Any) -> Any:
         factor = self.slowed.get(self.gpu if queue.device == self.gpu.handle else self.cpu, 1)
-        start = time.perf_counter()
         event = self._enqueue(queue, *arguments)
         if factor > 1:
             event.wait()
-            time.sleep((factor - 1) * (time.perf_counter() - start))
+            time.sleep((factor - 1) * (event.profile.end - event.profile.start) / 1e9)
         return event
 
     def time(self, job: Job, data: gpufpm.Transactions, *devices: Any) -> list[float]:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 # Work is counted roughly in CPU cycles.
 FIRST_BUDGET = 100_000_000
 _TRIAL_BUDGET = 2_000_000
+_MOST_SLOWDOWN = 16  # past this a launch is slow for its waits, and less work would not shorten it
 PATIENCE = 400_000
 FIRST_LEVELS = 32
 _BATCH_VALUES = 1 << 23
@@ -94,10 +95,11 @@ class Workers(Searcher):
 
         work = int(states["work"].max())
         self._is_timed = True
+        least = FIRST_BUDGET // _MOST_SLOWDOWN
         if is_trial:
-            self._job["budget"] = min(work * LAUNCH_SECONDS // seconds + 1, FIRST_BUDGET)
+            self._job["budget"] = np.clip(work * LAUNCH_SECONDS // seconds, least, FIRST_BUDGET)
         elif seconds > LAUNCH_SECONDS or work >= self._job["budget"]:
-            self._job["budget"] = paced(work, seconds)
+            self._job["budget"] = max(paced(work, seconds), least)
         records = None
         if states["records"].any():
             found = int(states["sets"].sum()), int(states["values"].sum())
