@@ -98,7 +98,8 @@ def test_a_short_job_never_opens_the_gpu(monkeypatch, pair, algorithm, device):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_both_share_a_long_job(machine, target):
+def test_both_share_a_long_job(machine, monkeypatch, target):
+    monkeypatch.setattr(sharing, "_FEW_VALUES", 50)  # so that pieces are handed on in parts too
     check(target=target)
     check(target=target, min_len=2, max_len=6, device="all")
     check(oracle.random_baskets(2, 600, 200), 2, target=target)

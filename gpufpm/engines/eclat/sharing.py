@@ -43,6 +43,8 @@ _FAR_BEHIND = 8
 _TRIAL_TIME = 1 / 20
 """A device that is so many times slower than another adds little, and takes the power and the
 memory bandwidth of a laptop. It runs for only this share of the time, in case it was misjudged."""
+_FEW_VALUES = 1 << 22
+"""Any device holds back so many items, since a faster one may be about to join."""
 _HELD_SHARE = 4
 """A slow device stops when what it holds back fills one part in so many of its memory."""
 
@@ -209,8 +211,7 @@ class SharedSearch:
     def _should_wait(self, worker: _Worker) -> bool:
         if worker.piece and worker.piece.owner is worker:
             return False
-        most_held = self._workspace.memory_a_device // _HELD_SHARE
-        if self._is_slow(worker) and sum(each.nbytes for each in worker.held) > most_held:
+        if self._is_slow(worker) and self._is_full(worker):
             return True
         measured = (other for other in self._workers if other.last_pace)
         is_far_behind = any(other.pace > _FAR_BEHIND * worker.pace for other in measured)
@@ -243,6 +244,14 @@ class SharedSearch:
     def _is_slow(self, worker: _Worker) -> bool:
         return any(other.rate > _SLOW * worker.rate for other in self._workers)
 
+    def _is_full(self, worker: _Worker) -> bool:
+        most = self._workspace.memory_a_device // _HELD_SHARE
+        return sum(each.nbytes for each in worker.held) > most
+
+    def _holds_back(self, worker: _Worker) -> bool:
+        has_few = sum(each.values for each in worker.held) < _FEW_VALUES
+        return self._is_slow(worker) or (has_few and not self._is_full(worker))
+
     def _settle(self, worker: _Worker) -> list[Found]:
         """Take the outcome of a launch. Returns what can be handed on."""
         running, piece, worker.running = worker.running, worker.piece, None
@@ -263,7 +272,7 @@ class SharedSearch:
         if worker.search.is_over:
             piece.is_done = True
             worker.finish(piece, max(self._elapsed * _PIECE_TIME, LAUNCH_SECONDS))
-        elif piece.owner is None and (self._is_slow(worker) or not worker.held):
+        elif piece.owner is None and self._holds_back(worker):
             return []
         piece.owner = worker
         self._workspace.devices_used.add(worker.device)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 # Work is counted roughly in CPU cycles.
 FIRST_BUDGET = 100_000_000
 _TRIAL_BUDGET = 2_000_000
-_MOST_SLOWDOWN = 16  # past this a launch is slow for its waits, and less work would not shorten it
+_MOST_SLOWDOWN = 256  # past this a launch is slow for its waits, and not for its work
 PATIENCE = 400_000
 FIRST_LEVELS = 32
 _BATCH_VALUES = 1 << 23
