@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gpufpm import compat as compat
     from gpufpm import plots as plots
+    from gpufpm.checking import count_itemsets as count_itemsets
+    from gpufpm.checking import measure_rules as measure_rules
     from gpufpm.comparing.comparing import compare as compare
     from gpufpm.errors import DeviceError as DeviceError
     from gpufpm.errors import Error as Error
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
     from gpufpm.files.loading import read_rules as read_rules
     from gpufpm.files.writing import explore as explore
     from gpufpm.files.writing import write as write
+    from gpufpm.finding import find_rules as find_rules
+    from gpufpm.finding import stream_rules as stream_rules
     from gpufpm.mining import count as count
     from gpufpm.mining import mine as mine
     from gpufpm.mining import stream as stream
@@ -41,10 +45,6 @@ if TYPE_CHECKING:
     from gpufpm.reading.reader import read as read
     from gpufpm.reading.scan import Scan as Scan
     from gpufpm.reading.scan import scan as scan
-    from gpufpm.rules.checking import count_itemsets as count_itemsets
-    from gpufpm.rules.checking import measure_rules as measure_rules
-    from gpufpm.rules.finding import find_rules as find_rules
-    from gpufpm.rules.finding import stream_rules as stream_rules
     from gpufpm.rules.recommending import Recommendation as Recommendation
     from gpufpm.rules.recommending import Recommendations as Recommendations
     from gpufpm.rules.rule import Rule as Rule
@@ -79,14 +79,14 @@ _HOMES = {
     "Transactions": "model.transactions",
     "compare": "comparing.comparing",
     "count": "mining",
-    "count_itemsets": "rules.checking",
+    "count_itemsets": "checking",
     "devices": "opencl.device",
     "explore": "files.writing",
-    "find_rules": "rules.finding",
+    "find_rules": "finding",
     "generate": "quest",
     "generate_batches": "quest",
     "info": "overview",
-    "measure_rules": "rules.checking",
+    "measure_rules": "checking",
     "mine": "mining",
     "read": "reading.reader",
     "read_comparison": "files.loading",
@@ -94,7 +94,7 @@ _HOMES = {
     "read_rules": "files.loading",
     "scan": "reading.scan",
     "stream": "mining",
-    "stream_rules": "rules.finding",
+    "stream_rules": "finding",
     "write": "files.writing",
 }
 __all__ = sorted(_HOMES)

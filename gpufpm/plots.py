@@ -10,13 +10,13 @@ import numpy as np
 from gpufpm.errors import OptionError, optional_module
 from gpufpm.files.captions import Captions
 from gpufpm.files.files import FilePath, replacing
+from gpufpm.files.frames import as_result
 from gpufpm.memory import require_memory
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.result import best_of
 from gpufpm.options.checks import positive_integer
 from gpufpm.overview import Overview, commonest, info
 from gpufpm.reading.reader import read
-from gpufpm.rules.from_columns import as_result
 from gpufpm.rules.rule import Rule
 from gpufpm.rules.table import Rules
 

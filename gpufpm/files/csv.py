@@ -20,7 +20,7 @@ from gpufpm.columns import (
 )
 from gpufpm.errors import InputError
 from gpufpm.files.cells import csv_cell, csv_text, json_text
-from gpufpm.files.facts import WHOLE_FACTS, WORD_FACTS, Saved, row_facts, stated_facts
+from gpufpm.files.facts import WHOLE_FACTS, WORD_FACTS, Columns, Saved, row_facts, stated_facts
 from gpufpm.files.jsonl import JsonLines, json_values, typed_json
 from gpufpm.files.syntax import Facts, Parts
 from gpufpm.model.arrow import from_strings
@@ -34,7 +34,6 @@ if TYPE_CHECKING:
     from gpufpm.reading.batches import Column
     from gpufpm.reading.layouts.plan import Plan
     from gpufpm.reading.sources.delimited import Delimited
-    from gpufpm.rules.loaded_table import Columns
 
 FACTS_HEADING = "gpufpm="
 """Opens the last heading of a CSV that has facts to keep, and no row to hold them."""
@@ -107,8 +106,8 @@ def _names(headings: list[str], schema: Schema) -> list[str]:
 def _csv_batches(text: Delimited, plan: Plan, schema: Schema) -> Iterator[Columns]:
     import pyarrow.compute as pc
 
+    from gpufpm.files.loaded_table import latest_version
     from gpufpm.reading.odd_rows import require_width
-    from gpufpm.rules.loaded_table import latest_version
 
     places = {str(name): at for at, name in enumerate(plan.names) if name}
     if not set(schema.sets) <= set(places):

@@ -1,4 +1,4 @@
-"""What a file says of the run that gave its rows. rules/loaded_table.py is the other end.
+"""What a file says of the run that gave its rows. loaded_table.py is the other end.
 
 A loader ignores a fact that it does not know, and keeps a column that it does not know as an added
 one. So a new fact or column needs no new format version, unless it changes what others mean.
@@ -6,7 +6,9 @@ one. So a new fact or column needs no new format version, unless it changes what
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import fields
 from typing import Any, NamedTuple
 
@@ -20,12 +22,15 @@ from gpufpm.columns import (
     Schema,
     check_versions,
 )
-from gpufpm.errors import OutputError
+from gpufpm.errors import InputError, OutputError
 from gpufpm.files.cells import json_text, looks_typed
 from gpufpm.model.comparison import Comparison
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.result import Result, Run
 from gpufpm.options.targets import TARGETS
+
+Columns = dict[str, Any]
+"""Each is a list of Python values, or an Arrow or NumPy array."""
 
 WHOLE_FACTS = ("transactions", "found", "version")
 WORD_FACTS = ("target", "tests", "correction")
@@ -37,15 +42,20 @@ _DEFAULTS = {each.name: each.default for each in fields(Run) if each.name not in
 class Saved(NamedTuple):
     facts: dict[str, Any]
     """What the file says outside its rows."""
-    batches: Iterator[dict[str, Any]]
+    batches: Iterator[Columns]
     """There is at least one, except in an empty jsonl file."""
     is_typed: bool = True
     """If not, the columns that a user added are the text of their cells."""
 
 
-def stated_facts(text: str | bytes) -> dict[str, Any]:
-    from gpufpm.rules.loaded_table import parse_facts
+def parse_facts(text: Any) -> dict[str, Any]:
+    with suppress(TypeError, ValueError, RecursionError):
+        if isinstance(facts := json.loads(text), dict):
+            return facts
+    raise InputError(f"the facts of its run are {text!r:.80}, which is no JSON object")
 
+
+def stated_facts(text: str | bytes) -> dict[str, Any]:
     facts = parse_facts(text)
     check_versions([facts["version"]] if "version" in facts else [])
     return facts

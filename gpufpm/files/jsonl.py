@@ -20,7 +20,7 @@ from gpufpm.columns import (
 )
 from gpufpm.errors import InputError
 from gpufpm.files.cells import json_text
-from gpufpm.files.facts import WHOLE_FACTS, WORD_FACTS, Saved, row_facts
+from gpufpm.files.facts import WHOLE_FACTS, WORD_FACTS, Columns, Saved, row_facts
 from gpufpm.files.numerals import Numerals
 from gpufpm.files.syntax import Facts, Parts, Syntax, Words
 from gpufpm.model.jagged import Array
@@ -29,7 +29,6 @@ from gpufpm.model.result import Result
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from gpufpm.rules.loaded_table import Columns
 
 _ROWS_AT_ONCE = 1 << 16
 _QUOTED_CHARACTERS = 80

@@ -13,12 +13,12 @@ from gpufpm.files.cells import csv_values
 from gpufpm.files.csv import open_csv
 from gpufpm.files.facts import Saved
 from gpufpm.files.files import expanded
+from gpufpm.files.frames import from_frame, is_frame, loading
 from gpufpm.files.jsonl import open_jsonl
+from gpufpm.files.loaded_table import LoadedTable, cells_of
 from gpufpm.files.parquet import open_parquet
 from gpufpm.model.comparison import Comparison
 from gpufpm.model.itemsets import Itemsets
-from gpufpm.rules.from_columns import from_frame, is_frame, loading
-from gpufpm.rules.loaded_table import Table, cells_of
 from gpufpm.rules.table import Rules
 
 _HEAD_BYTES = 1 << 16
@@ -52,7 +52,7 @@ def _load(source: Any, schema: Schema) -> Any:
         return from_frame(source, schema)
     with loading(source):
         saved = _opened(expanded(source), schema)
-        table = Table(saved.batches, schema, saved.facts)
+        table = LoadedTable(saved.batches, schema, saved.facts)
         result = table.result()
         if saved.is_typed or not len(result):
             return result

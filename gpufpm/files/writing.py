@@ -100,7 +100,7 @@ class _Batches:
 
     def __init__(self, result: Any) -> None:
         if hasattr(result, "__arrow_c_stream__") and not isinstance(result, Batch):
-            from gpufpm.rules.from_columns import as_result
+            from gpufpm.files.frames import as_result
 
             result = as_result(result, unchanged=True)
         whole = isinstance(result, Batch) or not isinstance(result, Iterable)

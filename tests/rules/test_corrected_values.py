@@ -7,7 +7,8 @@ import pytest
 from rule_oracle import sides
 
 import gpufpm
-from gpufpm.rules import finding, search
+from gpufpm import finding
+from gpufpm.rules import search
 
 pytestmark = pytest.mark.filterwarnings("error")
 

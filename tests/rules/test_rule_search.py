@@ -15,9 +15,10 @@ import rule_oracle
 from rule_oracle import MEASURES, as_dict
 
 import gpufpm
+from gpufpm import finding
 from gpufpm.options.mining import Keywords
 from gpufpm.options.selecting import RuleKeywords
-from gpufpm.rules import finding, search, selection
+from gpufpm.rules import search, selection
 
 DEVICE_SEEDS = [*range(30), 80, 95]
 FURTHER_SEEDS = range(300, 400)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpufpm.errors import InputError
+from gpufpm.files.frames import SIDES, frame_names, is_frame, sets_of_frame
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.labels import Labels
@@ -15,7 +16,6 @@ from gpufpm.model.shared_sets import SharedSets
 from gpufpm.model.transactions import Transactions
 from gpufpm.options.checks import several
 from gpufpm.options.selecting import check_rule_options
-from gpufpm.rules.from_columns import SIDES, frame_names, is_frame, sets_of_frame
 from gpufpm.rules.recounting import Counter
 from gpufpm.rules.rule import Rule
 from gpufpm.rules.significance import corrected, with_p_values

@@ -1,4 +1,4 @@
-"""Batches of plain columns, joined into a result. files/facts.py is the other end."""
+"""Batches of plain columns, joined into a result. facts.py is the other end."""
 
 from __future__ import annotations
 
@@ -26,6 +26,7 @@ from gpufpm.columns import (
     is_of_a_group,
 )
 from gpufpm.errors import InputError
+from gpufpm.files.facts import Columns, parse_facts
 from gpufpm.model.comparison import Comparison
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array, Jagged
@@ -37,9 +38,6 @@ from gpufpm.reading.carrying import settled_groups
 from gpufpm.rules.table import Rules
 from gpufpm.statistics.families import parse_family
 
-Columns = dict[str, Any]
-"""Each is a list of Python values, or an Arrow or NumPy array."""
-
 _NUMBER_TYPES = {bool: np.bool_, int: np.int64, float: np.float64}
 _WHOLE_FACTS = "transactions", "min_count", "min_len", "max_len", "top_k", "found"
 _IF_YOURS = "if that column is your own, rename it"
@@ -47,7 +45,7 @@ _OF_NUMPY = np.ndarray, np.number, np.bool_
 _SUPPORT_TOLERANCE = 1e-8  # a spreadsheet keeps nine digits
 
 
-class Table:
+class LoadedTable:
     """The columns of a file or a frame, with their labels coded.
 
     `facts` are what it says outside its rows: a version if it is a file, and perhaps fields of
@@ -279,13 +277,6 @@ class Table:
             "it lacks the column transactions, the number of baskets that were mined, "
             "and unrounded supports to tell it from"
         )
-
-
-def parse_facts(text: Any) -> dict[str, Any]:
-    with suppress(TypeError, ValueError, RecursionError):
-        if isinstance(facts := json.loads(text), dict):
-            return facts
-    raise InputError(f"the facts of its run are {text!r:.80}, which is no JSON object")
 
 
 def _agreed(runs: list[dict[str, Any]]) -> dict[str, Any]:

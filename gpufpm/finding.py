@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, Unpack, cast
 
 from gpufpm.errors import InputError, OptionError, alternatives
+from gpufpm.files.frames import as_result
 from gpufpm.memory import budget_bytes
 from gpufpm.mining import Mining
 from gpufpm.model.itemsets import Itemsets
@@ -17,7 +18,6 @@ from gpufpm.options.mining import check_options
 from gpufpm.options.selecting import Criteria, RuleKeywords, check_rule_options
 from gpufpm.progress import Aside, Progress
 from gpufpm.rules.advice import require_whole_answer
-from gpufpm.rules.from_columns import as_result
 from gpufpm.rules.recounting import Counter, counter_of_source
 from gpufpm.rules.search import MOST_SPLITS, endless
 from gpufpm.rules.selection import SPLITS_A_STREAMED_RULE, Selection

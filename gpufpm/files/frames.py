@@ -12,12 +12,13 @@ import numpy as np
 
 from gpufpm.columns import COMPARISONS, ITEMSETS, RULES, Schema
 from gpufpm.errors import InputError, OutputError
+from gpufpm.files.facts import Columns
+from gpufpm.files.loaded_table import LoadedTable, cells_of
 from gpufpm.model.collection import Collection
 from gpufpm.model.comparison import GROUPS_KEY, Comparison
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result
-from gpufpm.rules.loaded_table import Columns, Table, cells_of
 
 SIDES = RULES.sets
 _LAST_DIGITS = 1e-12  # parsers of text, such as that of pandas, may miss them
@@ -41,7 +42,7 @@ def from_frame(frame: Any, schema: Schema, unchanged: bool = False) -> Any:
     with loading(frame):
         columns, facts = _columns_of(frame)
         renamed = any(f"count_{group}" not in columns for group in facts.get("groups", ()))
-        result = Table([columns], schema, {} if renamed else facts).result()
+        result = LoadedTable([columns], schema, {} if renamed else facts).result()
         if isinstance(result, Comparison):
             _require_sizes(result)
     if unchanged:
@@ -53,7 +54,7 @@ def sets_of_frame(frame: Any, names: tuple[str, ...]) -> tuple[list[Jagged], Lab
     """These columns of sets, whatever else the frame holds."""
     with loading(frame):
         columns = {name: cells for name, cells in _columns_of(frame)[0].items() if name in names}
-        table = Table([columns], Schema(names, (), (), (), {}))
+        table = LoadedTable([columns], Schema(names, (), (), (), {}))
         return [table.sets(name) for name in names], table.labels
 
 
