@@ -1,4 +1,4 @@
-"""The file suite: whole processes from a FIMI file to the answer, against release 1.0.0."""
+"""The file suite: whole processes from a FIMI file to the answer, against release 1.1.0."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from benchmarks.real_files import JOURNEY, fimi_file
 from benchmarks.release import against_release, user_environment
 
 JOBS = {"counted": ["--count"], "written": [], "closed": ["--target", "closed"]}
-# For each size, the minimum count of each job. Ten times over, the support stays where 1.0.0
-# searches it in about three seconds, and else rises: the noise breaks the ties of dense data.
+# For each size, the minimum count of each job. Ten times over, the support stays where a search
+# takes a few seconds, and else rises: the noise breaks the ties of dense data.
 SUITE = {
     1: {
         "connect": (27_023, 54_046, 27_023),
@@ -39,7 +39,7 @@ def run(bench: Bench) -> None:
     with tempfile.TemporaryDirectory(dir=bench.cache) as folder:
         for times, title in (1, "From the file"), (10, "From the file, ten times over"):
             rows = [_row(bench, Path(folder), times, *case) for case in _cases(bench, times)]
-            bench.table(title, rows, "Seconds; the ratio is to 1.0.0.")
+            bench.table(title, rows, "Seconds; the ratio is to 1.1.0.")
 
 
 def _cases(bench: Bench, times: int) -> Iterator[tuple[str, str, int]]:

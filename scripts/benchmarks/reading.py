@@ -1,4 +1,4 @@
-"""Reading FIMI against release 1.0.0 and a long CSV against pyarrow, and from the CSV to rules."""
+"""Reading FIMI against release 1.1.0 and a long CSV against pyarrow, and from the CSV to rules."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ def run(bench: Bench) -> None:
         _compare_fimi(bench, *case) for case in cases if bench.wants("FIMI x{1} {0}".format(*case))
     ]
     note = "The best of three calls in a process. The first also imports, and opens the device."
-    bench.table("Reading a FIMI file, in seconds", rows, f"{note} The target is 5 times 1.0.0.")
+    bench.table("Reading a FIMI file, in seconds", rows, note)
 
     rows = []
     for keys in ("numbers", "text"):
@@ -76,8 +76,8 @@ def _compare_fimi(bench: Bench, name: str, times: int) -> dict[str, Any]:
     theirs, expected = read_with(python_of_release(bench.cache))
     require_equal(path.name, digests, expected)
     row = {"Data": name, "Times over": times, "MB": path.stat().st_size // 10**6}
-    row |= {"gpufpm": min(ours), "1.0.0": min(theirs), "Ratio": min(theirs) / min(ours)}
-    return row | {"First call": ours[0], "1.0.0's": theirs[0]}
+    row |= {"gpufpm": min(ours), "1.1.0": min(theirs), "Ratio": min(theirs) / min(ours)}
+    return row | {"First call": ours[0], "1.1.0's": theirs[0]}
 
 
 def _journey_file(bench: Bench) -> Path:

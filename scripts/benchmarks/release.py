@@ -1,4 +1,4 @@
-"""Release 1.0.0 in an environment of its own, made from this checkout's history."""
+"""Release 1.1.0 in an environment of its own, made from this checkout's history."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from zlib import crc32
 
 from benchmarks.harness import Bench, Usage, require_equal, whole_process
 
-COMMIT = "fe5fe07"
+COMMIT = "311cb0a"
 _CHECKOUT = Path(__file__).parents[2]
 
 
@@ -21,7 +21,7 @@ def against_release(
     bench: Bench, case: str, arguments: Sequence[str | Path], output: Path, rounds: int
 ) -> dict[str, Any]:
     """The columns for a command, as a whole process of each. Both must write the same lines."""
-    pythons = {"gpufpm": sys.executable, "1.0.0": python_of_release(bench.cache)}
+    pythons = {"gpufpm": sys.executable, "1.1.0": python_of_release(bench.cache)}
     usages: dict[str, list[Usage]] = {who: [] for who in pythons}
     answers = set()
     # In turns, so that both meet the same noise. The first round may have to compile kernels.
@@ -33,13 +33,13 @@ def against_release(
             if not round_:
                 answers.add(_digest(output))
     require_equal(case, len(answers), 1)
-    ours, release = min(usages["gpufpm"]), min(usages["1.0.0"])
+    ours, release = min(usages["gpufpm"]), min(usages["1.1.0"])
     return {
         "gpufpm": ours.seconds,
-        "1.0.0": release.seconds,
+        "1.1.0": release.seconds,
         "Ratio": release.seconds / ours.seconds,
         "Peak MiB": ours.peak_bytes >> 20,
-        "1.0.0's": release.peak_bytes >> 20,
+        "1.1.0's": release.peak_bytes >> 20,
     }
 
 

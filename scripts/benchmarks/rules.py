@@ -1,4 +1,4 @@
-"""Rules against mlxtend and release 1.0.0, their filter, and recommendations."""
+"""Rules against mlxtend and release 1.1.0, their filter, and recommendations."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def run(bench: Bench) -> None:
         bench.table(
             "Rules, from the file to a CSV",
             [_to_csv(bench, "chess", 2238, 0.9)],
-            "Seconds of whole processes; the ratio is to 1.0.0.",
+            "Seconds of whole processes; the ratio is to 1.1.0.",
         )
     if bench.wants("chess filter"):
         bench.table("Filters", _filters(bench, "chess", 2230, 0.9), "Seconds, from the itemsets.")

@@ -58,7 +58,7 @@ def _warm(bench: Bench, folder: Path) -> dict[str, object]:
         releases.append(_mine_three_lines(folder, python_of_release(bench.cache)))
         floors.append(whole_process(sys.executable, "-c", _LIST_PLATFORMS, env=user_environment()))
     floor = f"importing pyopencl and listing platforms {min(floors).seconds:.3g} s"
-    return _row(min(ours), f"1.0.0 takes {min(releases).seconds:.3g} s, and {floor}")
+    return _row(min(ours), f"1.1.0 takes {min(releases).seconds:.3g} s, and {floor}")
 
 
 def _first(bench: Bench, folder: Path) -> dict[str, object]:
@@ -68,7 +68,7 @@ def _first(bench: Bench, folder: Path) -> dict[str, object]:
     pythons = sys.executable, python_of_release(bench.cache)
     pairs = [[first_run(python) for python in pythons] for _ in range(3)]
     ours, release = map(min, zip(*pairs, strict=True))
-    return _row(ours, f"1.0.0 takes {release.seconds:.3g} s")
+    return _row(ours, f"1.1.0 takes {release.seconds:.3g} s")
 
 
 def _against_rusket(bench: Bench, folder: Path) -> dict[str, object]:
