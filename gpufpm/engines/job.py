@@ -27,6 +27,27 @@ class Share(NamedTuple):
     """A flag for each code."""
 
 
+class Intervals(NamedTuple):
+    """For each code, the whole numbers from its start up to, but not including, its stop.
+
+    In a hierarchy they are the leaves under an item, or under the department that it lies in.
+    No interval is empty, and all lie between 0 and 2**31.
+    """
+
+    starts: Array
+    stops: Array
+
+    def take(self, codes: Array) -> Intervals:
+        """For items that are numbered by their place among `codes`."""
+        return Intervals(self.starts[codes], self.stops[codes])
+
+    def overlap(self, left: Array, right: Array) -> Array:
+        """A flag for each pair of codes. The two arrays are broadcast."""
+        starts, stops = self
+        flags: Array = (starts[left] < stops[right]) & (starts[right] < stops[left])
+        return flags
+
+
 @dataclass(frozen=True, kw_only=True)
 class Query:
     """Which non-empty itemsets are wanted."""
@@ -42,6 +63,8 @@ class Query:
     include: tuple[int, ...] = ()
     """Ascending codes that every itemset holds. Never given together with `share`."""
     share: Share | None = None
+    apart: Intervals | None = None
+    """No itemset holds two items whose intervals overlap. Only for the target "frequent"."""
 
 
 class Batch(NamedTuple):
