@@ -13,6 +13,7 @@ from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.shared_sets import SharedSets
+from gpufpm.model.steps import step
 from gpufpm.model.transactions import Transactions
 from gpufpm.options.checks import several
 from gpufpm.options.selecting import check_rule_options
@@ -43,9 +44,9 @@ def count_itemsets(
     counter = Counter(labels, data, device, memory, client)
     counter.warn_of_absent(sets)
     counts = counter(sets)
-    return Itemsets(
-        sets, counts, labels, counter.run(counts), counter, None, counter.values_of, ordered=True
-    )._valued()
+    run = counter.run(counts, itemsets, step("count_itemsets", {}))
+    counted = Itemsets(sets, counts, labels, run, counter, None, counter.values_of, ordered=True)
+    return counted._valued()
 
 
 def measure_rules(
@@ -77,7 +78,8 @@ def measure_rules(
     distinct = SubsetCounts(labels, counter, 0)
     both, before, after = np.split(distinct.of_rows(Jagged.concatenate([wholes, left, right])), 3)
     counted = SharedSets.of(left, before), SharedSets.of(right, after)
-    measured = Rules(*counted, both, labels, counter.run(both), ordered=True)
+    done = step("measure_rules", {"p_values": p_values or None, "correction": correction})
+    measured = Rules(*counted, both, labels, counter.run(both, rules, done), ordered=True)
     measured = measured._with_run(found=len(both), tests=_family(rules, measured))
     measured = with_values(measured, counter.values_of)
     if tests.correction:

@@ -13,6 +13,7 @@ from gpufpm.files.frames import as_result
 from gpufpm.memory import budget_bytes
 from gpufpm.mining import Mining
 from gpufpm.model.itemsets import Itemsets
+from gpufpm.model.steps import Step, step
 from gpufpm.model.threshold import count_for_support
 from gpufpm.options.mining import check_options
 from gpufpm.options.selecting import Criteria, RuleKeywords, check_rule_options
@@ -57,8 +58,11 @@ def find_rules(itemsets: Any, *, min_confidence: float, **options: Unpack[RuleKe
         top, by, ties: the best rules in a column, with all that tie for the last place or not.
         data: the baskets that loaded itemsets came from, for the counts that they lack.
     """
-    checked, mining = check_rule_options({"min_confidence": min_confidence, **options})
-    rules = _selection(as_result(itemsets), checked, mining, streams=False).collect()
+    keywords = {"min_confidence": min_confidence, **options}
+    checked, mining = check_rule_options(keywords)
+    itemsets = as_result(itemsets)
+    rules = _selection(itemsets, checked, mining, streams=False).collect()
+    rules = rules._after(_step(itemsets, keywords, checked, mining))
     return rules._with_run(found=len(rules)) if checked.keeps_every_test else rules
 
 
@@ -66,13 +70,30 @@ def stream_rules(
     itemsets: Any, *, min_confidence: float, **options: Unpack[RuleKeywords]
 ) -> Iterator[Rules]:
     """The rules of `find_rules` in batches, in bounded memory. There is at least one batch."""
-    checked, mining = check_rule_options({"min_confidence": min_confidence, **options})
+    keywords = {"min_confidence": min_confidence, **options}
+    checked, mining = check_rule_options(keywords)
     itemsets = as_result(itemsets)
     if isinstance(itemsets, Itemsets) or checked.ranks_rules or "top_k" in mining:
         batches = _selection(itemsets, checked, mining, streams=True).stream()
     else:
         batches = _stream_while_mining(_narrowed_mining(itemsets, checked, mining), checked)
+    batches = _each_after(_step(itemsets, keywords, checked, mining), batches)
     return _counted(batches) if checked.keeps_every_test else batches
+
+
+def _step(
+    source: Any, keywords: Mapping[str, Any], checked: Criteria, mining: Mapping[str, Any]
+) -> Step:
+    """If this call mines, the options for that are a step of their own."""
+    mined = () if isinstance(source, Itemsets) else mining
+    own = {name: value for name, value in keywords.items() if name not in mined}
+    return step("find_rules", own, checked)
+
+
+def _each_after(done: Step, batches: Generator[Rules]) -> Generator[Rules]:
+    with closing(batches):
+        for batch in batches:
+            yield batch._after(done)
 
 
 def _counted(batches: Generator[Rules]) -> Generator[Rules]:

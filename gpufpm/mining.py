@@ -30,11 +30,13 @@ from gpufpm.memory import budget_bytes
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array
 from gpufpm.model.result import Run, best_of
+from gpufpm.model.steps import step
 from gpufpm.model.threshold import count_for_support
 from gpufpm.options.mining import MineKeywords, Options, check_options
 from gpufpm.options.targets import TARGETS
 from gpufpm.placement import open_database
 from gpufpm.progress import Deadline, Progress
+from gpufpm.reading.reader import reading_steps
 from gpufpm.statistics.families import SearchFamily
 from gpufpm.workspace import Method, Workspace
 
@@ -109,6 +111,7 @@ class Mining:
             )
             cleanup.callback(database.close)
             self.labels = database.labels
+            self._steps = (*reading_steps(data, {}), step("mine", keywords, options))
             self._include = self.labels.require(options.include, "include")
             self._exclude = self.labels.require(options.exclude, "exclude")
             if len(both := self._include[np.isin(self._include, self._exclude)]):
@@ -276,6 +279,7 @@ class Mining:
             top_k=options.top_k,
             include=tuple(self.labels[code] for code in self._include),
             exclude=tuple(self.labels[code] for code in self._exclude),
+            steps=self._steps,
             algorithm=options.algorithm,
             device=self.database.place(workspace),
             seconds=seconds,

@@ -16,6 +16,7 @@ from gpufpm.model.comparison import Comparison
 from gpufpm.model.distinct import distinct_rows
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
+from gpufpm.model.steps import step
 from gpufpm.model.transactions import Transactions
 from gpufpm.options.comparing import CompareKeywords, check_compare_options
 from gpufpm.reading.reader import read
@@ -61,6 +62,8 @@ def compare(data: Any, **options: Unpack[CompareKeywords]) -> Comparison:
         warn("no itemset meets the options in any group")
     whole = Comparison(sets, sizes, mining.labels, run, further=columns)
     kept = whole.filter(**selecting) if selecting else whole
+    own = {name: value for name, value in options.items() if name not in for_mining}
+    kept = kept._with_run(steps=(*run.steps, step("compare", own)))
     return kept.sorted(selecting.get("by")) if "top" in selecting else kept
 
 
@@ -73,7 +76,10 @@ def _joined(data: Mapping[Hashable, Any]) -> Transactions:
     for group, part in zip(groups, parts, strict=True):
         if not part.total_weight:
             raise InputError(f"the group {group!r} has no baskets")
-    bare = [Transactions(part.baskets, part.labels, weights=part.weights) for part in parts]
+    bare = [
+        Transactions(part.baskets, part.labels, weights=part.weights, steps=part.steps)
+        for part in parts
+    ]
     codes = np.repeat(np.arange(len(parts), dtype=np.int32), list(map(len, parts)))
     return replace(Transactions.concatenate(bare), group_codes=codes, group_labels=groups)
 

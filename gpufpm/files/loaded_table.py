@@ -33,6 +33,7 @@ from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Run
 from gpufpm.model.shared_sets import SharedSets
+from gpufpm.model.steps import parse_steps
 from gpufpm.options.targets import TargetName
 from gpufpm.reading.carrying import settled_groups
 from gpufpm.rules.table import Rules
@@ -344,6 +345,7 @@ def _run_of(facts: Mapping[str, Any]) -> Run:
         raise InputError(f"no correction is named {known['correction']!r}")
     if "tests" in known:
         known["tests"] = parse_family(known["tests"])
+    known["steps"] = parse_steps(known.get("steps", ()))
     return Run(**known)
 
 

@@ -17,6 +17,7 @@ from gpufpm.model.column_types import Held
 from gpufpm.model.filtering import meeting, on_items, within
 from gpufpm.model.jagged import Array
 from gpufpm.model.shared_sets import SetColumn
+from gpufpm.model.steps import Step, Steps, shared_steps, step
 from gpufpm.options.checks import Check, one_of, switch
 from gpufpm.options.selecting import Criteria, check_filter
 from gpufpm.options.targets import TargetName
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 _SORTING_BYTES_PER_ROW = 56
 _ROWS_RANKED_AT_ONCE = 1 << 16
-_FACTS_OF_A_BATCH = ("found", "device", "seconds", "launches")
+_FACTS_OF_A_BATCH = ("found", "device", "seconds", "launches", "steps")
 
 
 @stable_pickle
@@ -60,6 +61,8 @@ class Run:
     """What the run could have reported, which a correction must allow for."""
     correction: str | None = None
     """The method that gave the column `adjusted_p_value`."""
+    steps: Steps = field(default=(), repr=False)
+    """The calls that read the data and made the result, each with its options."""
     algorithm: str = ""
     device: str = ""
     seconds: dict[str, float] = field(default_factory=dict)
@@ -109,6 +112,8 @@ class Result(Collection[Row]):
                 changes[name] = None
         needed = sum(part.nbytes for part in parts)
         require_memory(needed, "joining the batches", "take a part first, with a slice or `filter`")
+        if (steps := shared_steps(part.run.steps for part in parts)) != last.run.steps:
+            changes["run"] = replace(changes["run"], steps=steps)
         return replace(super().concatenate(parts), **changes)
 
     def take(self, rows: Array | Sequence[int]) -> Self:
@@ -135,7 +140,8 @@ class Result(Collection[Row]):
         if criteria.top is not None:
             by = kept._ranking(criteria.by)
             kept = replace(kept.take(kept._best(criteria.top, by, criteria.ties)), shown_by=by)
-        return replace(kept, ordered=self.ordered)
+        kept, done = replace(kept, ordered=self.ordered), step("filter", options, criteria)
+        return kept._after(done) if done[1] else kept
 
     def sorted(self, by: str | None = None, ascending: bool | None = None) -> Self:
         """The best in the column `by` first: the highest, but the lowest of p-values.
@@ -176,6 +182,9 @@ class Result(Collection[Row]):
     def _with_run(self, **facts: Any) -> Self:
         changes: dict[str, Any] = {"run": replace(self.run, **facts)}
         return replace(self, **changes)
+
+    def _after(self, done: Step) -> Self:
+        return self._with_run(steps=(*self.run.steps, done))
 
     def _ranking(self, by: object = None, option: str = "by") -> str:
         """The column of numbers that a user named; by default the first of the canonical order."""

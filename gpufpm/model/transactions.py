@@ -16,6 +16,7 @@ from gpufpm.model.column_types import Held
 from gpufpm.model.jagged import Array, Jagged, spans
 from gpufpm.model.labels import Labels
 from gpufpm.model.per_basket import PerBasket
+from gpufpm.model.steps import SOME_BASKETS, Steps
 from gpufpm.options.checks import several, whole_number
 
 MOST_WEIGHT = 2**31 - 1
@@ -46,6 +47,8 @@ class Transactions(PerBasket[tuple[Hashable, ...]]):
     group_labels: Labels = _NO_GROUPS
     bins: Mapping[Hashable, list[float]] = field(default_factory=dict)
     """The edges of each column that was cut into bins, as the option `bins` takes them."""
+    steps: Steps = ()
+    """The calls that made these baskets, each with its options."""
 
     _stored: ClassVar[Mapping[str, str]] = {
         "items": "baskets",
@@ -88,7 +91,8 @@ class Transactions(PerBasket[tuple[Hashable, ...]]):
         values = [part.amounts for part in parts if part.amounts]
         amounts = Amounts.concatenate(values, whole.weights) if values else None
         bins = whole.bins if all(part.bins == whole.bins for part in parts) else {}
-        return replace(whole, amounts=amounts, bins=bins, doubts=())
+        steps = {repr(done): done for part in parts for done in part.steps}
+        return replace(whole, amounts=amounts, bins=bins, doubts=(), steps=tuple(steps.values()))
 
     def __contains__(self, basket: object) -> bool:
         """Whether some basket is just these labels, in any order."""
@@ -152,8 +156,13 @@ class Transactions(PerBasket[tuple[Hashable, ...]]):
             return self.take(drawn), self.take(~drawn)
         first = _draw(self.weights, wanted, random)
         shares = first, self.weights - first
-        one, other = (replace(self, weights=share).take(share > 0) for share in shares)
+        part = replace(self, steps=self._steps_of_a_part)
+        one, other = (replace(part, weights=share).take(share > 0) for share in shares)
         return one, other
+
+    @property
+    def _steps_of_a_part(self) -> Steps:
+        return self.steps if SOME_BASKETS in self.steps else (*self.steps, SOME_BASKETS)
 
     def _repeats(self) -> Array:
         return np.ones(len(self), np.int64) if self.weights is None else self.weights
@@ -171,6 +180,8 @@ class Transactions(PerBasket[tuple[Hashable, ...]]):
         changes = super()._fields(kept)
         if groups := kept.get("group"):
             changes |= {"group_codes": groups.codes, "group_labels": groups.labels}
+        if len(kept["items"]) < len(self):
+            changes["steps"] = self._steps_of_a_part
         return changes
 
     def _comparable(self, codes: dict[Hashable, int]) -> Transactions:

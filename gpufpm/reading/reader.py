@@ -10,6 +10,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from gpufpm.errors import InputError, OptionError, warn
+from gpufpm.model.steps import Steps, step
 from gpufpm.model.transactions import Transactions
 from gpufpm.options.reading import OF_WHOLE_BASKETS, ReadOptions, Settings, check_settings
 from gpufpm.reading.carrying import require_aligned, with_weights, without_long
@@ -58,6 +59,20 @@ def read(source: Any, **options: Unpack[ReadOptions]) -> Transactions:
     """
     if isinstance(source, Scan) and not source.is_dask_frame:
         return read(source.source, **{**source.options, **options})
+    found, steps = _read(source, options), reading_steps(source, options)
+    return found if found.steps == steps else replace(found, steps=steps)
+
+
+def reading_steps(source: Any, options: Mapping[str, Any]) -> Steps:
+    """Where data comes from and how it is read, whether or not that has happened yet."""
+    if isinstance(source, Scan):
+        return reading_steps(source.source, {**source.options, **options})
+    earlier = source.steps if isinstance(source, Transactions) else ()
+    done = step("read", {**options, "source": source if names_files(source) else None})
+    return (*earlier, done) if done[1] else earlier
+
+
+def _read(source: Any, options: ReadOptions) -> Transactions:
     settings = check_settings(options)
     source = iter(source) if isinstance(source, Once) else source
     if is_query_result(source):

@@ -14,8 +14,10 @@ from gpufpm.model.amounts import Amounts, SumValues
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
-from gpufpm.model.result import Run
+from gpufpm.model.result import Result, Run
+from gpufpm.model.steps import Step
 from gpufpm.placement import open_database
+from gpufpm.reading.reader import reading_steps
 from gpufpm.statistics.families import SearchFamily
 from gpufpm.workspace import Method, Workspace
 
@@ -54,6 +56,7 @@ class Counter:
             self._codes = database.labels.find(labels)
             self._place = database.place(workspace)
             self.transactions = len(database)
+            self._steps = reading_steps(data, {})
             self.tests = SearchFamily.of_baskets(database.length_counts())
 
     def __call__(self, sets: Jagged) -> Array:
@@ -80,11 +83,14 @@ class Counter:
                 f"the data lacks the item {self._labels[absent[0]]!r}{others}, so some counts are 0"
             )
 
-    def run(self, counts: Array) -> Run:
+    def run(self, counts: Array, given: Any, done: Step) -> Run:
+        """`given` is what was counted. If it is a result, its own steps come first."""
+        earlier = given.run.steps if isinstance(given, Result) else ()
         return Run(
             transactions=self.transactions,
             min_count=int(counts.min()) if len(counts) else 0,
             tests=self.tests,
+            steps=(*earlier, *self._steps, done),
             device=self._place,
             seconds=dict(self._workspace.seconds),
         )

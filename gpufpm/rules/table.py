@@ -18,6 +18,7 @@ from gpufpm.model.jagged import Array, Jagged, Rows
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result, Run
 from gpufpm.model.shared_sets import SharedSets
+from gpufpm.model.steps import step
 from gpufpm.options.checks import positive_integer
 from gpufpm.options.selecting import OF_RULES, RULE_COLUMNS, Criteria
 from gpufpm.rules.advice import require_shorter_rules
@@ -99,7 +100,8 @@ class Rules(Result[Rule]):
         top = None if top is None else positive_integer("top", top)
         ranked = self.sorted()
         rows, gains = greedy_cover(ranked.antecedents, ranked.consequents, self.labels, data)
-        return ranked.take(rows[:top])._with(newly_covered=gains[:top])
+        chosen = ranked.take(rows[:top])._with(newly_covered=gains[:top])
+        return chosen._after(step("cover", {"top": top}))
 
     def _filtered(self, criteria: Criteria) -> Rules:
         if len(self) and criteria.corrects:

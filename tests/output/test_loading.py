@@ -168,10 +168,14 @@ def with_cell(column, text):
     return change
 
 
+def with_decimal_commas(rows):
+    return [[cell if "{" in cell else cell.replace(".", ",") for cell in row] for row in rows]
+
+
 @pytest.mark.parametrize(
     "how",
     [
-        {"delimiter": ";", "change": lambda rows: [[c.replace(".", ",") for c in r] for r in rows]},
+        {"delimiter": ";", "change": with_decimal_commas},
         {"delimiter": "\t", "lineterminator": "\r"},
         {"encoding": "utf-8-sig", "quoting": csv.QUOTE_ALL},
         {"change": lambda rows: [[f" {name.upper()}" for name in rows[0]], *rows[1:]]},

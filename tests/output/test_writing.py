@@ -41,12 +41,15 @@ def written(result, format):
         (
             "csv",
             "items,count,support,transactions,target,gpufpm_run,version\n"
-            '"[4,9,17]",2,0.5,4,maximal,"{""min_count"":2,""tests"":""sets 7 6 2 3""}",3\n',
+            '"[4,9,17]",2,0.5,4,maximal,"{""min_count"":2,""tests"":""sets 7 6 2 3"",'
+            '""steps"":[[""mine"",{""min_count"":2,""target"":""maximal""}]]}",3\n',
         ),
         (
             "jsonl",
             '{"items":[4,9,17],"count":2,"support":0.5,"transactions":4,"target":"maximal",'
-            r'"gpufpm_run":"{\"min_count\":2,\"tests\":\"sets 7 6 2 3\"}","version":3}' + "\n",
+            r'"gpufpm_run":"{\"min_count\":2,\"tests\":\"sets 7 6 2 3\",'
+            r'\"steps\":[[\"mine\",{\"min_count\":2,\"target\":\"maximal\"}]]}","version":3}'
+            + "\n",
         ),
     ],
 )

@@ -35,6 +35,7 @@ def things():
     return {
         "itemsets-limited": itemsets[:3],
         "rules-corrected": rules[:3],
+        "rules-steps": rules.filter(min_lift=1.1, search="e")[:3],
         "rules-added": rules[:3].to_pandas().assign(**ADDED),
         "comparison-absent": comparison[:2],
         "comparison-empty": comparison[:0],
