@@ -106,7 +106,7 @@ COMPARISONS = Schema(
 
 BASKET_COLUMNS = ("id", "items", "weight", "values", "group", "gpufpm_baskets")
 """Of saved baskets. The last tells them from other tables, and holds the format version."""
-FURTHER_OF_BASKETS: dict[str, Literal["labels", "numbers"]] = {}
+FURTHER_OF_BASKETS: dict[str, Literal["labels", "times"]] = {"customer": "labels", "time": "times"}
 """Those that `Transactions.further` may hold, as `Categories` or as an array."""
 BASKETS_VERSION = 2
 

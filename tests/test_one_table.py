@@ -101,7 +101,6 @@ def test_a_new_column_of_baskets_is_saved(tmp_path):
 
 @pytest.mark.parametrize("form", ["csv", "parquet", "to_arrow", "to_pandas", "to_polars"])
 def test_a_declared_column_of_baskets_is_read_back(form, tmp_path, monkeypatch):
-    monkeypatch.setitem(FURTHER_OF_BASKETS, "customer", "labels")
     monkeypatch.setitem(FURTHER_OF_BASKETS, "hour", "numbers")
     baskets = with_new_columns()
     if form.startswith("to_"):

@@ -35,7 +35,7 @@ MEMBERS = {
     "Run": "algorithm device exclude include launches max_len min_count min_len seconds target "
     "top_k transactions correction tests",
     "Transactions": f"{COLLECTION} bins containing doubts group_labels group_sizes groups ids "
-    "item_counts split total_weight values weights",
+    "item_counts split total_weight values weights customers times by_customer",
 }
 
 

@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 
 
 def from_numpy(numbers: Array) -> pa.Array:
-    """Integers or floats, without a copy."""
+    """Integers, floats or times, without a copy."""
     import pyarrow as pa
 
-    buffer = pa.py_buffer(np.ascontiguousarray(numbers))
+    buffer = pa.py_buffer(np.ascontiguousarray(numbers).view(np.uint8))
     return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, buffer])
 
 

@@ -138,6 +138,9 @@ def number_texts(column: Array) -> list[str]:
     """One format for the whole column, so that its decimal points line up."""
     if column.dtype == object:
         return [str(cell) for cell in column]
+    if column.dtype.kind == "M":
+        days = column.astype("datetime64[D]")
+        return [str(time) for time in (days if (days == column).all() else column).tolist()]
     if column.dtype.kind in "iu":
         layout = ",d"
     else:

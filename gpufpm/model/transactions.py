@@ -1,4 +1,4 @@
-"""A database of baskets, with what they carry: ids, weights, values and groups."""
+"""A database of baskets, with what they carry: ids, weights, values, groups and more."""
 
 from __future__ import annotations
 
@@ -11,12 +11,14 @@ import numpy as np
 
 from gpufpm.errors import InputError, OptionError
 from gpufpm.model.amounts import Amounts
-from gpufpm.model.categories import Categories
+from gpufpm.model.categories import ABSENT, Categories
 from gpufpm.model.column_types import Held
+from gpufpm.model.ids import KeyColumns
 from gpufpm.model.jagged import Array, Jagged, spans
 from gpufpm.model.labels import Labels
+from gpufpm.model.merging import merge_items, merge_rows
 from gpufpm.model.per_basket import PerBasket
-from gpufpm.model.steps import SOME_BASKETS, Steps
+from gpufpm.model.steps import SOME_BASKETS, Steps, step
 from gpufpm.options.checks import several, whole_number
 
 MOST_WEIGHT = 2**31 - 1
@@ -70,9 +72,7 @@ class Transactions(PerBasket[tuple[Hashable, ...]]):
     @classmethod
     def from_indices(cls, entries: Jagged, labels: Labels, codes: Array) -> Transactions:
         """The same from indices into `codes`. Each basket is in ascending order."""
-        runs = spans(entries.offsets, _VALUES_AT_ONCE)
-        parts = [_without_repeats(entries.slice(*run).map(codes)) for run in runs]
-        return cls(Jagged.concatenate(parts), labels)
+        return cls(merge_items(entries, codes, None)[0], labels)
 
     @classmethod
     def concatenate(cls, parts: Sequence[Transactions]) -> Transactions:
@@ -106,12 +106,32 @@ class Transactions(PerBasket[tuple[Hashable, ...]]):
             facts.append("with values")
         if self.group_codes is not None:
             facts.append(f"{len(self.group_labels):,} groups")
+        if (customers := self.customer_codes) is not None:
+            facts.append(f"{customers.max(initial=-1) + 1:,} customers")
+        if self.times is not None:
+            facts.append("with times")
         return f"<Transactions: {', '.join(facts)}>"
 
     @property
     def groups(self) -> Array | None:
         """Each basket's group."""
         return None if self.group_codes is None else self.group_labels.objects[self.group_codes]
+
+    @property
+    def customers(self) -> Array | None:
+        """Each basket's customer, or None for a basket that has none."""
+        return self["customer"] if "customer" in self.further else None
+
+    @property
+    def customer_codes(self) -> Array | None:
+        """The same as int32 from 0, without gaps. A basket that has none gets a code of its own."""
+        customers: Categories | None = self.further.get("customer")
+        return None if customers is None else customers.dense_codes()
+
+    @property
+    def times(self) -> Array | None:
+        """Each basket's time, as int64, float64 or datetime64[us]."""
+        return self.further.get("time")
 
     @property
     def values(self) -> Array | None:
@@ -163,6 +183,44 @@ class Transactions(PerBasket[tuple[Hashable, ...]]):
     @property
     def _steps_of_a_part(self) -> Steps:
         return self.steps if SOME_BASKETS in self.steps else (*self.steps, SOME_BASKETS)
+
+    def by_customer(self) -> Transactions:
+        """One basket for each customer, with all that they bought. Values add up.
+
+        Groups stay if each customer has just one. A basket without a customer stays as it is.
+        """
+        if "customer" not in self.further:
+            raise OptionError("the baskets have no customers: read them with `customer_column`")
+        bought = self if self.weights is None else self.take(self.weights > 0)
+        owners = bought.further["customer"].dense_codes()
+        some_row = np.empty(owners.max(initial=-1) + 1, np.intp)
+        some_row[owners] = np.arange(len(owners))
+        customers = bought.further["customer"].take(some_row)
+        weights, units = None, bought.amounts.units if bought.amounts else None
+        if bought.weights is not None:  # a row stands for so many baskets of its customer
+            weights = np.where(customers.codes == ABSENT, bought.weights[some_row], 1)
+            if units is not None:
+                repeats = np.repeat(bought.weights // weights[owners], units.lengths)
+                units = Jagged(units.values * repeats, units.offsets)
+        baskets, units = merge_rows(bought.baskets, owners, len(some_row), units)
+        groups = None if bought.group_codes is None else bought.group_codes[some_row]
+        if groups is not None and (groups[owners] != bought.group_codes).any():
+            groups = None
+        return replace(
+            bought,
+            baskets=baskets,
+            origins=KeyColumns(customers.to_arrow()),
+            weights=weights if weights is not None and (weights > 1).any() else None,
+            amounts=bought._in_units(units),
+            group_codes=groups,
+            group_labels=_NO_GROUPS if groups is None else bought.group_labels,
+            further={"customer": customers},
+            steps=(*self.steps, step("by_customer", {})),
+        )
+
+    def _in_units(self, units: Jagged | None) -> Amounts | None:
+        """Other values, in the unit of its own."""
+        return None if units is None or not self.amounts else Amounts(units, self.amounts.decimals)
 
     def _repeats(self) -> Array:
         return np.ones(len(self), np.int64) if self.weights is None else self.weights
@@ -230,19 +288,3 @@ def _draw(weights: Array, wanted: int, random: np.random.Generator) -> Array:
         rows = ends.searchsorted(random.choice(ends[-1], abs(excess), replace=False), side="right")
         drawn -= np.sign(excess) * np.bincount(rows, minlength=len(weights))
     return drawn
-
-
-def _without_repeats(rows: Jagged) -> Jagged:
-    if _ascents(rows).all():
-        return rows
-    rows = rows.sort_rows()
-    fresh = _ascents(rows)
-    return rows if fresh.all() else rows.keep(fresh)
-
-
-def _ascents(rows: Jagged) -> Array:
-    """Which values open a row or exceed the one before."""
-    ascents = np.ones(len(rows.values) + 1, bool)
-    np.greater(rows.values[1:], rows.values[:-1], out=ascents[1 : len(rows.values)])
-    ascents[rows.offsets] = True
-    return ascents[:-1]

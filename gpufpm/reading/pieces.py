@@ -15,6 +15,7 @@ from gpufpm.model.amounts import Amounts
 from gpufpm.model.ids import Ids
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
+from gpufpm.model.merging import merge_items
 from gpufpm.model.transactions import Transactions
 from gpufpm.reading.batches import Coded
 from gpufpm.reading.carrying import CarriedColumns
@@ -169,19 +170,6 @@ def merged_labels(labels: Sequence[Hashable], spellings: Spellings) -> tuple[Lab
     places = indices_in(index, (spellings.get(label, label) for label in labels), len(labels))
     ordered, codes = Labels.sort(list(index))
     return ordered, codes[places]
-
-
-def merge_items(rows: Jagged, table: Array, units: Jagged | None) -> tuple[Jagged, Jagged | None]:
-    """Baskets recoded by a table that sends several items to one. Their values add up."""
-    pairs = rows.row_ids() << 32 | table.take(rows.values)
-    order = np.argsort(pairs, kind="stable")
-    pairs = pairs[order]
-    fresh = np.diff(pairs, prepend=-1) > 0
-    merged = Jagged(pairs.astype(np.int32), rows.offsets).keep(fresh)
-    if units is None or not len(pairs):
-        return merged, units
-    sums = np.add.reduceat(units.values[order], np.flatnonzero(fresh))
-    return merged, Jagged(sums, merged.offsets)
 
 
 def _merge_rows(parts: Sequence[Jagged], baskets: Array, codes: Array) -> Jagged:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
+from gpufpm.engines.budget import part_entries
 from gpufpm.engines.dispatch import count_in_groups, lazy_valuer
 from gpufpm.model.amounts import Amounts
+from gpufpm.model.categories import ABSENT
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.transactions import Transactions
@@ -34,17 +36,21 @@ class Carried:
     """Of the values, if there are any."""
     groups: Labels | None
     fingerprint: int = 0
+    columns: tuple[str, ...] = ()
+    """The names of those in the parts' `further`, such as "customer"."""
 
     @classmethod
     def held(cls, data: Transactions, runs: list[tuple[int, int]], backend: Backend) -> Carried:
         bare = replace(data, labels=_NO_LABELS, group_labels=_NO_LABELS, origins=None)
+        if "customer" in data.further:
+            bare = bare._with(customer=replace(data.further["customer"], labels=_NO_LABELS))
 
         def slices() -> Iterator[Transactions]:
             return (bare[start:stop] for start, stop in runs)
 
         groups = None if data.group_codes is None else data.group_labels
         decimals = data.amounts.decimals if data.amounts else None
-        return cls(cache(lambda: backend.hold(slices)), decimals, groups)
+        return cls(cache(lambda: backend.hold(slices)), decimals, groups, 0, tuple(data.further))
 
     @classmethod
     def read(cls, baskets: Parts, codes: Array, decimals: int | None, grouped: bool) -> Carried:
@@ -75,6 +81,49 @@ class Carried:
 
     def rows_of(self, group: int) -> Parts:
         return self.parts().map(partial(_rows_of_group, group)).stored()
+
+    def by_customer(self, backend: Backend) -> Parts:
+        """The parts, dealt anew so that all the baskets of a customer are in one."""
+        entries = int(self.parts().total(_entries, np.zeros(1, np.int64))[0])
+        buckets = max(entries // part_entries(backend.memory) + 1, backend.least_groups)
+        dealt = self.parts().shuffle(partial(_deal_by_customer, buckets), buckets, _joined)
+        parts = dealt.parts().stored()
+        dealt.discard()
+        return parts
+
+
+def deal(part: Transactions, buckets: Array) -> Iterator[tuple[int, Transactions]]:
+    """The rows of a part for each of their `buckets`."""
+    order = np.argsort(buckets, kind="stable")
+    found, starts = np.unique(buckets[order], return_index=True)
+    for bucket, rows in zip(found.tolist(), np.split(order, starts)[1:], strict=True):
+        yield bucket, part.take(rows)
+
+
+def _entries(part: Transactions, _: Workspace) -> Array:
+    return np.array([len(part) + len(part.baskets.values)])
+
+
+def _deal_by_customer(
+    buckets: int, part: Transactions, _: Workspace
+) -> Iterator[tuple[int, Transactions]]:
+    """Every bucket gets a block, so that even an empty one has all the columns."""
+    codes = part.further["customer"].codes
+    spread = np.where(codes == ABSENT, np.arange(len(part)), codes)
+    blocks = dict(deal(part, (spread % buckets).astype(np.min_scalar_type(buckets))))
+    nothing = part[:0]
+    return ((bucket, blocks.get(bucket, nothing)) for bucket in range(buckets))
+
+
+def _joined(blocks: Iterable[Transactions]) -> Transactions:
+    """Unlike in `Transactions.concatenate`, values keep the unit that all parts share."""
+    parts = list(blocks)
+    bare = [replace(part, labels=_NO_LABELS, amounts=None) for part in parts]
+    whole = Transactions.concatenate(bare)
+    if not parts or not parts[0].amounts:
+        return whole
+    units = Jagged.concatenate([part.amounts.units for part in parts if part.amounts])
+    return replace(whole, amounts=parts[0]._in_units(units))
 
 
 def _sizes(groups: int, part: Transactions, _: Workspace) -> Array:

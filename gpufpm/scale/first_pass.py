@@ -15,6 +15,7 @@ from gpufpm.model.amounts import decimals_from, survey
 from gpufpm.model.arrow import from_numpy
 from gpufpm.model.jagged import Array, Jagged, spans
 from gpufpm.model.labels import Labels
+from gpufpm.model.merging import merge_items
 from gpufpm.model.transactions import Transactions, require_total_weight
 from gpufpm.model.weighted import (
     Weighted,
@@ -26,7 +27,7 @@ from gpufpm.model.weighted import (
 from gpufpm.reading.batches import Coded
 from gpufpm.reading.carrying import too_long
 from gpufpm.reading.entries import Entries
-from gpufpm.reading.pieces import KeyRules, Piece, gather, merge_items, merged_labels
+from gpufpm.reading.pieces import KeyRules, Piece, gather, merged_labels
 from gpufpm.reading.source import Source
 from gpufpm.reading.spellings import Folding, Spellings
 from gpufpm.scale.backend import Backend, Join, Parts, Reader
