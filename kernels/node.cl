@@ -6,6 +6,10 @@
 // the subtree may not add, kept to tell whether a set is closed or maximal. A perfect extension
 // leaves the count as it is, so it joins the node and is not searched.
 //
+// A query may keep items apart: each code has an interval, and no itemset holds two that overlap.
+// A node then drops the children that overlap its own item; its parent has dropped the others. Its
+// perfect extensions may still overlap each other, so they are searched like any child.
+//
 // With WEIGHTED, a row stands for as many baskets as its weight, which is at least one. Bitmaps
 // then begin with planes: bitmap p holds the rows whose weight has bit p.
 
@@ -26,13 +30,19 @@ enum {
 #define TALLY_SIDE 64
 // Bounds the itemsets of one record. Perfect extensions past it are searched like other items.
 #define MOST_OPTIONAL 8
+#define MOST_APART 256u  // children whose intervals one lane compares with each other
 
 typedef struct {
     uint target, report;
     uint min_count, min_len, max_len;
     uint least_wanted;  // a top-k search skips subtrees with a lower count
-    uint planes, padding;
+    uint planes;
+    uint apart;  // whether the codes have intervals
 } Query;
+
+typedef struct {
+    uint start, stop;
+} Interval;
 
 typedef struct {
     uint code;
@@ -102,6 +112,11 @@ INLINE uint weigh(const Query *query, ulong rows, __global const ulong *planes, 
     return total;
 }
 
+INLINE bool overlap(__global const Interval *intervals, uint left, uint right) {
+    return (intervals[left].start < intervals[right].stop) &
+           (intervals[right].start < intervals[left].stop);
+}
+
 INLINE bool is_condensed(const Query *query) {
     return query->target == CLOSED || query->target == MAXIMAL;
 }
@@ -127,8 +142,9 @@ INLINE Census open_census(const Query *query, Shape parent, uint column, uint co
     return census;
 }
 
-// Whether the perfect extensions must become children, to keep the node's record small.
+// Whether the perfect extensions must become children, which also keeps the node's record small.
 INLINE bool searches_perfect(const Query *query, Shape parent, uint perfect) {
+    if (query->apart) return true;
     return query->target == FREQUENT && query->report != TALLY &&
            parent.members - parent.depth + perfect > MOST_OPTIONAL;
 }
@@ -169,7 +185,19 @@ INLINE bool looks_ahead(const Query *query) {
     return counts_all(query) || query->target == MAXIMAL;
 }
 
-INLINE uint skipped_of_suffix(const Query *query, uint suffix) {
+// How many of the last children, up to `most`, may all be in one itemset.
+INLINE uint apart_suffix(__global const Interval *intervals, __global const Column *last,
+                         uint most) {
+    for (uint size = 1; size < most; size++)
+        for (uint later = 0; later < size; later++)
+            if (overlap(intervals, (last - size)->code, (last - later)->code)) return size;
+    return most;
+}
+
+// The children that need no visit, if the last `suffix` are frequent all together.
+INLINE uint skipped_of_suffix(const Query *query, __global const Interval *intervals,
+                              __global const Column *last, uint suffix) {
+    if (query->apart) suffix = apart_suffix(intervals, last, min(suffix, MOST_APART));
     return suffix - !counts_all(query);
 }
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpufpm.engines.job import NO_LIMIT, Batch, Miner, Query, too_many_itemsets
+from gpufpm.engines.job import NO_LIMIT, Batch, Intervals, Miner, Query, too_many_itemsets
 from gpufpm.errors import LevelTooLargeError, TooManyItemsetsError
 from gpufpm.model.jagged import Jagged
 
@@ -16,7 +16,18 @@ def project(baskets: Jagged, query: Query) -> Jagged:
     """The rows to mine for `query.include`."""
     included = np.isin(baskets.values, query.include)
     holders = baskets.row_sums(included) == len(query.include)
+    if query.apart is not None:
+        return _apart_from(query.include, query.apart, baskets.take(holders))
     return (baskets if query.target.condensed else baskets.keep(~included)).take(holders)
+
+
+def _apart_from(include: Sequence[int], apart: Intervals, rows: Jagged) -> Jagged:
+    """The rows with only the items that may join those included, or no row if those clash."""
+    overlaps = apart.overlap(np.array(include)[:, None], np.arange(len(apart.starts)))
+    if overlaps[:, include].sum() > len(include):  # each overlaps itself
+        return rows.slice(0, 0)
+    may_join = overlaps.sum(axis=0) == 0
+    return rows.keep(may_join[rows.values])
 
 
 def including(query: Query, rows: int, mine_projection: Callable[[Query], Miner]) -> Miner:
@@ -66,11 +77,5 @@ class _Extensions(Miner):
         return Batch.concatenate([*rest, self._alone])
 
     def _joined(self, batch: Batch) -> Batch:
-        return Batch(with_items(batch.sets, self._items).sort_rows(), batch.counts)
-
-
-def with_items(sets: Jagged, items: Sequence[int]) -> Jagged:
-    """Each set with these items at its end."""
-    ends = np.repeat(sets.offsets[1:], len(items))
-    values = np.insert(sets.values.astype(np.int32), ends, np.tile(items, len(sets)))
-    return Jagged.from_lengths(values, sets.lengths + len(items))
+        included = Jagged.from_matrix(np.tile(self._items, (len(batch.counts), 1)))
+        return Batch(batch.sets.beside(included).sort_rows(), batch.counts)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -65,6 +65,10 @@ class Query:
     share: Share | None = None
     apart: Intervals | None = None
     """No itemset holds two items whose intervals overlap. Only for the target "frequent"."""
+
+    def renumbered(self, codes: Array) -> Query:
+        """For rows whose items are numbered by their place among `codes`. It includes none."""
+        return self if self.apart is None else replace(self, apart=self.apart.take(codes))
 
 
 class Batch(NamedTuple):

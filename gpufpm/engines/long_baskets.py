@@ -14,7 +14,7 @@ from functools import partial
 
 import numpy as np
 
-from gpufpm.engines.job import Batch, Miner, Query, too_many_itemsets
+from gpufpm.engines.job import Batch, Intervals, Miner, Query, too_many_itemsets
 from gpufpm.engines.top_k import sifted
 from gpufpm.model.distinct import distinct_rows
 from gpufpm.model.jagged import Array, Jagged, offsets_of, spans
@@ -45,8 +45,21 @@ def with_long_baskets(
         return _Merged(rows, twins, query, mine, workspace)
     weights = weights_of(rows)
     frequent_alone = rows.lengths * ((1 if weights is None else weights) >= query.min_count)
-    longest = max(twins.lengths.max(), frequent_alone.max())
-    return _Bounded(mine(baskets, query), int(longest), query)
+    longest = max(_longest(twins, twins.lengths), _longest(rows, frequent_alone), key=len)
+    return _Bounded(mine(baskets, query), _choices(longest, query.apart), query)
+
+
+def _longest(rows: Jagged, lengths: Array) -> Array:
+    return rows[int(lengths.argmax())][: lengths.max()]
+
+
+def _choices(items: Array, apart: Intervals | None) -> list[int]:
+    """The sizes, descending, of groups of the items. Any one item of each may be in an itemset."""
+    if apart is None or not len(items):
+        return [1] * len(items)
+    starts, stops = apart.take(items[np.argsort(apart.starts[items])])
+    opens_group = np.append(True, starts[1:] >= np.maximum.accumulate(stops)[:-1])
+    return sorted(np.bincount(opens_group.cumsum())[1:].tolist(), reverse=True)
 
 
 def _twins(rows: Jagged, codes: int, is_frequent: Array, query: Query) -> Jagged:
@@ -91,8 +104,8 @@ class _Merged(Miner):
 class _Bounded(Miner):
     """Refuses at once to collect what the subsets of one frequent set alone would overfill."""
 
-    def __init__(self, miner: Miner, length: int, query: Query) -> None:
-        self._miner, self._length, self._query = miner, length, query
+    def __init__(self, miner: Miner, choices: list[int], query: Query) -> None:
+        self._miner, self._choices, self._query = miner, choices, query
 
     def stream(self) -> Iterator[Batch]:
         return self._miner.stream()
@@ -101,8 +114,11 @@ class _Bounded(Miner):
         return self._miner.count()
 
     def collect(self, limit: int) -> Batch:
-        query, length = self._query, self._length
+        query, length = self._query, len(self._choices)
         size = max(min(length // 2, query.max_len), query.min_len)  # of the most subsets
-        if _LEAST_BYTES_A_SET * math.comb(length, size) > limit:
+        subsets = math.comb(length, size)
+        if query.min_len <= length:
+            subsets = max(subsets, math.prod(self._choices[: query.max_len]))
+        if _LEAST_BYTES_A_SET * subsets > limit:
             raise too_many_itemsets(limit)
         return self._miner.collect(limit)

@@ -11,12 +11,13 @@ from typing import Self
 
 import numpy as np
 
+from gpufpm.counting.ranking import Ranking
 from gpufpm.engines.budget import memory_for
 from gpufpm.engines.dispatch import miner_for
 from gpufpm.engines.job import Batch, Miner, Query, Share
 from gpufpm.errors import LevelTooLargeError
 from gpufpm.memory import format_bytes
-from gpufpm.model.jagged import Jagged
+from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.transactions import MOST_WEIGHT
 from gpufpm.model.weighted import baskets_in, weighted, weights_of
 from gpufpm.scale import routing
@@ -44,17 +45,15 @@ class Division:
         self._query = query
         self._method = method
         self._workspace = workspace
-        counts = data.item_counts
-        frequent = np.flatnonzero(counts >= query.min_count).astype(np.int32)
-        self.codes = frequent[np.argsort(counts[frequent], kind="stable")]
+        self._ranking = Ranking.of(data.item_counts, query.min_count)
+        self.codes = self._ranking.codes
         """The code of each rank."""
 
     def __enter__(self) -> Self:
         data, backend, items = self._data, self._backend, len(self.codes)
         whole = self._query.target.condensed
-        ranks = np.full(len(data.item_counts), -1, np.min_scalar_type(-items - 1))
-        ranks[self.codes] = np.arange(items)
-        counts = data.item_counts[self.codes]
+        ranks = self._ranking.ranks.astype(np.min_scalar_type(-items - 1))
+        counts = self._ranking.counts
         with ExitStack() as cleanup, self._workspace.phase("shuffle"):
             parts = data.parts.map(partial(routing.ranked, ranks)).stored()
             cleanup.callback(parts.discard)
@@ -103,12 +102,12 @@ class Division:
             yield from self._groups.batches(self._jobs(ask))
 
     def _summed(self, query: Query, workspace: Workspace) -> Miner:
-        return later_roots(self._ranked, self._bounds[-1], query, workspace)
+        return later_roots(self._ranked, self._bounds[-1], query.renumbered(self.codes), workspace)
 
     def _jobs(self, ask: Ask[Answer]) -> list[Job[Answer]]:
-        items, target = len(self.codes), self._query.target
+        minimal = self._query.target.minimal
         return [
-            partial(_ask_group, ask, range(*roots), items, target.minimal, self._method)
+            partial(_ask_group, ask, range(*roots), self.codes, minimal, self._method)
             for roots in pairwise(self._bounds)
         ]
 
@@ -131,12 +130,13 @@ class Division:
 def _ask_group(
     ask: Ask[Answer],
     roots: range,
-    items: int,
+    codes: Array,
     minimal: bool,
     method: Method,
     rows: Jagged,
     workspace: Workspace,
 ) -> Answer:
+    items = len(codes)
     if minimal and baskets_in(rows) < MOST_WEIGHT:  # or else the group lacks no row
         # A subset without any root is also in rows that this group lacks. One more row, with
         # every later rank, stands for those, so that no generator is ruled out here.
@@ -146,10 +146,11 @@ def _ask_group(
     order = np.arange(items)
     share = Share(order, (order >= roots.start) & (order < roots.stop))
     workspace = replace(workspace, memory=max(workspace.memory - rows.nbytes, 1))
-    return ask(partial(_group_miner, rows, share, method), workspace)
+    return ask(partial(_group_miner, rows, codes, share, method), workspace)
 
 
 def _group_miner(
-    rows: Jagged, share: Share, method: Method, query: Query, workspace: Workspace
+    rows: Jagged, codes: Array, share: Share, method: Method, query: Query, workspace: Workspace
 ) -> Miner:
-    return miner_for(rows, len(share.order), replace(query, share=share), method, workspace)
+    query = replace(query.renumbered(codes), share=share)
+    return miner_for(rows, len(codes), query, method, workspace)

@@ -5,23 +5,20 @@ This needs no more than one part in memory, so it serves the roots whose rows do
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
+from gpufpm.engines.absorbing import Unabsorbed
 from gpufpm.engines.dispatch import lazy_set_counter
-from gpufpm.engines.job import Batch, Miner, Query
+from gpufpm.engines.job import Miner, Query
 from gpufpm.engines.levelwise.apriori import CountedApriori
-from gpufpm.model.itemsets import CountSets
-from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges, spans
+from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.weighted import layers
 from gpufpm.scale.backend import Parts
 from gpufpm.scale.first_pass import Counted
 from gpufpm.scale.numbering import recode_kept
 from gpufpm.workspace import Workspace
-
-_BYTES_A_CANDIDATE_ITEM = 96
 
 
 def count_sets(parts: Parts, codes: int, sets: Jagged) -> Array:
@@ -51,37 +48,5 @@ def later_roots(data: Counted, first: int, query: Query, workspace: Workspace) -
     miner = CountedApriori(counter, counts, data.transactions, query, workspace)
     if first and query.target.condensed:
         assert query.top_k is None, "the k best among later ranks may all be absorbed"
-        return _Unabsorbed(miner, data.item_counts[:first], counter, query, workspace)
+        return Unabsorbed(miner, data.item_counts[:first], counter, query, workspace.memory)
     return miner
-
-
-class _Unabsorbed(Miner):
-    """The sets that stay closed or maximal once the earlier ranks may join them."""
-
-    def __init__(
-        self, later: Miner, earlier: Array, counter: CountSets, query: Query, workspace: Workspace
-    ) -> None:
-        self._later = later
-        self._earlier = earlier
-        self._counter = counter
-        self._query = query
-        self._most = workspace.memory // _BYTES_A_CANDIDATE_ITEM
-
-    def stream(self) -> Iterator[Batch]:
-        return map(self._sifted, self._later.stream())
-
-    def _sifted(self, batch: Batch) -> Batch:
-        sets = batch.sets
-        absorbing = self._query.target.absorbing(batch.counts, self._query.min_count)
-        # Only the ranks that reach that count by themselves are worth trying.
-        lowest = self._earlier.searchsorted(absorbing)
-        tries = len(self._earlier) - lowest
-        kept = np.ones(len(sets), bool)
-        for start, stop in spans(offsets_of(tries * (sets.lengths + 1)), self._most):
-            owners = np.repeat(np.arange(start, stop), tries[start:stop])
-            tried = sets.take(owners)
-            added = ranges(lowest[start:stop], tries[start:stop])
-            values = np.insert(tried.values.astype(np.int32), tried.offsets[:-1], added)
-            counts = self._counter(Jagged.from_lengths(values, tried.lengths + 1))
-            kept[owners[counts >= absorbing[owners]]] = False
-        return batch.take(kept)

@@ -10,7 +10,7 @@ from itertools import chain, combinations
 import numpy as np
 
 from gpufpm.engines.dispatch import miner_for
-from gpufpm.engines.job import Query
+from gpufpm.engines.job import Intervals, Query
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.weighted import weighted
 from gpufpm.options.targets import FREQUENT, Target
@@ -56,7 +56,20 @@ class Known:
 
     def check(self, method: Method, workspace: Workspace, target: Target = FREQUENT) -> None:
         """List and count the itemsets of the target."""
-        known, query = self.of(target), Query(min_count=MIN_COUNT, target=target)
+        self._compare(self.of(target), Query(min_count=MIN_COUNT, target=target), method, workspace)
+
+    def check_apart(self, method: Method, workspace: Workspace) -> None:
+        """The same for the frequent itemsets that hold no even code with the next one."""
+        halves = np.arange(self.items) // 2
+        known = {
+            items: count
+            for items, count in self.counts.items()
+            if len({item // 2 for item in items}) == len(items)
+        }
+        query = Query(min_count=MIN_COUNT, apart=Intervals(halves, halves + 1))
+        self._compare(known, query, method, workspace)
+
+    def _compare(self, known: Counts, query: Query, method: Method, workspace: Workspace) -> None:
         miner = miner_for(self.baskets, self.items, query, method, workspace)
         listed = [
             pair

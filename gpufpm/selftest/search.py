@@ -38,6 +38,7 @@ def _check(device: Device, merged: bool) -> None:
     for known in dense, sparse:
         for target in FREQUENT, CLOSED, MAXIMAL:
             known.check(Method(), ample, target)
+        known.check_apart(Method(), ample)
         _check_candidate_generators(known, ample)
         top = Query(min_count=MIN_COUNT, top_k=_TOP)
         Eclat(known.baskets, known.items, top, ample).count()

@@ -72,7 +72,7 @@ INLINE void count_columns(const Job *job, const Memory *memory, Node *node) {
 
 // How many of the last children are frequent all together.
 INLINE uint frequent_suffix(const Job *job, const Memory *memory, const Node *node) {
-    __global const Column *last = own_columns(memory, node) + node->frame.width - 1;
+    __global const Column *last = last_column(memory, node);
     if (node->frame.table_bits && node->frame.words) return suffix_in_table(job, memory, node);
     const uint size = assured_suffix(&job->query, last, node->census.children, node->item.count);
     const uint words = node->frame.words;

@@ -13,6 +13,18 @@ INLINE void adopt_perfect(const Memory *memory, Node *node) {
     node->census.perfect = 0;
 }
 
+INLINE void drop_overlapping(const Memory *memory, Node *node) {
+    __global const Column *columns = parent_columns(memory, node);
+    const uint candidates = node->census.children;
+    node->census.children = node->census.child_entries = 0;
+    for (uint index = 0; index < candidates; index++) {
+        const Candidate child = memory->children[index];
+        const uint stays = !overlap(memory->intervals, node->item.code, columns[child.column].code);
+        APPEND(memory->children, node->census.children, child, stays);
+        node->census.child_entries += stays * ROWS_OF(child);
+    }
+}
+
 // Making a table from lists costs no more than making bitmaps.
 INLINE bool tabulates_strip(const Job *job, Node *node) {
     const uint bits = table_bits_for(job, &node->census), rows = node->item.extra;
@@ -53,6 +65,7 @@ INLINE void plan_node(const Job *job, const Memory *memory, Node *node) {
     }
     node->unordered = false;
     if (searches_perfect(&job->query, parent, node->census.perfect)) adopt_perfect(memory, node);
+    if (job->query.apart) drop_overlapping(memory, node);
     judge(&job->query, parent, &node->census, node->item.extra, words_for(node->item.extra));
     node->census.is_answer &= node->worker.pending == 1;
     if (node->census.build) {
@@ -125,9 +138,12 @@ INLINE void forget_numbers(const Memory *memory, const Node *node) {
 INLINE void look_ahead(const Job *job, const Memory *memory, Node *node) {
     const Query *query = &job->query;
     uint skipped = 0;
-    if (node->worker.pending == 1 && looks_ahead(query))
-        skipped = node->census.build ? skipped_of_suffix(query, frequent_suffix(job, memory, node))
-                                     : node->census.children;
+    if (node->worker.pending == 1 && looks_ahead(query)) {
+        skipped = node->census.children;
+        if (node->census.build)
+            skipped = skipped_of_suffix(query, memory->intervals, last_column(memory, node),
+                                        frequent_suffix(job, memory, node));
+    }
     if (node->census.is_answer && job->query.report == TALLY)
         tally_node(job, memory, node, skipped);
     node->left = node->census.children - skipped;

@@ -83,14 +83,16 @@ INLINE void visit_node(const Job *job, const Memory *memory, Node *node) {
 
 // Each buffer after `tasks` holds an equal share for every group.
 __kernel void search(const Job launched, __global uchar *root, __global const Column *root_columns,
-                     __global uint *tasks, __global uchar *workers, __global uchar *arenas,
-                     __global ulong *tallies, __global Record *records, __global uint *members) {
+                     __global const Interval *intervals, __global uint *tasks,
+                     __global uchar *workers, __global uchar *arenas, __global ulong *tallies,
+                     __global Record *records, __global uint *members) {
     BEGIN_KERNEL;
     const Job *job = &launched;
     __global Worker *saved = (__global Worker *)(workers + (ulong)GROUP * job->worker_bytes);
     Memory memory;
     memory.root = root;
     memory.root_columns = root_columns;
+    memory.intervals = intervals;
     memory.trail = (__global Step *)(saved + 1);
     memory.arena = arenas + GROUP * (job->arena_bytes + ARENA_SLACK);
     memory.tally = tallies + (job->query.report == TALLY ? GROUP * TALLY_SIDE * TALLY_SIDE : 0);

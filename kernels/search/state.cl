@@ -82,6 +82,7 @@ typedef struct {
 typedef struct {
     __global uchar *root, *arena;
     __global const Column *root_columns;
+    __global const Interval *intervals;
     __global Step *trail;
     __global Frame *frames;
     __global Candidate *found, *children, *witnesses;
@@ -128,6 +129,10 @@ INLINE __global const Column *parent_columns(const Memory *memory, const Node *n
 
 INLINE __global Column *own_columns(const Memory *memory, const Node *node) {
     return (__global Column *)(memory->arena + node->frame.columns);
+}
+
+INLINE __global const Column *last_column(const Memory *memory, const Node *node) {
+    return own_columns(memory, node) + node->frame.width - 1;
 }
 
 // Takes memory for the node. The caller checks `top` against the arena before it is used.

@@ -49,7 +49,7 @@ INLINE bool has_own_table(const Node *node) {
 // Whether the table can stand in for the visits to the node's whole subtree.
 INLINE bool tallies_at_once(const Job *job, const Node *node) {
     return job->query.report == TALLY && job->query.target <= CLOSED && node->worker.pending == 1 &&
-           node->census.members + node->census.children < TALLY_SIDE;
+           !job->query.apart && node->census.members + node->census.children < TALLY_SIDE;
 }
 
 // The bits of the node's table, or zero if it can have none.
@@ -156,7 +156,7 @@ INLINE void count_cells(const Job *job, const Memory *memory, Node *node) {
 
 // How many of the last children are frequent all together, given that the last is.
 INLINE uint suffix_in_table(const Job *job, const Memory *memory, const Node *node) {
-    __global const Column *last = own_columns(memory, node) + node->frame.width - 1;
+    __global const Column *last = last_column(memory, node);
     __global const uint *counts = table_of(job, memory, &node->frame).counts;
     uint size = 1;
     for (uint cell = node->frame.selection | last->first; size < node->census.children; size++) {

@@ -151,9 +151,8 @@ __kernel void order_columns(SWEEP_PARAMETERS) {
 }
 
 // How many of the last children are frequent all together.
-INLINE uint frequent_suffix(const Query *query, const Census *census, __global const Column *own,
+INLINE uint frequent_suffix(const Query *query, const Census *census, __global const Column *last,
                             uint count) {
-    __global const Column *last = own + census->witnesses + census->children - 1;
     if (census->build != BUILD_NARROWED)
         return assured_suffix(query, last, min(census->children, LONGEST_LOOP), count);
     uint size = 1;
@@ -195,9 +194,11 @@ INLINE void settle(const Sweep *sweep, uint index, const Parent *parent, Visit *
     const Census *census = &visit->census;
     __global Column *own = ordered_columns(sweep, index);
     visit->left = census->children;
-    if (looks_ahead(query))
-        visit->left -=
-            skipped_of_suffix(query, frequent_suffix(query, census, own, parent->item.count));
+    if (looks_ahead(query)) {
+        __global const Column *last = own + census->witnesses + census->children - 1;
+        const uint suffix = frequent_suffix(query, census, last, parent->item.count);
+        visit->left -= skipped_of_suffix(query, sweep->intervals, last, suffix);
+    }
     if (census->build == BUILD_BITMAPS) visit->words = words_for(parent->item.extra);
     if (census->build == BUILD_NARROWED)
         visit->words = narrowed_words(parent->shape.words, visit->kept_rows);

@@ -91,14 +91,16 @@ typedef struct {
 
 // Every stage takes the same arguments. Only the root's rows lie apart from its frame.
 #define SWEEP_PARAMETERS                                                                          \
-    const Round round, __global const Task *source_tasks, __global const ulong *source_frames,    \
-        __global const ulong *source_rows, __global uint *sums, __global Visit *visits,           \
-        __global Cell *cells, __global Candidate *found, __global uint *perfect,                  \
-        __global Column *columns, __global Survey *surveys, __global ulong *target
+    const Round round, __global const Interval *intervals, __global const Task *source_tasks,     \
+        __global const ulong *source_frames, __global const ulong *source_rows,                   \
+        __global uint *sums, __global Visit *visits, __global Cell *cells,                        \
+        __global Candidate *found, __global uint *perfect, __global Column *columns,              \
+        __global Survey *surveys, __global ulong *target
 
 typedef struct {
     Query query;
     uint count, stride, longest_row, first_part, stop_part, target_units;
+    __global const Interval *intervals;
     __global const ulong *frames, *rows;
     __global uint *sums;
     __global Visit *visits;
@@ -113,8 +115,8 @@ typedef struct {
 #define BEGIN_STAGE                                                                              \
     const Sweep arguments = {round.query, round.visits, round.stride, round.longest_row,         \
                              round.first_part, round.stop_part, round.target_units,              \
-                             source_frames, source_rows, sums, visits, cells, found, perfect,    \
-                             columns, surveys, target};                                          \
+                             intervals, source_frames, source_rows, sums, visits, cells, found,  \
+                             perfect, columns, surveys, target};                                 \
     const Sweep *sweep = &arguments
 
 INLINE __global uint *channel_of(const Sweep *sweep, uint channel) {
@@ -188,6 +190,9 @@ INLINE __global Column *ordered_columns(const Sweep *sweep, uint visit) {
 // Files a column of the parent by its count in the visit.
 INLINE void file_column(const Sweep *sweep, uint visit, const Parent *parent, Candidate seen) {
     if (seen.count < sweep->query.min_count || seen.column == parent->column) return;
+    if (sweep->query.apart &&
+        overlap(sweep->intervals, parent->item.code, parent->columns[seen.column].code))
+        return;
     __global Census *census = &sweep->visits[visit].census;
     const bool later = seen.column > parent->column, everywhere = seen.count == parent->item.count;
     // One atomic serves all four kinds, so that the lanes of a wave stay together.

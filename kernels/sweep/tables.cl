@@ -34,8 +34,8 @@ INLINE uint table_bits_for(const Query *query, const Visit *visit, uint skipped)
     const uint width = visit->census.witnesses - visit->dropped + visit->census.children;
     const uint words = visit->words * max(planes_of(query), 1u);
     const bool closed = query->target == CLOSED;
-    if (query->report != TALLY || query->target > CLOSED || visit->census.members >= TALLY_SIDE ||
-        !words || words > MOST_TABLE_WORDS ||
+    if (query->report != TALLY || query->target > CLOSED || query->apart ||
+        visit->census.members >= TALLY_SIDE || !words || words > MOST_TABLE_WORDS ||
         (closed && (width > 64 || width * visit->words > MOST_CLOSED_TABLE_WORDS)))
         return 0;
     const uint block = COST_PER_BLOCK +

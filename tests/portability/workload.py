@@ -15,8 +15,10 @@ import numpy as np
 import oracle
 
 import gpufpm
+from gpufpm.engines.dispatch import miner_for
 from gpufpm.engines.eclat.depth_first import layout, workers
 from gpufpm.engines.eclat.sweep import scheduler
+from gpufpm.engines.job import Intervals, Query
 from gpufpm.files import lines
 from gpufpm.model.jagged import Jagged
 from gpufpm.opencl.building import read_source
@@ -25,7 +27,7 @@ from gpufpm.opencl.device import KERNELS
 from gpufpm.reading import device_text, part
 from gpufpm.reading.sources import delimited
 from gpufpm.scale import routing
-from gpufpm.workspace import Workspace
+from gpufpm.workspace import Method, Workspace
 
 ALGORITHMS = ("eclat", "apriori", "gnvdf")
 TARGETS = ("frequent", "closed", "maximal", "generators")
@@ -72,6 +74,19 @@ def weighted(data, target, narrow_columns):
         sizes = gpufpm.count(rows, min_count=min_count, target=target, memory=MEMORY)
     assert sizes == oracle.sizes(expected(data, target=target))
     assert oracle.as_dict(found) == expected(data, target=target)
+
+
+def apart(data):
+    """No itemset holds two items that are equal modulo 3."""
+    baskets, min_count = DATA[data]
+    rows = Jagged.from_lists(baskets)
+    kinds = np.arange(rows.values.max() + 1) % 3
+    query = Query(min_count=min_count, apart=Intervals(kinds, kinds + 1))
+    workspace = Workspace(devices=choose(None, "search"), memory=1 << 21)
+    miner = miner_for(rows, len(kinds), query, Method(), workspace)
+    wanted = [items for items in expected(data) if len(set(kinds[list(items)])) == len(items)]
+    assert set(map(frozenset, miner.collect(1 << 30).sets.tuples())) == set(wanted)
+    assert miner.count() == oracle.sizes(wanted)
 
 
 def write_text(labels):
@@ -178,6 +193,7 @@ MINING_JOBS = [
 ]
 JOBS = [
     *MINING_JOBS,
+    *(partial(apart, data) for data in DATA),
     recount,
     read_text,
     values,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpufpm.counting.ranking import Ranking
 from gpufpm.engines.eclat import layout
 from gpufpm.engines.eclat.searcher import Root
 from gpufpm.engines.job import Share
@@ -30,10 +31,9 @@ class Children(NamedTuple):
 
     @classmethod
     def choose(cls, counts: Array, min_count: int, share: Share | None) -> Children:
-        codes = np.flatnonzero(counts >= min_count)
+        codes = Ranking.of(counts, min_count).codes
         if share is None:
-            ordered = np.sort(counts[codes] << 32 | codes) & 0xFFFFFFFF
-            return cls(ordered, np.arange(len(codes)))
+            return cls(codes, np.arange(len(codes)))
         codes = codes[np.argsort(share.order[codes])]
         return cls(codes, np.flatnonzero(share.roots[codes]))
 

@@ -53,14 +53,19 @@ def fields(names: str, kind: str = "u4") -> list[tuple[str, str]]:
     return [(name, kind) for name in names.split()]
 
 
-QUERY = np.dtype(fields("target report min_count min_len max_len least_wanted planes padding"))
+QUERY = np.dtype(fields("target report min_count min_len max_len least_wanted planes apart"))
 COLUMN = np.dtype(fields("code count first extra"))
 RECORD = np.dtype(fields("count required optional first_member first_set first_value"))
 
 
 def query_fields(query: Query, report: Report, planes: int) -> tuple[int, ...]:
     limits = query.min_count, query.min_len, query.max_len
-    return TARGETS.index(query.target), report, *limits, 0, planes, 0
+    return TARGETS.index(query.target), report, *limits, 0, planes, query.apart is not None
+
+
+def intervals_of(query: Query) -> Array:
+    """A row for each code, or none."""
+    return np.column_stack(query.apart or [()]).astype(np.uint32)
 
 
 def tally_of(cells: Array) -> Tally:

@@ -7,19 +7,19 @@ from functools import partial
 
 import numpy as np
 
+from gpufpm.engines.absorbing import BYTES_A_CANDIDATE_ITEM
 from gpufpm.engines.job import Query
 from gpufpm.engines.levelwise.growth import Growth, RowGrowth
 from gpufpm.engines.levelwise.miner import BasketMiner, LevelwiseMiner, items_at_once
 from gpufpm.engines.levelwise.prefix_tree import Children, Level
-from gpufpm.engines.levelwise.ranking import Ranking
 from gpufpm.engines.levelwise.stores import Stores
+from gpufpm.engines.levelwise.universal_items import TreeItems
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array, Jagged, offsets_of, spans
 from gpufpm.workspace import Workspace
 
 _WORDS_AN_INCREMENT = 8
 """Counting one pair in one row takes about as long as intersecting so many words."""
-_BYTES_A_CANDIDATE_ITEM = 96
 
 
 def generate_and_verify(
@@ -55,7 +55,7 @@ class AprioriGrowth(RowGrowth):
         min_count = self.ranking.min_count
         if level.size == 1 and self._pairs_suit_rows():
             stores = Stores(self.verifier.parts, self.pool, bitmaps=False)
-            pairs = self.extend(level, stores, level.last_items + 1, min_count)
+            pairs = level.allowed(self.extend(level, stores, level.last_items + 1, min_count))
             return level.below(pairs, level.subsets_of(pairs.parents, pairs.items))
 
         count = partial(self.verifier.count_ascending, min_count=min_count)
@@ -76,12 +76,12 @@ class Apriori(BasketMiner):
 
 
 class _CountedGrowth(Growth):
-    def __init__(self, ranking: Ranking, workspace: Workspace, count_sets: CountSets) -> None:
+    def __init__(self, ranking: TreeItems, workspace: Workspace, count_sets: CountSets) -> None:
         super().__init__(ranking, workspace)
         self._count_sets = count_sets
 
     def below(self, level: Level) -> Level:
-        block_items = self.workspace.memory // _BYTES_A_CANDIDATE_ITEM
+        block_items = self.workspace.memory // BYTES_A_CANDIDATE_ITEM
         return generate_and_verify(self, level, self._count, block_items)
 
     def _count(self, candidates: Array) -> Array:
@@ -103,5 +103,5 @@ class CountedApriori(LevelwiseMiner):
         self._count_sets = count_sets
 
     def growth(self, min_count: int) -> Growth:
-        ranking = Ranking.of(self.item_counts, min_count, self.transactions)
+        ranking = TreeItems.choose(self.item_counts, min_count, self.transactions, self.query.apart)
         return _CountedGrowth(ranking, self.workspace, self._count_sets)

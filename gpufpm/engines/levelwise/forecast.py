@@ -36,6 +36,8 @@ def forecast(level: Level, count: Callable[[Array], Array], min_count: int) -> I
         steps = np.floor(np.cumsum(chances) + rng.random())
         sample = np.flatnonzero(np.diff(steps, prepend=0))
         parents, items = level.join(sample, later[sample])
+        if not len(parents):
+            return
         counts = count(level.extended(parents, items))
         children = Children(parents, items, counts).take(counts >= min_count)
         weights = weights[children.parents] / chances[children.parents]

@@ -92,7 +92,7 @@ class GnvdfGrowth(RowGrowth):
     def below(self, level: Level) -> Level:
         if level.size > 1:
             self._store(level)
-        children = self._children(level)
+        children = level.allowed(self._children(level))
         return level.below(children._replace(counts=children.counts + self.common_count))
 
     @cached_property

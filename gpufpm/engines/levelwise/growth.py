@@ -10,8 +10,8 @@ from gpufpm.counting.pacing import WorkerPool
 from gpufpm.counting.verify import Verifier
 from gpufpm.engines.levelwise.forecast import Estimate, forecast
 from gpufpm.engines.levelwise.prefix_tree import Children, Level
-from gpufpm.engines.levelwise.ranking import Ranking
 from gpufpm.engines.levelwise.stores import Stores
+from gpufpm.engines.levelwise.universal_items import TreeItems
 from gpufpm.errors import LevelTooLargeError
 from gpufpm.memory import format_bytes
 from gpufpm.model.jagged import Array, Jagged
@@ -21,9 +21,12 @@ from gpufpm.workspace import Method, Workspace
 class Growth(ABC):
     """Finds the frequent itemsets of each size from those of the size before."""
 
-    def __init__(self, ranking: Ranking, workspace: Workspace) -> None:
+    def __init__(self, ranking: TreeItems, workspace: Workspace) -> None:
         self.ranking = ranking
         self.workspace = workspace
+
+    def first(self) -> Level:
+        return Level.first(self.ranking.counts, self.ranking.apart)
 
     @abstractmethod
     def below(self, level: Level) -> Level:
@@ -56,7 +59,7 @@ class Growth(ABC):
 class RowGrowth(Growth):
     """A growth that has the rows of ranks at hand."""
 
-    def __init__(self, ranking: Ranking, rows: Jagged, method: Method, pool: WorkerPool) -> None:
+    def __init__(self, ranking: TreeItems, rows: Jagged, method: Method, pool: WorkerPool) -> None:
         super().__init__(ranking, pool.workspace)
         self.rows = rows
         self.method = method

@@ -17,13 +17,12 @@ from gpufpm.counting.pacing import WorkerPool
 from gpufpm.engines.job import Batch, Miner, Query, gathered, too_many_itemsets
 from gpufpm.engines.levelwise.growth import Growth, RowGrowth
 from gpufpm.engines.levelwise.prefix_tree import Level
-from gpufpm.engines.levelwise.ranking import rank_baskets
 from gpufpm.engines.levelwise.subtrees import Subtrees, is_divisible, is_within_reach
-from gpufpm.engines.levelwise.universal_items import Cores
+from gpufpm.engines.levelwise.universal_items import Cores, TreeItems
 from gpufpm.engines.top_k import Cut, Leaders, descend, gentle_steps
 from gpufpm.errors import LevelTooLargeError
 from gpufpm.model.jagged import Array, Jagged
-from gpufpm.model.weighted import baskets_in, item_counts
+from gpufpm.model.weighted import baskets_in, item_counts, occupied
 from gpufpm.workspace import Method, Workspace
 
 _JOINS_WORTH_A_FORECAST = 1 << 20
@@ -129,7 +128,7 @@ class LevelwiseMiner(Miner):
         target = self.query.target
         # Whether a set is closed or maximal shows in the level below it.
         deepest_grown = deepest + target.condensed
-        level, counts_above = Level.first(growth.ranking.counts), np.array([self.transactions])
+        level, counts_above = growth.first(), np.array([self.transactions])
         foreseen_joins = _JOINS_WORTH_A_FORECAST
         while len(level) and level.size <= deepest:
             if target.keeps_all:
@@ -175,8 +174,9 @@ class BasketMiner(LevelwiseMiner):
         self._pool = WorkerPool(workspace)
 
     def growth(self, min_count: int) -> RowGrowth:
-        ranking, rows = rank_baskets(self._baskets, self.item_counts, min_count)
-        return self.growth_type(ranking, rows, self._method, self._pool)
+        rows = occupied(self._baskets.keep((self.item_counts >= min_count)[self._baskets.values]))
+        ranking = TreeItems.choose(self.item_counts, min_count, baskets_in(rows), self.query.apart)
+        return self.growth_type(ranking, ranking.ranked(rows), self._method, self._pool)
 
     def stream(self) -> Iterator[Batch]:
         longest = 0

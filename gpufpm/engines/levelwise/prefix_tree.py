@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpufpm.engines.job import Intervals
 from gpufpm.model.jagged import Array, offsets_of, ranges
 
 _TABLE_CELLS_A_NODE = 16
@@ -51,14 +52,17 @@ class Level:
     """For each node, the node of the level above that lacks its last item."""
     items: int
     """How many ranks there are."""
+    apart: Intervals | None
+    """By rank, as in a `Query`."""
     subsets: Array | None = None
     """Row j is, for each node, the node above that lacks its j-th item. See `subsets_of`."""
 
     @classmethod
-    def first(cls, counts: Array) -> Level:
+    def first(cls, counts: Array, apart: Intervals | None) -> Level:
         items = len(counts)
         sets = np.arange(items, dtype=np.min_scalar_type(items))[:, None]
-        return cls(sets, counts, np.zeros(items, np.int64), items, np.zeros((1, items), np.int32))
+        parents, subsets = np.zeros(items, np.int64), np.zeros((1, items), np.int32)
+        return cls(sets, counts, parents, items, apart, subsets)
 
     def __len__(self) -> int:
         return len(self.sets)
@@ -81,7 +85,15 @@ class Level:
     def below(self, children: Children, subsets: Array | None = None) -> Level:
         """The next level, from children in the order of the tree."""
         sets = self.extended(children.parents, children.items)
-        return Level(sets, children.counts, children.parents, self.items, subsets)
+        return Level(sets, children.counts, children.parents, self.items, self.apart, subsets)
+
+    def allowed(self, children: Children) -> Children:
+        """Those whose item may join every item of its node."""
+        if self.apart is None:
+            return children
+        for items in self.sets.T:
+            children = children.take(~self.apart.overlap(items[children.parents], children.items))
+        return children
 
     def later_siblings(self) -> Array:
         """For each node, how many follow it under the same parent."""
@@ -91,7 +103,11 @@ class Level:
 
     def join(self, nodes: Array, later: Array) -> tuple[Array, Array]:
         """Apriori's join: each of the nodes with the item of each of its `later` siblings."""
-        return np.repeat(nodes, later), self.last_items[ranges(nodes + 1, later)]
+        parents, items = np.repeat(nodes, later), self.last_items[ranges(nodes + 1, later)]
+        if self.apart is None:
+            return parents, items
+        is_allowed = ~self.apart.overlap(self.last_items[parents], items)  # the only new pair
+        return parents[is_allowed], items[is_allowed]
 
     def subsets_of(self, parents: Array, items: Array) -> Array:
         """For each node with one more item, the nodes that lack one item of it; -1 if none."""

@@ -4,17 +4,40 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain, combinations, islice
 from math import comb
 from typing import NamedTuple
 
 import numpy as np
 
-from gpufpm.engines.job import Batch, Share
-from gpufpm.engines.levelwise.ranking import Ranking
+from gpufpm.counting.ranking import Ranking
+from gpufpm.engines.job import Batch, Intervals, Share
 from gpufpm.model.jagged import Array, Jagged
 
 _MOST_COLUMNS_TO_EXCHANGE = 16
+
+
+@dataclass(frozen=True, eq=False)
+class TreeItems(Ranking):
+    """The frequent items, less those that every occupied basket holds, which are peeled off."""
+
+    peeled: Array
+    occupied: int
+    """A number of baskets outside which no frequent item occurs."""
+    min_count: int
+    apart: Intervals | None
+    """By rank."""
+
+    @classmethod
+    def choose(
+        cls, item_counts: Array, min_count: int, occupied: int, apart: Intervals | None
+    ) -> TreeItems:
+        frequent = Ranking.of(item_counts, min_count)
+        # An item that cannot join every itemset must stay in the tree.
+        kept = len(frequent) if apart else np.searchsorted(frequent.counts, occupied)
+        codes, peeled = np.split(frequent.codes, [kept])
+        return cls(item_counts, codes, peeled, occupied, min_count, apart and apart.take(codes))
 
 
 class Cores(NamedTuple):
@@ -23,7 +46,7 @@ class Cores(NamedTuple):
     sets: Array
     """A matrix of ranks."""
     counts: Array
-    ranking: Ranking
+    ranking: TreeItems
     added: range
     """How many of the peeled items a union may have."""
 

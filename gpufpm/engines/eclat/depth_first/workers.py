@@ -11,7 +11,15 @@ import numpy as np
 from gpufpm.engines.eclat.depth_first import layout
 from gpufpm.engines.eclat.depth_first.layout import Status
 from gpufpm.engines.eclat.depth_first.records import WorkerRecords
-from gpufpm.engines.eclat.layout import RECORD, TALLY_SIDE, Report, Tally, query_fields, tally_of
+from gpufpm.engines.eclat.layout import (
+    RECORD,
+    TALLY_SIDE,
+    Report,
+    Tally,
+    intervals_of,
+    query_fields,
+    tally_of,
+)
 from gpufpm.engines.eclat.searcher import BYTES_PER_VALUE, Memory, Searcher, Turn
 from gpufpm.engines.eclat.shares import share_of_child, share_of_first
 from gpufpm.engines.job import Query
@@ -58,6 +66,7 @@ class Workers(Searcher):
         self._tallied: Tally = Counter()
         self._arenas: MemPack | None = None
         self._states = np.zeros(0, layout.worker_dtype(0))
+        self._intervals = upload(intervals_of(query), self._device)
         self._job = job = np.zeros((), layout.JOB)
         job["root"], job["longest_row"] = root.frame, root.longest_row + 1
         job["query"] = query_fields(query, report, root.planes)
@@ -204,7 +213,7 @@ class Workers(Searcher):
         root.program.launch_groups(
             "search",
             len(self._states),
-            *(self._job[()], root.rows, root.columns, queue, self._workers),
+            *(self._job[()], root.rows, root.columns, self._intervals, queue, self._workers),
             *(arenas, self._tallies, headers, members),
         )
         return [queue, headers, members]

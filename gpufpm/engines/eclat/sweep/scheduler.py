@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gpufpm.engines.eclat.layout import Report, Tally, query_fields
+from gpufpm.engines.eclat.layout import Report, Tally, intervals_of, query_fields
 from gpufpm.engines.eclat.records import Records
 from gpufpm.engines.eclat.searcher import BYTES_PER_VALUE, Memory, Searcher, Turn
 from gpufpm.engines.eclat.sweep import layout
@@ -47,7 +47,8 @@ class Scheduler(Searcher):
     def __init__(self, root: SweepRoot, query: Query, report: Report, memory: Memory) -> None:
         self._root, self._report, self._memory = root, report, memory
         fields = query_fields(query, report, root.planes)
-        self._stages = Stages(root.program, fields, root.longest_row)
+        intervals = upload(intervals_of(query), root.device)
+        self._stages = Stages(root.program, fields, intervals, root.longest_row)
         self._newer, self._older = Stack(root.device), Stack(root.device)
         self._lanes = self.size * root.program.lanes("count_words")
         self._pace = FIRST_PACE

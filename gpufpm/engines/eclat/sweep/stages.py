@@ -56,9 +56,11 @@ class SweptRecords(Records):
 class Stages:
     """A round is `open`, `plan` and `build`. Until the last has ended, it can be begun again."""
 
-    def __init__(self, program: ShapedProgram, query: tuple[int, ...], longest_row: int) -> None:
+    def __init__(
+        self, program: ShapedProgram, query: tuple[int, ...], intervals: MemPack, longest_row: int
+    ) -> None:
         self._program, device = program, program.device
-        self._spreader = Spreader(program)
+        self._spreader, self._intervals = Spreader(program), intervals
         self._round = np.zeros((), layout.ROUND)
         self._round["query"], self._round["longest_row"] = query, longest_row
         self._report = Report(int(self._round["query"]["report"]))
@@ -151,7 +153,8 @@ class Stages:
 
     def _stage(self, kernel: str, parts: int, *more: object) -> None:
         source, scratch = self._source, [pool.pack for pool in self._pools]
-        buffers = source.tasks, source.frames, source.rows, *scratch, self._target.heap.pack
+        given = self._intervals, source.tasks, source.frames, source.rows
+        buffers = *given, *scratch, self._target.heap.pack
         for taken in self._spreader.slices(kernel, parts, self._slices):
             self._round["first_part"], self._round["stop_part"] = taken.start, taken.stop
             self._spreader.launch(kernel, len(taken), self._round[()], *buffers, *more)
