@@ -15,8 +15,9 @@ from gpufpm.mining import Mining
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.steps import Step, step
 from gpufpm.model.threshold import count_for_support
+from gpufpm.options.declaring import documenting
 from gpufpm.options.mining import check_options
-from gpufpm.options.selecting import Criteria, RuleKeywords, check_rule_options
+from gpufpm.options.selecting import RULES, Criteria, RuleKeywords, check_rule_options
 from gpufpm.progress import Aside, Progress
 from gpufpm.rules.advice import require_whole_answer
 from gpufpm.rules.recounting import Counter, counter_of_source
@@ -33,30 +34,11 @@ _MOST_ITEMSETS_AT_ONCE = 1 << 21
 _BYTES_PER_ITEMSET = 400  # in the tables of a search, with room left for its steps
 
 
+@documenting(RULES)
 def find_rules(itemsets: Any, *, min_confidence: float, **options: Unpack[RuleKeywords]) -> Rules:
     """The association rules that meet the options.
 
     `itemsets` is an `Itemsets` or its frame, or data to mine with the options of `mine`.
-
-    Options:
-        min_confidence: needed; 0 keeps every rule.
-        min_lift, min_leverage, min_conviction, min_zhangs_metric, min_jaccard, min_certainty,
-            min_kulczynski: inclusive thresholds.
-        max_count, max_support, max_confidence, max_lift, max_leverage, max_conviction,
-            max_zhangs_metric, max_jaccard, max_certainty, max_kulczynski: inclusive too.
-        antecedent, consequent: the labels that may stand on that side.
-        antecedent_includes, consequent_includes: labels that must all stand on that side.
-        max_antecedent_len, max_consequent_len: the most items on that side.
-        min_improvement: the least gain in confidence over the base rate, and over every rule
-            with a part of the antecedent.
-        prune: keep the rules whose improvement is above 0.
-        significant: a level, such as 0.05, at which each item of the antecedent must matter.
-        p_values: add Fisher's exact test.
-        correction: "holm" or "bh", which adds adjusted p-values.
-        max_p_value: the highest p-value, after any correction.
-        min_value, max_value, min_consequent_value, max_consequent_value: for baskets with values.
-        top, by, ties: the best rules in a column, with all that tie for the last place or not.
-        data: the baskets that loaded itemsets came from, for the counts that they lack.
     """
     keywords = {"min_confidence": min_confidence, **options}
     checked, mining = check_rule_options(keywords)

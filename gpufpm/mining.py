@@ -32,7 +32,8 @@ from gpufpm.model.jagged import Array
 from gpufpm.model.result import Run, best_of
 from gpufpm.model.steps import step
 from gpufpm.model.threshold import count_for_support
-from gpufpm.options.mining import MineKeywords, Options, check_options
+from gpufpm.options.declaring import documenting
+from gpufpm.options.mining import FOR_MINE, MineKeywords, Options, check_options
 from gpufpm.options.targets import TARGETS
 from gpufpm.placement import open_database
 from gpufpm.progress import Deadline, Progress
@@ -47,28 +48,11 @@ _SECONDS_FOR_A_CAUSE = 10.0
 """After a refusal; or as long as the run took, if that is more."""
 
 
+@documenting(FOR_MINE)
 def mine(data: Any, **options: Unpack[MineKeywords]) -> Itemsets:
     """The itemsets of `data` that meet the options, with their counts.
 
     `data` is `Transactions`, what `scan` returns, or whatever `read` takes.
-
-    Options:
-        min_support: the least share of the baskets, above 0 and up to 1.
-        min_count: the least number of baskets. Give one of the two, or `top_k`.
-        top_k: only the k most frequent itemsets.
-        min_value: for baskets with values, the least value of an itemset.
-        by: "value" makes `top_k` rank by it, among the itemsets that meet the threshold.
-        ties: whether `top_k` keeps all that tie for the last place (True).
-        target: "frequent" (the default), "closed", "maximal" or "generators".
-        min_len, max_len: the fewest and the most items in an itemset.
-        include: labels that every itemset holds.
-        exclude: labels to remove from the data.
-        algorithm: "auto", "eclat", "apriori" or "gnvdf"; all give the same answer.
-        verify, threads, block_size: settings of "apriori" and "gnvdf".
-        device: "gpu", "cpu", "all", "host", an index, part of a name, or a list of these.
-        memory: a budget for working memory, such as "2GB".
-        client: a Dask client, to mine on its cluster.
-        progress: show a bar on long runs.
     """
     with Mining(data, options) as mining:
         return mining.collect()

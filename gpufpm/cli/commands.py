@@ -11,26 +11,15 @@ import click
 
 import gpufpm
 from gpufpm.cli.arguments import input_files
-from gpufpm.cli.flags import (
-    BY_VALUE,
-    COMPARING,
-    DEVICE,
-    MINING,
-    PATH,
-    PLOT,
-    QUIET,
-    READING,
-    RULES,
-    RUNNING,
-    WRITING,
-    flag,
-)
+from gpufpm.cli.flags import DEVICE, PATH, PLOT, QUIET, SCHEDULER, WRITING, flag, flags_of
 from gpufpm.cli.messages import Program, say
 from gpufpm.cli.printing import Printer, check_output, plural, show
 from gpufpm.errors import OptionError
-from gpufpm.options.mining import check_options
-from gpufpm.options.reading import ReadOptions
-from gpufpm.options.selecting import check_rule_options
+from gpufpm.options.comparing import COMPARING, check_compare_options
+from gpufpm.options.declaring import SWITCH, Heading
+from gpufpm.options.mining import FOR_MINE, MINING, check_options
+from gpufpm.options.reading import READING
+from gpufpm.options.selecting import RULES, check_rule_options
 from gpufpm.options.targets import TARGETS
 
 _FILES = click.Argument(
@@ -40,13 +29,23 @@ _FILES = click.Argument(
     metavar="FILE...",
     callback=lambda _, __, names: input_files(names),
 )
-_COUNT = flag("--count", "", "Only count the itemsets of each size, which is much faster.")
+_COUNT = flag(
+    "--count", SWITCH, Heading.OUTPUT, "Only count the itemsets of each size, which is much faster."
+)
 _MODEL = [
-    flag("--seed", "N", "The same seed gives the same baskets."),
-    flag("--items", "N", "How many items there are."),
-    flag("--patterns", "N", "How many patterns the baskets are made of."),
+    flag("--seed", "N", Heading.MODEL, "The same seed gives the same baskets."),
+    flag("--items", "N", Heading.MODEL, "How many items there are."),
+    flag("--patterns", "N", Heading.MODEL, "How many patterns the baskets are made of."),
 ]
-_CHECK = flag("--check", "", "Run the self-test on each device, and say how to mend a fault.")
+_CHECK = flag(
+    "--check",
+    SWITCH,
+    Heading.RUNNING,
+    "Run the self-test on each device, and say how to mend a fault.",
+)
+_READING = flags_of(READING)
+_OF_A_JOB = [_FILES, *WRITING, *_READING, SCHEDULER]
+"""What `_Job` and `Printer` take from the flags of a command that mines."""
 _GROUPS_UNUSED = (
     "this command takes all baskets together. To mine each group use 'gpufpm compare', and to "
     "ignore the column use `drop_columns`"
@@ -59,7 +58,7 @@ def program() -> None:
     """Exact frequent itemsets and association rules on any OpenCL device."""
 
 
-@program.command(params=[_FILES, *MINING, *BY_VALUE, _COUNT, *WRITING, *READING, *RUNNING])
+@program.command(params=[*flags_of(FOR_MINE), *_OF_A_JOB, _COUNT])
 def mine(files: tuple[str, ...], count: bool, sort: bool, **flags: Any) -> None:
     """Find frequent itemsets. The files are one database; - is standard input.
 
@@ -90,7 +89,7 @@ def mine(files: tuple[str, ...], count: bool, sort: bool, **flags: Any) -> None:
         return printer.sum_up(plural(sum(sizes.values()), noun), mining.run, len(mining.labels))
 
 
-@program.command(params=[_FILES, *MINING, *RULES, *WRITING, PLOT, *READING, *RUNNING])
+@program.command(params=[*flags_of(MINING | RULES), *_OF_A_JOB, PLOT])
 def rules(files: tuple[str, ...], sort: bool, plot: str | None, **flags: Any) -> None:
     """Find association rules. The files are one database; - is standard input.
 
@@ -117,7 +116,7 @@ def rules(files: tuple[str, ...], sort: bool, plot: str | None, **flags: Any) ->
     printer.results(batches(), "rule", options.top, options.by)
 
 
-@program.command(params=[_FILES, *MINING, *COMPARING, *WRITING, *READING, *RUNNING])
+@program.command(params=[*flags_of(MINING | COMPARING), *_OF_A_JOB])
 def compare(files: tuple[str, ...], sort: bool, **flags: Any) -> None:
     """Find the itemsets that differ between groups. The threshold applies within each.
 
@@ -125,8 +124,6 @@ def compare(files: tuple[str, ...], sort: bool, **flags: Any) -> None:
     gpufpm compare sales.csv --transaction-column Receipt --item-column Product \\
         --group-column Store --min-support 0.02 --top 20
     """
-    from gpufpm.options.comparing import check_compare_options
-
     printer = Printer(flags, files)
     job = _Job(files, flags)
     check_compare_options(job.keywords)
@@ -141,7 +138,7 @@ def compare(files: tuple[str, ...], sort: bool, **flags: Any) -> None:
     printer.results(batches(), "itemset", flags["top"], flags["by"])
 
 
-@program.command(params=[_FILES, PLOT, *READING, DEVICE])
+@program.command(params=[_FILES, PLOT, *_READING, DEVICE])
 def info(files: tuple[str, ...], plot: str | None, device: Any, **reading: Any) -> None:
     """Show what was read, and what each support would give."""
     draw = _plotter(files, plot)
@@ -192,7 +189,7 @@ class _Job:
 
     def __init__(self, files: tuple[str, ...], flags: dict[str, Any]) -> None:
         self._files = _source(files)
-        self._reading = {name: flags.pop(name, None) for name in ReadOptions.__annotations__}
+        self._reading = {name: flags.pop(name, None) for name in READING}
         self._scheduler = flags.pop("scheduler")
         if flags["progress"] is None:
             flags["progress"] = sys.stderr.isatty()

@@ -18,7 +18,8 @@ from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.steps import step
 from gpufpm.model.transactions import Transactions
-from gpufpm.options.comparing import CompareKeywords, check_compare_options
+from gpufpm.options.comparing import COMPARING, CompareKeywords, check_compare_options
+from gpufpm.options.declaring import documenting
 from gpufpm.reading.reader import read
 from gpufpm.rules.measures import exact, quotient
 from gpufpm.statistics.corrections import adjusted
@@ -30,17 +31,12 @@ _FEWER = "choose a higher threshold, or set `max_len`"
 _BYTES_A_COUNT = 24
 
 
+@documenting(COMPARING)
 def compare(data: Any, **options: Unpack[CompareKeywords]) -> Comparison:
     """The itemsets that are frequent in at least one group, with their counts in every group.
 
     `data` was read with `group_column`, or is a mapping from each group's name to its baskets.
     It takes the options of `mine`, which apply within each group.
-
-    Options:
-        min_difference, min_ratio: of the leader's support against that of all other groups.
-        correction: "holm" (the default) or "bh", over all that could have been listed.
-        max_p_value: the highest adjusted p-value.
-        top, by, ties: the best rows in a column ("difference"), with ties for the last or not.
     """
     selecting, correction, for_mining = check_compare_options(options)
     with Mining(_joined(data) if isinstance(data, Mapping) else data, for_mining) as mining:

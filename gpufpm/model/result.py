@@ -18,7 +18,8 @@ from gpufpm.model.filtering import meeting, on_items, within
 from gpufpm.model.jagged import Array
 from gpufpm.model.shared_sets import SetColumn
 from gpufpm.model.steps import Step, Steps, shared_steps, step
-from gpufpm.options.checks import Check, one_of, switch
+from gpufpm.options.checks import one_of, switch
+from gpufpm.options.declaring import Table
 from gpufpm.options.selecting import Criteria, check_filter
 from gpufpm.options.targets import TargetName
 from gpufpm.pickles import stable_pickle
@@ -80,7 +81,7 @@ class Result(Collection[Row]):
 
     _sort_keys: ClassVar[tuple[str, ...]]
     """The columns of the canonical order. The last is of sets."""
-    _own_options: ClassVar[Mapping[str, Check]] = {}
+    _own_options: ClassVar[Table] = {}
     _gained_columns: ClassVar[tuple[str, ...]] = ()
     """The options of `filter` for this kind alone, and the columns that it can add."""
 

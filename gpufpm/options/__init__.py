@@ -1,1 +1,1 @@
-"""Every option is checked here, once: a table of checks for each family of calls."""
+"""Every option is declared here, once. Its check, its flag and its help come from that."""

@@ -3,27 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
 
 from gpufpm.errors import OptionError
 
 Check = Callable[[str, Any], Any]
-
-
-def checked(keywords: Mapping[str, Any], checks: Mapping[str, Check], what: str) -> dict[str, Any]:
-    """The options that are given, clean. None stands for the default; other names are refused."""
-    for name in keywords:
-        if name not in checks:
-            from difflib import get_close_matches
-
-            near = get_close_matches(name, checks, n=1)
-            hint = f"did you mean `{near[0]}`?" if near else f"there are {', '.join(checks)}"
-            raise OptionError(f"`{name}` is not an option {what}; {hint}")
-    return {
-        name: checks[name](name, value) for name, value in keywords.items() if value is not None
-    }
 
 
 def anything(name: str, value: Any) -> Any:

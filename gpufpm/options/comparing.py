@@ -6,12 +6,24 @@ from collections.abc import Mapping
 from typing import Any
 
 from gpufpm.columns import OF_COMPARISONS, is_of_a_group
-from gpufpm.options import mining
-from gpufpm.options.checks import anything, checked
-from gpufpm.options.mining import Keywords
-from gpufpm.options.selecting import OF_RULES, check_filter
+from gpufpm.options.checks import anything
+from gpufpm.options.declaring import Heading, Option, checked
+from gpufpm.options.mining import MINING, Keywords, check_options
+from gpufpm.options.selecting import MAX_P_VALUE, OF_RULES, bound, check_filter, ranking
 
-_SELECTING = ("min_difference", "min_ratio", "max_p_value", "top", "by")
+_SELECTING = {
+    **bound("min_difference", help="The least lead in support over the other groups."),
+    **bound("min_ratio", help="The least ratio of the leader's support to theirs."),
+    **MAX_P_VALUE,
+    **ranking((), "itemsets", "difference"),
+    # The columns depend on the groups, so `check_filter` checks this one.
+    "by": Option(anything, "COLUMN", Heading.RANKING, "What to rank by (default: difference)."),
+}
+"""Those that go to the result's `filter`."""
+COMPARING = _SELECTING | {
+    "correction": OF_RULES["correction"]._replace(help="Holm (default) or Benjamini-Hochberg."),
+}
+"""The options of `compare` beside those of mining."""
 
 
 class CompareKeywords(Keywords, total=False):
@@ -29,8 +41,7 @@ def check_compare_options(
     keywords: Mapping[str, Any],
 ) -> tuple[dict[str, Any], str, dict[str, Any]]:
     """The options for `filter`, the correction, and the options for mining, checked."""
-    checks = mining.CHECKS | dict.fromkeys(_SELECTING, anything)
-    given = checked(keywords, checks | {"correction": OF_RULES["correction"]}, "for comparing")
+    given = checked(keywords, MINING | COMPARING, "for comparing")
     selecting = {name: given.pop(name) for name in _SELECTING if name in given}
     if "ties" in given and ("top" in selecting or "top_k" not in given):
         selecting["ties"] = given["ties"] if "top_k" in given else given.pop("ties")
@@ -38,5 +49,5 @@ def check_compare_options(
     of_a_group = [str(by)] if is_of_a_group(by) else []
     check_filter(selecting, [*OF_COMPARISONS, *of_a_group], {}, "comparisons")
     correction = given.pop("correction", "holm")
-    mining.check_options(given)
+    check_options(given)
     return selecting, correction, given

@@ -5,14 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypedDict, get_args
+from typing import Any, TypedDict
 
 from gpufpm.errors import OptionError
 from gpufpm.memory import budget_bytes
 from gpufpm.options.checks import (
-    Check,
     anything,
-    checked,
     is_number,
     number_within,
     one_of,
@@ -20,6 +18,7 @@ from gpufpm.options.checks import (
     several,
     switch,
 )
+from gpufpm.options.declaring import NO_FLAG, ON_OFF, Heading, checked, declared, option, without
 from gpufpm.options.targets import TARGETS, TargetName
 
 Items = Iterable[Hashable] | Hashable
@@ -56,42 +55,6 @@ class MineKeywords(Keywords, total=False):
     by: str | None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """Options that are right, alone and together."""
-
-    min_support: float | None = None
-    min_count: int | None = None
-    top_k: int | None = None
-    ties: bool = True
-    target: TargetName = "frequent"
-    min_len: int = 1
-    max_len: int | None = None
-    include: tuple[Hashable, ...] = ()
-    exclude: tuple[Hashable, ...] = ()
-    algorithm: str = "auto"
-    threads: int | None = None
-    block_size: int | None = None
-    verify: str = "auto"
-    device: Any = None
-    memory: int | str | None = None
-    client: Any = None
-    progress: bool = False
-    min_value: float | None = None
-    by: str | None = None
-
-    @property
-    def selects_by_value(self) -> bool:
-        return self.min_value is not None or self.by == "value"
-
-
-def check_options(keywords: Mapping[str, Any]) -> Options:
-    """Check all that can be checked without the data, with `auto` resolved."""
-    options = Options(**checked(keywords, CHECKS | _BY_VALUE, "for mining"))
-    _check_together(options)
-    return replace(options, algorithm="eclat") if options.algorithm == "auto" else options
-
-
 def _support(name: str, value: Any) -> float:
     if not is_number(value) or not 0 < value <= 1:
         raise OptionError(
@@ -101,31 +64,116 @@ def _support(name: str, value: Any) -> float:
     return float(value)
 
 
-CHECKS: dict[str, Check] = {
-    "min_support": _support,
-    "min_count": positive_integer,
-    "top_k": positive_integer,
-    "ties": switch,
-    "target": one_of(get_args(TargetName)),
-    "min_len": positive_integer,
-    "max_len": positive_integer,
-    "include": several,
-    "exclude": several,
-    "algorithm": one_of(ALGORITHMS),
-    "threads": positive_integer,
-    "block_size": positive_integer,
-    "verify": one_of(VERIFIERS),
-    "device": anything,
-    "memory": lambda _, size: budget_bytes(size),
-    "client": anything,
-    "progress": lambda _, shown: bool(shown),
-}
+@dataclass(frozen=True, kw_only=True)
+class Resources:
+    """The options that say where a call runs, and with what."""
+
+    device: Any = option(
+        anything, "DEVICE...", Heading.RUNNING, "gpu, cpu, all, host, an index or part of a name."
+    )
+    memory: int | None = option(
+        lambda _, size: budget_bytes(size),
+        "SIZE",
+        Heading.RUNNING,
+        "A budget for working memory, such as 2GB.",
+    )
+    client: Any = option(
+        anything, NO_FLAG, Heading.RUNNING, "A Dask client, to run on its cluster."
+    )
+    progress: bool = option(
+        lambda _, shown: bool(shown),
+        ON_OFF,
+        Heading.RUNNING,
+        "Whether a long run shows a bar.",
+        default=False,
+    )
 
 
-_BY_VALUE: dict[str, Check] = {
-    "min_value": number_within(-math.inf, math.inf),
-    "by": one_of(("count", "support", "value")),
-}
+@dataclass(frozen=True, kw_only=True)
+class Options(Resources):
+    """The options of mining. `check_options` gives those that are right, alone and together."""
+
+    min_support: float | None = option(
+        _support, "X", Heading.THRESHOLD, "The least share of the baskets, such as 0.01."
+    )
+    min_count: int | None = option(
+        positive_integer, "N", Heading.THRESHOLD, "The least number of baskets."
+    )
+    top_k: int | None = option(
+        positive_integer, "N", Heading.THRESHOLD, "Keep so many of the most frequent itemsets."
+    )
+    ties: bool = option(
+        switch,
+        ON_OFF,
+        Heading.THRESHOLD,
+        "Keep all that tie for the last place (default).",
+        default=True,
+    )
+    min_value: float | None = option(
+        number_within(-math.inf, math.inf), "X", Heading.THRESHOLD, "The least value of an itemset."
+    )
+    by: str | None = option(
+        one_of(("count", "support", "value")),
+        ("count", "value"),
+        Heading.THRESHOLD,
+        "What to rank by (default: count).",
+    )
+    target: TargetName = option(
+        one_of(tuple(TARGETS)),
+        tuple(TARGETS),
+        Heading.ITEMS,
+        "The kind of itemsets (default: frequent).",
+        default="frequent",
+    )
+    min_len: int = option(
+        positive_integer, "N", Heading.ITEMS, "The fewest items in an itemset.", default=1
+    )
+    max_len: int | None = option(
+        positive_integer, "N", Heading.ITEMS, "The most items in an itemset."
+    )
+    include: tuple[Hashable, ...] = option(
+        several, "ITEM...", Heading.ITEMS, "Items that every itemset must hold.", default=()
+    )
+    exclude: tuple[Hashable, ...] = option(
+        several, "ITEM...", Heading.ITEMS, "Items to remove from the data.", default=()
+    )
+    algorithm: str = option(
+        one_of(ALGORITHMS),
+        ALGORITHMS,
+        Heading.ALGORITHM,
+        "All give the same answer; auto is the fastest.",
+        default="auto",
+    )
+    threads: int | None = option(
+        positive_integer, "N", Heading.ALGORITHM, "The threads in a launch of apriori."
+    )
+    block_size: int | None = option(
+        positive_integer, "N", Heading.ALGORITHM, "The candidates for each thread of apriori."
+    )
+    verify: str = option(
+        one_of(VERIFIERS),
+        VERIFIERS,
+        Heading.ALGORITHM,
+        "What apriori and gnvdf count candidates on.",
+        default="auto",
+    )
+
+    @property
+    def selects_by_value(self) -> bool:
+        return self.min_value is not None or self.by == "value"
+
+
+RESOURCES = declared(Resources)
+FOR_MINE = declared(Options)
+MINING = without(FOR_MINE, "min_value", "by")
+"""Those that rules and comparisons take too."""
+
+
+def check_options(keywords: Mapping[str, Any]) -> Options:
+    """Check all that can be checked without the data, with `auto` resolved."""
+    options = Options(**checked(keywords, FOR_MINE, "for mining"))
+    _check_together(options)
+    return replace(options, algorithm="eclat") if options.algorithm == "auto" else options
 
 
 def _check_together(options: Options) -> None:

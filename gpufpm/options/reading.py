@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import codecs
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any, TypedDict
 
 from gpufpm.errors import OptionError
 from gpufpm.options.checks import (
-    Check,
-    checked,
     one_of,
     positive_integer,
     several,
     switch,
     whole_number,
 )
+from gpufpm.options.declaring import NO_FLAG, ON_OFF, Heading, Option, checked, declared, option
 
 LAYOUTS = ("baskets", "long", "onehot", "table")
 INPUT_FORMATS = ("csv", "tsv", "fimi", "spmf", "arff", "parquet", "xlsx")
@@ -63,72 +62,6 @@ class ReadOptions(TypedDict, total=False):
     encoding: str | None
     sheet: str | int | None
     input_format: str | None
-
-
-@dataclass(frozen=True)
-class Settings:
-    layout: str | None = None
-    transaction_column: tuple[Hashable, ...] = ()
-    item_column: Hashable | None = None
-    item_separator: str | None = None
-    drop_columns: tuple[Hashable, ...] = ()
-    bins: Mapping[Hashable, Bins] = field(default_factory=dict)
-    """With those of `quantiles`."""
-    weight_column: Hashable | None = None
-    weights: Any = field(default=None, compare=False)
-    value_column: tuple[Hashable, ...] = ()
-    decimal: str | None = None
-    group_column: Hashable | None = None
-    max_basket_len: int | None = field(default=None, compare=False)
-    max_values: int | None = None
-    missing: tuple[Hashable, ...] | None = None
-    header: bool | None = None
-    skip_rows: int | None = None
-    skip_footer: int | None = None
-    fold_labels: bool | None = field(default=None, compare=False)
-    shared_keys: bool | None = None
-    check: bool | None = field(default=None, compare=False)
-    separator: str | None = None
-    encoding: str | None = None
-    sheet: str | int | None = None
-    input_format: str | None = None
-
-    @property
-    def checks(self) -> bool:
-        return self.check is not False
-
-    @property
-    def carried_columns(self) -> list[Hashable]:
-        columns = self.weight_column, *self.value_column, self.group_column
-        return [column for column in columns if column is not None]
-
-    def allow_only(self, subject: str, *allowed: str) -> None:
-        """Refuse every other option, since it would have no effect on `subject`."""
-        allowed += ("check",) if self.fold_labels else ("check", "fold_labels")
-        self.forbid(subject, *(each.name for each in fields(self) if each.name not in allowed))
-
-    def forbid(self, subject: str, *names: str) -> None:
-        for name in names:
-            value = getattr(self, name)
-            if value is not None and not (isinstance(value, tuple | dict) and not value):
-                option = option_for(*value.values()) if name == "bins" else name
-                raise OptionError(f"`{option}` does not apply to {subject}")
-
-
-def check_settings(options: Mapping[str, Any]) -> Settings:
-    given = checked(options, _CHECKS, "for reading")
-    bins, quantiles = given.pop("bins", {}), given.pop("quantiles", {})
-    if both := bins.keys() & quantiles.keys():
-        raise OptionError(f"column {both.pop()!r} is in both `bins` and `quantiles`")
-    if "weights" in given and "weight_column" in given:
-        raise OptionError("give `weights` or `weight_column`, not both")
-    if "weights" in given and "transaction_column" in given:
-        raise OptionError("in the long layout a basket has several rows: give `weight_column`")
-    return Settings(**given, bins=bins | quantiles)
-
-
-def option_for(*cuts: Bins) -> str:
-    return "quantiles" if any(isinstance(each, Quantiles) for each in cuts) else "bins"
 
 
 def _one(name: str, value: Any) -> Any:
@@ -201,30 +134,140 @@ def _bins_of_column(name: str, cuts: Any) -> Bins:
     return tuple(map(float, edges))
 
 
-_CHECKS: dict[str, Check] = {
-    "layout": one_of(LAYOUTS),
-    "transaction_column": _list,
-    "item_column": _one,
-    "item_separator": _item_separator,
-    "drop_columns": _list,
-    "bins": _bins,
-    "quantiles": _quantiles,
-    "weight_column": _one,
-    "weights": _weights,
-    "value_column": _list,
-    "decimal": _decimal,
-    "group_column": _one,
-    "max_basket_len": positive_integer,
-    "max_values": whole_number,
-    "missing": _list,
-    "header": switch,
-    "skip_rows": whole_number,
-    "skip_footer": whole_number,
-    "fold_labels": switch,
-    "shared_keys": switch,
-    "check": switch,
-    "separator": _separator,
-    "encoding": _encoding,
-    "sheet": _one,
-    "input_format": one_of(INPUT_FORMATS),
+@dataclass(frozen=True)
+class Settings:
+    layout: str | None = option(
+        one_of(LAYOUTS), LAYOUTS, Heading.LAYOUT, "How the rows hold baskets."
+    )
+    transaction_column: tuple[Hashable, ...] = option(
+        _list, "COLUMN...", Heading.LAYOUT, "The columns that identify a row's basket.", default=()
+    )
+    item_column: Hashable | None = option(
+        _one, "COLUMN", Heading.LAYOUT, "The column with an item, or a whole basket."
+    )
+    item_separator: str | None = option(
+        _item_separator, "TEXT", Heading.LAYOUT, "What separates the items within a cell."
+    )
+    drop_columns: tuple[Hashable, ...] = option(
+        _list, "COLUMN...", Heading.LAYOUT, "Columns to ignore.", default=()
+    )
+    bins: Mapping[Hashable, Bins] = option(
+        _bins,
+        "COLUMN=CUTS...",
+        Heading.TABLES,
+        "Cut numbers: `bins={'age': 4}` into 4 bins, `bins={'age': [18, 65]}` at these edges.",
+        default_factory=dict,
+    )
+    """With those of `quantiles`."""
+    weight_column: Hashable | None = option(
+        _one, "COLUMN", Heading.CARRIED, "How many baskets a row stands for."
+    )
+    weights: Any = option(
+        _weights, NO_FLAG, Heading.CARRIED, "A weight for each basket in memory.", compare=False
+    )
+    value_column: tuple[Hashable, ...] = option(
+        _list,
+        "COLUMN...",
+        Heading.CARRIED,
+        "What a row is worth; columns are multiplied.",
+        default=(),
+    )
+    decimal: str | None = option(
+        _decimal, "MARK", Heading.FILE, "The decimal mark: a point or a comma."
+    )
+    group_column: Hashable | None = option(
+        _one, "COLUMN", Heading.CARRIED, "The group of a basket, such as its store."
+    )
+    max_basket_len: int | None = option(
+        positive_integer,
+        "N",
+        Heading.ITEMS,
+        "Leave out the baskets with more items.",
+        compare=False,
+    )
+    max_values: int | None = option(
+        whole_number,
+        "N",
+        Heading.TABLES,
+        f"The most values in a column (default: {DEFAULT_MAX_VALUES}).",
+    )
+    missing: tuple[Hashable, ...] | None = option(
+        _list, "TEXT...", Heading.CHECKS, "Cells that stand for no item, or no key."
+    )
+    header: bool | None = option(
+        switch, ON_OFF, Heading.FILE, "Whether the first row names the columns."
+    )
+    skip_rows: int | None = option(
+        whole_number, "N", Heading.FILE, "Skip so many lines at the top."
+    )
+    skip_footer: int | None = option(
+        whole_number, "N", Heading.FILE, "Skip so many lines at the end."
+    )
+    fold_labels: bool | None = option(
+        switch, ON_OFF, Heading.CHECKS, "Merge labels that differ in case or spaces.", compare=False
+    )
+    shared_keys: bool | None = option(
+        switch, ON_OFF, Heading.CHECKS, "Whether a key in two files is one basket."
+    )
+    check: bool | None = option(
+        switch, ON_OFF, Heading.CHECKS, "Refuse data that seems misread (default).", compare=False
+    )
+    separator: str | None = option(
+        _separator, "CHARACTER", Heading.FILE, "What separates cells: a character, tab or space."
+    )
+    encoding: str | None = option(
+        _encoding, "NAME", Heading.FILE, "The encoding of text (default: UTF-8)."
+    )
+    sheet: str | int | None = option(
+        _one, "NAME", Heading.FILE, "The sheet of a workbook, by name or number."
+    )
+    input_format: str | None = option(
+        one_of(INPUT_FORMATS),
+        INPUT_FORMATS,
+        Heading.FILE,
+        "The kind of file, if its name does not tell.",
+    )
+
+    @property
+    def checks(self) -> bool:
+        return self.check is not False
+
+    @property
+    def carried_columns(self) -> list[Hashable]:
+        columns = self.weight_column, *self.value_column, self.group_column
+        return [column for column in columns if column is not None]
+
+    def allow_only(self, subject: str, *allowed: str) -> None:
+        """Refuse every other option, since it would have no effect on `subject`."""
+        allowed += ("check",) if self.fold_labels else ("check", "fold_labels")
+        self.forbid(subject, *(each.name for each in fields(self) if each.name not in allowed))
+
+    def forbid(self, subject: str, *names: str) -> None:
+        for name in names:
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, tuple | dict) and not value):
+                option = option_for(*value.values()) if name == "bins" else name
+                raise OptionError(f"`{option}` does not apply to {subject}")
+
+
+READING = declared(Settings) | {
+    "quantiles": Option(
+        _quantiles, "COLUMN=N...", Heading.TABLES, "Cut numbers into bins of equal counts."
+    )
 }
+
+
+def check_settings(options: Mapping[str, Any]) -> Settings:
+    given = checked(options, READING, "for reading")
+    bins, quantiles = given.pop("bins", {}), given.pop("quantiles", {})
+    if both := bins.keys() & quantiles.keys():
+        raise OptionError(f"column {both.pop()!r} is in both `bins` and `quantiles`")
+    if "weights" in given and "weight_column" in given:
+        raise OptionError("give `weights` or `weight_column`, not both")
+    if "weights" in given and "transaction_column" in given:
+        raise OptionError("in the long layout a basket has several rows: give `weight_column`")
+    return Settings(**given, bins=bins | quantiles)
+
+
+def option_for(*cuts: Bins) -> str:
+    return "quantiles" if any(isinstance(each, Quantiles) for each in cuts) else "bins"

@@ -9,11 +9,8 @@ from typing import Any
 
 from gpufpm.columns import COUNTS, MEASURES, column_named
 from gpufpm.errors import OptionError
-from gpufpm.options import mining
 from gpufpm.options.checks import (
-    Check,
     anything,
-    checked,
     is_number,
     number_within,
     one_of,
@@ -21,7 +18,19 @@ from gpufpm.options.checks import (
     several,
     switch,
 )
-from gpufpm.options.mining import Items, Keywords
+from gpufpm.options.declaring import (
+    NO_FLAG,
+    SWITCH,
+    Heading,
+    Option,
+    Table,
+    checked,
+    declared,
+    only,
+    option,
+    without,
+)
+from gpufpm.options.mining import MINING, Items, Keywords
 from gpufpm.options.targets import TargetName
 
 CORRECTIONS = ("holm", "bh")
@@ -73,9 +82,33 @@ class RuleKeywords(Keywords, total=False):
     data: Any
 
 
+def _side(name: str, value: Any) -> tuple[Hashable, ...]:
+    if not (labels := several(name, value)):
+        raise OptionError(f"`{name}` names no item, so no rule is possible; leave it out")
+    return labels
+
+
+def _correction(name: str, value: Any) -> str:
+    if (choice := str(value).strip().lower()) not in CORRECTIONS:
+        raise OptionError(f"`{name}` is 'holm' or 'bh' (Benjamini-Hochberg), not {value!r}")
+    return choice
+
+
+def _level(name: str, value: Any) -> float:
+    if not is_number(value) or not 0 < value < 1:
+        raise OptionError(f"`{name}` is a level between 0 and 1, such as 0.05, not {value!r}")
+    return float(value)
+
+
+def _text(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise OptionError(f"`{name}` is text to look for in the labels, not {value!r}")
+    return value
+
+
 @dataclass(frozen=True, kw_only=True)
 class Criteria:
-    """Which rows are wanted. These options are right, alone and together."""
+    """Which rows are wanted. The options declared here are those of rules alone."""
 
     floors: Mapping[str, float] = field(default_factory=dict)
     ceilings: Mapping[str, float] = field(default_factory=dict)
@@ -86,22 +119,51 @@ class Criteria:
     exclude: tuple[Hashable, ...] = ()
     search: str | None = None
     target: TargetName | None = None
-    antecedent: tuple[Hashable, ...] | None = None
-    consequent: tuple[Hashable, ...] | None = None
-    antecedent_includes: tuple[Hashable, ...] = ()
-    consequent_includes: tuple[Hashable, ...] = ()
-    max_antecedent_len: int | None = None
-    max_consequent_len: int | None = None
-    prune: bool = False
-    significant: float | None = None
-    p_values: bool = False
-    correction: str | None = None
+    antecedent: tuple[Hashable, ...] | None = option(
+        _side, "ITEM...", Heading.SIDES, "The items that may stand on the left."
+    )
+    consequent: tuple[Hashable, ...] | None = option(
+        _side, "ITEM...", Heading.SIDES, "The items that may stand on the right."
+    )
+    antecedent_includes: tuple[Hashable, ...] = option(
+        several, "ITEM...", Heading.SIDES, "Items that must stand on the left.", default=()
+    )
+    consequent_includes: tuple[Hashable, ...] = option(
+        several, "ITEM...", Heading.SIDES, "Items that must stand on the right.", default=()
+    )
+    max_antecedent_len: int | None = option(
+        positive_integer, "N", Heading.SIDES, "The most items on the left."
+    )
+    max_consequent_len: int | None = option(
+        positive_integer, "N", Heading.SIDES, "The most items on the right."
+    )
+    prune: bool = option(
+        switch,
+        SWITCH,
+        Heading.RANKING,
+        "Keep the rules that beat every shorter rule.",
+        default=False,
+    )
+    significant: float | None = option(
+        _level,
+        "X",
+        Heading.TESTS,
+        "Keep the rules in which each item on the left is significant at this level, such as 0.05.",
+    )
+    p_values: bool = option(
+        switch, SWITCH, Heading.TESTS, "Add a p-value to each rule.", default=False
+    )
+    correction: str | None = option(
+        _correction, CORRECTIONS, Heading.TESTS, "Adjust the p-values: Holm or Benjamini-Hochberg."
+    )
     max_p_value: float | None = None
     """Apart from the ceilings, since it applies to the adjusted value if there is one."""
     top: int | None = None
     by: str | None = None
     ties: bool = True
-    data: Any = None
+    data: Any = option(
+        anything, NO_FLAG, Heading.RUNNING, "The baskets that loaded itemsets came from."
+    )
 
     def names(self, column: str) -> bool:
         return column in (*self.floors, *self.ceilings, self.by)
@@ -143,29 +205,74 @@ class Criteria:
         return [name for name, is_given in given.items() if is_given]
 
 
+def bound(name: str, heading: Heading = Heading.MEASURES, help: str = "") -> dict[str, Option]:
+    """The option of this name, which is `min_` or `max_` and a column of numbers."""
+    end, _, column_name = name.partition("_")
+    column = column_named(column_name)
+    help = help or f"The {'least' if end == 'min' else 'highest'} {column_name}."
+    if column.whole:
+        return {name: Option(positive_integer, "N", heading, help)}
+    return {name: Option(number_within(column.lowest, column.highest), "X", heading, help)}
+
+
+def _bounds(columns: Iterable[str]) -> dict[str, Option]:
+    table: dict[str, Option] = {}
+    for name in columns:
+        table |= bound(f"min_{name}") | bound(f"max_{name}")
+    return table
+
+
+def ranking(columns: Sequence[str], rows: str, default: str) -> dict[str, Option]:
+    """`top` and `by`, for a result with these columns of numbers."""
+    return {
+        "top": Option(positive_integer, "N", Heading.RANKING, f"Keep so many of the best {rows}."),
+        "by": Option(
+            one_of(columns), "COLUMN", Heading.RANKING, f"What to rank by (default: {default})."
+        ),
+    }
+
+
+MAX_P_VALUE = bound("max_p_value", Heading.TESTS, "The highest p-value, after any correction.")
+_OF_SETS = only(MINING, "min_len", "max_len", "include", "exclude", "ties") | {
+    "search": Option(_text, "TEXT", Heading.ITEMS, "Text that one of the labels must contain.")
+}
+OF_ITEMSETS = only(MINING, "target", "top_k")
+OF_RULES = declared(Criteria)
+"""What a filter of each kind takes beside the options of all filters."""
+RULES = {
+    **bound("min_confidence", help="The least confidence (required); 0 keeps all."),
+    **without(_bounds([*MEASURES, *VALUE_COLUMNS]), "min_support", "min_confidence"),
+    **bound("max_count"),
+    **ranking([*RULE_COLUMNS, *VALUE_COLUMNS], "rules", "confidence"),
+    **OF_RULES,
+    **bound(
+        "min_improvement", Heading.RANKING, "The least gain in confidence over every shorter rule."
+    ),
+    **MAX_P_VALUE,
+}
+"""The options of `find_rules` beside those of mining."""
+
+
 def check_rule_options(keywords: Mapping[str, Any]) -> tuple[Criteria, dict[str, Any]]:
     """Check all that can be checked without the data. Also returns the mining options."""
-    columns = (*RULE_COLUMNS, *VALUE_COLUMNS)
-    checks = _bounds(columns) | OF_RULES | _top(columns) | mining.CHECKS
-    known = {name: checks[name] for name in ("min_confidence", *RuleKeywords.__annotations__)}
-    given = checked(keywords, known, "for rules")
+    given = checked(keywords, MINING | RULES, "for rules")
     if "min_confidence" not in given:
         raise OptionError("give `min_confidence`; 0 keeps every rule")
     _check_ranges(given)
     if given.get("by") == "adjusted_p_value" and "correction" not in given:
         raise OptionError("there is no adjusted_p_value without a `correction`")
-    for_mining = {name: given.pop(name) for name in mining.CHECKS if name in given}
+    for_mining = {name: given.pop(name) for name in MINING if name in given}
     if "ties" in for_mining and ("top" in given or "top_k" not in for_mining):
         given["ties"] = for_mining["ties"] if "top_k" in for_mining else for_mining.pop("ties")
-    return _criteria(given, columns), for_mining
+    return _criteria(given, [*RULE_COLUMNS, *VALUE_COLUMNS]), for_mining
 
 
 def check_filter(
-    keywords: Mapping[str, Any], columns: Sequence[str], own: Mapping[str, Check], kind: str
+    keywords: Mapping[str, Any], columns: Sequence[str], own: Table, kind: str
 ) -> Criteria:
     """The options of `filter`, on a result with these columns of numbers and options of its own."""
-    checks = _bounds(columns) | _OF_SETS | _top(columns) | {**own}
-    given = checked(keywords, checks, f"for a filter of {kind}")
+    table = {**_bounds(columns), **_OF_SETS, **ranking(columns, kind, columns[0]), **own}
+    given = checked(keywords, table, f"for a filter of {kind}")
     if "top_k" in given and given.setdefault("top", top_k := given.pop("top_k")) != top_k:
         raise OptionError("give `top_k` or `top`, not both")
     _check_ranges(given)
@@ -193,60 +300,3 @@ def _check_ranges(given: Mapping[str, Any]) -> None:
         opposite = "max_" + name.removeprefix("min_")
         if name.startswith("min_") and lowest > given.get(opposite, lowest):
             raise OptionError(f"`{name}` ({lowest}) exceeds `{opposite}` ({given[opposite]})")
-
-
-def _bounds(columns: Iterable[str]) -> dict[str, Check]:
-    checks = {}
-    for name in columns:
-        column = column_named(name)
-        check = positive_integer if column.whole else number_within(column.lowest, column.highest)
-        checks[f"min_{name}"] = checks[f"max_{name}"] = check
-    return checks
-
-
-def _top(columns: Sequence[str]) -> dict[str, Check]:
-    return {"top": positive_integer, "by": one_of(columns), "ties": switch}
-
-
-def _side(name: str, value: Any) -> tuple[Hashable, ...]:
-    if not (labels := several(name, value)):
-        raise OptionError(f"`{name}` names no item, so no rule is possible; leave it out")
-    return labels
-
-
-def _correction(name: str, value: Any) -> str:
-    if (choice := str(value).strip().lower()) not in CORRECTIONS:
-        raise OptionError(f"`{name}` is 'holm' or 'bh' (Benjamini-Hochberg), not {value!r}")
-    return choice
-
-
-def _level(name: str, value: Any) -> float:
-    if not is_number(value) or not 0 < value < 1:
-        raise OptionError(f"`{name}` is a level between 0 and 1, such as 0.05, not {value!r}")
-    return float(value)
-
-
-def _text(name: str, value: Any) -> str:
-    if not isinstance(value, str):
-        raise OptionError(f"`{name}` is text to look for in the labels, not {value!r}")
-    return value
-
-
-_OF_SETS: dict[str, Check] = {
-    **{name: mining.CHECKS[name] for name in ("min_len", "max_len", "include", "exclude")},
-    "search": _text,
-}
-OF_ITEMSETS: dict[str, Check] = {name: mining.CHECKS[name] for name in ("target", "top_k")}
-OF_RULES: dict[str, Check] = {
-    "antecedent": _side,
-    "consequent": _side,
-    "antecedent_includes": several,
-    "consequent_includes": several,
-    "max_antecedent_len": positive_integer,
-    "max_consequent_len": positive_integer,
-    "prune": switch,
-    "significant": _level,
-    "p_values": switch,
-    "correction": _correction,
-    "data": anything,
-}

@@ -12,7 +12,8 @@ import numpy as np
 from gpufpm.errors import InputError, OptionError, warn
 from gpufpm.model.steps import Steps, step
 from gpufpm.model.transactions import Transactions
-from gpufpm.options.reading import OF_WHOLE_BASKETS, ReadOptions, Settings, check_settings
+from gpufpm.options.declaring import documenting
+from gpufpm.options.reading import OF_WHOLE_BASKETS, READING, ReadOptions, Settings, check_settings
 from gpufpm.reading.carrying import require_aligned, with_weights, without_long
 from gpufpm.reading.part import Part, Warn
 from gpufpm.reading.pieces import PIECE_BYTES, Piece
@@ -24,38 +25,12 @@ from gpufpm.reading.sources.grid import Grid
 from gpufpm.reading.sources.lists import Baskets, Matrix, is_basket
 
 
+@documenting(READING)
 def read(source: Any, **options: Unpack[ReadOptions]) -> Transactions:
     """Read baskets from a file, a list of files, a dataframe, a matrix or an iterable of baskets.
 
     Where the layout is unclear, an `InputError` shows the columns and the form of each call.
     A column is given by its name, or by its number from 1.
-
-    Options:
-        layout: "baskets", "long", "onehot" or "table".
-        transaction_column: the column or columns that identify a basket in the long layout.
-        item_column: the column with one item a row, or with a whole basket in each cell.
-        item_separator: what separates the items within a cell.
-        drop_columns: columns that hold no items.
-        bins: for a table, maps a column to a number of equal bins or to a list of edges.
-        quantiles: for a table, maps a column to a number of bins with about equal counts.
-        weight_column: the column that says how many baskets a row stands for.
-        weights: the same for baskets in memory, as a list.
-        value_column: in the long layout, what a row is worth; several columns are multiplied.
-        decimal: the decimal mark of numbers, "." or ",".
-        group_column: the column with each basket's group, for `compare`.
-        max_basket_len: leave out the baskets with more distinct items.
-        max_values: for a table, the most distinct values in a column (50).
-        missing: values that stand for no item or no key ("?" in a table).
-        fold_labels: merge items, keys and groups that differ only in case or white space.
-        shared_keys: whether equal keys in different files or partitions are one basket.
-        check: False reads as told, and no check refuses or leaves out a row.
-        header: whether the first row names the columns.
-        skip_rows: the number of lines to skip at the top.
-        skip_footer: the number of lines to skip at the end.
-        separator: what separates the cells of a line.
-        encoding: the encoding of a text file (UTF-8).
-        sheet: the name or number of a sheet in a workbook.
-        input_format: "csv", "tsv", "fimi", "spmf", "arff", "parquet" or "xlsx".
     """
     if isinstance(source, Scan) and not source.is_dask_frame:
         return read(source.source, **{**source.options, **options})

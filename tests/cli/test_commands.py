@@ -41,18 +41,6 @@ def test_every_option_of_the_library_has_a_flag():
     assert set(inspect.signature(generate_batches).parameters) <= flags("generate")
 
 
-def test_the_manual_names_every_flag():
-    page = (Path(__file__).parents[2] / "docs" / "cli.md").read_text(encoding="utf-8")
-    spelled = {
-        spelling
-        for command in (program, *program.commands.values())
-        for parameter in command.params
-        for spelling in (*parameter.opts, *parameter.secondary_opts)
-        if spelling.startswith("--")
-    }
-    assert set(re.findall(r"--[a-z][a-z-]*", page)) == spelled | {"--help"}
-
-
 @pytest.mark.parametrize(
     ("flags", "query"),
     [
