@@ -1,0 +1,71 @@
+"""Every example in the manual runs, and prints what its page shows.
+
+A page's `python` and `sh` blocks run in order, and its `text` blocks hold what the first print.
+An example that needs something else, such as a GPU or the network, has another fence.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+RUN = ("python", "sh")
+
+
+def blocks(page, *languages):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    found = re.findall(r"^```(\w*)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+    return [(language, code) for language, code in found if language in languages]
+
+
+def code_of(page, language):
+    return "".join(code for _, code in blocks(page, language))
+
+
+PAGES = [path.relative_to(ROOT) for path in (ROOT / "README.md", *ROOT.glob("docs/**/*.md"))]
+
+
+@pytest.fixture(autouse=True)
+def copy_of_the_examples(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "100")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
+@pytest.mark.parametrize("page", sorted(str(page) for page in PAGES if blocks(page, *RUN)))
+def test_a_page(page, capsys):
+    names = {"__name__": "__main__"}
+    for language, code in blocks(page, *RUN):
+        if language == "python":
+            exec(code, names)
+        else:
+            subprocess.run(["sh", "-ec", code], check=True, stdout=subprocess.DEVNULL)
+    assert capsys.readouterr().out == code_of(page, "text")
+
+
+def anchors(path):
+    headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere():
+    broken = []
+    for page in [ROOT / name for name in (*PAGES, "CHANGELOG.md", "CONTRIBUTING.md")]:
+        for link in re.findall(r"\]\((?!http)([^)\s]+)\)", page.read_text(encoding="utf-8")):
+            name, _, anchor = link.partition("#")
+            target = page.parent / name if name else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.relative_to(ROOT)}: {link}")
+    assert not broken
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert [page for page in PAGES[1:] if f"]({page.as_posix()})" not in readme] == []
