@@ -45,7 +45,7 @@ def count_itemsets(
     counter.warn_of_absent(sets)
     counts = counter(sets)
     run = counter.run(counts, itemsets, step("count_itemsets", {}))
-    counted = Itemsets(sets, counts, labels, run, counter, None, counter.values_of, ordered=True)
+    counted = Itemsets(sets, counts, labels, run, counter, ordered=True)
     return counted._valued()
 
 
@@ -81,7 +81,7 @@ def measure_rules(
     done = step("measure_rules", {"p_values": p_values or None, "correction": correction})
     measured = Rules(*counted, both, labels, counter.run(both, rules, done), ordered=True)
     measured = measured._with_run(found=len(both), tests=_family(rules, measured))
-    measured = with_values(measured, counter.values_of)
+    measured = with_values(measured, counter)
     if tests.correction:
         return corrected(measured, tests.correction)
     return with_p_values(measured) if tests.p_values else measured

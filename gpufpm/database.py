@@ -5,13 +5,15 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from copy import copy
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from gpufpm.engines.dispatch import count_in_groups, lazy_set_counter, lazy_valuer, miner_for
 from gpufpm.engines.job import Miner, Query
-from gpufpm.model.amounts import SumValues
+from gpufpm.model.amounts import Amounts, SumValues
+from gpufpm.model.counter import SetCounter
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
@@ -132,3 +134,37 @@ class InMemory(Database):
         narrowed = copy(self)
         narrowed._rows = rows
         return narrowed
+
+
+@dataclass(frozen=True, eq=False)
+class DatabaseCounter(SetCounter):
+    """Costs nothing until it is asked, and still works once the database is closed."""
+
+    database: Database
+    workspace: Workspace
+
+    def __call__(self, sets: Jagged) -> Array:
+        return self._count(sets)
+
+    @property
+    def has_values(self) -> bool:
+        return self._sum_values is not None
+
+    def values(self, sets: Jagged) -> Amounts:
+        assert self._sum_values is not None
+        return self._sum_values(sets)
+
+    def on_host(self) -> SetCounter | None:
+        return self._on_host if isinstance(self.database, InMemory) else None
+
+    @cached_property
+    def _count(self) -> CountSets:
+        return self.database.set_counter(self.workspace)
+
+    @cached_property
+    def _sum_values(self) -> SumValues | None:
+        return self.database.valuer(self.workspace)
+
+    @cached_property
+    def _on_host(self) -> SetCounter:
+        return DatabaseCounter(self.database, replace(self.workspace, devices=[]))

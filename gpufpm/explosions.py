@@ -1,6 +1,6 @@
 """Why there are so many itemsets: a few long baskets, or items that are in nearly every basket.
 
-A suspect is named only after a trial without it, so the count that goes with a cure is exact.
+A suspect is named only after a trial without it, so the count that goes with a suggestion is exact.
 """
 
 from __future__ import annotations
@@ -48,7 +48,7 @@ class Cause(NamedTuple):
         return self._joined(baskets, items)
 
     @property
-    def cure(self) -> str:
+    def suggestion(self) -> str:
         reading = f"read the data with `max_basket_len={self.max_basket_len}`"
         mining = f"mine with `exclude={list(self.exclude)!r}`"
         return f"{self._joined(reading, mining)}, which gives {_some(self.itemsets, 'itemset')}"
@@ -58,7 +58,7 @@ class Cause(NamedTuple):
         return " and ".join(text for text, applies in parts if applies)
 
 
-class Inquiry:
+class Trials:
     """Mines `database` without one suspect after another.
 
     `stream` gives the itemsets of a narrowed database. The items `excluded` are left out of each,
@@ -76,9 +76,9 @@ class Inquiry:
         self._included, self._excluded = included, excluded
 
     def cause(self, most: int, proven: bool) -> Cause | None:
-        """The mildest cure that leaves `most` itemsets or fewer, if one is found in time.
+        """The mildest suggestion that leaves `most` itemsets or fewer, if one is found in time.
 
-        `proven` says that there are `FACTOR` times as many without a cure.
+        `proven` says that there are `FACTOR` times as many without a suggestion.
         """
         found = None
         with suppress(OutOfTime):

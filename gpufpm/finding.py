@@ -6,12 +6,12 @@ from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import replace
 from functools import partial
-from typing import Any, Unpack, cast
+from typing import Any, Unpack
 
 from gpufpm.errors import InputError, OptionError, alternatives
 from gpufpm.files.frames import as_result
 from gpufpm.memory import budget_bytes
-from gpufpm.mining import Mining
+from gpufpm.mining import batches_of, itemsets_of
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.steps import Step, step
 from gpufpm.model.threshold import count_for_support
@@ -19,11 +19,13 @@ from gpufpm.options.declaring import documenting
 from gpufpm.options.mining import check_options
 from gpufpm.options.selecting import RULES, Criteria, RuleKeywords, check_rule_options
 from gpufpm.progress import Aside, Progress
+from gpufpm.query import MiningQuery, open_query
+from gpufpm.refusals import explaining, suggestions
 from gpufpm.rules.advice import require_whole_answer
 from gpufpm.rules.recounting import Counter, counter_of_source
 from gpufpm.rules.search import MOST_SPLITS, endless
 from gpufpm.rules.selection import SPLITS_A_STREAMED_RULE, Selection
-from gpufpm.rules.side_constraints import narrow
+from gpufpm.rules.side_constraints import narrowed
 from gpufpm.rules.sides import Sides
 from gpufpm.rules.table import Rules
 
@@ -58,7 +60,7 @@ def stream_rules(
     if isinstance(itemsets, Itemsets) or checked.ranks_rules or "top_k" in mining:
         batches = _selection(itemsets, checked, mining, streams=True).stream()
     else:
-        batches = _stream_while_mining(_narrowed_mining(itemsets, checked, mining), checked)
+        batches = _stream_while_mining(_narrowed_query(itemsets, checked, mining), checked)
     batches = _each_after(_step(itemsets, keywords, checked, mining), batches)
     return _counted(batches) if checked.keeps_every_test else batches
 
@@ -90,31 +92,30 @@ def _counted(batches: Generator[Rules]) -> Generator[Rules]:
     yield held._with_run(found=found)
 
 
-def _stream_while_mining(run: Mining, options: Criteria) -> Generator[Rules]:
+def _stream_while_mining(query: MiningQuery, options: Criteria) -> Generator[Rules]:
     """Where no rule depends on the others, the itemsets need not be held at once."""
-    memory, itemsets, rules, checked = run.workspace.memory, 0, 0, False
-    with closing(cast(Generator[Itemsets, None, None], run.stream())) as batches:
+    memory, itemsets, rules, checked = query.workspace.memory, 0, 0, False
+    with closing(batches_of(query)) as batches:
         for group in _joined(batches, min(memory // _BYTES_PER_ITEMSET, _MOST_ITEMSETS_AT_ONCE)):
             # Only the last group's share of its search says how far the run is.
-            bar = Progress(run.options.progress) if run.is_over else Aside(run.workspace.progress)
+            is_last = not query.data.is_open
+            bar = Progress(query.options.progress) if is_last else Aside(query.workspace.progress)
             for batch in Selection(group, options, memory, bar).stream():
                 rules += len(batch)
                 yield replace(batch, ranking=None)  # it would rank one group's rules
             itemsets += len(group)
-            if not checked and not run.is_over and itemsets > rules * SPLITS_A_STREAMED_RULE:
+            if not checked and not is_last and itemsets > rules * SPLITS_A_STREAMED_RULE:
                 checked = True
-                if (
-                    run.query.target.keeps_all
-                    and sum(run.new_miner().count().values()) > MOST_SPLITS
-                ):
-                    with run.explaining(MOST_SPLITS):
-                        raise endless(alternatives(run.suggestions()))
+                keeps_all = query.search.target.keeps_all
+                if keeps_all and sum(query.miner().count().values()) > MOST_SPLITS:
+                    with explaining(query, MOST_SPLITS):
+                        raise endless(alternatives(suggestions(query)))
 
 
 def _selection(
     source: Any, options: Criteria, mining: Mapping[str, Any], streams: bool
 ) -> Selection:
-    explaining: Callable[[], AbstractContextManager[None]] = nullcontext
+    with_cause: Callable[[], AbstractContextManager[None]] = nullcontext
     if isinstance(source, Itemsets):
         require_whole_answer(source.run, options)
         itemsets = _given(source, options.data, mining)
@@ -124,38 +125,37 @@ def _selection(
                 "these itemsets do not say how many tests there were, which a correction needs: "
                 "pass the baskets that they came from as `data`"
             )
-        if options.names_a_value and not itemsets.values_of:
+        if options.names_a_value and not (itemsets.counter and itemsets.counter.has_values):
             raise OptionError(
                 "the values of rules come from baskets that were read with `value_column`: "
                 "mine those, or give them as `data`"
             )
     else:
-        with _narrowed_mining(source, options, mining) as run:
+        with _narrowed_query(source, options, mining) as query:
             may_stream = not (streams or options.ranks_rules)
             other_ways = ["use `stream_rules`, which keeps none"] if may_stream else []
-            itemsets, min_count = run.collect(other_ways), 1
-        explaining = partial(run.explaining, len(itemsets))
+            itemsets, min_count = itemsets_of(query, other_ways), 1
+        with_cause = partial(explaining, query, len(itemsets))
     memory = budget_bytes(mining.get("memory"))
     progress = Progress(bool(mining.get("progress")))
-    return Selection(itemsets, options, memory, progress, min_count, explaining)
+    return Selection(itemsets, options, memory, progress, min_count, with_cause)
 
 
-def _narrowed_mining(data: Any, options: Criteria, mining: Mapping[str, Any]) -> Mining:
+def _narrowed_query(data: Any, options: Criteria, mining: Mapping[str, Any]) -> MiningQuery:
     if isinstance(data, Rules):
         raise OptionError("these are rules already: `filter` selects among them")
     if options.data is not None:
         raise OptionError("`data` goes with itemsets; here the first argument is the data")
     require_whole_answer(check_options(mining), options)
     with ExitStack() as on_failure:
-        run = on_failure.enter_context(Mining(data, mining))
-        run.adds_values = False  # the rules get theirs
-        if options.names_a_value and not run.values_of:
-            raise OptionError("the baskets have no values: read them with `value_column`")
-        sides = Sides(run.labels, options)
-        sides.check_against(run.options)
-        narrow(run, sides)
+        query = on_failure.enter_context(open_query(data, mining))
+        if options.names_a_value:
+            query.require_values()
+        sides = Sides(query.labels, options)
+        sides.check_against(query.options)
+        query = narrowed(query.without_values(), sides)  # the rules get values of their own
         on_failure.pop_all()
-    return run
+    return query
 
 
 def _joined(batches: Iterator[Itemsets], size: int) -> Iterator[Itemsets]:
@@ -180,8 +180,7 @@ def _given(itemsets: Itemsets, data: Any, mining: Mapping[str, Any]) -> Itemsets
         return itemsets
     place = {name: mining.get(name) for name in (*_FOR_COUNTING, "memory")}
     counter = counter_of_source(itemsets, data, **place)
-    itemsets = replace(itemsets, recount=counter, values_of=counter.values_of)
-    return itemsets._with_run(tests=counter.tests)
+    return replace(itemsets, counter=counter)._with_run(tests=counter.tests)
 
 
 def _min_count(itemsets: Itemsets, mining: Mapping[str, Any]) -> int:
@@ -190,7 +189,7 @@ def _min_count(itemsets: Itemsets, mining: Mapping[str, Any]) -> int:
         return 1
     options, run = check_options(given), itemsets.run
     count = options.min_count or count_for_support(options.min_support or 0, run.transactions)
-    were_listed = isinstance(itemsets.recount, Counter)  # by `count_itemsets`, at no threshold
+    were_listed = isinstance(itemsets.counter, Counter)  # by `count_itemsets`, at no threshold
     if count < run.min_count and not were_listed:
         raise OptionError(
             f"these itemsets were mined down to a count of {run.min_count:,}, so they lack the "

@@ -12,13 +12,14 @@ import numpy as np
 
 from gpufpm.errors import OptionError, TooLargeError
 from gpufpm.explosions import FACTOR, PLENTY, Cause
-from gpufpm.mining import Mining
 from gpufpm.model.display import aligned, fitted, harmless
 from gpufpm.model.threshold import count_for_support
 from gpufpm.model.transactions import Transactions
 from gpufpm.pickles import stable_pickle
 from gpufpm.progress import Deadline, OutOfTime
+from gpufpm.query import open_query
 from gpufpm.reading.reader import read
+from gpufpm.refusals import cause_of
 
 _SUPPORTS = (
     *(1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1),
@@ -84,7 +85,7 @@ class Overview:
             [f"Note: {harmless(doubt)}" for doubt in self.doubts],
             fitted(items, ["commonest items"], "commonest items") if self.commonest else [],
             [*(aligned(ladder) if self.ladder else []), f"The ladder {self.stopped}."],
-            [harmless(f"The size there comes from {cause.culprits}: {cause.cure}.")]
+            [harmless(f"The size there comes from {cause.culprits}: {cause.suggestion}.")]
             if (cause := self.cause)
             else [],
         ]
@@ -164,8 +165,8 @@ def _descend(
 
 
 def _count(transactions: Transactions, min_count: int, device: Any, deadline: Deadline) -> int:
-    with Mining(transactions, {"min_count": min_count, "device": device}, deadline) as mining:
-        return sum(mining.miner.count().values())
+    with open_query(transactions, {"min_count": min_count, "device": device}, deadline) as query:
+        return sum(query.miner().count().values())
 
 
 def _cause(
@@ -173,5 +174,5 @@ def _cause(
 ) -> Cause | None:
     counted = bool(ladder) and ladder[-1].min_support == support
     most = (ladder[-1].itemsets if counted else PLENTY) // FACTOR
-    with Mining(transactions, {"min_support": support, "device": device}) as mining:
-        return mining.cause(most, seconds, proven=counted)
+    with open_query(transactions, {"min_support": support, "device": device}) as query:
+        return cause_of(query, most, seconds, proven=counted)

@@ -1,4 +1,4 @@
-"""`info` and `TooLargeError` name what makes the itemsets many, and a cure with its true count."""
+"""Too many itemsets: the refusal names their cause, and its suggestion gives what it says."""
 
 import math
 import re
@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 import gpufpm
-from gpufpm import mining, overview
+from gpufpm import mining, open_data, overview, refusals
 from gpufpm.cli.commands import program
 from gpufpm.engines import budget
 from gpufpm.rules import selection
@@ -24,8 +24,9 @@ BOTH = [*COMMON, *[list(range(50, 130))] * 4]
 @pytest.fixture(autouse=True)
 def little_memory_and_much_time(monkeypatch):
     given = mining.budget_bytes
-    monkeypatch.setattr(mining, "budget_bytes", lambda memory: given(memory or "20MB"))
-    monkeypatch.setattr(mining, "_SECONDS_FOR_A_CAUSE", math.inf)
+    for module in mining, open_data, refusals:
+        monkeypatch.setattr(module, "budget_bytes", lambda memory: given(memory or "20MB"))
+    monkeypatch.setattr(refusals, "_SECONDS_FOR_A_CAUSE", math.inf)
 
 
 def refusal(call, data, **options):
@@ -34,15 +35,15 @@ def refusal(call, data, **options):
     return str(caught.value)
 
 
-def assert_the_cure_holds(message, baskets, support, **options):
+def assert_the_suggestion_holds(message, baskets, support, **options):
     """By brute force, with the options as the message spells them."""
-    cure = {
+    suggestion = {
         name: literal_eval(value)
         for name, value in re.findall(r"`(max_basket_len|exclude)=([^`]*)`", message)
     }
-    longest = cure.pop("max_basket_len", math.inf)
+    longest = suggestion.pop("max_basket_len", math.inf)
     kept = [basket for basket in baskets if len(basket) <= longest]
-    expected = oracle.itemsets(kept, math.ceil(support * len(kept)), **options | cure)
+    expected = oracle.itemsets(kept, math.ceil(support * len(kept)), **options | suggestion)
     assert f"which gives {len(expected):,} itemsets" in message
 
 
@@ -63,14 +64,14 @@ def test_a_refusal_names_the_cause(monkeypatch, baskets, culprits, way):
     means = {"device": "host"} if way == "host" else {}
     message = refusal(gpufpm.mine, baskets, min_support=0.02, **means)
     assert f"because of {culprits}" in message
-    assert_the_cure_holds(message, baskets, 0.02)
+    assert_the_suggestion_holds(message, baskets, 0.02)
 
 
-def test_the_cure_keeps_the_options_of_the_call():
+def test_the_suggestion_keeps_the_options_of_the_call():
     options = {"include": [50], "exclude": [0], "min_len": 2}
     message = refusal(gpufpm.mine, COMMON, min_support=0.02, **options)
     assert "39 items in nearly every basket: mine with `exclude=[0, 51, 52," in message
-    assert_the_cure_holds(message, COMMON, 0.02, **options)
+    assert_the_suggestion_holds(message, COMMON, 0.02, **options)
 
 
 def test_long_baskets_count_by_their_weight():
@@ -81,7 +82,7 @@ def test_long_baskets_count_by_their_weight():
 
 
 def test_no_cause_is_named_where_none_is():
-    """Leaving out the one longer basket, or the one common item, cures nothing."""
+    """Leaving out the one longer basket, or the one common item, suggestions nothing."""
     baskets = [[0, *range(start, start + 40)] for start in (1, 41, 81)] * 9 + [range(50)]
     assert "because" not in refusal(gpufpm.mine, baskets, min_count=2)
     assert gpufpm.info(baskets, seconds=60).cause is None
@@ -93,7 +94,7 @@ def test_too_many_rules_name_it_too(monkeypatch):
     message = refusal(gpufpm.find_rules, baskets, min_support=0.02, min_confidence=0.5)
     assert message.startswith("the rules do not fit")
     assert "because of 4 baskets of over 10 items" in message
-    assert_the_cure_holds(message, baskets, 0.02)
+    assert_the_suggestion_holds(message, baskets, 0.02)
 
 
 @pytest.mark.parametrize(
@@ -117,7 +118,7 @@ def test_a_level_too_large_names_only_what_the_call_can_use(call, options, named
     assert message.endswith(named)
 
 
-def test_the_command_line_spells_the_cure_as_a_flag_that_works(tmp_path):
+def test_the_command_line_spells_the_suggestion_as_a_flag_that_works(tmp_path):
     def run(*words):
         return CliRunner().invoke(program, [*words, str(tmp_path / "a.dat")]).stdout
 
@@ -137,8 +138,8 @@ def test_wholesale_receipts_in_a_real_export(data_folder):
     number, longest = map(int, re.search(r"(\d+) baskets of over (\d+)", message).groups())
     assert number == sum(len(basket) > longest for basket in baskets) <= 56
     with pytest.warns(gpufpm.GpufpmWarning, match=f"left out {number} "):
-        cured = gpufpm.read(baskets, max_basket_len=longest)
-    assert f"gives {len(gpufpm.mine(cured, min_support=0.008)):,} itemsets" in message
+        suggestiond = gpufpm.read(baskets, max_basket_len=longest)
+    assert f"gives {len(gpufpm.mine(suggestiond, min_support=0.008)):,} itemsets" in message
 
 
 @pytest.mark.parametrize(
@@ -147,7 +148,7 @@ def test_wholesale_receipts_in_a_real_export(data_folder):
 def test_info_names_the_cause(baskets, culprits):
     found = gpufpm.info(baskets, seconds=60)
     assert f"The size there comes from {culprits}" in str(found)
-    assert_the_cure_holds(str(found), baskets, found.ladder[-1].min_support)
+    assert_the_suggestion_holds(str(found), baskets, found.ladder[-1].min_support)
 
 
 def test_a_ladder_out_of_time_names_a_cause_only_for_an_explosion(monkeypatch):

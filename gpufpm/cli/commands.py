@@ -65,7 +65,8 @@ def mine(files: tuple[str, ...], count: bool, sort: bool, **flags: Any) -> None:
     \b
     gpufpm mine baskets.csv --min-support 0.01 -o itemsets.csv
     """
-    from gpufpm.mining import Mining
+    from gpufpm.mining import batches_of, sizes_of
+    from gpufpm.query import open_query
 
     printer = Printer(flags, files)
     job = _Job(files, flags)
@@ -76,17 +77,17 @@ def mine(files: tuple[str, ...], count: bool, sort: bool, **flags: Any) -> None:
     noun = TARGETS[options.target].noun
 
     def batches() -> Generator[Any]:
-        with job.opened() as (data, keywords), Mining(data, keywords) as mining:
-            found = mining.stream()
+        with job.opened() as (data, keywords), open_query(data, keywords) as query:
+            found = batches_of(query)
             yield from printer.in_order(found, options.by, keywords["memory"]) if sort else found
 
     if not count:
         return printer.results(batches(), noun, options.top_k, options.by)
     printer.check_for_sizes()
-    with job.opened() as (data, keywords), Mining(data, keywords) as mining:
-        sizes = mining.count()
+    with job.opened() as (data, keywords), open_query(data, keywords) as query:
+        sizes = sizes_of(query)
         printer.sizes(sizes)
-        return printer.sum_up(plural(sum(sizes.values()), noun), mining.run, len(mining.labels))
+        return printer.sum_up(plural(sum(sizes.values()), noun), query.run(), len(query.labels))
 
 
 @program.command(params=[*flags_of(MINING | RULES), *_OF_A_JOB, PLOT])

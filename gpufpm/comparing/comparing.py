@@ -11,7 +11,7 @@ import numpy as np
 from gpufpm.database import Database
 from gpufpm.errors import InputError, TooLargeError, warn
 from gpufpm.memory import require_memory
-from gpufpm.mining import Mining
+from gpufpm.mining import itemsets_of
 from gpufpm.model.comparison import Comparison
 from gpufpm.model.distinct import distinct_rows
 from gpufpm.model.jagged import Array, Jagged
@@ -20,6 +20,7 @@ from gpufpm.model.steps import step
 from gpufpm.model.transactions import Transactions
 from gpufpm.options.comparing import COMPARING, CompareKeywords, check_compare_options
 from gpufpm.options.declaring import documenting
+from gpufpm.query import MiningQuery, open_query
 from gpufpm.reading.reader import read
 from gpufpm.rules.measures import exact, quotient
 from gpufpm.statistics.corrections import adjusted
@@ -39,24 +40,24 @@ def compare(data: Any, **options: Unpack[CompareKeywords]) -> Comparison:
     It takes the options of `mine`, which apply within each group.
     """
     selecting, correction, for_mining = check_compare_options(options)
-    with Mining(_joined(data) if isinstance(data, Mapping) else data, for_mining) as mining:
-        sizes, codes = _filled_groups(mining.database)
-        sets, least = _union(mining, sizes, codes)
+    with open_query(_joined(data) if isinstance(data, Mapping) else data, for_mining) as query:
+        sizes, codes = _filled_groups(query.database)
+        sets, least = _union(query, sizes, codes)
         what = f"{len(sets):,} itemsets in {len(sizes):,} groups"
         require_memory(_BYTES_A_COUNT * len(sets) * (codes[-1] + 1), what, _FEWER)
-        with mining.workspace.phase("groups"):
-            counts = mining.database.group_counts(sets, mining.workspace)[codes]
+        with query.workspace.phase("groups"):
+            counts = query.database.group_counts(sets, query.workspace)[codes]
         columns = {f"count_{group}": own for group, own in zip(sizes, counts, strict=True)}
-        run = replace(mining.run, min_count=least, tests=mining.tests, correction=correction)
+        run = query.run(min_count=least, tests=query.tests, correction=correction)
         scope = Scope(required=len(run.include))
-        multipliers = mining.tests.of_sets(sets.lengths, counts.sum(axis=0), scope)
+        multipliers = query.tests.of_sets(sets.lengths, counts.sum(axis=0), scope)
     baskets = np.array([*sizes.values()])
     raw = p_values(counts, baskets)
     columns |= _measures(counts, baskets)
     columns |= {"p_value": raw, "adjusted_p_value": adjusted(correction, raw, multipliers)}
     if not len(sets):
         warn("no itemset meets the options in any group")
-    whole = Comparison(sets, sizes, mining.labels, run, further=columns)
+    whole = Comparison(sets, sizes, query.labels, run, further=columns)
     kept = whole.filter(**selecting) if selecting else whole
     own = {name: value for name, value in options.items() if name not in for_mining}
     kept = kept._with_run(steps=(*run.steps, step("compare", own)))
@@ -96,20 +97,20 @@ def _filled_groups(database: Database) -> tuple[dict[Hashable, int], list[int]]:
 
 
 def _union(
-    mining: Mining, sizes: Mapping[Hashable, int], codes: Sequence[int]
+    query: MiningQuery, sizes: Mapping[Hashable, int], codes: Sequence[int]
 ) -> tuple[Jagged, int]:
     """The itemsets of all groups, each once, and the lowest count that a group asked for."""
     parts, thresholds = [], []
     for (group, size), code in zip(sizes.items(), codes, strict=True):
         try:
-            found = mining.within(code).collect(["leave out that group"])
+            found = itemsets_of(query.within(code), ["leave out that group"])
         except TooLargeError as error:
             place = f"in the group {group!r}, which has {size:,} of the baskets"
             raise TooLargeError(f"{place}, {error.problem}", error.advice) from None
         parts.append(found.sets)
         thresholds.append(found.run.min_count)
     require_memory(8 * sum(part.nbytes for part in parts), "joining the groups", _FEWER)
-    return distinct_rows(Jagged.concatenate(parts), len(mining.labels))[0], min(thresholds)
+    return distinct_rows(Jagged.concatenate(parts), len(query.labels))[0], min(thresholds)
 
 
 def _measures(counts: Array, sizes: Array) -> dict[str, Array]:

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from gpufpm.errors import OptionError
 from gpufpm.memory import require_memory
-from gpufpm.model.amounts import SumValues
+from gpufpm.model.counter import SetCounter
 from gpufpm.model.jagged import Array, Jagged, Rows
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result, Run
@@ -29,15 +29,11 @@ class Itemsets(Result[tuple[tuple[Hashable, ...], int]]):
     counts: Array
     labels: Labels
     run: Run
-    recount: CountSets | None = None
+    counter: SetCounter | None = None
     """Counts other sets in the data that was mined; None once that is out of reach."""
-    recount_on_host: CountSets | None = None
-    """The same without a device, if that data is in memory."""
-    values_of: SumValues | None = None
-    """Gives the values of other sets in that data, if it has values and is within reach."""
 
     _stored: ClassVar[Mapping[str, str]] = {"items": "sets", "count": "counts"}
-    _unsaved = ("recount", "recount_on_host", "values_of")
+    _unsaved = ("counter",)
     _sort_keys = ("count", "items")
     _own_options = OF_ITEMSETS
 
@@ -58,7 +54,9 @@ class Itemsets(Result[tuple[tuple[Hashable, ...], int]]):
 
     def _valued(self) -> Itemsets:
         """With the column `value`, if their data has values."""
-        return self._with(value=self.values_of(self.sets).totals()) if self.values_of else self
+        if not (self.counter and self.counter.has_values):
+            return self
+        return self._with(value=self.counter.values(self.sets).totals())
 
     def _filtered(self, criteria: Criteria) -> Itemsets:
         if criteria.target in (None, self.run.target):

@@ -169,6 +169,10 @@ MINING = without(FOR_MINE, "min_value", "by")
 """Those that rules and comparisons take too."""
 
 
+def check_resources(keywords: Mapping[str, Any]) -> Resources:
+    return Resources(**checked(keywords, RESOURCES, "for running"))
+
+
 def check_options(keywords: Mapping[str, Any]) -> Options:
     """Check all that can be checked without the data, with `auto` resolved."""
     options = Options(**checked(keywords, FOR_MINE, "for mining"))

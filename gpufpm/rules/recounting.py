@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from contextlib import closing
-from functools import partial
 from typing import Any
 
 import numpy as np
 
+from gpufpm.database import DatabaseCounter
 from gpufpm.errors import InputError, warn
-from gpufpm.memory import budget_bytes
-from gpufpm.model.amounts import Amounts, SumValues
+from gpufpm.model.amounts import Amounts
+from gpufpm.model.counter import SetCounter
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result, Run
 from gpufpm.model.steps import Step
-from gpufpm.placement import open_database
-from gpufpm.reading.reader import reading_steps
+from gpufpm.open_data import OpenData
+from gpufpm.options.mining import check_resources
 from gpufpm.statistics.families import SearchFamily
-from gpufpm.workspace import Method, Workspace
+from gpufpm.workspace import Method
 
 
 def counter_of_source(
@@ -40,23 +39,21 @@ def counter_of_source(
     )
 
 
-class Counter:
+class Counter(SetCounter):
     """Counts rows of codes of `labels` in data that has labels of its own."""
 
     def __init__(
         self, labels: Labels, data: Any, device: Any, memory: int | str | None, client: Any
     ) -> None:
         self._labels = labels
-        self._workspace = workspace = Workspace(devices=[], memory=budget_bytes(memory))
-        method = Method(algorithm="apriori")
-        with closing(open_database(data, device, client, method, workspace)) as database:
-            self._count = database.set_counter(workspace)
-            theirs = database.valuer(workspace)
-            self.values_of: SumValues | None = theirs and partial(self._values, theirs)
+        resources = check_resources({"device": device, "memory": memory, "client": client})
+        with OpenData(data, resources, Method(algorithm="apriori")) as opened:
+            database, self._workspace = opened.database, opened.workspace
+            self._theirs = DatabaseCounter(database, opened.workspace)
             self._codes = database.labels.find(labels)
-            self._place = database.place(workspace)
+            self._place = database.place(opened.workspace)
             self.transactions = len(database)
-            self._steps = reading_steps(data, {})
+            self._steps = opened.steps
             self.tests = SearchFamily.of_baskets(database.length_counts())
 
     def __call__(self, sets: Jagged) -> Array:
@@ -65,13 +62,18 @@ class Counter:
         counts = np.zeros(len(sets), np.int64)
         if present.any():
             with self._workspace.phase("count"):
-                counts[present] = self._count(_distinct(theirs.take(present)))
+                counts[present] = self._theirs(_distinct(theirs.take(present)))
         return counts
 
-    def _values(self, values_of: SumValues, sets: Jagged) -> Amounts:
+    @property
+    def has_values(self) -> bool:
+        return self._theirs.has_values
+
+    def values(self, sets: Jagged) -> Amounts:
         theirs = sets.map(self._codes)
         present = theirs.row_sums(theirs.values < 0) == 0
-        found, units = values_of(theirs.take(present)), np.zeros(len(sets.values), np.int64)
+        found = self._theirs.values(theirs.take(present))
+        units = np.zeros(len(sets.values), np.int64)
         units[np.repeat(present, sets.lengths)] = found.units.values
         return Amounts(Jagged(units, sets.offsets), found.decimals)
 

@@ -64,7 +64,7 @@ class RuleSearch:
         self._sides = sides
         self.tried = 0
         """How many splits the latest walk has come through."""
-        recount = itemsets.recount or counter_without_data(itemsets)
+        recount = itemsets.counter or counter_without_data(itemsets)
         self.subsets = SubsetCounts(itemsets.labels, recount, memory // 2)
         self.subsets.give(itemsets)
         self._packing = self.subsets.packing

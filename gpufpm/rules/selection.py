@@ -126,7 +126,7 @@ class Selection:
 
     def _surely_more_than(self, rules: int) -> bool:
         itemsets, criteria = self._itemsets, self._criteria
-        if not criteria.ranks_rules and itemsets.recount and len(itemsets) > _MANY_ITEMSETS:
+        if not criteria.ranks_rules and itemsets.counter and len(itemsets) > _MANY_ITEMSETS:
             # Indexing them all takes long, and the longest alone often have too many rules.
             lengths = itemsets.sets.lengths
             at_least = np.bincount(lengths)[::-1].cumsum()[::-1]
@@ -200,7 +200,7 @@ class Selection:
 
     def _strong(self, search: RuleSearch, rules: Rules) -> Rules:
         if by_value := self._criteria.names_a_value:
-            rules = with_values(rules, self._itemsets.values_of)
+            rules = with_values(rules, self._itemsets.counter)
         if by_value or self._criteria.ceilings:  # the search has seen to the floors of measures
             rules = rules.take(meeting(rules, on_measures(self._criteria)))
         return self._filter(search).without_weak(rules)
@@ -220,7 +220,7 @@ class Selection:
             sets, counts = Jagged.empty(labels.code_dtype), np.empty(0, np.int64)
             side = SharedSets.of(sets, counts)
             parts = [self._kept(self._search, Rules(side, side, counts, labels, run))]
-        rules = with_values(Rules.concatenate(parts), self._itemsets.values_of)
+        rules = with_values(Rules.concatenate(parts), self._itemsets.counter)
         seconds = {**run.seconds, "rules": time.perf_counter() - self._start}
         run = replace(run, seconds=seconds, found=None, correction=self._criteria.correction)
         return replace(rules, run=run, source=self._itemsets, ranking=self._ranking, ordered=False)
@@ -236,7 +236,8 @@ def _ranked_anew(
     itemsets: Itemsets, criteria: Criteria, memory: int, min_count: int
 ) -> BenjaminiHochberg | None:
     """For a filter of a part of these rules. Keeping them all for that would take their memory."""
-    on_host = replace(itemsets, recount=itemsets.recount_on_host or itemsets.recount)
+    counter = itemsets.counter
+    on_host = replace(itemsets, counter=counter and (counter.on_host() or counter))
     again = Selection(on_host, replace(criteria, correction="bh"), memory, Progress(), min_count)
     again._rank()
     return again._ranked

@@ -132,7 +132,7 @@ class Rules(Result[Rule]):
             sets = Jagged.concatenate([wholes, left.table, right.table])
             counts = np.concatenate([self.counts, left.table_counts, right.table_counts])
             known = Itemsets(sets, counts, self.labels, replace(self.run, found=None))
-        recount = known.recount_on_host or counter_without_data(known)
+        recount = (known.counter and known.counter.on_host()) or counter_without_data(known)
         if data is not None:
             from gpufpm.rules.recounting import counter_of_source
 

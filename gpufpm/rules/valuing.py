@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from gpufpm.model.amounts import SumValues
+from gpufpm.model.counter import SetCounter
 from gpufpm.model.distinct import distinct_rows
 from gpufpm.model.jagged import Jagged
 from gpufpm.rules.table import Rules
 
 
-def with_values(rules: Rules, values_of: SumValues | None) -> Rules:
+def with_values(rules: Rules, counter: SetCounter | None) -> Rules:
     """With the columns `value` and `consequent_value`, if their data has values."""
-    if values_of is None or "value" in rules.further:
+    if counter is None or not counter.has_values or "value" in rules.further:
         return rules
     # The lowest bit tells an item's side through the sort.
     left, right = (
@@ -22,6 +22,6 @@ def with_values(rules: Rules, values_of: SumValues | None) -> Rules:
     marked = left.beside(right).sort_rows()
     wholes = Jagged(marked.values >> 1, marked.offsets)
     itemsets, numbers = distinct_rows(wholes, len(rules.labels))
-    amounts = values_of(itemsets).take(numbers)
+    amounts = counter.values(itemsets).take(numbers)
     on_the_right = marked.row_sums(amounts.units.values * (marked.values & 1))
     return rules._with(value=amounts.totals(), consequent_value=amounts.worth(on_the_right))

@@ -13,9 +13,10 @@ import numpy as np
 import gpufpm
 from benchmarks import condensed, counting, large, listing
 from benchmarks.harness import Bench, best_of, require_equal
-from gpufpm.mining import Mining
+from gpufpm.mining import sizes_of
 from gpufpm.opencl.choice import choose_one
 from gpufpm.opencl.shaped import ShapedProgram, busy_groups, upload
+from gpufpm.query import open_query
 
 _BITMAPS, _WORDS = 64, 64  # 32 KiB, which stays in the nearest cache
 _ROUNDS = 1 << 13
@@ -99,9 +100,9 @@ def _counted(
     runs = []
     for _ in range(_RUNS):
         start = time.perf_counter()
-        with Mining(data, {"min_count": min_count, "target": target}) as mining:
-            itemsets = sum(mining.count().values())
-        runs.append((time.perf_counter() - start, mining.workspace.seconds))
+        with open_query(data, {"min_count": min_count, "target": target}) as query:
+            itemsets = sum(sizes_of(query).values())
+        runs.append((time.perf_counter() - start, query.workspace.seconds))
     total, seconds = min(runs, key=lambda timed: timed[0])
     return {
         "Target": target,

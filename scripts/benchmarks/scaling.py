@@ -22,7 +22,8 @@ import pyarrow.parquet as pq
 
 import gpufpm
 from benchmarks.harness import Bench, Usage, require_equal, whole_process
-from gpufpm.mining import Mining
+from gpufpm.mining import itemsets_of
+from gpufpm.query import open_query
 from gpufpm.quest import generate_batches
 
 SUPPORT = 0.001
@@ -34,12 +35,13 @@ _PARQUET_FILES = 8
 _MINE = """
 import json, sys
 from gpufpm import write
-from gpufpm.mining import Mining
+from gpufpm.mining import itemsets_of
+from gpufpm.query import open_query
 
 data, support, memory, result, facts = sys.argv[1:]
-with Mining(data, {"min_support": float(support), "memory": memory or None}) as mining:
-    write(mining.collect(), result)
-backend = getattr(mining.database, "backend", None)
+with open_query(data, {"min_support": float(support), "memory": memory or None}) as query:
+    write(itemsets_of(query), result)
+backend = getattr(query.database, "backend", None)
 with open(facts, "w") as file:
     json.dump(backend.mined if backend else [], file)
 """
@@ -134,9 +136,9 @@ def _on_dask(warm_up: Path, folders: list[Path]) -> Iterator[tuple[float, gpufpm
         gpufpm.mine(warm_up, **options)
         for folder in folders:
             start = time.perf_counter()
-            with Mining(folder, options) as mining:
-                found = mining.collect()
-            yield time.perf_counter() - start, found, mining.database.backend.mined
+            with open_query(folder, options) as query:
+                found = itemsets_of(query)
+            yield time.perf_counter() - start, found, query.database.backend.mined
 
 
 def _on_spark(warm_up: Path, folders: list[Path]) -> Iterator[tuple[float, Found] | None]:

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from gpufpm import mining
 from gpufpm.cli.commands import program
-from gpufpm.mining import Mining
 
 MINE = "mine shop.csv --min-count 2"
 
@@ -95,5 +95,5 @@ def test_a_label_cannot_command_the_terminal(cli):
 
 
 def test_running_out_of_memory_is_one_line(cli, monkeypatch):
-    monkeypatch.setattr(Mining, "count", lambda _: bytearray(2**62))
+    monkeypatch.setattr(mining, "sizes_of", lambda _: bytearray(2**62))
     assert "error: out of memory: set --memory" in cli(f"{MINE} --count", status=1).stderr

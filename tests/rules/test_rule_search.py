@@ -293,9 +293,10 @@ def counting_calls(itemsets):
 
     def recount(sets):
         calls.append(sets.tuples())
-        return itemsets.recount(sets)
+        return itemsets.counter(sets)
 
-    return replace(itemsets, recount=recount), calls
+    recount.has_values = False
+    return replace(itemsets, counter=recount), calls
 
 
 def test_missing_counts_are_asked_for_once_in_a_call_a_level():
@@ -361,7 +362,7 @@ class TestItemsetsWithoutTheirData:
     baskets = oracle.random_baskets(3, 80, 10, longest=6)
 
     def loaded(self, **mining):
-        return replace(gpufpm.mine(self.baskets, min_count=2, **mining), recount=None)
+        return replace(gpufpm.mine(self.baskets, min_count=2, **mining), counter=None)
 
     def expected(self, options=None, **mining):
         options = {"min_confidence": 0.2, **(options or {})}

@@ -17,7 +17,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import gpufpm
-from gpufpm.mining import Mining
+from gpufpm.mining import itemsets_of
+from gpufpm.query import open_query
 from gpufpm.reading.scan import scan
 from gpufpm.scale.spill import SpillFile
 
@@ -39,9 +40,9 @@ def fimi(tmp_path):
 
 
 def mined_in_groups(data, **options):
-    with Mining(data, TINY | options) as mining:
-        found = mining.collect()
-        assert len(mining.database.backend.mined) > 2
+    with open_query(data, TINY | options) as query:
+        found = itemsets_of(query)
+        assert len(query.database.backend.mined) > 2
     return found
 
 
@@ -99,9 +100,9 @@ def test_two_devices_share_each_group(fimi):
 def test_dense_data_is_summed_over_parts():
     rng = random.Random(0)
     baskets = [[item for item in range(8) if rng.random() < 0.9] for _ in range(2000)]
-    with Mining(baskets, TINY) as mining:
-        assert oracle.as_dict(mining.collect()) == oracle.itemsets(baskets, 20)
-        assert not mining.database.backend.mined
+    with open_query(baskets, TINY) as query:
+        assert oracle.as_dict(itemsets_of(query)) == oracle.itemsets(baskets, 20)
+        assert not query.database.backend.mined
 
 
 @pytest.mark.parametrize("source", ["file", "standard input"])
@@ -222,7 +223,7 @@ def test_a_full_disk_names_the_spill_file(fimi, spill, monkeypatch):
 
 @pytest.mark.parametrize("harm", ["flip", "cut", "header", "delete"])
 def test_a_damaged_spill_file_is_named(fimi, spill, harm):
-    with Mining(fimi, TINY) as mining:
+    with open_query(fimi, TINY) as query:
         (path,) = spill.glob("*/*")
         content = bytearray(path.read_bytes())
         content[{"header": 7}.get(harm, len(content) // 2)] ^= harm != "cut"
@@ -230,7 +231,7 @@ def test_a_damaged_spill_file_is_named(fimi, spill, harm):
         if harm == "delete":
             path.unlink()
         with pytest.raises(gpufpm.Error, match=re.escape(f"spill file {path}")):
-            mining.collect()
+            itemsets_of(query)
 
 
 def test_a_corrupt_file_among_many_is_named(tmp_path):

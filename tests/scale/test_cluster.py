@@ -15,7 +15,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import gpufpm
-from gpufpm.mining import Mining
+from gpufpm.mining import itemsets_of
+from gpufpm.query import open_query
 from gpufpm.reading.scan import scan
 
 distributed = pytest.importorskip("distributed")
@@ -70,9 +71,9 @@ def pairs():
     ids=lambda options: options.get("target", "frequent"),
 )
 def test_a_parquet_data_set(client, folder, options):
-    with Mining(folder, {"min_count": 10, "client": client, **options}) as mining:
-        found = mining.collect()
-        assert len(mining.database.backend.mined) > 2
+    with open_query(folder, {"min_count": 10, "client": client, **options}) as query:
+        found = itemsets_of(query)
+        assert len(query.database.backend.mined) > 2
     assert oracle.as_dict(found) == oracle.itemsets(BASKETS, 10, **options)
     assert found.run.transactions == len(BASKETS)
     assert found.run.device.startswith("2 x ")
@@ -100,9 +101,11 @@ def test_baskets_span_files_under_a_budget(client, pairs, tmp_path):
     paths = [tmp_path / "a.csv", tmp_path / "b.csv"]
     pairs[:2000].to_csv(paths[0], index=False)
     pairs[2000:].to_csv(paths[1], index=False)
-    with Mining(scan(paths, **LONG), {"min_count": 10, "client": client, "memory": "200kB"}) as run:
-        assert run.database.backend.memory == 200_000
-        found = oracle.as_dict(run.collect())
+    with open_query(
+        scan(paths, **LONG), {"min_count": 10, "client": client, "memory": "200kB"}
+    ) as query:
+        assert query.database.backend.memory == 200_000
+        found = oracle.as_dict(itemsets_of(query))
     assert found == {frozenset(map(str, items)): count for items, count in EXPECTED.items()}
 
 
@@ -129,9 +132,9 @@ def test_a_refusal_names_its_cause(client):
 def test_dense_baskets_from_the_client_are_summed(client):
     rng = random.Random(0)
     baskets = [[item for item in range(5) if rng.random() < 0.9] for _ in range(2000)]
-    with Mining(baskets, {"min_count": 10, "client": client, "memory": "100kB"}) as mining:
-        assert oracle.as_dict(mining.collect()) == oracle.itemsets(baskets, 10)
-        assert not mining.database.backend.mined
+    with open_query(baskets, {"min_count": 10, "client": client, "memory": "100kB"}) as query:
+        assert oracle.as_dict(itemsets_of(query)) == oracle.itemsets(baskets, 10)
+        assert not query.database.backend.mined
 
 
 def test_a_stream_too_large_for_a_worker(client):

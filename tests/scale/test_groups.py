@@ -9,9 +9,10 @@ import pytest
 
 import gpufpm
 from gpufpm.engines import budget
-from gpufpm.mining import Mining
+from gpufpm.mining import itemsets_of
 from gpufpm.model.jagged import Jagged
 from gpufpm.opencl.choice import choose
+from gpufpm.query import open_query
 from gpufpm.scale import routing
 from gpufpm.workspace import Workspace
 
@@ -71,9 +72,9 @@ def test_groups_and_summed_roots_together(squeeze, target):
     baskets = [[item + 1 for item in basket] + [90 + row % 3] for row, basket in enumerate(rare)]
     baskets += [[0, 90, 91, 92]] * 3 + [[90, 91], [91, 92], [90, 92]] * 100
     squeeze(baskets, 0.25)
-    with Mining(baskets, {"min_count": 2, "target": target}) as mining:
-        found = oracle.as_dict(mining.collect())
-        assert len(mining.database.backend.mined) > 1
+    with open_query(baskets, {"min_count": 2, "target": target}) as query:
+        found = oracle.as_dict(itemsets_of(query))
+        assert len(query.database.backend.mined) > 1
     assert found == oracle.itemsets(baskets, 2, target=target)
 
 
