@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from gpufpm.files.loading import read_comparison as read_comparison
     from gpufpm.files.loading import read_itemsets as read_itemsets
     from gpufpm.files.loading import read_rules as read_rules
+    from gpufpm.files.loading import read_sequences as read_sequences
     from gpufpm.files.writing import explore as explore
     from gpufpm.files.writing import write as write
     from gpufpm.finding import find_rules as find_rules
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from gpufpm.model.itemsets import Itemsets as Itemsets
     from gpufpm.model.result import Launch as Launch
     from gpufpm.model.result import Run as Run
+    from gpufpm.model.sequences import Sequences as Sequences
     from gpufpm.model.transactions import Transactions as Transactions
     from gpufpm.opencl.device import Device as Device
     from gpufpm.opencl.device import devices as devices
@@ -75,6 +77,7 @@ _HOMES = {
     "Rules": "rules.table",
     "Run": "model.result",
     "Scan": "reading.scan",
+    "Sequences": "model.sequences",
     "TooLargeError": "errors",
     "Transactions": "model.transactions",
     "compare": "comparing.comparing",
@@ -92,6 +95,7 @@ _HOMES = {
     "read_comparison": "files.loading",
     "read_itemsets": "files.loading",
     "read_rules": "files.loading",
+    "read_sequences": "files.loading",
     "scan": "reading.scan",
     "stream": "mining",
     "stream_rules": "finding",

@@ -103,6 +103,13 @@ COMPARISONS = Schema(
     derived=("leader",),
     facts=_FACTS | {"groups": 3, "group_sizes": 3},
 )
+SEQUENCES = Schema(
+    sets=("events",),
+    required=("count", "confidence", "lift"),
+    optional=(),
+    derived=("support",),
+    facts=_FACTS,
+)
 
 BASKET_COLUMNS = ("id", "items", "weight", "values", "group", "gpufpm_baskets")
 """Of saved baskets. The last tells them from other tables, and holds the format version."""

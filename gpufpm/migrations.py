@@ -26,6 +26,7 @@ BUILDERS = {
     "Cause": "explosions.Cause",
     "Comparison": "model.comparison.Comparison",
     "Contrast": "model.comparison.Contrast",
+    "Events": "model.events.Events",
     "Explorer": "files.html.Explorer",
     "Itemsets": "model.itemsets.Itemsets",
     "Jagged": "model.jagged.Jagged",
@@ -34,6 +35,7 @@ BUILDERS = {
     "Launch": "model.result.Launch",
     "ListFamily": "statistics.families.ListFamily",
     "Overview": "overview.Overview",
+    "Pattern": "model.sequences.Pattern",
     "Positions": "model.ids.Positions",
     "Reasons": "rules.recommending.Reasons",
     "Recommendation": "rules.recommending.Recommendation",
@@ -45,6 +47,7 @@ BUILDERS = {
     "Scan": "reading.scan.Scan",
     "Scope": "statistics.families.Scope",
     "SearchFamily": "statistics.families.SearchFamily",
+    "Sequences": "model.sequences.Sequences",
     "SharedSets": "model.shared_sets.SharedSets",
     "Transactions": "model.transactions.Transactions",
 }

@@ -39,6 +39,7 @@ FACTS_HEADING = "gpufpm="
 """Opens the last heading of a CSV that has facts to keep, and no row to hold them."""
 _CSV_BLOCK_BYTES = 1 << 22
 _HEAD_BYTES = 1 << 16
+_FIRST_SETS = {"items", "antecedent", "events"}
 
 
 class Csv(JsonLines):
@@ -154,7 +155,7 @@ def _find_header(path: Path) -> tuple[Delimited, int, list[str]]:
     for block in islice(file.blocks(_HEAD_BYTES), 1):
         lines = block.lines()
         for number, line in enumerate(lines, 1):
-            if not re.search("items|antecedent", line, re.IGNORECASE):
+            if not re.search("|".join(_FIRST_SETS), line, re.IGNORECASE):
                 continue
             for separator in SEPARATORS:
                 # Version 2 left a line feed in the name of a group as it was.
@@ -162,11 +163,11 @@ def _find_header(path: Path) -> tuple[Delimited, int, list[str]]:
                 with suppress(csv.Error):
                     cells = next(csv.reader(rest, delimiter=separator, skipinitialspace=True))
                     folded = {cell.strip().lower() for cell in cells}
-                    if {"count", "difference"} & folded and {"items", "antecedent"} & folded:
+                    if {"count", "difference"} & folded and _FIRST_SETS & folded:
                         headings = [csv_text(cell.strip()) for cell in cells]
                         return Delimited(file, separator), number, headings
     raise InputError(
-        "no header names the columns count and items (or antecedent); "
+        "no header names the columns count and items (or antecedent, or events); "
         "only csv, jsonl and parquet from gpufpm can be loaded"
     )
 

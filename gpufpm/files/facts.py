@@ -17,6 +17,7 @@ from gpufpm.columns import (
     ITEMSETS,
     RULES,
     RUN_COLUMN,
+    SEQUENCES,
     STATED_ELSEWHERE,
     VERSION,
     Schema,
@@ -27,6 +28,7 @@ from gpufpm.files.cells import json_text, looks_typed
 from gpufpm.model.comparison import Comparison
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.result import Result, Run
+from gpufpm.model.sequences import Sequences
 from gpufpm.options.targets import TARGETS
 
 Columns = dict[str, Any]
@@ -64,6 +66,8 @@ def stated_facts(text: str | bytes) -> dict[str, Any]:
 def schema_of(result: Result) -> Schema:
     if isinstance(result, Comparison):
         return COMPARISONS
+    if isinstance(result, Sequences):
+        return SEQUENCES
     return ITEMSETS if isinstance(result, Itemsets) else RULES
 
 

@@ -28,6 +28,7 @@ class Fimi(Syntax):
 class Spmf(Fimi):
     name = "spmf"
     holds = "its labels are single words, and # and ==> are its own; use csv, jsonl or parquet"
+    around_event = b"", b" -1"
     _TAGS = (("count", b" #SUP: "), ("confidence", b" #CONF: "), ("lift", b" #LIFT: "))
 
     def label(self, label: Hashable) -> bytes | None:
@@ -38,7 +39,7 @@ class Spmf(Fimi):
 
     def ending(self, numbers: dict[str, Array], added: Mapping[str, Array], facts: Facts) -> Parts:
         parts: Parts = []
-        for name, tag in self._TAGS:
-            if name in numbers:
-                parts += tag, Numerals(numbers[name])
+        is_rule = "antecedent_count" in numbers
+        for name, tag in self._TAGS if is_rule else self._TAGS[:1]:
+            parts += tag, Numerals(numbers[name])
         return [*parts, b"\n"]

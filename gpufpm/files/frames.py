@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from gpufpm.columns import COMPARISONS, ITEMSETS, RULES, Schema
+from gpufpm.columns import COMPARISONS, ITEMSETS, RULES, SEQUENCES, Schema
 from gpufpm.errors import InputError, OutputError
 from gpufpm.files.facts import Columns
 from gpufpm.files.loaded_table import LoadedTable, cells_of
@@ -32,7 +32,7 @@ def as_result(given: Any, unchanged: bool = False) -> Any:
     names = frame_names(given)
     if names >= {*SIDES, "support"} or names >= {*SIDES, *RULES.required}:
         return from_frame(given, RULES, unchanged)
-    for schema in COMPARISONS, ITEMSETS:
+    for schema in COMPARISONS, ITEMSETS, SEQUENCES:
         if names >= {*schema.sets, *schema.required, *schema.derived}:
             return from_frame(given, schema, unchanged)
     return given

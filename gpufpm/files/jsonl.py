@@ -38,6 +38,7 @@ _WHOLE_OR_TEXT = str, int, np.integer, np.bool_
 class JsonLines(Syntax):
     name = "jsonl"
     separator = b","
+    around_event = b"[", b"]"
     holds = "its labels are text, finite numbers or booleans; give them as text"
     _spell = staticmethod(json_text)
     _odd_numbers = b"null", b"null"
@@ -116,8 +117,10 @@ def typed_json(
     import pyarrow as pa
     import pyarrow.json
 
-    label = pa.string() if text.startswith('["', text.find("[")) else pa.int64()
-    schema = pa.schema(dict.fromkeys(sets, pa.list_(label)) | others)
+    first = text.find("[")
+    is_nested = text.startswith("[[", first)  # as the events of a sequence are
+    kind = pa.list_(pa.string() if text.startswith('["', first + is_nested) else pa.int64())
+    schema = pa.schema(dict.fromkeys(sets, pa.list_(kind) if is_nested else kind) | others)
     options = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="error")
     with suppress(pa.ArrowInvalid):
         table = pyarrow.json.read_json(pa.BufferReader(text.encode()), parse_options=options)

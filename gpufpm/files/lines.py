@@ -16,10 +16,12 @@ from gpufpm.files.syntax import Facts, Parts, Syntax
 from gpufpm.files.texts import LabelTexts, Texts, join_lines
 from gpufpm.model.column_types import as_numpy
 from gpufpm.model.comparison import Comparison
+from gpufpm.model.events import Events
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result
+from gpufpm.model.sequences import Sequences
 from gpufpm.model.shared_sets import SetColumn, SharedSets, expanded
 from gpufpm.model.transactions import Transactions
 
@@ -48,6 +50,8 @@ class Lines:
         """The lines of a batch that has rows."""
         if batch.labels is not self._labels:
             self._spell(batch.labels)
+            if isinstance(batch, Sequences):
+                self._spell_in_events()
         if isinstance(batch, Transactions):
             self._require_whole(batch)
             column = self._items(batch.baskets)
@@ -79,6 +83,17 @@ class Lines:
             self._spelled = [text or b"?" for text in spelled]
         self._by_opening: dict[bytes, LabelTexts] = {}
 
+    def _spell_in_events(self) -> None:
+        """Each label in the four forms that `Events.marked` tells apart."""
+        before, after = self._syntax.around_event
+        self._unfit |= np.array([text == after.strip() for text in self._spelled], bool)
+        self._spelled = [
+            opening + text + closing
+            for text in self._spelled
+            for opening in (b"", before)
+            for closing in (b"", after)
+        ]
+
     def _of_itemsets(self, batch: Itemsets, facts: Facts) -> Iterator[bytes | memoryview]:
         labels, sets = self._items(batch.sets)
         counts, picks, first_pick = _distinct(batch.counts)  # the count settles the rest of a line
@@ -102,7 +117,8 @@ class Lines:
             for name, column in part._trimmed()._held_columns().items():
                 if isinstance(column, SetColumn):
                     self._fit(column.table if isinstance(column, SharedSets) else column)
-                    sets[self._syntax.opening(name, first=not sets)] = column
+                    shown = column.marked() if isinstance(column, Events) else column
+                    sets[self._syntax.opening(name, first=not sets)] = shown
                 else:
                     numbers[name] = as_numpy(column, part.labels)
             ending = self._syntax.ending(numbers, part.added, facts)

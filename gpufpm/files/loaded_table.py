@@ -19,6 +19,7 @@ from gpufpm.columns import (
     OF_COMPARISONS,
     RULES,
     RUN_COLUMN,
+    SEQUENCES,
     STATED_ELSEWHERE,
     VERSION,
     Schema,
@@ -28,10 +29,12 @@ from gpufpm.columns import (
 from gpufpm.errors import InputError
 from gpufpm.files.facts import Columns, parse_facts
 from gpufpm.model.comparison import Comparison
+from gpufpm.model.events import Events
 from gpufpm.model.itemsets import Itemsets
-from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.jagged import Array, Jagged, offsets_of
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Run
+from gpufpm.model.sequences import Sequences
 from gpufpm.model.shared_sets import SharedSets
 from gpufpm.model.steps import parse_steps
 from gpufpm.options.targets import TargetName
@@ -62,6 +65,8 @@ class LoadedTable:
         self._parts: dict[str, list[Any]] = defaultdict(list)
         self._added: dict[str, dict[int, Array]] = defaultdict(dict)
         """The parts of each, by their first row."""
+        self._event_counts: list[Array] = []
+        """Of each row of sequences, whose sets are those of all rows one after another."""
         self._indices: dict[Hashable, int] = defaultdict(count().__next__)
         self._runs = [self.facts.pop(RUN_COLUMN)] if RUN_COLUMN in self.facts else []
         for batch in batches:
@@ -72,12 +77,21 @@ class LoadedTable:
     def result(self) -> Any:
         if self._schema is COMPARISONS:
             return self._comparison()
+        if self._schema is SEQUENCES:
+            return self._sequences()
         return self._rules() if self._schema is RULES else self._itemsets()
 
     def _itemsets(self) -> Itemsets:
         run = self._run()
         sets, counts = self.sets("items"), self._whole("count", run)
         return Itemsets(sets, counts, self.labels, run, **self._other_columns(run))
+
+    def _sequences(self) -> Sequences:
+        run = self._run()
+        lengths = np.concatenate([np.empty(0, np.int64), *self._event_counts])
+        events = Events.from_sets(self.sets("events"), offsets_of(lengths))
+        numbers = self._whole("count", run), self._numbers("confidence"), self._numbers("lift")
+        return Sequences(events, *numbers, self.labels, run, **self._other_columns(run))
 
     def _rules(self) -> Rules:
         """Measures follow from the counts."""
@@ -198,6 +212,9 @@ class LoadedTable:
         tells_size = "support" in schema.derived  # where the number of baskets is not stated
         for name, column in batch.items():
             if name in schema.sets:
+                if schema is SEQUENCES:
+                    lengths, column = _unnested(name, column)
+                    self._event_counts.append(lengths)
                 self._parts[name].append(self._indexed(name, column))
             elif schema.holds_numbers(name, batch) or (name == "support" and tells_size):
                 self._parts[name].append(_floats(name, column))
@@ -278,6 +295,21 @@ class LoadedTable:
             "it lacks the column transactions, the number of baskets that were mined, "
             "and unrounded supports to tell it from"
         )
+
+
+def _unnested(name: str, column: Any) -> tuple[Array, Any]:
+    """For a column of lists of sets, the length of each list, and a column of all the sets."""
+    problem = InputError(f'each cell of {name} must be a list such as [["tea"], ["jam", "rye"]]')
+    if isinstance(column, list) and set(map(type, column)) <= {list, tuple, np.ndarray}:
+        lengths = np.fromiter(map(len, column), np.int64, len(column))
+        sets = list(chain.from_iterable(column))
+    elif hasattr(column, "value_lengths"):
+        lengths, sets = column.value_lengths().fill_null(0).to_numpy(), column.flatten()
+    else:
+        raise problem
+    if not lengths.all():
+        raise problem
+    return lengths, sets
 
 
 def _agreed(runs: list[dict[str, Any]]) -> dict[str, Any]:
@@ -371,8 +403,10 @@ def _floats(name: str, column: Any) -> Array:
 def _missing_column(name: str, batch: Columns) -> str:
     if "difference" in batch and name != "items" and name not in OF_COMPARISONS:
         return "it holds a comparison, which read_comparison loads"
-    if name == "items" and "antecedent" in batch:
+    if name in ("items", "antecedent") and "events" in batch:
+        return "it holds sequences, which read_sequences loads"
+    if name in ("items", "events") and "antecedent" in batch:
         return "it holds rules, which read_rules loads"
-    if name == "antecedent" and "items" in batch:
+    if name in ("antecedent", "events") and "items" in batch:
         return "it holds itemsets, which read_itemsets loads"
     return f"it lacks the column {name}"

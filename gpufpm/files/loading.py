@@ -1,4 +1,4 @@
-"""`read_itemsets`, `read_rules` and `read_comparison`: saved results, ready for use again."""
+"""`read_itemsets`, `read_rules` and their like: saved results, ready for use again."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gpufpm.columns import COMPARISONS, ITEMSETS, RULES, Schema
+from gpufpm.columns import COMPARISONS, ITEMSETS, RULES, SEQUENCES, Schema
 from gpufpm.errors import InputError, warn
 from gpufpm.files.cells import csv_values
 from gpufpm.files.csv import open_csv
@@ -19,6 +19,7 @@ from gpufpm.files.loaded_table import LoadedTable, cells_of
 from gpufpm.files.parquet import open_parquet
 from gpufpm.model.comparison import Comparison
 from gpufpm.model.itemsets import Itemsets
+from gpufpm.model.sequences import Sequences
 from gpufpm.rules.table import Rules
 
 _HEAD_BYTES = 1 << 16
@@ -45,6 +46,12 @@ def read_comparison(path: Any) -> Comparison:
     if unknown := [group for group, size in found.groups.items() if not size]:
         warn(f"the sizes of the groups {unknown} were not saved, and are given as 0")
     return found
+
+
+def read_sequences(path: Any) -> Sequences:
+    """Load sequences that `write` saved as csv, jsonl or parquet, or take them from their frame."""
+    sequences: Sequences = _load(path, SEQUENCES)
+    return sequences
 
 
 def _load(source: Any, schema: Schema) -> Any:

@@ -49,11 +49,16 @@ def stored_schema(table: Collection) -> pa.Schema:
     # Parquet makes its own dictionaries; Arrow's would put every label in every row group.
     types = {name: from_objects(cells).type for name, cells in table.added.items()}
     return pa.schema(
-        field.with_type(
-            types.get(field.name, pa.list_(kind) if pa.types.is_list(field.type) else field.type)
-        )
+        field.with_type(types.get(field.name) or _with_labels_as(kind, field.type))
         for field in table.head(0).to_arrow().schema
     )
+
+
+def _with_labels_as(label: pa.DataType, kind: pa.DataType) -> pa.DataType:
+    if not pa.types.is_list(kind):
+        return kind
+    is_nested = pa.types.is_list(kind.value_type)
+    return pa.list_(pa.list_(label) if is_nested else label)
 
 
 @contextmanager

@@ -36,6 +36,8 @@ class Syntax(ABC):
 
     name: str
     separator: bytes
+    around_event: tuple[bytes, bytes]
+    """What stands before and after each event of a sequence."""
     holds: str
     """Which labels the format can hold, and what to do about others."""
 

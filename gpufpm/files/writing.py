@@ -85,9 +85,11 @@ def format_of(path: object, format: str | None = None) -> str:
     return format
 
 
-def check_rule_format(format: str) -> None:
+def check_rule_format(format: str, kind: str = "rules") -> None:
     if format == "fimi":
-        raise OptionError("fimi has no form for rules: set `format` to csv, jsonl, parquet or spmf")
+        raise OptionError(
+            f"fimi has no form for {kind}: set `format` to csv, jsonl, parquet or spmf"
+        )
 
 
 def check_comparison_format(format: str) -> None:
@@ -152,7 +154,7 @@ def _write(batches: _Batches, file: BinaryIO, format: str) -> int:
     elif isinstance(batches.first, Comparison):
         check_comparison_format(format)
     elif not isinstance(batches.first, Itemsets):
-        check_rule_format(format)
+        check_rule_format(format, type(batches.first).__name__.lower())
     if format == "parquet":
         from gpufpm.files.parquet import write_parquet
 

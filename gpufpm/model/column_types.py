@@ -14,6 +14,7 @@ import numpy as np
 
 from gpufpm.model.amounts import Amounts
 from gpufpm.model.arrow import from_numpy
+from gpufpm.model.events import Events
 from gpufpm.model.ids import Ids, joined_ids
 from gpufpm.model.jagged import Array, Jagged, spans
 from gpufpm.model.labels import Labels
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _VALUES_AT_ONCE = 1 << 16
+_NESTED_VALUES_A_CHUNK = 1 << 22
 _TUPLE_BYTES = 80  # with its place in a list and in a frame, and without its labels
 
 
@@ -64,6 +66,8 @@ def same(first: Held, second: Held) -> bool:
         column.floats() if isinstance(column, Amounts) else plain(column)
         for column in (first, second)
     )
+    if isinstance(mine, Events) and isinstance(theirs, Events):
+        mine, theirs = mine.marked(), theirs.marked()
     if isinstance(mine, Jagged) or isinstance(theirs, Jagged):
         assert isinstance(mine, Jagged) and isinstance(theirs, Jagged)
         return same(mine.offsets, theirs.offsets) and same(mine.values, theirs.values)
@@ -71,16 +75,31 @@ def same(first: Held, second: Held) -> bool:
 
 
 def as_arrow(column: Held, labels: Labels) -> pa.Array | pa.ChunkedArray:
-    """Sets are lists of dictionary-encoded labels."""
+    """Sets are lists of dictionary-encoded labels, and events are lists of those."""
+    if isinstance(column, Events):
+        return _nested_lists(column, labels)
     if isinstance(column, SetColumn):
         return labels.list_column(expanded(column))
     return from_numpy(column) if isinstance(column, np.ndarray) else column.to_arrow()
+
+
+def _nested_lists(column: Events, labels: Labels) -> pa.ChunkedArray:
+    import pyarrow as pa
+
+    chunks = []
+    for start, stop in list(spans(column.offsets, _NESTED_VALUES_A_CHUNK)) or [(0, 0)]:
+        part = column.slice(start, stop)
+        offsets = from_numpy(part.event_offsets.astype(np.int32))
+        chunks.append(pa.ListArray.from_arrays(offsets, labels.list_column(part.sets).chunk(0)))
+    return pa.chunked_array(chunks)
 
 
 def arrow_bytes(column: Held, labels: Labels) -> int:
     """What `as_arrow` copies of the items of the rows."""
     if isinstance(column, Amounts):
         return column.nbytes
+    if isinstance(column, Events):
+        return 4 * (len(column) + len(column.values))
     if isinstance(column, SharedSets):
         return 16 * len(column) + labels.code_dtype.itemsize * item_total(column)
     if isinstance(column, Jagged) and column.values.dtype != labels.code_dtype:
@@ -115,4 +134,5 @@ def tuple_bytes(sets: SetColumn) -> int:
     """What `as_numpy` takes."""
     if isinstance(sets, SharedSets):
         return 16 * len(sets) + tuple_bytes(sets.trimmed().table)
-    return _TUPLE_BYTES * len(sets) + 8 * len(sets.values)
+    events = int(sets.opens.sum()) if isinstance(sets, Events) else 0
+    return _TUPLE_BYTES * (len(sets) + events) + 8 * len(sets.values)

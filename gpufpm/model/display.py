@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from gpufpm.columns import MEASURES
+from gpufpm.model.events import Events
 from gpufpm.model.jagged import Array, Jagged
 
 _GAP = "  "
@@ -23,6 +24,7 @@ _FIRST_TO_GO = ("support", "p_value", "consequent_value", "support_", "lift", "c
 _MONEY = ("value", "consequent_value")
 
 _Sets = dict[str, list[list[str]]]
+"""Each cell as its labels with their punctuation, between which a line may break."""
 
 
 class Table(Protocol):
@@ -84,7 +86,7 @@ def _laid_out(
 
 
 def _wanted(sets: _Sets) -> dict[str, int]:
-    return {name: _widest([name, *map(", ".join, rows)]) for name, rows in sets.items()}
+    return {name: _widest([name, *map(" ".join, rows)]) for name, rows in sets.items()}
 
 
 def _room(sets: _Sets, rest: Mapping[str, Sequence[str]]) -> int:
@@ -102,7 +104,7 @@ def html_table(table: Table, caption: str) -> str:
         return "<tr>" + "".join(f"<{tag}>{text}</{tag}>" for text in texts) + "</tr>"
 
     sets, numbers = _texts(table)
-    shown = {name: [*map(", ".join, rows)] for name, rows in sets.items()} | numbers
+    shown = {name: [*map(" ".join, rows)] for name, rows in sets.items()} | numbers
     body = "".join(row("td", cells) for cells in zip(*shown.values(), strict=True))
     return (
         f"<table><thead>{row('th', shown)}</thead><tbody>{body}</tbody></table>"
@@ -125,13 +127,26 @@ def _texts(table: Table) -> tuple[_Sets, dict[str, list[str]]]:
     """The labels of each set, and each number."""
     sets, numbers = {}, {}
     for name, cells in table._columns().items():
-        if isinstance(cells, Jagged):
-            sets[name] = [[*map(str, items)] for items in table.labels.decode(cells)]
+        if isinstance(cells, Events):
+            sets[name] = [*map(_in_sequence, table.labels.decode(cells))]
+        elif isinstance(cells, Jagged):
+            sets[name] = [*map(_listed, table.labels.decode(cells))]
         elif name in _MONEY and (cells == cells.round(2)).all():
             numbers[name] = [f"{amount:,.2f}" for amount in cells.tolist()]
         else:
             numbers[name] = number_texts(cells.astype(object) if name == "id" else cells)
     return sets, numbers
+
+
+def _listed(items: Sequence[object]) -> list[str]:
+    return [*(f"{item!s}," for item in items[:-1]), *map(str, items[-1:])]
+
+
+def _in_sequence(events: Sequence[Sequence[object]]) -> list[str]:
+    words = _listed(events[0])
+    for first, *others in map(_listed, events[1:]):
+        words += f"\u2192 {first}", *others
+    return words
 
 
 def number_texts(column: Array) -> list[str]:
@@ -157,11 +172,10 @@ def _shared(room: int, wanted: Mapping[str, int]) -> dict[str, int]:
     return widths
 
 
-def _wrapped(labels: list[str], width: int) -> list[str]:
+def _wrapped(words: list[str], width: int) -> list[str]:
     """A set as lines that break between labels where they can. Later lines are indented."""
     lines = [""]
-    for place, label in enumerate(labels):
-        text = label if place == len(labels) - 1 else f"{label},"
+    for place, text in enumerate(words):
         if place and _width(f"{lines[-1]} {text}") > width:
             lines.append("")
         lines[-1] += f" {text}" if place else text
