@@ -6,7 +6,8 @@ import glob
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import click
 
@@ -15,7 +16,32 @@ from gpufpm.errors import InputError, OptionError
 _NAMING = ("COLUMN", "NAME")
 
 
+def _show_all_help(ctx: click.Context, option: click.Parameter, is_given: bool) -> None:
+    if is_given:
+        ctx.meta[str(option.name)] = True
+        click.echo(ctx.get_help())
+        ctx.exit()
+
+
+_HELP_ALL = click.Option(
+    ["--help-all"], is_flag=True, is_eager=True, expose_value=False, callback=_show_all_help
+)
+
+
 class Command(click.Command):
+    def __init__(self, *arguments: Any, common: Sequence[str] = (), **settings: Any) -> None:
+        """`common` names the flags with which the help begins."""
+        super().__init__(*arguments, **settings)
+        self._common = common
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        return [*super().get_params(ctx), _HELP_ALL]
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from gpufpm.cli.help import write_flags
+
+        write_flags(self.params, self._common, _HELP_ALL.name in ctx.meta, formatter)
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Some flags take several columns. Of the others, only the last would count, in silence."""
         for option, times in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():

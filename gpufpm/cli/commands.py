@@ -41,34 +41,56 @@ _CHECK = flag(
     "--check",
     SWITCH,
     Heading.RUNNING,
-    "Run the self-test on each device, and say how to mend a fault.",
+    "Run the self-test on each device, and say how to fix a fault.",
 )
 _READING = flags_of(READING)
 _OF_A_JOB = [_FILES, *WRITING, *_READING, SCHEDULER]
 """What `_Job` and `Printer` take from the flags of a command that mines."""
+_COLUMNS = ("transaction_column", "item_column")
+_ADDING_A_COLUMN: dict[str, dict[str, Any]] = {
+    "p_value": {"p_values": True},
+    "improvement": {"min_improvement": -1},
+}
+"""The options with which rules gain a column to be sorted by, and lose no row."""
 _GROUPS_UNUSED = (
     "this command takes all baskets together. To mine each group use 'gpufpm compare', and to "
     "ignore the column use `drop_columns`"
 )
 
 
-@click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(gpufpm.__version__, message="gpufpm %(version)s")
 def program() -> None:
-    """Exact frequent itemsets and association rules on any OpenCL device."""
+    """Exact frequent itemsets and association rules on any OpenCL device.
+
+    \b
+    Examples:
+      gpufpm info baskets.csv
+      gpufpm rules baskets.csv --min-support 0.01 --min-confidence 0.5
+      gpufpm rules --help
+    """
 
 
-@program.command(params=[*flags_of(FOR_MINE), *_OF_A_JOB, _COUNT])
+@program.command(
+    params=[*flags_of(FOR_MINE), *_OF_A_JOB, _COUNT],
+    common=("min_support", "top_k", "max_len", "target", *_COLUMNS, "count", "sort", "output"),
+)
 def mine(files: tuple[str, ...], count: bool, sort: bool, **flags: Any) -> None:
     """Find frequent itemsets. The files are one database; - is standard input.
 
     \b
-    gpufpm mine baskets.csv --min-support 0.01 -o itemsets.csv
+    Examples:
+      gpufpm mine baskets.csv --min-support 0.01 -o itemsets.csv
+      gpufpm mine orders.csv --transaction-column receipt --item-column product \\
+          --top-k 20 --min-len 2
     """
     from gpufpm.mining import batches_of, sizes_of
     from gpufpm.query import open_query
 
     printer = Printer(flags, files)
+    by = flags["by"] if count else printer.ranking(flags, "top_k", sort)
     job = _Job(files, flags)
     options = check_options(job.keywords)
     job.refuse("group_column", _GROUPS_UNUSED)
@@ -79,10 +101,10 @@ def mine(files: tuple[str, ...], count: bool, sort: bool, **flags: Any) -> None:
     def batches() -> Generator[Any]:
         with job.opened() as (data, keywords), open_query(data, keywords) as query:
             found = batches_of(query)
-            yield from printer.in_order(found, options.by, keywords["memory"]) if sort else found
+            yield from printer.in_order(found, by, keywords["memory"]) if sort else found
 
     if not count:
-        return printer.results(batches(), noun, options.top_k, options.by)
+        return printer.results(batches(), noun, options.top_k, by)
     printer.check_for_sizes()
     with job.opened() as (data, keywords), open_query(data, keywords) as query:
         sizes = sizes_of(query)
@@ -90,16 +112,29 @@ def mine(files: tuple[str, ...], count: bool, sort: bool, **flags: Any) -> None:
         return printer.sum_up(plural(sum(sizes.values()), noun), query.run(), len(query.labels))
 
 
-@program.command(params=[*flags_of(MINING | RULES), *_OF_A_JOB, PLOT])
+@program.command(
+    params=[*flags_of(MINING | RULES), *_OF_A_JOB, PLOT],
+    common=(
+        *("min_support", "min_confidence", "min_lift", "max_len"),
+        *_COLUMNS,
+        *("top", "by", "sort", "output"),
+    ),
+)
 def rules(files: tuple[str, ...], sort: bool, plot: str | None, **flags: Any) -> None:
     """Find association rules. The files are one database; - is standard input.
 
     \b
-    gpufpm rules baskets.csv --min-support 0.01 --min-confidence 0.5
+    Examples:
+      gpufpm rules baskets.csv --min-support 0.01 --min-confidence 0.5
+      gpufpm rules orders.csv --transaction-column receipt --item-column product \\
+          --min-support 0.01 --min-confidence 0.3 --by lift --sort -o rules.xlsx
     """
     printer = Printer(flags, files)
+    by = printer.ranking(flags, "top", sort)
     job = _Job(files, flags)
     options, mining = check_rule_options(job.keywords)
+    if by and not options.by:
+        by = _sorting_column(by, job.keywords)
     check_options(mining)
     job.refuse("group_column", _GROUPS_UNUSED)
     draw = _plotter(files, plot)
@@ -112,20 +147,25 @@ def rules(files: tuple[str, ...], sort: bool, plot: str | None, **flags: Any) ->
                 draw(found[0])
             else:
                 found = gpufpm.stream_rules(data, **keywords)
-            yield from printer.in_order(found, options.by, keywords["memory"]) if sort else found
+            yield from printer.in_order(found, by, keywords["memory"]) if sort else found
 
-    printer.results(batches(), "rule", options.top, options.by)
+    printer.results(batches(), "rule", options.top, by)
 
 
-@program.command(params=[*flags_of(MINING | COMPARING), *_OF_A_JOB])
+@program.command(
+    params=[*flags_of(MINING | COMPARING), *_OF_A_JOB],
+    common=("min_support", "max_len", *_COLUMNS, "group_column", "top", "by", "sort", "output"),
+)
 def compare(files: tuple[str, ...], sort: bool, **flags: Any) -> None:
     """Find the itemsets that differ between groups. The threshold applies within each.
 
     \b
-    gpufpm compare sales.csv --transaction-column Receipt --item-column Product \\
-        --group-column Store --min-support 0.02 --top 20
+    Example:
+      gpufpm compare orders.csv --transaction-column receipt --item-column product \\
+          --group-column store --min-support 0.02 --top 20
     """
     printer = Printer(flags, files)
+    by = printer.ranking(flags, "top", sort)
     job = _Job(files, flags)
     check_compare_options(job.keywords)
     job.refuse("value_column", "a comparison has no values, which mine and rules give")
@@ -134,14 +174,21 @@ def compare(files: tuple[str, ...], sort: bool, **flags: Any) -> None:
     def batches() -> Generator[Any]:
         with job.opened() as (data, keywords):
             found = [gpufpm.compare(data, **keywords)]
-            yield from printer.in_order(found, flags["by"], keywords["memory"]) if sort else found
+            yield from printer.in_order(found, by, keywords["memory"]) if sort else found
 
-    printer.results(batches(), "itemset", flags["top"], flags["by"])
+    printer.results(batches(), "itemset", flags["top"], by)
 
 
-@program.command(params=[_FILES, PLOT, *_READING, DEVICE])
+@program.command(
+    params=[_FILES, PLOT, *_READING, DEVICE], common=(*_COLUMNS, "item_separator", "layout", "plot")
+)
 def info(files: tuple[str, ...], plot: str | None, device: Any, **reading: Any) -> None:
-    """Show what was read, and what each support would give."""
+    """Show what was read, and what each support would give.
+
+    \b
+    Example:
+      gpufpm info orders.csv --transaction-column receipt --item-column product
+    """
     draw = _plotter(files, plot)
     overview = gpufpm.info(gpufpm.read(_source(files), **reading), device=device)
     show(program.respell(str(overview)))
@@ -154,7 +201,8 @@ def generate(name: str, **flags: Any) -> None:
     """Write baskets from the IBM Quest model, as a FIMI file.
 
     \b
-    gpufpm generate T10I4D100K --seed 1 -o baskets.dat
+    Example:
+      gpufpm generate T10I4D100K --seed 1 -o baskets.dat
     """
     from gpufpm.quest import generate_batches
 
@@ -165,7 +213,12 @@ def generate(name: str, **flags: Any) -> None:
 
 @program.command(params=[_CHECK, DEVICE])
 def devices(check: bool, device: Any) -> None:
-    """List the OpenCL devices, and name any missing driver."""
+    """List the OpenCL devices, and name any missing driver.
+
+    \b
+    Example:
+      gpufpm devices --check
+    """
     from gpufpm.cli.device_list import device_table
     from gpufpm.opencl.advice import missing_drivers
     from gpufpm.opencl.choice import candidates
@@ -212,6 +265,15 @@ class _Job:
 
         with connect(self._scheduler) as client:
             yield data, {**self.keywords, "client": client}
+
+
+def _sorting_column(by: str, keywords: dict[str, Any]) -> str:
+    """Check --by as if --top were given, and have the rules gain that column."""
+    column = str(check_rule_options({**keywords, "top": 1, "by": by})[0].by)
+    for name, value in _ADDING_A_COLUMN.get(column, {}).items():
+        if keywords[name] is None:
+            keywords[name] = value
+    return column
 
 
 def _source(files: tuple[str, ...]) -> str | list[str]:

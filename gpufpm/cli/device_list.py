@@ -14,7 +14,7 @@ from gpufpm.opencl.device import Device
 
 def device_table(listed: list[Device]) -> str:
     default, spares = [], []
-    with suppress(Error):  # this table is how to mend a wrong GPUFPM_DEVICE
+    with suppress(Error):  # this table is how to fix a wrong GPUFPM_DEVICE
         default = [first] if (first := first_candidate(None)) else []
         spares = spares_for(None, default, "search")
 

@@ -72,6 +72,6 @@ WRITING = [
     flag(
         "--format", tuple(FORMATS), Heading.OUTPUT, "By default from the extension of -o, or csv."
     ),
-    flag("--sort", SWITCH, Heading.OUTPUT, "Write the best rows first."),
+    flag("--sort", SWITCH, Heading.OUTPUT, "Write the best rows first; see `by`."),
     QUIET,
 ]

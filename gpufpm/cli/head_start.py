@@ -8,7 +8,7 @@ import sys
 from functools import partial
 
 _MINING_COMMANDS = (["mine"], ["rules"], ["compare"])
-_NEEDS_NO_DEVICE = ("--help", "--scheduler", "host", "--device=host")
+_NEEDS_NO_DEVICE = ("-h", "--help", "--help-all", "--scheduler", "host", "--device=host")
 _NOT_THE_DEFAULT_SEARCH = ("--device", "--algorithm")
 _LARGE_BYTES = 1 << 20  # kernels read such a file
 _SWITCH_SECONDS = 0.0002

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import re
 import warnings
-from ast import literal_eval
 from typing import Any
 
 import click
 
 from gpufpm.cli.arguments import Command
-from gpufpm.errors import Error, OptionError, for_shell
+from gpufpm.cli.spelling import with_flags
+from gpufpm.errors import Error, OptionError
 from gpufpm.model.display import harmless
 
 _FAILED, _WRONG_USAGE = 1, 2
-_MENTION = re.compile(r"""`(\w+)(?:=((?:'[^']*'|"[^"]*"|[^`'"])*))?`""")  # a column may hold a `
-_STREAMED = "streamed output (no --plot)"
-_COUNTERPARTS = {"client": "--scheduler", "stream": _STREAMED, "stream_rules": _STREAMED}
 
 
 class Program(click.Group):
@@ -39,22 +35,9 @@ class Program(click.Group):
                 ctx.exit(0)
 
     def respell(self, message: str) -> str:
-        """`max_len` becomes --max-len, and `layout='long'` becomes --layout long."""
-        options = (option for command in self.commands.values() for option in command.params)
-        # Where two commands have a switch of one name, the one that can be turned off is meant.
-        flags = {
-            option.name: option
-            for option in sorted(options, key=lambda option: bool(option.secondary_opts))
-            if isinstance(option, click.Option)
-        }
-
-        def spelled(mention: re.Match[str]) -> str:
-            name, value = mention.groups()
-            if name not in flags:
-                return _COUNTERPARTS.get(name, mention[0])
-            return flags[name].opts[-1] if value is None else _setting(flags[name], value)
-
-        return _MENTION.sub(spelled, message)
+        """With the flags of any command, since a message may point to another."""
+        flags = (flag for command in self.commands.values() for flag in command.params)
+        return with_flags(message, flags)
 
     def _show_warning(self, message: Warning | str, *_: Any, **__: Any) -> None:
         say(f"warning: {self.respell(' '.join(str(message).splitlines()))}")
@@ -67,21 +50,3 @@ class Program(click.Group):
 def say(message: str) -> None:
     """Print on standard error. A message may quote a file, so it is made harmless."""
     click.echo("gpufpm: " + "\n".join(map(harmless, message.split("\n"))), err=True)
-
-
-def _setting(option: click.Option, literal: str) -> str:
-    flag = option.opts[-1]
-    try:
-        value = literal_eval(literal)
-    except (ValueError, SyntaxError):  # a placeholder, such as NAME
-        return f"{flag} {literal}"
-    if isinstance(value, bool) and option.is_flag:
-        return flag if value else next(iter(option.secondary_opts), f"no {flag}")
-    if isinstance(value, dict):
-        value = [f"{key}={','.join(map(str, _listed(each)))}" for key, each in value.items()]
-    words = ("tab" if each == "\t" else "..." if each is ... else each for each in _listed(value))
-    return " ".join(f"{flag} {for_shell(str(word))}" for word in words)
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]

@@ -39,6 +39,15 @@ class Printer:
             raise OptionError(f"{format} is not for a terminal: give `output`, or use a pipe")
         check_output(self._path, inputs)
 
+    def ranking(self, flags: dict[str, Any], top: str, sort: bool) -> str | None:
+        """The column of --by. Without the flag `top` it only orders rows, and leaves `flags`."""
+        by: str | None = flags["by"]
+        if by is not None and flags[top] is None:
+            if not (sort or self._as_table):
+                raise OptionError(f"`by` names the column to rank by: give `{top}` too, or `sort`")
+            del flags["by"]
+        return by
+
     def in_order(self, batches: Iterable[Any], by: str | None, memory: str | None) -> Iterable[Any]:
         """The batches as --sort wants them. A table picks its best rows from any order."""
         from gpufpm.files.sorting import in_order

@@ -94,7 +94,7 @@ class Options(Resources):
     """The options of mining. `check_options` gives those that are right, alone and together."""
 
     min_support: float | None = option(
-        _support, "X", Heading.THRESHOLD, "The least share of the baskets, such as 0.01."
+        _support, "X", Heading.THRESHOLD, "The least share of baskets, such as 0.01."
     )
     min_count: int | None = option(
         positive_integer, "N", Heading.THRESHOLD, "The least number of baskets."
@@ -106,7 +106,7 @@ class Options(Resources):
         switch,
         ON_OFF,
         Heading.THRESHOLD,
-        "Keep all that tie for the last place (default).",
+        "Keep ties for the last place (default).",
         default=True,
     )
     min_value: float | None = option(
@@ -141,7 +141,7 @@ class Options(Resources):
         one_of(ALGORITHMS),
         ALGORITHMS,
         Heading.ALGORITHM,
-        "All give the same answer; auto is the fastest.",
+        "All give one answer; auto is the fastest.",
         default="auto",
     )
     threads: int | None = option(

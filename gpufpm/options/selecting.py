@@ -148,7 +148,7 @@ class Criteria:
         _level,
         "X",
         Heading.TESTS,
-        "Keep the rules in which each item on the left is significant at this level, such as 0.05.",
+        "Keep rules in which each item on the left is significant at this level, such as 0.05.",
     )
     p_values: bool = option(
         switch, SWITCH, Heading.TESTS, "Add a p-value to each rule.", default=False
@@ -209,7 +209,7 @@ def bound(name: str, heading: Heading = Heading.MEASURES, help: str = "") -> dic
     """The option of this name, which is `min_` or `max_` and a column of numbers."""
     end, _, column_name = name.partition("_")
     column = column_named(column_name)
-    help = help or f"The {'least' if end == 'min' else 'highest'} {column_name}."
+    help = help or f"{'A lower' if end == 'min' else 'An upper'} bound on that column."
     if column.whole:
         return {name: Option(positive_integer, "N", heading, help)}
     return {name: Option(number_within(column.lowest, column.highest), "X", heading, help)}
@@ -240,14 +240,13 @@ OF_ITEMSETS = only(MINING, "target", "top_k")
 OF_RULES = declared(Criteria)
 """What a filter of each kind takes beside the options of all filters."""
 RULES = {
-    **bound("min_confidence", help="The least confidence (required); 0 keeps all."),
+    **bound("min_confidence", help="The least confidence; this is required."),
     **without(_bounds([*MEASURES, *VALUE_COLUMNS]), "min_support", "min_confidence"),
+    **bound("min_lift", help="The least lift; 1 means no association."),
     **bound("max_count"),
     **ranking([*RULE_COLUMNS, *VALUE_COLUMNS], "rules", "confidence"),
     **OF_RULES,
-    **bound(
-        "min_improvement", Heading.RANKING, "The least gain in confidence over every shorter rule."
-    ),
+    **bound("min_improvement", Heading.RANKING, "The least gain in confidence over shorter rules."),
     **MAX_P_VALUE,
 }
 """The options of `find_rules` beside those of mining."""

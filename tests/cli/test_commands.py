@@ -1,3 +1,4 @@
+import csv
 import inspect
 import json
 import re
@@ -16,6 +17,8 @@ from gpufpm.quest import generate_batches
 SHOP = oracle.letters("abc", "abc", "ab", "ac", "bd", "d")
 MINE = "mine shop.csv --min-count 2"
 RULES = "rules shop.csv --min-count 2"
+
+TILL = "till.csv --transaction-column Receipt --item-column Item"
 
 
 def records(done):
@@ -39,6 +42,53 @@ def test_every_option_of_the_library_has_a_flag():
     assert set(Keywords.__annotations__) - flags("mine") == {"client"}
     assert set(RuleKeywords.__annotations__) - flags("rules") == {"client", "data"}
     assert set(inspect.signature(generate_batches).parameters) <= flags("generate")
+
+
+@pytest.mark.parametrize("name", program.commands)
+def test_help_begins_with_an_example_and_lists_every_flag(cli, name):
+    introduction, flags = re.split(r"(?m)^(?:Common options|Options):$", cli(f"{name} -h").stdout)
+    assert re.search(rf"Examples?:\n +gpufpm {name} ", introduction)
+    listed = {word.rstrip(",") for word in flags.split()}
+    for parameter in program.commands[name].params:
+        assert parameter.param_type_name == "argument" or {*parameter.opts} <= listed
+        assert {*parameter.secondary_opts} <= listed
+    assert "`" not in flags
+
+
+def test_the_help_of_rules_has_the_common_flags_first(cli):
+    sections = cli("rules --help").stdout.split("\n\n")
+    common = next(each for each in sections if each.startswith("Common options"))
+    assert all(flag in common for flag in ("--min-support", "--min-confidence", "--output"))
+    assert max(len(each.splitlines()) for each in sections) < 30
+    assert "The sheet of a workbook" in cli("rules --help-all").stdout
+    assert "The sheet of a workbook" not in cli("rules --help").stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "by"),
+    [
+        ("rules shop.csv --min-count 1 --min-confidence 0", "lift"),
+        ("rules shop.csv --min-count 1 --min-confidence 0", "improvement"),
+        ("rules shop.csv --min-count 1 --min-confidence 0", "p_value"),
+        (f"mine {TILL} --value-column Paid --min-count 1", "value"),
+        (f"compare {TILL} --group-column Store --min-count 1", "ratio"),
+    ],
+)
+def test_sorting_by_a_column_needs_no_top_and_keeps_every_row(cli, line, by):
+    rows = [
+        "1,tea,1,A",
+        "1,jam,9,A",
+        "2,tea,1,A",
+        "3,tea,1,B",
+        "3,egg,4,B",
+        "4,jam,2,B",
+        "5,jam,2,B",
+    ]
+    Path("till.csv").write_text("\n".join(["Receipt,Item,Paid,Store", *rows]))
+    written = cli(f"{line} --by {by} --sort").stdout.splitlines()
+    column = [float(row[by]) for row in csv.DictReader(written)]
+    assert column == sorted(column, reverse=by != "p_value") and len(set(column)) > 1
+    assert len(written) == len(cli(line).stdout.splitlines())
 
 
 @pytest.mark.parametrize(
