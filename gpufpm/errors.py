@@ -1,7 +1,8 @@
 """Errors and warnings.
 
-A message is one line that names the cause and what to do. It writes options in backticks, as
-`max_len` or `layout='long'`, which the command line respells as flags.
+A message is one line that names the cause and what to do. It marks options with backticks, as
+`max_len` or `layout='long'`, so that the command line can spell them as flags. Code that knows
+more than the code that raised an error sets its fields, and never takes its text apart.
 """
 
 import re
@@ -40,19 +41,26 @@ class OutputError(Error):
 class TooLargeError(Error):
     """A result, or the work to find it, does not fit in memory."""
 
+    place = ""
+    """Where it happened, such as in one group."""
+    cause = ""
+    """What in the data makes it so large."""
+    tried = ""
+    """A suggestion against that cause, which a trial has shown to work."""
+
     def __init__(self, problem: str, advice: str = "") -> None:
-        super().__init__(problem, advice)
+        super().__init__(problem)
         self.problem, self.advice = problem, advice
 
     def __str__(self) -> str:
-        return f"{self.problem}: {self.advice}" if self.advice else self.problem
+        because = self.cause and f"because of {self.cause}"
+        problem = ", ".join(filter(None, [self.place, self.problem, because]))
+        advice = "; or ".join(filter(None, [self.tried, self.advice]))
+        return f"{problem}: {advice}" if advice else problem
 
 
 class TooManyItemsetsError(TooLargeError):
-    """Its advice depends on the call that was made."""
-
-    def advising(self, suggestions: Sequence[str]) -> "TooManyItemsetsError":
-        return type(self)(self.problem, alternatives(suggestions))
+    """Its advice depends on the call that was made, which sets it."""
 
 
 class LevelTooLargeError(TooManyItemsetsError):

@@ -1,6 +1,6 @@
 """Why there are so many itemsets: a few long baskets, or items that are in nearly every basket.
 
-A suspect is named only after a trial without it, so the count that goes with a suggestion is exact.
+A cause is named only after a trial without it, so the count that goes with a suggestion is exact.
 """
 
 from __future__ import annotations
@@ -42,7 +42,7 @@ class Cause(NamedTuple):
     itemsets: int
 
     @property
-    def culprits(self) -> str:
+    def description(self) -> str:
         baskets = f"{_some(self.long_baskets, 'basket')} of over {self.max_basket_len} items"
         items = f"{_some(len(self.common_items), 'item')} in nearly every basket"
         return self._joined(baskets, items)
@@ -59,7 +59,7 @@ class Cause(NamedTuple):
 
 
 class Trials:
-    """Mines `database` without one suspect after another.
+    """Mines `database` without one possible cause after another.
 
     `stream` gives the itemsets of a narrowed database. The items `excluded` are left out of each,
     and those `included` out of none.

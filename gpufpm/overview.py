@@ -85,7 +85,7 @@ class Overview:
             [f"Note: {harmless(doubt)}" for doubt in self.doubts],
             fitted(items, ["commonest items"], "commonest items") if self.commonest else [],
             [*(aligned(ladder) if self.ladder else []), f"The ladder {self.stopped}."],
-            [harmless(f"The size there comes from {cause.culprits}: {cause.suggestion}.")]
+            [harmless(f"The size there comes from {cause.description}: {cause.suggestion}.")]
             if (cause := self.cause)
             else [],
         ]

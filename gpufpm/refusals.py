@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from gpufpm.database import Database, InMemory
 from gpufpm.engines.job import Batch
-from gpufpm.errors import LevelTooLargeError, TooLargeError, TooManyItemsetsError
+from gpufpm.errors import LevelTooLargeError, TooLargeError, TooManyItemsetsError, alternatives
 from gpufpm.explosions import FACTOR, PLENTY, Cause, Trials
 from gpufpm.memory import budget_bytes
 from gpufpm.progress import Deadline
@@ -31,8 +31,9 @@ def advising(query: MiningQuery, other_ways: Sequence[str] = ()) -> Iterator[Non
             room, ways = query.workspace.memory, [*narrower(query), *_roomier(query)]
         else:
             room, ways = budget_bytes(None), [*suggestions(query), *other_ways]
-        with explaining(query, room // _BYTES_AN_ITEMSET):
-            raise error.advising(ways) from None
+        error.advice = alternatives(ways)
+        _add_cause(error, query, room // _BYTES_AN_ITEMSET)
+        raise
 
 
 @contextmanager
@@ -42,11 +43,8 @@ def explaining(query: MiningQuery, itemsets: int) -> Iterator[None]:
         yield
     except TooLargeError as error:
         _free_search(error)
-        seconds = max(_SECONDS_FOR_A_CAUSE, query.data.seconds)
-        if not (cause := cause_of(query, itemsets // FACTOR, seconds)):
-            raise
-        problem = f"{error.problem}, because of {cause.culprits}"
-        raise type(error)(problem, f"{cause.suggestion}; or {error.advice}") from None
+        _add_cause(error, query, itemsets)
+        raise
 
 
 def cause_of(query: MiningQuery, most: int, seconds: float, proven: bool = True) -> Cause | None:
@@ -87,6 +85,12 @@ def narrower(query: MiningQuery) -> list[str]:
     if query.min_count < len(query.baskets):
         ways.append("choose a higher threshold")
     return ways or ["`exclude` some items"]
+
+
+def _add_cause(error: TooLargeError, query: MiningQuery, itemsets: int) -> None:
+    seconds = max(_SECONDS_FOR_A_CAUSE, query.data.seconds)
+    if cause := cause_of(query, itemsets // FACTOR, seconds):
+        error.cause, error.tried = cause.description, cause.suggestion
 
 
 def _roomier(query: MiningQuery) -> list[str]:

@@ -48,7 +48,7 @@ def assert_the_suggestion_holds(message, baskets, support, **options):
 
 
 @pytest.mark.parametrize(
-    ("baskets", "culprits"),
+    ("baskets", "cause"),
     [
         (LONG, "4 baskets of over 30 items:"),
         (COMMON, "40 items in nearly every basket:"),
@@ -57,13 +57,13 @@ def assert_the_suggestion_holds(message, baskets, support, **options):
     ids=["long", "common", "both"],
 )
 @pytest.mark.parametrize("way", ["device", "host", "in parts"])
-def test_a_refusal_names_the_cause(monkeypatch, baskets, culprits, way):
+def test_a_refusal_names_the_cause(monkeypatch, baskets, cause, way):
     if way == "in parts":
         room = budget.weight(len(baskets), sum(map(len, baskets))) - 1
         monkeypatch.setattr(budget, "capacity", lambda _: room)
     means = {"device": "host"} if way == "host" else {}
     message = refusal(gpufpm.mine, baskets, min_support=0.02, **means)
-    assert f"because of {culprits}" in message
+    assert f"because of {cause}" in message
     assert_the_suggestion_holds(message, baskets, 0.02)
 
 
@@ -143,11 +143,11 @@ def test_wholesale_receipts_in_a_real_export(data_folder):
 
 
 @pytest.mark.parametrize(
-    ("baskets", "culprits"), [(LONG, "4 baskets of over 30 items"), (COMMON, "40 items in nearly")]
+    ("baskets", "cause"), [(LONG, "4 baskets of over 30 items"), (COMMON, "40 items in nearly")]
 )
-def test_info_names_the_cause(baskets, culprits):
+def test_info_names_the_cause(baskets, cause):
     found = gpufpm.info(baskets, seconds=60)
-    assert f"The size there comes from {culprits}" in str(found)
+    assert f"The size there comes from {cause}" in str(found)
     assert_the_suggestion_holds(str(found), baskets, found.ladder[-1].min_support)
 
 

@@ -8,7 +8,7 @@ import gpufpm
 from gpufpm import memory
 
 
-def test_the_guard_names_the_need_the_room_and_the_cure(monkeypatch):
+def test_the_guard_names_the_need_the_room_and_the_fix(monkeypatch):
     monkeypatch.setattr("gpufpm.memory._room_in_machine", lambda: 10**8)
     memory.require_memory(9 * 10**7, "sorting", "take fewer")
     with pytest.raises(gpufpm.TooLargeError) as refusal:

@@ -105,8 +105,8 @@ def _union(
         try:
             found = itemsets_of(query.within(code), ["leave out that group"])
         except TooLargeError as error:
-            place = f"in the group {group!r}, which has {size:,} of the baskets"
-            raise TooLargeError(f"{place}, {error.problem}", error.advice) from None
+            error.place = f"in the group {group!r}, which has {size:,} of the baskets"
+            raise
         parts.append(found.sets)
         thresholds.append(found.run.min_count)
     require_memory(8 * sum(part.nbytes for part in parts), "joining the groups", _FEWER)

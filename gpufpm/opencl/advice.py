@@ -57,8 +57,8 @@ def missing_drivers(found: list[Device]) -> list[str]:
     return lines or [f"install your GPU's OpenCL driver or, for the CPU, {_cpu_driver()}"]
 
 
-def cure_for(device: Device, output: str) -> str:
-    """The likeliest cure for a self-test that failed with this output."""
+def fix_for(device: Device, output: str) -> str:
+    """The likeliest fix for a self-test that failed with this output."""
     from shutil import which
 
     if not _cache_is_usable():

@@ -16,7 +16,7 @@ from zlib import crc32
 import pyopencl as cl
 
 from gpufpm.errors import DeviceError, InputError
-from gpufpm.opencl.advice import UNKNOWN_PROCESSOR, cure_for
+from gpufpm.opencl.advice import UNKNOWN_PROCESSOR, fix_for
 from gpufpm.opencl.arguments import Parameter, parameters_of
 from gpufpm.opencl.cache import cache_entry, store
 from gpufpm.opencl.device import Device
@@ -75,7 +75,7 @@ def build(device: Device, name: str, source: str) -> Built:
             return _build(device, source)
     except DeviceError as error:
         if UNKNOWN_PROCESSOR in str(error):  # no fault of the source
-            error.args = (f"{error}\n{cure_for(device, str(error))}",)
+            raise DeviceError(f"{error}\n{fix_for(device, str(error))}") from error
         raise
 
 

@@ -54,7 +54,7 @@ class KernelFaultError(DeviceError):
     def __str__(self) -> str:
         return (
             f"{super().__str__()}; a kernel faulted or the driver reset the device, which more "
-            "memory would not cure: start again on another `device`, or update the driver"
+            "memory would not fix: start again on another `device`, or update the driver"
         )
 
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from gpufpm import __version__
 from gpufpm.cores import usable_cores
 from gpufpm.errors import DeviceError
-from gpufpm.opencl.advice import UNKNOWN_PROCESSOR, cure_for, is_shortage, writable_cache
+from gpufpm.opencl.advice import UNKNOWN_PROCESSOR, fix_for, is_shortage, writable_cache
 from gpufpm.opencl.cache import HOMELESS, cache_entry, cache_folder, is_usable, store
 from gpufpm.opencl.device import KERNELS, Device, forced_group_size
 from gpufpm.opencl.drivers import driver_variables
@@ -116,8 +116,8 @@ def _lacking_folder(device: Device) -> str | None:
 def _fault(device: Device, outcome: Outcome) -> str | None:
     if not outcome.failure:
         return None
-    cure = cure_for(device, outcome.report)
-    return f"device {device.index} ({device.name}) failed its self-test ({outcome.failure}): {cure}"
+    fix = fix_for(device, outcome.report)
+    return f"device {device.index} ({device.name}) failed its self-test ({outcome.failure}): {fix}"
 
 
 def _earlier_fault(device: Device, outcome: Outcome) -> str | None:

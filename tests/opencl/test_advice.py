@@ -43,7 +43,7 @@ def test_without_a_device(on, system, ways):
 
 
 @pytest.mark.parametrize(
-    ("system", "driver", "output", "cure"),
+    ("system", "driver", "output", "fix"),
     [
         (("linux", "aarch64", "dnf"), "PoCL", "ld: cannot find crti.o", "dnf install gcc"),
         (("darwin", "arm64"), "PoCL", "ld: library not found", "xcode-select"),
@@ -52,10 +52,10 @@ def test_without_a_device(on, system, ways):
         (("linux", "x86_64", "apt"), "PoCL", "ld: No space left on device", "disk space"),
     ],
 )
-def test_after_a_failed_self_test(on, system, driver, output, cure):
+def test_after_a_failed_self_test(on, system, driver, output, fix):
     on(*system)
     device = SimpleNamespace(platform=driver, is_pocl=driver == "PoCL", is_embedded=False)
-    assert cure in advice.cure_for(device, output)
+    assert fix in advice.fix_for(device, output)
 
 
 @pytest.mark.parametrize("system", ["linux", "win32", "darwin"])

@@ -176,7 +176,7 @@ def test_a_card_without_its_driver_is_named(machine):
 
 
 @pytest.mark.parametrize(
-    ("index", "output", "cure"),
+    ("index", "output", "fix"),
     [
         (1, "error: unknown target CPU 'generic'", "older than the processor; the system's PoCL"),
         (3, "error: unknown target CPU 'generic'", "older than the processor; install a newer"),
@@ -184,9 +184,9 @@ def test_a_card_without_its_driver_is_named(machine):
         (5, "eclat counted wrong itemsets", "update its driver"),
     ],
 )
-def test_cures(machine, monkeypatch, index, output, cure):
+def test_suggested_fixes(machine, monkeypatch, index, output, fix):
     monkeypatch.setattr("shutil.which", lambda _: "/usr/bin/ld")
-    assert cure in advice.cure_for(machine.devices[index], output)
+    assert fix in advice.fix_for(machine.devices[index], output)
 
 
 @pytest.mark.parametrize("output", ["error: unknown target CPU 'generic'", "wrong itemsets"])
@@ -195,8 +195,8 @@ def test_a_broken_wheel_alone_needs_another_driver(machine, monkeypatch, output)
     del machine.devices[2:]
     monkeypatch.setattr("sys.platform", "linux")
     monkeypatch.setattr("platform.machine", lambda: "x86_64")
-    cure = advice.cure_for(machine.devices[1], output)
-    assert "pip install 'gpufpm[intel]'" in cure and "apt install pocl-opencl-icd" in cure
+    fix = advice.fix_for(machine.devices[1], output)
+    assert "pip install 'gpufpm[intel]'" in fix and "apt install pocl-opencl-icd" in fix
 
 
 def test_launches_are_sized_by_multiprocessors_and_not_by_execution_units(machine, monkeypatch):
@@ -210,7 +210,7 @@ def test_an_unusable_cache_folder_is_named(machine, monkeypatch):
     (machine.root / "file").touch()
     monkeypatch.setattr(advice, "cache_folder", lambda: machine.root / "file" / "cache" / "gpufpm")
     assert "XDG_CACHE_HOME" in advice.missing_drivers([])[0]
-    assert "XDG_CACHE_HOME" in advice.cure_for(machine.devices[3], "")
+    assert "XDG_CACHE_HOME" in advice.fix_for(machine.devices[3], "")
 
 
 def test_a_pyopencl_device_is_the_listed_one():
