@@ -9,6 +9,7 @@ import numpy as np
 
 from gpufpm.errors import InputError
 from gpufpm.files.frames import SIDES, frame_names, is_frame, sets_of_frame
+from gpufpm.model.distinct import distinct_rows
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.labels import Labels
@@ -20,7 +21,6 @@ from gpufpm.options.selecting import check_rule_options
 from gpufpm.rules.recounting import Counter
 from gpufpm.rules.rule import Rule
 from gpufpm.rules.significance import corrected, with_p_values
-from gpufpm.rules.subsets import SubsetCounts
 from gpufpm.rules.table import Rules
 from gpufpm.rules.valuing import with_values
 from gpufpm.statistics.families import Family, ListFamily
@@ -75,8 +75,8 @@ def measure_rules(
     counter = Counter(labels, data, device, memory, client)
     counter.warn_of_absent(wholes)
     # Rules share their sides, so count each distinct set once.
-    distinct = SubsetCounts(labels, counter, 0)
-    both, before, after = np.split(distinct.of_rows(Jagged.concatenate([wholes, left, right])), 3)
+    distinct, numbers = distinct_rows(Jagged.concatenate([wholes, left, right]), len(labels))
+    both, before, after = np.split(counter(distinct)[numbers], 3)
     counted = SharedSets.of(left, before), SharedSets.of(right, after)
     done = step("measure_rules", {"p_values": p_values or None, "correction": correction})
     measured = Rules(*counted, both, labels, counter.run(both, rules, done), ordered=True)

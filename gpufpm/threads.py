@@ -28,7 +28,7 @@ _END: Any = object()
 
 def in_parallel(work: Callable[[Task], Answer], tasks: Sequence[Task]) -> list[Answer]:
     """`list(map(work, tasks))`."""
-    if len(tasks) < 2 or _threads() == 1:
+    if len(tasks) < 2 or thread_count() == 1:
         return list(map(work, tasks))
     with _pool() as pool:
         return list(pool.map(work, tasks))
@@ -49,10 +49,10 @@ def interleaved(sources: Iterable[Iterator[Answer]]) -> Generator[Answer]:
     """What the sources give, a few of them in turns. Each prepares its next answer meanwhile."""
     sources = iter(sources)
     firsts = list(islice(sources, 2))
-    if len(firsts) < 2 or _threads() == 1:
+    if len(firsts) < 2 or thread_count() == 1:
         yield from chain.from_iterable(chain(firsts, sources))
         return
-    sources, most = chain(firsts, sources), 2 * _threads()
+    sources, most = chain(firsts, sources), 2 * thread_count()
     with _pool() as pool:
         turns: deque[tuple[Iterator[Answer], Any]] = deque()
         while True:
@@ -66,7 +66,8 @@ def interleaved(sources: Iterable[Iterator[Answer]]) -> Generator[Answer]:
                 yield answer
 
 
-def _threads() -> int:
+def thread_count() -> int:
+    """How many threads the functions here would use."""
     return 1 if threading.current_thread().name.startswith(_NAME) else usable_cores()
 
 
@@ -75,7 +76,7 @@ def _pool() -> Iterator[Executor]:
     """New threads cost little, and a forked process would lack old ones."""
     from concurrent.futures import ThreadPoolExecutor
 
-    pool = ThreadPoolExecutor(_threads(), _NAME)
+    pool = ThreadPoolExecutor(thread_count(), _NAME)
     try:
         yield pool
     finally:

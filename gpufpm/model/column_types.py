@@ -18,6 +18,7 @@ from gpufpm.model.events import Events
 from gpufpm.model.ids import Ids, joined_ids
 from gpufpm.model.jagged import Array, Jagged, spans
 from gpufpm.model.labels import Labels
+from gpufpm.model.packed import concatenated
 from gpufpm.model.shared_sets import SetColumn, SharedSets, each_set, expanded, item_total
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def sliced(column: Held, start: int, stop: int) -> Held:
 
 def joined(parts: Sequence[Any]) -> Any:
     if isinstance(parts[0], np.ndarray):
-        return np.concatenate(parts)
+        return concatenated(parts)
     return joined_ids(parts) if isinstance(parts[0], Ids) else parts[0].concatenate(parts)
 
 

@@ -62,6 +62,7 @@ class Itemsets(Result[tuple[tuple[Hashable, ...], int]]):
         if criteria.target in (None, self.run.target):
             return super()._filtered(criteria)
         from gpufpm.model.condensing import of_target
+        from gpufpm.model.set_index import SetIndex
 
         run, target = self.run, criteria.target
         assert target is not None
@@ -75,9 +76,8 @@ class Itemsets(Result[tuple[tuple[Hashable, ...], int]]):
         # Whether a set is maximal depends on the threshold, so a higher one comes first.
         floors = {name: criteria.floors.get(name, 0) for name in ("count", "support")}
         frequent = super()._filtered(Criteria(floors=floors))
-        kept = frequent.take(
-            of_target(TARGETS[target], frequent.sets, frequent.counts, run.transactions)
-        )
+        index = SetIndex(frequent.sets, frequent.counts, run.transactions, len(self.labels))
+        kept = frequent.take(of_target(TARGETS[target], index))
         kept = replace(kept, run=replace(run, target=target, found=len(kept)))
         return kept._filtered(criteria)
 

@@ -1,73 +1,47 @@
-"""Sets of one length packed into 64-bit words, and exact lookups of them.
+"""An exact hash table for many keys at once.
 
-Packed sets are an array with a row for each word and a column for each set, so that NumPy's inner
-loops run over the many sets and not over their few items. Unused bits are zero.
+Keys are an array with a row for each 64-bit word and a column for each key, so that NumPy's inner
+loops run over the many keys and not over their few words.
 """
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
-from gpufpm.model.jagged import Array
+from gpufpm.model.jagged import Array, offsets_of
+from gpufpm.threads import in_parallel, in_pieces
 
-_ALL_BITS = np.uint64(2**64 - 1)
+VACANT = -1
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _SLOTS_PER_KEY = 3
-_VACANT = -1
+_WORTH_THREADS = 1 << 19  # values to copy
 
 
 def gather(array: Array, columns: Array) -> Array:
-    """`array[..., columns]` in rows, and twice as fast for leaving out the check of bounds."""
-    return array.take(columns, axis=-1, mode="clip")
+    """`array[..., columns]` in rows, and faster for having no error for an index out of bounds."""
+    if columns.size < _WORTH_THREADS or array.ndim + columns.ndim > 2 or array.dtype == object:
+        return array.take(columns, axis=-1, mode="wrap")
+    taken = np.empty(len(columns), array.dtype)
+    array = np.ascontiguousarray(array)
+    in_pieces(lambda rows: array.take(columns[rows], out=taken[rows], mode="wrap"), len(columns))
+    return taken
 
 
-class Packing:
-    """How codes of one integer type lie in words, the first item lowest."""
+def concatenated(parts: Sequence[Array]) -> Array:
+    """`np.concatenate`."""
+    places = offsets_of([len(part) for part in parts]).tolist()
+    if places[-1] < _WORTH_THREADS or any(part.ndim > 1 for part in parts):
+        return np.concatenate(parts)
+    whole = np.empty(places[-1], np.result_type(*parts))
 
-    def __init__(self, dtype: np.dtype[Any]) -> None:
-        self._dtype = dtype.newbyteorder("<")
-        self._bits = 8 * dtype.itemsize
-        self._per_word = 64 // self._bits
+    def copy(number: int) -> None:
+        whole[places[number] : places[number + 1]] = parts[number]
 
-    def width(self, length: int) -> int:
-        """The words in a set of this length."""
-        return -(-length // self._per_word)
-
-    def pack(self, matrix: Array) -> Array:
-        rows, length = matrix.shape
-        padded = np.zeros((rows, self.width(length) * self._per_word), self._dtype)
-        padded[:, :length] = matrix
-        return np.ascontiguousarray(padded.view("<u8").T, np.uint64)
-
-    def unpack(self, sets: Array, length: int) -> Array:
-        return self._padded(sets)[:, :length]
-
-    def items(self, sets: Array, columns: Array, positions: Array) -> Array:
-        """The item at each position of the set in each column."""
-        padded = self._padded(sets)
-        return gather(padded.reshape(-1), columns * padded.shape[1] + positions)
-
-    def without(self, sets: Array, length: int, positions: Array) -> Array:
-        """Each set less the item at its position."""
-        change = sets >> np.uint64(self._bits)
-        change[:-1] |= sets[1:] << np.uint64(64 - self._bits)
-        change ^= sets
-        bits_kept = np.maximum(positions * self._bits - 64 * np.arange(len(sets))[:, None], 0)
-        change &= _ALL_BITS << bits_kept.view(np.uint64)  # NumPy shifts 64 or more to zero
-        change ^= sets
-        return change[: self.width(length - 1)]
-
-    def appended(self, sets: Array, length: int, items: Array) -> Array:
-        """Each set followed by its item."""
-        last = items.astype(np.uint64) << np.uint64(length % self._per_word * self._bits)
-        if length % self._per_word:
-            return np.vstack([sets[:-1], sets[-1] | last])
-        return np.vstack([sets, last])
-
-    def _padded(self, sets: Array) -> Array:
-        return np.ascontiguousarray(sets.T, "<u8").view(self._dtype)
+    in_parallel(copy, range(len(parts)))
+    return whole
 
 
 class KeyTable:
@@ -76,10 +50,10 @@ class KeyTable:
     A hash table with linear probing. Every hit is compared word by word.
     """
 
-    def __init__(self, width: int) -> None:
-        self._keys = np.zeros((width, 1), np.uint64)
-        self._size = 0
-        self._reserve(1)
+    def __init__(self, width: int, are_random: bool = False) -> None:
+        """Keys that `are_random` need no hashing."""
+        self._are_random = are_random
+        self.fill(np.zeros((width, 0), np.uint64))
 
     def __len__(self) -> int:
         return self._size
@@ -89,33 +63,53 @@ class KeyTable:
         """The keys, by number."""
         return self._keys[:, : self._size]
 
+    def keys_of(self, numbers: Array, words: int | None = None) -> Array:
+        return gather(self._keys[:words], numbers)
+
+    def fill(self, keys: Array, spare: int = 0) -> tuple[Array, Array]:
+        """Hold just these keys, with their columns as numbers.
+
+        Of equal keys only one is ever found. Returns the others, and that one for each.
+        """
+        width, self._size = len(keys), int(keys.shape[1])
+        if spare or not self._size:
+            keys = np.hstack([keys, np.zeros((width, max(spare, 1)), np.uint64)])
+        self._keys = np.ascontiguousarray(keys)
+        self._slot_bits = (_SLOTS_PER_KEY * keys.shape[1]).bit_length()
+        self._slots = np.full(1 << self._slot_bits, VACANT, np.int32)
+        numbers, slots = np.arange(self._size, dtype=np.int32), self._home_slots(self.keys)
+        self._slots[slots] = numbers
+        self.telling_words = 1 if self._are_random else width
+        """How many leading words tell these keys apart. They find a key that is surely there."""
+        repeats = [np.empty((2, 0), np.intp)]
+        while len(numbers):
+            holders = gather(self._slots, slots)
+            unplaced = np.flatnonzero(holders != numbers)
+            pairs = np.stack([numbers[unplaced], holders[unplaced]])
+            unequal = self.keys_of(pairs[0]) != self.keys_of(pairs[1])
+            differs = unequal.any(axis=0)
+            if (differs != unequal[0]).any():
+                self.telling_words = width
+            repeats.append(pairs[:, ~differs])
+            numbers, slots = pairs[0, differs], self._next_slots(slots[unplaced[differs]])
+            vacant = gather(self._slots, slots) == VACANT
+            self._slots[slots[vacant]] = numbers[vacant]
+        others, found = np.hstack(repeats)
+        return others, found
+
+    def find(self, keys: Array) -> Array:
+        """The number of each key, or `VACANT`. Threads may do this at the same time."""
+        return self._probe(keys, adding=False)
+
     def number(self, keys: Array) -> Array:
         """The number of each key. Those that are new get the next ones."""
-        numbers = self._probe(keys, adding=False)
-        new = np.flatnonzero(numbers == _VACANT)
+        numbers = self.find(keys)
+        new = np.flatnonzero(numbers == VACANT)
         if len(new):
             if self._size + len(new) > self._keys.shape[1]:
-                self._reserve(max(self._size + len(new), 2 * self._size))
+                self.fill(self.keys, spare=max(len(new), self._size // 2))
             numbers[new] = self._probe(gather(keys, new), adding=True)
         return numbers
-
-    def truncate(self, size: int) -> None:
-        """Forget the keys from this number on."""
-        self._size = size
-        self._reserve(max(size, 1))
-
-    def _reserve(self, capacity: int) -> None:
-        keys = self.keys
-        self._keys = np.zeros((len(keys), capacity), np.uint64)
-        self._keys[:, : self._size] = keys
-        self._slot_bits = (_SLOTS_PER_KEY * capacity).bit_length()
-        self._slots = np.full(1 << self._slot_bits, _VACANT, np.int32)
-        numbers, slots = np.arange(self._size), self._home_slots(keys)
-        while len(numbers):
-            vacant = self._slots[slots] == _VACANT
-            self._slots[slots[vacant]] = numbers[vacant]
-            unplaced = self._slots[slots] != numbers
-            numbers, slots = numbers[unplaced], self._next_slots(slots[unplaced])
 
     def _probe(self, keys: Array, adding: bool) -> Array:
         slots = self._home_slots(keys)
@@ -131,13 +125,13 @@ class KeyTable:
         """The number in each slot, and the columns whose slot holds another key."""
         if adding:
             self._claim(keys, slots)
-        numbers = self._slots[slots].astype(np.intp)
-        differs = (gather(self._keys, numbers) != keys).any(axis=0)
-        return numbers, np.flatnonzero(differs & (numbers != _VACANT))
+        numbers = gather(self._slots, slots).astype(np.intp)
+        clashes = np.flatnonzero(reduce(np.logical_or, self.keys_of(numbers, len(keys)) != keys))
+        return numbers, clashes[numbers[clashes] != VACANT]
 
     def _claim(self, keys: Array, slots: Array) -> None:
         """Give each vacant slot to one of the keys that stand at it."""
-        claimants = np.flatnonzero(self._slots[slots] == _VACANT)
+        claimants = np.flatnonzero(self._slots[slots] == VACANT)
         self._slots[slots[claimants]] = claimants
         winners = claimants[self._slots[slots[claimants]] == claimants]
         first, self._size = self._size, self._size + len(winners)
@@ -145,15 +139,20 @@ class KeyTable:
         self._keys[:, first : self._size] = gather(keys, winners)
 
     def _home_slots(self, keys: Array) -> Array:
-        mixed: Array = np.zeros(keys.shape[1], np.uint64)
-        for word in keys:
-            mixed ^= word
-            mixed *= _MIXER
-            mixed ^= mixed >> np.uint64(32)
-        mixed *= _MIXER
-        mixed >>= np.uint64(64 - self._slot_bits)
-        return mixed.view(np.int64)
+        hashes = keys[0] if self._are_random else _hashes(keys)
+        slots: Array = hashes >> np.uint64(64 - self._slot_bits)
+        return slots.view(np.int64)
 
     def _next_slots(self, slots: Array) -> Array:
         following: Array = (slots + 1) & (len(self._slots) - 1)
         return following
+
+
+def _hashes(keys: Array) -> Array:
+    mixed: Array = np.zeros(keys.shape[1], np.uint64)
+    for word in keys:
+        mixed ^= word
+        mixed *= _MIXER
+        mixed ^= mixed >> np.uint64(32)
+    mixed *= _MIXER
+    return mixed

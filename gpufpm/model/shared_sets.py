@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from gpufpm.model.jagged import Array, Jagged, Rows, by_length
-from gpufpm.model.packed import gather
+from gpufpm.model.packed import concatenated, gather
 from gpufpm.pickles import Reduced, reduced
 
 _FEW = 64  # rows, or one row to so many sets: a pass over the table then costs more than it saves
@@ -43,7 +43,7 @@ class SharedSets:
         for number, part in enumerate(parts):
             by_table.setdefault((id(part.table), id(part.table_counts)), []).append(number)
         if len(by_table) == 1:
-            return parts[0]._at(np.concatenate([part.indices for part in parts]))
+            return parts[0]._at(concatenated([part.indices for part in parts]))
         dtype = index_dtype(sum(map(len, parts)))
         tables, counts, first = [], [], 0
         indices: dict[int, Array] = {}

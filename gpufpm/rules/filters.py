@@ -8,10 +8,10 @@ from collections.abc import Callable
 from gpufpm.errors import OptionError
 from gpufpm.model.filtering import Condition, meeting, within
 from gpufpm.model.result import R
+from gpufpm.model.set_index import SetIndex
 from gpufpm.options.selecting import TEST_COLUMNS, Criteria
 from gpufpm.rules.shorter_rules import ShorterRules
 from gpufpm.rules.significance import counts_of, levels, with_p_values
-from gpufpm.rules.subsets import SubsetCounts
 
 _ADDED = (*TEST_COLUMNS, "improvement")
 
@@ -19,7 +19,7 @@ _ADDED = (*TEST_COLUMNS, "improvement")
 class RuleFilter:
     """`subsets` is asked only if an option needs it."""
 
-    def __init__(self, criteria: Criteria, subsets: Callable[[], SubsetCounts]) -> None:
+    def __init__(self, criteria: Criteria, subsets: Callable[[], SetIndex]) -> None:
         self._criteria, self._subsets = criteria, subsets
 
     def without_weak(self, rules: R) -> R:

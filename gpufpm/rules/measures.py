@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gpufpm.model.jagged import Array
+from gpufpm.threads import in_pieces
 
-_ROWS_AT_ONCE = 1 << 14  # so that the terms of a measure stay in the cache
+_MOST_AT_ONCE = 1 << 18
 _MOST_FOR_FLOATS = 1 << 26  # baskets: twice their square is still exact
 
 
@@ -27,13 +28,13 @@ class Counts(NamedTuple):
 
 
 def exact(counts: Array, transactions: int) -> Array:
-    """The counts in a type whose products are exact: Python's integers, where floats won't do."""
-    return counts.astype(np.float64 if transactions <= _MOST_FOR_FLOATS else object)
+    """The counts in a type whose products divide exactly: for many baskets, Python's integers."""
+    return counts.astype(np.int64 if transactions <= _MOST_FOR_FLOATS else object, copy=False)
 
 
 def quotient(above: Array, below: Array | int) -> Array:
     """Of `exact` numbers, rounded once. Division by zero gives what it does for floats."""
-    values: Array = np.asarray(above, np.float64) / np.asarray(below, np.float64)
+    values: Array = np.divide(above, below, dtype=np.float64, casting="unsafe")
     if above.dtype == object:
         divisors = np.broadcast_to(np.asarray(below, object), above.shape)
         defined = divisors != 0
@@ -98,11 +99,20 @@ _FORMULAS: dict[str, Callable[[_Terms], Array]] = {
 
 def measures(names: Iterable[str], counts: Counts, transactions: int) -> dict[str, Array]:
     """These measures of each rule; NaN where one rests on a side that never occurs."""
-    columns = {name: np.empty(len(counts.both)) for name in names}
-    with np.errstate(divide="ignore", invalid="ignore"):
-        for start in range(0, len(counts.both) if columns else 0, _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
-            terms = _Terms(Counts(*(column[rows] for column in counts)), transactions)
-            for name, column in columns.items():
-                column[rows] = _FORMULAS[name](terms)
+    names, rules = list(names), len(counts.both)
+
+    def of(rows: slice) -> dict[str, Array]:
+        terms = _Terms(Counts(*(column[rows] for column in counts)), transactions)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return {name: _FORMULAS[name](terms) for name in names}
+
+    if rules <= _MOST_AT_ONCE:
+        return of(slice(None))
+    columns = {name: np.empty(rules) for name in names}
+
+    def fill(rows: slice) -> None:
+        for name, values in of(rows).items():
+            columns[name][rows] = values
+
+    in_pieces(fill, rules)
     return columns

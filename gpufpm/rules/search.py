@@ -3,38 +3,45 @@
 Each itemset starts with all its items in the antecedent, and they cross to the consequent one at
 a time. That can only raise the antecedent's count, so a branch ends once no consequent could
 bring it to the thresholds: Agrawal and Srikant's pruning by confidence, for every measure.
+
+A split is two numbers of a `SetIndex`: those of the whole itemset and of the antecedent.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 
 import numpy as np
 
 from gpufpm.columns import MEASURES
 from gpufpm.errors import InputError, TooLargeError
+from gpufpm.model.filtering import meeting
 from gpufpm.model.itemsets import Itemsets
-from gpufpm.model.jagged import Array
+from gpufpm.model.jagged import Array, Jagged, Rows, ranges
 from gpufpm.model.packed import gather
 from gpufpm.options.selecting import Criteria
 from gpufpm.progress import Progress
 from gpufpm.rules.measures import Counts, measures
 from gpufpm.rules.sides import Sides
-from gpufpm.rules.splits import AllSplits, Splits, sample
-from gpufpm.rules.subset_walk import walk
-from gpufpm.rules.subsets import Sets, SubsetCounts, counter_without_data
+from gpufpm.rules.subset_walk import Moves, step_size, walk
+from gpufpm.rules.subsets import index_of
 from gpufpm.rules.table import Rules
+from gpufpm.threads import interleaved, thread_count
 
-_STEP_WORDS = range(1 << 10, 1 << 19)
-_BYTES_PER_WORD_AND_LEVEL = 200
+MOST_SPLITS = 10**10
+"""A search that would try more, which takes up to hours, is refused unless it streams rules."""
+_SHARE_ITEMSETS = range(1 << 11, 1 << 16)
+_SHARES_A_THREAD = 2
+_NEIGHBOURS = 64  # itemsets that go to one share together, since they have subsets in common
 _DRAWS = 2048
 _LONGEST_DRAWN = 32
 _PROBES = 512
-_FEW_ITEMS = 10  # their splits take less time than telling which antecedents are generators
-MOST_SPLITS = 10**10
-"""A search that would try more, which takes an hour or so, is refused unless it streams rules."""
+_FEW_ITEMS = 12  # their splits take less time than telling which branches have generators
+_WITHOUT_CONSEQUENT = {"support", "confidence"}  # measures that its count does not enter
+
+Finish = Callable[[Rules], Rules]
 
 
 def endless(suggestions: str) -> TooLargeError:
@@ -42,183 +49,187 @@ def endless(suggestions: str) -> TooLargeError:
 
 
 class RuleSearch:
-    """The splits of itemsets that meet `floors`, less some that `options` would drop later."""
+    """The splits of itemsets that meet `floors`, less some that `criteria` would drop later."""
 
     def __init__(
-        self,
-        itemsets: Itemsets,
-        sides: Sides,
-        options: Criteria,
-        min_count: int,
-        memory: int,
+        self, itemsets: Itemsets, sides: Sides, criteria: Criteria, min_count: int, memory: int
     ) -> None:
-        self._itemsets, self._run = itemsets, itemsets.run
-        self._needs_generators = bool(options.against_shorter)
-        self.floors = {name: floor for name, floor in options.floors.items() if name in MEASURES}
-        """May be raised while the search runs."""
-        if itemsets.counts.max(initial=0) > self._run.transactions:
+        self._itemsets, self._sides, self._memory = itemsets, sides, memory // 2
+        self._needs_generators = bool(criteria.against_shorter)
+        self.floors = {name: floor for name, floor in criteria.floors.items() if name in MEASURES}
+        """May be replaced by higher ones while the search runs."""
+        self.tried = 0
+        """About how many splits the latest search has come through."""
+        if itemsets.counts.max(initial=0) > itemsets.run.transactions:
             raise InputError(
                 f"an itemset has a count of {itemsets.counts.max():,}, "
-                f"but there are only {self._run.transactions:,} transactions"
+                f"but there are only {itemsets.run.transactions:,} transactions"
             )
-        self._sides = sides
-        self.tried = 0
-        """How many splits the latest walk has come through."""
-        recount = itemsets.counter or counter_without_data(itemsets)
-        self.subsets = SubsetCounts(itemsets.labels, recount, memory // 2)
-        self.subsets.give(itemsets)
-        self._packing = self.subsets.packing
-        wanted = (
-            (Sets(sets.length, sets.words[:, counts >= min_count]), counts[counts >= min_count])
-            for sets, counts in self.subsets.given()
-        )
-        self.splits = AllSplits(wanted, self._sides, self._packing)
-        levels = max((root.length for root in self.splits.roots), default=1)
-        fitting = memory // (_BYTES_PER_WORD_AND_LEVEL * levels)
-        self._step_words = min(max(fitting, _STEP_WORDS.start), _STEP_WORDS.stop)
+        self.index = index_of(itemsets, itemsets.counter)
+        wanted = itemsets.counts >= min_count
+        wanted[self.index.repeats] = False
+        self._roots = np.flatnonzero(wanted & sides.can_split(itemsets.sets))
+        self.without_splits = int(np.count_nonzero(wanted)) - len(self._roots)
+        """How many itemsets have no split that the sides allow."""
+        self._lengths = self.index.lengths(self._roots)
+        self._of_length = np.bincount(self._lengths, minlength=1).tolist()
+        self._longest = len(self._of_length) - 1
+        self._on_sides = list(sides.conditions())
 
-    def steps(self, progress: Progress, note: str) -> Iterator[list[Splits]]:
-        """Every rule once, a bounded number at a time."""
-        self.tried = 0
-        for blocks, done in walk(self.splits.roots, self._step, self._step_words):
-            progress.update(done, note)
-            self.tried += sum(map(len, blocks))
-            yield self._accepted(blocks)
+    def batches(
+        self, finish: Finish, in_threads: bool, progress: Progress, note: str
+    ) -> Generator[Rules]:
+        """Every rule once, in batches of bounded size that may be empty, each after `finish`."""
+        shares = self._shares() if in_threads and self.index.is_complete else [self._roots]
+        self.tried, done = 0, [0.0] * len(shares)
+
+        def of_share(number: int) -> Iterator[Rules]:
+            for rules, part in self._rules_of(shares[number]):
+                done[number] = part
+                yield finish(rules)
+
+        with closing(interleaved(map(of_share, range(len(shares))))) as batches:
+            for rules in batches:
+                progress.update(sum(done) / len(done), note)
+                yield rules
 
     def require_an_end(self, suggestions: str) -> None:
-        """Refuse a search that is out of reach, by a walk over a sample of each level."""
-        if self.splits.size() <= MOST_SPLITS:
+        """Refuse a search that is out of reach, by a walk over a weighted sample of each step."""
+        if self._splits() <= MOST_SPLITS:
             return
         rng, total = np.random.default_rng(0), 0.0
-        blocks = [replace(root, weights=np.ones(len(root))) for root in self.splits.roots]
-        while blocks := [block for block in blocks if block.length > 1 and len(block)]:
-            blocks = self._step(sample(blocks, _PROBES, rng))
-            total += sum(block.weights.sum() for block in blocks if block.weights is not None)
-            if total > MOST_SPLITS:
+        wholes, antecedents, weights = self._roots[:0], self._roots[:0], np.empty(0)
+        for position in reversed(range(self._longest)):
+            joining = self._roots[self._lengths == position + 1]
+            weights = np.append(weights, np.ones(len(joining)))
+            chances = np.minimum(_PROBES * weights / max(weights.sum(), 1), 1)
+            drawn = rng.random(len(weights)) < chances
+            wholes, antecedents = (np.append(old, joining)[drawn] for old in (wholes, antecedents))
+            weights = (weights / chances)[drawn]
+            moves = self._moves(position, wholes, antecedents)
+            if (total := total + weights[moves.dropping].sum()) > MOST_SPLITS:
                 raise endless(suggestions)
+            wholes, weights = moves.owners(wholes), moves.owners(weights)
+            antecedents = moves.sets(antecedents)
 
-    def surely_more_than(self, rules: int, kept: Callable[[Rules], int]) -> bool:
+    def surely_more_than(self, rules: int, kept: Finish) -> bool:
         """Whether a sample shows that many rules to be `kept`. It errs once in 10**7, at most."""
-        if self.splits.size() <= rules:
+        if self._splits() <= rules:
             return False
-        sizes = {length: self.splits.size(length) for length in range(1, _LONGEST_DRAWN + 1)}
-        sizes = {length: size for length, size in sizes.items() if size}
-        drawn = [block for length in sizes for block in self.splits.draw(length, _DRAWS)]
-        hits = dict.fromkeys(sizes, 0)
-        for block in self._accepted(self._counted(drawn)):
-            hits[block.consequent_length] += kept(self.rules(block))
+        sizes = {moved: sum(self._ways(moved)) for moved in range(1, _LONGEST_DRAWN + 1)}
+        drawn = [each for moved, size in sizes.items() if size for each in self._drawn(moved)]
+        if not drawn:
+            return False
+        wholes, antecedents = zip(*drawn, strict=True)
+        numbers = self.index.numbers(Jagged.concatenate(antecedents))
+        found = kept(self._rules(np.concatenate(wholes), numbers, are_hopeful=False))
+        hits = np.bincount(found.consequents.lengths, minlength=_LONGEST_DRAWN + 1)
         # The root of a number of hits has a standard deviation of at most a half: allow six.
-        fewest = {length: int(max(math.sqrt(hits[length]) - 3, 0) ** 2) for length in sizes}
-        return sum(sizes[length] * fewest[length] for length in sizes) > rules * _DRAWS
+        fewest = {moved: int(max(math.sqrt(hits[moved]) - 3, 0) ** 2) for moved in sizes}
+        return sum(sizes[moved] * fewest[moved] for moved in sizes) > rules * _DRAWS
 
-    def rules(self, splits: Splits) -> Rules:
-        assert splits.numbers is not None
-        counts, (left, right) = splits.all_counts, splits.numbers
-        antecedents = Sets(splits.length, splits.antecedents)
-        consequents = Sets(splits.consequent_length, splits.consequents)
-        return Rules(
-            self.subsets.shared(antecedents, left, counts.antecedent),
-            self.subsets.shared(consequents, right, counts.consequent),
-            counts.both.copy(),  # a view would keep the counts of the sides
-            self._itemsets.labels,
-            self._run,
-        )
+    def _shares(self) -> list[Array]:
+        """The itemsets, dealt out in short runs so that the shares take about equally long."""
+        roots = self._roots
+        even = len(roots) // (_SHARES_A_THREAD * thread_count()) + 1
+        shares = -(-len(roots) // min(max(even, _SHARE_ITEMSETS.start), _SHARE_ITEMSETS.stop)) or 1
+        starts = np.arange(0, len(roots), _NEIGHBOURS)
+        dealt = (starts[share::shares] for share in range(shares))
+        return [roots[ranges(own, np.minimum(len(roots) - own, _NEIGHBOURS))] for own in dealt]
 
-    def _step(self, group: list[Splits]) -> list[Splits]:
-        most = self._sides.max_consequent_len
-        blocks = [self._cross(one) for one in group if one.consequent_length < most]
-        blocks = self._counted(self._with_generators(blocks) if self._needs_generators else blocks)
+    def _rules_of(self, roots: Array) -> Iterator[tuple[Rules, float]]:
+        """Batches of their rules, each with a rough share of the walk that is done."""
+        found: list[tuple[Array, Array]] = []
+
+        def step(position: int, wholes: Array, antecedents: Array) -> Moves:
+            moves = self._moves(position, wholes, antecedents)
+            found.append((gather(wholes, moves.dropping), moves.shorter))
+            self.tried += len(moves.dropping)
+            return moves
+
+        enough = step_size(self._longest, self._memory)
+        for done, may_forget in walk(self.index, roots, roots, step, self._memory):
+            if found and (may_forget or sum(len(wholes) for wholes, _ in found) >= enough):
+                wholes, antecedents = map(np.concatenate, zip(*found, strict=True))
+                found.clear()
+                yield self._rules(wholes, antecedents), done
+
+    def _moves(self, position: int, wholes: Array, antecedents: Array) -> Moves:
+        """Which splits keep the item at this position in the antecedent, and which let it cross."""
+        index = self.index
+        keeping, crossing = self._allowed(position, wholes, antecedents)
+        shorter = index.without(antecedents[crossing], position)
+        both = index.counts(wholes[crossing])
         # The best case: a consequent that occurs only with the antecedent.
-        best = [block.all_counts._replace(consequent=block.all_counts.both) for block in blocks]
-        return [
-            block.where(self._meets(counts)) for block, counts in zip(blocks, best, strict=True)
-        ]
+        hopeful = self._meets(Counts(both, index.counts(shorter), both))
+        if not position:
+            hopeful &= shorter != index.empty
+        rows = np.flatnonzero(hopeful)
+        dropping = rows if isinstance(crossing, slice) else gather(crossing, rows)
+        return Moves(keeping, dropping, gather(shorter, rows))
 
-    def _cross(self, splits: Splits) -> Splits:
-        """The splits with one more item in the consequent, their sides still to be counted."""
-        packing, sides = self._packing, self._sides
-        columns, positions = splits.departures()
-        items = packing.items(splits.antecedents, columns, positions)
-        # An item stays for good once a later one has crossed.
-        if sides.max_antecedent_len < splits.length - 1:
-            allowed = positions <= sides.max_antecedent_len
-            columns, positions, items = columns[allowed], positions[allowed], items[allowed]
+    def _allowed(self, position: int, wholes: Array, antecedents: Array) -> tuple[Rows, Rows]:
+        """The same, whatever the measures."""
+        index, sides = self.index, self._sides
+        prunes = self._needs_generators and self._longest > _FEW_ITEMS
+        if not (self._on_sides or prunes):
+            return slice(None), slice(None)
+        lengths, whole_lengths = index.lengths(antecedents), index.lengths(wholes)
+        crossing = whole_lengths - lengths < sides.max_consequent_len
+        keeping = crossing & (lengths - position <= sides.max_antecedent_len)
         if sides.limited:
-            may_stay = sides.in_antecedent[packing.unpack(splits.antecedents, splits.length)]
-            staying = np.logical_and.accumulate(may_stay, axis=1).sum(axis=1)
-            allowed = sides.in_consequent[items] & (positions <= staying[columns])
-            columns, positions, items = columns[allowed], positions[allowed], items[allowed]
-        antecedents = gather(splits.antecedents, columns)
-        consequents = gather(splits.consequents, columns)
-        return Splits(
-            length=splits.length - 1,
-            antecedents=packing.without(antecedents, splits.length, positions),
-            first_free=positions,
-            consequent_length=splits.consequent_length + 1,
-            consequents=packing.appended(consequents, splits.consequent_length, items),
-            counts=np.broadcast_to(gather(splits.all_counts.both, columns), (3, len(columns))),
-            weights=None if splits.weights is None else splits.weights[columns],
-        )
+            items = index.items(antecedents, position)
+            keeping &= gather(sides.in_antecedent, items)
+            crossing &= gather(sides.in_consequent, items)
+        if prunes and position:
+            # If an item that stays does not lower the count of the others that stay, the rule
+            # without it is as confident, whatever else joins them.
+            rows = np.flatnonzero(keeping & (whole_lengths > _FEW_ITEMS))
+            keeping[rows] = index.are_generators(index.tails(antecedents[rows], position))
+        return np.flatnonzero(keeping), np.flatnonzero(crossing)
 
-    def _with_generators(self, blocks: list[Splits]) -> list[Splits]:
-        """Those whose antecedents can still become generators: each item must lower the count.
-
-        If one does not, the rule without it is as confident. That stays so whatever else joins
-        the items that stay for good, so they decide for the whole branch.
-        """
-        packing, wanted, places = self._packing, [], []
-        for number, block in enumerate(blocks):
-            if block.length + block.consequent_length <= _FEW_ITEMS:
-                continue
-            items = packing.unpack(block.antecedents, block.length)
-            for staying in range(2, int(block.first_free.max(initial=0)) + 1):
-                rows = np.flatnonzero(block.first_free == staying)
-                sets = packing.pack(items[rows, :staying])
-                positions = np.arange(staying).repeat(len(rows))
-                parts = packing.without(np.tile(sets, staying), staying, positions)
-                wanted += [Sets(staying, sets), Sets(staying - 1, parts)]
-                places.append((number, rows, staying))
-        counts = self.subsets.of(wanted)
-        kept = [np.ones(len(block), bool) for block in blocks]
-        for (number, rows, staying), whole, less in zip(
-            places, counts[::2], counts[1::2], strict=True
-        ):
-            kept[number][rows] = (less.reshape(staying, -1) > whole).all(axis=0)
-        return [block.where(flags) for block, flags in zip(blocks, kept, strict=True)]
-
-    def _counted(self, blocks: Sequence[Splits]) -> list[Splits]:
-        wanted = [Sets(block.length, block.antecedents) for block in blocks]
-        wanted += [Sets(block.consequent_length, block.consequents) for block in blocks]
-        found = self.subsets.numbers(wanted)
-        counted = []
-        for block, left, right in zip(blocks, found, found[len(blocks) :], strict=False):
-            counts = np.empty((3, len(block)), np.int64)
-            counts[0] = block.all_counts.both
-            self.subsets.counts(block.length, left, out=counts[1])
-            self.subsets.counts(block.consequent_length, right, out=counts[2])
-            if (counts[1:] < counts[0]).any():
-                raise InputError(
-                    "these counts cannot come from one database: "
-                    "an itemset is more frequent than a part of it"
-                )
-            numbers = np.stack([left, right], dtype=np.int32)
-            counted.append(replace(block, counts=counts, numbers=numbers))
-        return counted
-
-    def _accepted(self, blocks: Sequence[Splits]) -> list[Splits]:
-        accepted = []
-        for block in blocks:
-            if block.length > self._sides.max_antecedent_len:
-                continue
-            wanted = self._meets(block.all_counts)
-            if self._sides.limited:
-                items = self._packing.unpack(block.antecedents, block.length)
-                wanted &= self._sides.in_antecedent[items].all(axis=1)
-            accepted.append(block.where(wanted))
-        return [block for block in accepted if len(block)]
+    def _rules(self, wholes: Array, antecedents: Array, are_hopeful: bool = True) -> Rules:
+        """Those of these splits that are wanted."""
+        index = self.index
+        if self._needs_generators and index.is_complete:
+            rows = np.flatnonzero(index.are_generators(antecedents))
+            wholes, antecedents = gather(wholes, rows), gather(antecedents, rows)
+        both, consequents = index.counts(wholes), index.difference(wholes, antecedents)
+        if not (are_hopeful and self.floors.keys() <= _WITHOUT_CONSEQUENT):
+            counts = Counts(both, index.counts(antecedents), index.counts(consequents))
+            rows = np.flatnonzero(self._meets(counts))
+            both, antecedents, consequents = both[rows], antecedents[rows], consequents[rows]
+        sides = index.column(antecedents), index.column(consequents)
+        rules = Rules(*sides, both, self._itemsets.labels, self._itemsets.run)
+        return rules.take(meeting(rules, self._on_sides)) if self._on_sides else rules
 
     def _meets(self, counts: Counts) -> Array:
-        meets = np.ones(len(counts.both), bool)
-        for name, values in measures(self.floors, counts, self._run.transactions).items():
-            meets &= values >= self.floors[name]
+        meets, floors = np.ones(len(counts.both), bool), self.floors
+        for name, values in measures(floors, counts, self._itemsets.run.transactions).items():
+            meets &= values >= floors[name]
         return meets
+
+    def _splits(self) -> int:
+        """How many there are with sides of allowed lengths, whatever their items."""
+        return sum(sum(self._ways(moved)) for moved in range(1, self._longest))
+
+    def _ways(self, moved: int) -> list[int]:
+        """Those with so many items in the consequent, by the length of the itemset."""
+        sides = self._sides
+        return [
+            itemsets * math.comb(length, moved)
+            if itemsets
+            and moved <= sides.max_consequent_len
+            and 0 < length - moved <= sides.max_antecedent_len
+            else 0
+            for length, itemsets in enumerate(self._of_length)
+        ]
+
+    def _drawn(self, moved: int) -> Iterator[tuple[Array, Jagged]]:
+        """`_DRAWS` of those, drawn evenly and independently: itemsets, and their antecedents."""
+        rng, ways = np.random.default_rng(moved), self._ways(moved)
+        draws = rng.multinomial(_DRAWS, [number / sum(ways) for number in ways])
+        for length in np.flatnonzero(draws).tolist():
+            wholes = rng.choice(self._roots[self._lengths == length], draws[length])
+            items = rng.permuted(self.index.expanded(wholes).values.reshape(-1, length), axis=1)
+            yield wholes, Jagged.from_matrix(np.sort(items[:, moved:]))

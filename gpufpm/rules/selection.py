@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import chain
 
 import numpy as np
 
@@ -25,7 +26,7 @@ from gpufpm.rules.advice import for_a_long_search, for_too_many_rules, wasted_pl
 from gpufpm.rules.filters import RuleFilter, on_measures
 from gpufpm.rules.search import RuleSearch
 from gpufpm.rules.sides import Sides
-from gpufpm.rules.significance import corrected, ranking
+from gpufpm.rules.significance import corrected, ranking, with_p_values
 from gpufpm.rules.table import Rules
 from gpufpm.rules.valuing import with_values
 from gpufpm.statistics.corrections import BenjaminiHochberg
@@ -34,6 +35,7 @@ from gpufpm.statistics.families import SearchFamily
 _FEWEST_BYTES_PER_RULE = 16  # a count, and the indices of two sides
 _MANY_ITEMSETS = 1 << 20
 _LONGEST_TRIED = 1 << 17
+_MOST_TIED = 1 << 20  # rules held at the last place of `top`, while better ones may still come
 _SECONDS_BEFORE_A_CHECK = 1.0  # by then `top` has raised its threshold, and a stream is flowing
 SPLITS_A_STREAMED_RULE = 1000
 """A stream that gives a rule for so many that it tries may go on for as long as it is read."""
@@ -70,10 +72,13 @@ class Selection:
         self._ranking = partial(_ranked_anew, itemsets, criteria, memory, min_count)
         self._cutoff = math.inf
         """The worst that `top` lets in, as a sort key."""
-        self._streamed = 0
+        self._holds_ties = True
+        """If not, `top` looks only for rules that are better than the one at its last place."""
+        self._found = 0
+        """Rules that were streamed or are held for `top`, which show that a search is of use."""
         was_cut = run.top_k is not None and (run.found or len(itemsets)) >= run.top_k
-        if was_cut and self._search.splits.without_splits:
-            raise wasted_places(self._search.splits.without_splits, run.top_k or 0)
+        if was_cut and self._search.without_splits:
+            raise wasted_places(self._search.without_splits, run.top_k or 0)
 
     def collect(self) -> Rules:
         top, ties = self._criteria.top, self._criteria.ties
@@ -81,10 +86,10 @@ class Selection:
             if top is None:
                 return self._joined(self._all_that_fit())
             self._rank()
-            if not ties:
-                return self._joined([best_of(self._top_candidates(top), top, self._by)])
-            self._find_cutoff(top)
-            return self._joined(self._all_that_fit()).sorted(self._by)
+            if ties:
+                return self._joined(self._top_with_ties(top)).sorted(self._by)
+            candidates = chain([self._joined([])], self._top_candidates(top))
+            return self._joined([best_of(candidates, top, self._by)])
 
     def stream(self) -> Generator[Rules]:
         if self._criteria.top is not None:  # the best come first
@@ -92,11 +97,10 @@ class Selection:
             return
         with self._explaining(), closing(self._progress):
             self._rank()
-            for step in self._steps("rules"):
-                if len(batch := self._joined(step)):
-                    self._streamed += len(batch)
-                    yield batch
-            if not self._streamed:
+            for batch in self._batches("rules", self._kept):
+                self._found += len(batch)
+                yield self._joined([batch])
+            if not self._found:
                 yield self._joined([])
 
     @cached_property
@@ -107,7 +111,7 @@ class Selection:
         return RuleSearch(itemsets, self._sides, self._criteria, self._min_count, self._memory)
 
     def _filter(self, search: RuleSearch) -> RuleFilter:
-        return RuleFilter(self._criteria, lambda: search.subsets)
+        return RuleFilter(self._criteria, lambda: search.index)
 
     def _all_that_fit(self) -> list[Rules]:
         # `memory` bounds the work, not the result, which may take what the machine can spare.
@@ -117,9 +121,9 @@ class Selection:
             raise self._too_many(limit)
         self._rank()
         parts = []
-        for step in self._steps("rules"):
-            parts += step
-            room -= sum(part.nbytes for part in step)
+        for batch in self._batches("rules", self._kept):
+            parts.append(batch)
+            room -= batch.nbytes
             if room < 0:
                 raise self._too_many(limit)
         return parts
@@ -132,71 +136,78 @@ class Selection:
             at_least = np.bincount(lengths)[::-1].cumsum()[::-1]
             rows = np.flatnonzero(lengths >= np.flatnonzero(at_least >= _LONGEST_TRIED)[-1])
             longest = self._search_of(itemsets.take(rows[:_LONGEST_TRIED]))
-            if longest.surely_more_than(rules, lambda drawn: self._surely_kept(longest, drawn)):
+            if longest.surely_more_than(rules, partial(self._surely_kept, longest)):
                 return True
-        search = self._search
-        return search.surely_more_than(rules, lambda drawn: self._surely_kept(search, drawn))
+        return self._search.surely_more_than(rules, partial(self._surely_kept, self._search))
 
-    def _surely_kept(self, search: RuleSearch, rules: Rules) -> int:
-        """How many of these rules are kept, whatever the other p-values are."""
+    def _surely_kept(self, search: RuleSearch, rules: Rules) -> Rules:
+        """Those of these rules that are kept, whatever the other p-values are."""
         method = self._criteria.correction
         # Until the rules are ranked, Bonferroni's bound stands in: no adjusted value is higher.
-        return len(self._kept(search, rules, "holm" if method and not self._ranked else None))
+        return self._kept(search, rules, "holm" if method and not self._ranked else None)
 
     def _rank(self) -> None:
         """Benjamini and Hochberg rank every p-value, which takes a search that keeps no rules."""
-        search, tests = self._search, self._itemsets.run.tests
+        tests = self._itemsets.run.tests
         if self._criteria.correction == "bh" and isinstance(tests, SearchFamily):
-            found = (rules for step in self._found("tests") for rules in step)
-            strong = (self._strong(search, rules) for rules in found)
-            self._ranked = self._ranked or ranking(strong, tests)
+            tested = self._batches("tests", lambda *found: with_p_values(self._strong(*found)))
+            self._ranked = self._ranked or ranking(tested, tests)
 
-    def _find_cutoff(self, top: int) -> None:
-        """Find the value at place `top`, with another such search."""
+    def _top_with_ties(self, top: int) -> list[Rules]:
+        """Where very many tie on the way, one search finds the last place and another the rules."""
+        held: list[Rules] = []
+        for batch in self._top_candidates(top):
+            if self._holds_ties:
+                held.append(batch)
+                if sum(map(len, held)) > 2 * self._found:  # so that few rules are copied twice
+                    held = [self._within_cutoff(Rules.concatenate(held))]
+                    self._holds_ties = len(held[0]) <= top + _MOST_TIED
+                    self._found = len(held[0]) if self._holds_ties else 0
+        return list(map(self._within_cutoff, held)) if self._holds_ties else self._all_that_fit()
+
+    def _top_candidates(self, top: int) -> Iterator[Rules]:
+        """The rules, less more and more of those that cannot be among the first `top`."""
+
+        def best_kept(search: RuleSearch, rules: Rules) -> Rules:
+            kept = self._kept(search, rules)
+            return kept.take(kept._best(top, self._by, self._criteria.ties))
+
         best = np.empty(0)
-        for step in self._steps("top rules"):
-            best = np.concatenate([best, *(part._key(self._by) for part in step)])
-            if len(best) >= top:
+        for batch in self._batches("top rules", best_kept):
+            if len(best := np.concatenate([best, batch._key(self._by)])) >= top:
                 best = np.partition(best, top - 1)[:top]
+                self._cut_at(best[-1])
+            yield batch
+            if not self._holds_ties:
                 if best[-1] == -math.inf:
                     break
                 self._cut_at(math.nextafter(best[-1], -math.inf))  # ties cannot change the value
         if len(best) == top:
             self._cut_at(best.max())
 
-    def _top_candidates(self, top: int) -> Iterator[Rules]:
-        """The rules, less more and more of those that cannot be among the first `top`."""
-        yield self._joined([])
-        best = np.empty(0)
-        for step in self._steps("top rules"):
-            yield (batch := self._joined(step))
-            if len(best := np.concatenate([best, batch._key(self._by)])) >= top:
-                best = np.partition(best, top - 1)[:top]
-                self._cut_at(best[-1])
-
     def _cut_at(self, key: float) -> None:
         self._cutoff = key
         if self._by in MEASURES:
-            self._search.floors[self._by] = -key
+            self._search.floors = {**self._search.floors, self._by: -key}
 
-    def _found(self, note: str) -> Iterator[list[Rules]]:
-        """What the search gives, step by step, unless it proves to be endless."""
+    def _within_cutoff(self, rules: Rules) -> Rules:
+        cutoff = self._cutoff
+        return rules if cutoff == math.inf else rules.take(rules._key(self._by) <= cutoff)
+
+    def _batches(self, note: str, finish: Callable[[RuleSearch, Rules], Rules]) -> Iterator[Rules]:
+        """What `finish` leaves of the search's rules, unless the search proves to be endless."""
         search, checked = self._search, False
         due = time.perf_counter() + _SECONDS_BEFORE_A_CHECK
-        for step in search.steps(self._progress, note):
-            fruitless = search.tried > self._streamed * SPLITS_A_STREAMED_RULE
-            if not checked and fruitless and time.perf_counter() > due:
-                search.require_an_end(for_a_long_search(self._criteria))
-                checked = True
-            if step:
-                yield [search.rules(block) for block in step]
-
-    def _steps(self, note: str) -> Iterator[list[Rules]]:
-        for step in self._found(note):
-            # Values, and the counts of shorter rules, are best asked for many.
-            asks = self._criteria.against_shorter or self._criteria.names_a_value
-            batches = [Rules.concatenate(step)] if asks else step
-            yield [self._kept(self._search, rules) for rules in batches]
+        in_threads = not self._criteria.names_a_value  # the data is asked by one at a time
+        batches = search.batches(partial(finish, search), in_threads, self._progress, note)
+        with closing(batches):
+            for batch in batches:
+                if len(batch):
+                    yield batch
+                fruitless = search.tried > self._found * SPLITS_A_STREAMED_RULE
+                if not checked and fruitless and time.perf_counter() > due:
+                    search.require_an_end(for_a_long_search(self._criteria))
+                    checked = True
 
     def _strong(self, search: RuleSearch, rules: Rules) -> Rules:
         if by_value := self._criteria.names_a_value:
@@ -209,10 +220,7 @@ class Selection:
         rules = self._strong(search, rules)
         if method := method or self._criteria.correction:
             rules = corrected(rules, method, lambda: self._ranked)
-        rules = self._filter(search).tested(rules)
-        if self._cutoff == math.inf:
-            return rules
-        return rules.take(rules._key(self._by) <= self._cutoff)
+        return self._within_cutoff(self._filter(search).tested(rules))
 
     def _joined(self, parts: list[Rules]) -> Rules:
         labels, run = self._itemsets.labels, self._itemsets.run

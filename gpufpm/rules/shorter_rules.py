@@ -1,46 +1,45 @@
 """Rules against their *subrules*: the rules with the same consequent and a part of the antecedent.
 
-Each rule looks down its own antecedent's subsets, the largest first, and stops at the first that
-does too well. No rule is compared with the others, so the rules may come in any batches.
+Each rule looks down its own antecedent's subsets, and stops at the first that does too well. No
+rule is compared with the others, so the rules may come in any batches.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 
 from gpufpm.errors import TooLargeError
 from gpufpm.model.jagged import Array
-from gpufpm.model.packed import Packing, gather
-from gpufpm.model.shared_sets import SetColumn
+from gpufpm.model.packed import gather
+from gpufpm.model.set_index import SetIndex
+from gpufpm.model.shared_sets import SetColumn, expanded
 from gpufpm.rules.measures import Counts, exact, quotient
-from gpufpm.rules.subset_walk import Block, walk
-from gpufpm.rules.subsets import Sets, SubsetCounts
-from gpufpm.statistics.fisher import fisher
+from gpufpm.rules.subset_walk import Moves, walk
+from gpufpm.statistics.fisher import within_levels
+from gpufpm.threads import ROWS_AT_ONCE, in_pieces
 
-_STEP_WORDS = 1 << 17
 _MOST_SUBRULES = 1 << 22  # of one rule: all that an antecedent of 22 items has
+_MEMORY = 1 << 28  # for the counts of subrules that the itemsets lack
 
-
-@dataclass(frozen=True, kw_only=True)
-class _Subrules(Block):
-    whole_length: int
-    wholes: Array
-    """Both sides together."""
-    rules: Array
-    """The number of the rule that each is compared with."""
+_Judge = Callable[[Array, Array, Array], Array | None]
+"""Takes rules, and the counts of a subrule of each and of its antecedent. It may flag those
+subrules whose own subrules it wants to see."""
 
 
 class ShorterRules:
     """Judges some rules. `standing` flags those that have passed every test so far."""
 
     def __init__(
-        self, sides: list[SetColumn], counts: Counts, transactions: int, subsets: SubsetCounts
+        self, sides: list[SetColumn], counts: Counts, transactions: int, index: SetIndex
     ) -> None:
-        self._counts, self._transactions, self._subsets = counts, transactions, subsets
-        self._roots = list(_themselves(sides[0], sides[1], subsets.packing))
+        self._counts, self._transactions, self._index = counts, transactions, index
+        self._antecedents, self._consequents = map(index.numbers, sides)
+        if index.is_complete and not all(map(index.has_table_of, sides)):
+            # Rules of other itemsets may need sets that these lack, and the index must know that.
+            index.numbers(expanded(sides[0]).beside(expanded(sides[1])).sort_rows())
         self.standing: Array = np.ones(len(counts.both), bool)
 
     def test(self, levels: Array) -> None:
@@ -48,22 +47,13 @@ class ShorterRules:
 
         Among the baskets with the rest of the antecedent, that is Fisher's test of the item.
         """
-        both, antecedent, consequent = self._counts
+        both, antecedent, _ = self._counts
 
-        def judge(rules: Array, with_consequent: Array, baskets: Array | int) -> None:
-            p_values = fisher(both[rules], antecedent[rules], with_consequent, baskets)
-            self.standing[rules[~(p_values <= levels[rules])]] = False
+        def judge(rules: Array, wholes: Array, antecedents: Array) -> None:
+            tables = gather(both, rules), gather(antecedent, rules), wholes, antecedents
+            self.standing[rules] = within_levels(*tables, gather(levels, rules))
 
-        def step(group: list[_Subrules]) -> list[_Subrules]:
-            for subrules, wholes, antecedents in self._next_subrules(group):
-                judge(subrules.rules, wholes, antecedents)
-            return []
-
-        for root in self._roots:
-            if root.length == 1:
-                judge(root.rules, consequent[root.rules], self._transactions)
-        for _ in walk(self._roots, step, _STEP_WORDS):
-            pass
+        self._show(judge, self.standing)
 
     def compare(self, least: float, measuring: bool) -> Array:
         """Leaves standing the rules whose improvement, their least lead, is `least` or more.
@@ -75,74 +65,54 @@ class ShorterRules:
         self.standing &= improvement >= least
         seen = np.zeros(len(everyone), np.int64)
 
-        def step(group: list[_Subrules]) -> list[_Subrules]:
-            going = []
-            for subrules, wholes, antecedents in self._next_subrules(group):
-                rules = subrules.rules
-                lead = self._lead(rules, wholes, antecedents)
-                self.standing[rules[lead < least]] = False
-                np.minimum.at(improvement, rules, lead)
-                # Shorter ones miss as often or more, and hit at most whenever the consequent is.
-                hits = consequent[rules]
-                at_worst = self._lead(rules, hits, hits + antecedents - wholes)
-                matters = at_worst < (improvement[rules] if measuring else least)
-                going.append(subrules.where(self.standing[rules] & matters))
-                np.add.at(seen, rules, 1)
-                if seen[rules].max(initial=0) > _MOST_SUBRULES:
-                    raise TooLargeError(
-                        f"a rule has over {_MOST_SUBRULES:,} shorter ones to be compared with",
-                        "set `max_antecedent_len` to 22 or less",
-                    )
-            return going
+        def judge(rules: Array, wholes: Array, antecedents: Array) -> None:
+            lead = self._lead(rules, wholes, antecedents)
+            self.standing[rules[lead < least]] = False
+            np.minimum.at(improvement, rules, lead)
 
-        for _ in walk(self._roots, step, _STEP_WORDS):
-            pass
+        def judge_further(rules: Array, wholes: Array, antecedents: Array) -> Array:
+            judge(rules, wholes, antecedents)
+            np.add.at(seen, rules, 1)
+            if gather(seen, rules).max(initial=0) > _MOST_SUBRULES:
+                raise TooLargeError(
+                    f"a rule has over {_MOST_SUBRULES:,} shorter ones to be compared with",
+                    "set `max_antecedent_len` to 22 or less",
+                )
+            # Shorter ones miss as often or more, and hit at most whenever the consequent is.
+            hits = gather(consequent, rules)
+            at_worst = self._lead(rules, hits, hits + antecedents - wholes)
+            matters: Array = at_worst < (gather(improvement, rules) if measuring else least)
+            return matters
+
+        # Most rules fall to a subrule that lacks just one item, so those come first.
+        lengths = self._index.lengths(self._antecedents)
+        self._show(judge, self.standing & (lengths > 1))
+        self._show(judge_further, self.standing & (lengths > 2))
         return improvement
 
     def _lead(self, rules: Array, wholes: Array, antecedents: Array) -> Array:
         """Each rule's confidence less a subrule's, as one division of whole numbers."""
-        both, antecedent = (exact(own[rules], self._transactions) for own in self._counts[:2])
+        both, antecedent, wholes, antecedents = (
+            exact(counts, self._transactions)
+            for counts in (*(gather(own, rules) for own in self._counts[:2]), wholes, antecedents)
+        )
         with np.errstate(invalid="ignore"):
             return quotient(both * antecedents - wholes * antecedent, antecedent * antecedents)
 
-    def _next_subrules(self, group: list[_Subrules]) -> Iterator[tuple[_Subrules, Array, Array]]:
-        """Those with one item less, with their counts and the counts of their antecedents."""
-        packing = self._subsets.packing
-        subrules = [_shortened(block.where(self.standing[block.rules]), packing) for block in group]
-        wanted = [Sets(block.whole_length, block.wholes) for block in subrules]
-        wanted += [Sets(block.length, block.antecedents) for block in subrules]
-        counts = self._subsets.of(wanted)
-        return zip(subrules, counts, counts[len(subrules) :], strict=False)
+    def _show(self, judge: _Judge, flags: Array) -> None:
+        """Show it the subrules that lack one item of the flagged rules, while these stand."""
+        index, flagged = self._index, np.flatnonzero(flags)
 
+        def step(position: int, rules: Array, antecedents: Array) -> Moves:
+            rows = np.flatnonzero(gather(self.standing, rules))
+            rules, shorter = gather(rules, rows), index.without(gather(antecedents, rows), position)
+            wholes = index.union(shorter, gather(self._consequents, rules))
+            wanted = judge(rules, index.counts(wholes), index.counts(shorter))
+            further = rows[:0] if wanted is None else np.flatnonzero(wanted)
+            return Moves(rows, gather(rows, further), gather(shorter, further))
 
-def _themselves(
-    antecedents: SetColumn, consequents: SetColumn, packing: Packing
-) -> Iterator[_Subrules]:
-    for outer, lefts in antecedents.by_length():
-        for inner, right in consequents.take(outer).by_length():
-            left = lefts[inner]
-            wholes = np.sort(np.hstack([left, right]))
-            yield _Subrules(
-                length=left.shape[1],
-                antecedents=packing.pack(left),
-                first_free=np.zeros(len(inner), np.int64),
-                whole_length=wholes.shape[1],
-                wholes=packing.pack(wholes),
-                rules=outer[inner],
-            )
+        def look_down(piece: slice) -> None:
+            rules = flagged[piece]
+            deque(walk(index, rules, gather(self._antecedents, rules), step, _MEMORY), maxlen=0)
 
-
-def _shortened(subrules: _Subrules, packing: Packing) -> _Subrules:
-    columns, positions = subrules.departures()
-    items = packing.items(subrules.antecedents, columns, positions)
-    antecedents = gather(subrules.antecedents, columns)
-    wholes = gather(subrules.wholes, columns)
-    in_whole = (packing.unpack(wholes, subrules.whole_length) == items[:, None]).argmax(axis=1)
-    return _Subrules(
-        length=subrules.length - 1,
-        antecedents=packing.without(antecedents, subrules.length, positions),
-        first_free=positions,
-        whole_length=subrules.whole_length - 1,
-        wholes=packing.without(wholes, subrules.whole_length, in_whole),
-        rules=subrules.rules[columns],
-    )
+        in_pieces(look_down, len(flagged), ROWS_AT_ONCE if index.is_complete else len(flags) + 1)

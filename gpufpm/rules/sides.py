@@ -10,7 +10,7 @@ import numpy as np
 from gpufpm.engines.job import NO_LIMIT
 from gpufpm.errors import OptionError
 from gpufpm.model.filtering import Candidates, Condition
-from gpufpm.model.jagged import Array
+from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.options.mining import Options
 from gpufpm.options.selecting import Criteria
@@ -60,6 +60,22 @@ class Sides:
         for name, side in (("antecedent", self.in_antecedent), ("consequent", self.in_consequent)):
             if len(excluded) and not side.all() and not np.delete(side, excluded).any():
                 raise OptionError(f"`exclude` removes every item of `{name}`")
+
+    def can_split(self, sets: Jagged) -> Array:
+        """Whether each of these itemsets has a rule with such sides."""
+        lengths = sets.lengths
+        flags: Array = (lengths > 1) & (
+            lengths - self.max_antecedent_len <= self.max_consequent_len
+        )
+        if self.limited:
+            left, right = self.in_antecedent[sets.values], self.in_consequent[sets.values]
+            flags &= sets.row_sums(left | right) == lengths
+            flags &= sets.row_sums(np.isin(sets.values, self.required)) == len(self.required)
+            # Each side needs an item that it may hold, and room for those that the other may not.
+            for allowed, room in (left, self.max_consequent_len), (right, self.max_antecedent_len):
+                held = sets.row_sums(allowed)
+                flags &= (held > 0) & (lengths - held <= room)
+        return flags
 
     def conditions(self) -> Iterator[Condition]:
         """The same, for rules that are at hand."""

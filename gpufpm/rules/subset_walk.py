@@ -1,85 +1,100 @@
-"""A walk over the subsets of many antecedents, in steps of bounded size.
+"""A walk over the subsets of many sets at once, in steps of bounded size.
 
-Items leave an antecedent from left to right, so each subset is reached once. The walk goes level
-by level while a level fits in a step, which makes few and large requests for counts, and depth
-first beyond that, which bounds its memory.
+A step decides on one position, from the last to the first: each set goes on with the item there,
+without it, or both ways. So each subset is reached once, and the items still to be decided keep
+their positions. Where the sets grow too many, half of them wait until the others are done.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Self, TypeVar
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from gpufpm.model.jagged import Array, offsets_of, ranges, spans
+from gpufpm.model.jagged import Array, Rows
 from gpufpm.model.packed import gather
+from gpufpm.model.set_index import BYTES_PER_SET, SetIndex
+
+_STEP_SETS = range(1 << 6, 1 << 17)
+_STEP_ITEMS = 1 << 21
+_BYTES_PER_ITEM = 8
 
 
-@dataclass(frozen=True, kw_only=True)
-class Block:
-    """Packed antecedents of one length. The last axis of every array runs over them."""
+class Moves(NamedTuple):
+    """How the sets of a step go on, by their places in it."""
 
-    length: int
-    antecedents: Array
-    first_free: Array
-    """The items before this position stay."""
+    keeping: Rows
+    """With the item."""
+    dropping: Array
+    """Without it."""
+    shorter: Array
+    """What is left of each of those."""
 
-    def __len__(self) -> int:
-        return len(self.first_free)
+    def owners(self, owners: Array) -> Array:
+        """Any value for each set, as the next step has them."""
+        return np.concatenate([owners[self.keeping], gather(owners, self.dropping)])
 
-    def where(self, mask: Array) -> Self:
-        if mask.all():
-            return self
-        columns = np.flatnonzero(mask)
-        return self._mapped(lambda array: gather(array, columns))
-
-    def slice(self, start: int, stop: int) -> Self:
-        return self._mapped(lambda array: array[..., start:stop])
-
-    def departures(self) -> tuple[Array, Array]:
-        """Each way for one more item to leave: the antecedent's column and the item's position."""
-        ways = self.length - self.first_free
-        return np.repeat(np.arange(len(self)), ways), ranges(self.first_free, ways)
-
-    def _mapped(self, change: Callable[[Array], Array]) -> Self:
-        arrays = {name: value for name, value in vars(self).items() if np.ndim(value)}
-        return replace(self, **{name: change(array) for name, array in arrays.items()})  # type: ignore[arg-type]
+    def sets(self, sets: Array) -> Array:
+        return np.concatenate([sets[self.keeping], self.shorter])
 
 
-B = TypeVar("B", bound=Block)
+Step = Callable[[int, Array, Array], Moves]
+"""Takes a position, and the owners and the numbers of sets that are longer than that."""
 
 
-def walk(
-    roots: Sequence[B], step: Callable[[list[B]], list[B]], step_words: int
-) -> Iterator[tuple[list[B], float]]:
-    """What each step leaves of the next level, and a rough share of the walk that is done."""
-    stack: list[tuple[list[B], float]] = []
-    blocks, share, done = list(roots), 1.0, 0.0
-    while True:
-        groups = _groups(blocks, step_words)
-        stack += [(group, share / len(groups)) for group in reversed(groups)]
-        done += 0 if groups else share
-        if not stack:
-            return
-        group, share = stack.pop()
-        blocks = [block for block in step(group) if len(block)]
-        yield blocks, done
+class Stage(NamedTuple):
+    done: float
+    """A rough share of the walk."""
+    may_forget: bool
+    """Whether the index may next forget the sets that the steps so far have named."""
 
 
-def _groups(blocks: Sequence[B], most: int) -> list[list[B]]:
-    """The blocks that can go on, cut into groups whose next level has at most `most` words."""
-    blocks = [block for block in blocks if block.length > 1 and len(block)]
-    if not blocks:
-        return []
-    words = [(block.length - block.first_free) * len(block.antecedents) for block in blocks]
-    firsts = offsets_of([len(block) for block in blocks]).tolist()
-    return [
-        [
-            block.slice(max(start - first, 0), stop - first)
-            for block, first in zip(blocks, firsts, strict=False)
-            if start < first + len(block) and first < stop
-        ]
-        for start, stop in spans(offsets_of(np.concatenate(words)), most)
-    ]
+def step_size(longest: int, memory: int) -> int:
+    """How many sets a step may take, if the steps at every position are to fit in `memory`."""
+    fitting = memory // (max(longest, 1) * (2 * BYTES_PER_SET + _BYTES_PER_ITEM * longest))
+    fitting = min(fitting, _STEP_ITEMS // max(longest, 1))
+    return min(max(fitting, _STEP_SETS.start), _STEP_SETS.stop)
+
+
+def walk(index: SetIndex, owners: Array, sets: Array, step: Step, memory: int) -> Iterator[Stage]:
+    """Pauses after each step. A subset has the owner of the set that it came from."""
+    lengths, known = index.lengths(sets), len(index)
+    most = step_size(int(lengths.max(initial=0)), memory)
+    for start in range(0, len(sets), most):
+        rows = slice(start, start + most)
+        index.forget(known, memory)
+        for done, may_forget in _walk(index, owners[rows], sets[rows], step, most, memory):
+            yield Stage((start + done * len(sets[rows])) / len(sets), may_forget)
+
+
+def _walk(
+    index: SetIndex, owners: Array, sets: Array, step: Step, most: int, memory: int
+) -> Iterator[tuple[float, bool]]:
+    # Each set joins at its last position, which the first way down passes.
+    lengths = index.lengths(sets)
+    joining = {}
+    for length in np.flatnonzero(np.bincount(lengths)).tolist():
+        rows = np.flatnonzero(lengths == length)
+        joining[length - 1] = gather(owners, rows), gather(sets, rows)
+    # A waiting half names only the sets that were known when it began to wait.
+    waiting = [(max(joining), owners[:0], sets[:0], 1.0, len(index))]
+    done = 0.0
+    while waiting:
+        first, owners, sets, share, known = waiting.pop()
+        index.forget(known, memory)
+        for position in range(first, -1, -1):
+            if position in joining:
+                more_owners, more_sets = joining.pop(position)
+                owners, sets = np.append(owners, more_owners), np.append(sets, more_sets)
+            while len(sets) > most:
+                half, share = len(sets) // 2, share / 2
+                waiting.append((position, owners[half:], sets[half:], share, len(index)))
+                owners, sets = owners[:half], sets[:half]
+            if len(sets):
+                moves = step(position, owners, sets)
+                if position:
+                    owners, sets = moves.owners(owners), moves.sets(sets)
+                    yield done, False
+        done += share
+        yield done, True

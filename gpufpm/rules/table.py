@@ -10,13 +10,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gpufpm.columns import COUNTS, MEASURES
-from gpufpm.memory import budget_bytes, require_memory
+from gpufpm.memory import require_memory
 from gpufpm.model.column_types import Held
 from gpufpm.model.filtering import meeting, on_items
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array, Jagged, Rows
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result, Run
+from gpufpm.model.set_index import SetIndex
 from gpufpm.model.shared_sets import SharedSets
 from gpufpm.model.steps import step
 from gpufpm.options.checks import positive_integer
@@ -28,7 +29,7 @@ from gpufpm.rules.recommending import Offers, Recommendations
 from gpufpm.rules.rule import Rule, rules_from
 from gpufpm.rules.sides import Sides
 from gpufpm.rules.significance import corrected, is_whole, needs_every_rule, require_family
-from gpufpm.rules.subsets import SubsetCounts, counter_without_data
+from gpufpm.rules.subsets import index_of
 from gpufpm.statistics.corrections import BenjaminiHochberg
 
 _BYTES_TO_TEST_A_RULE = 350  # with Fisher's test, or against shorter rules
@@ -116,11 +117,11 @@ class Rules(Result[Rule]):
         kept = rules.take(meeting(rules, conditions))
         if criteria.p_values or criteria.against_shorter or criteria.names("improvement"):
             _require_room_to_test(len(kept))
-        rule_filter = RuleFilter(criteria, partial(self._subset_counts, criteria.data))
+        rule_filter = RuleFilter(criteria, partial(self._set_index, criteria.data))
         kept = rule_filter.without_weak(kept)
         return rule_filter.tested(corrected(kept, method) if method else kept)
 
-    def _subset_counts(self, data: Any) -> SubsetCounts:
+    def _set_index(self, data: Any) -> SetIndex:
         """From what is at hand, and else from the baskets, counted on the host."""
         known = self.source
         if known is None:
@@ -132,14 +133,12 @@ class Rules(Result[Rule]):
             sets = Jagged.concatenate([wholes, left.table, right.table])
             counts = np.concatenate([self.counts, left.table_counts, right.table_counts])
             known = Itemsets(sets, counts, self.labels, replace(self.run, found=None))
-        recount = (known.counter and known.counter.on_host()) or counter_without_data(known)
+        counter = known.counter and known.counter.on_host()
         if data is not None:
             from gpufpm.rules.recounting import counter_of_source
 
-            recount = counter_of_source(known, data, device="host", memory=None, client=None)
-        subsets = SubsetCounts(self.labels, recount, budget_bytes(None) // 2)
-        subsets.give(known)
-        return subsets
+            counter = counter_of_source(known, data, device="host", memory=None, client=None)
+        return index_of(known, counter)
 
     def _all_counts(self, rows: Rows = slice(None)) -> Counts:
         return Counts(

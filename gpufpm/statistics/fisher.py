@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gpufpm.model.jagged import Array
-from gpufpm.model.packed import KeyTable
+from gpufpm.model.packed import KeyTable, gather
 
 _TESTS_AT_ONCE = 1 << 14
 _TERMS_BETWEEN_CHECKS = 8
@@ -19,6 +19,7 @@ _LEAST_FOR_STIRLING = 100
 _NEGLIGIBLE = 1e-18
 _SAME_PROBABILITY = 1e-7
 """Tables whose probabilities differ by less than this share tie, as in R and SciPy."""
+_LOG_ERROR_A_CASE = 1e-12  # over ten times what rounding does to the log of a chance
 _LOG_FACTORIALS = np.array([math.lgamma(k + 1) for k in range(2048)])
 
 
@@ -43,6 +44,27 @@ def fisher(both: Array, first: Array, second: Array, total: Array | int) -> Arra
         beyond[part] = _tail(cells.take(part, axis=1))
     p_values: Array = np.where(above, chance * (1 + beyond), 1 - chance * beyond)
     return p_values.clip(0, 1)[numbers]
+
+
+def within_levels(both: Array, first: Array, second: Array, total: Array, levels: Array) -> Array:
+    """`fisher(...) <= levels`, which bounds on the p-value mostly tell."""
+    x, a, c, n = (counts.astype(np.float64) for counts in (both, first, second, total))
+    # The median lies between the whole numbers around the mean, so no count below has under 1/2.
+    rows = np.flatnonzero((x * n > a * c) | (levels >= 0.5))
+    x, a, c, n, levels = (gather(column, rows) for column in (both, first, second, total, levels))
+    cells = x, n - a - c + x, a - x, c - x
+    logs = sum(map(_log_factorials, (a, c, n - a, n - c))) - sum(map(_log_factorials, (n, *cells)))
+    # The p-value is a sum that starts with the table's chance, and whose terms shrink ever faster.
+    shrinking = cells[2] / (cells[0] + 1) * (cells[3] / (cells[1] + 1))
+    room = np.log(np.maximum(levels, np.finfo(float).tiny)) - logs
+    error = _SAME_PROBABILITY + _LOG_ERROR_A_CASE * n
+    sure = room + np.log(np.maximum(1 - shrinking, np.finfo(float).tiny)) > error
+    sure &= shrinking < 1
+    unsure = np.flatnonzero(~sure & (room > -error))
+    sure[unsure] = fisher(*(column[unsure] for column in (x, a, c, n))) <= levels[unsure]
+    flags = np.zeros(len(both), bool)
+    flags[rows] = sure
+    return flags
 
 
 def fisher_two_sided(both: Array, first: Array, second: Array, total: int) -> Array:

@@ -8,7 +8,6 @@ from rule_oracle import sides
 
 import gpufpm
 from gpufpm import finding
-from gpufpm.rules import search
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -33,7 +32,7 @@ def reloaded(result, path, load=gpufpm.read_rules):
 
 @pytest.fixture
 def many_batches(monkeypatch):
-    monkeypatch.setattr(search, "_STEP_WORDS", range(100, 100))
+    monkeypatch.setattr("gpufpm.rules.subset_walk._STEP_SETS", range(30, 30))
     monkeypatch.setattr(finding, "_MOST_ITEMSETS_AT_ONCE", 30)
     monkeypatch.setattr("gpufpm.statistics.corrections._VALUES_BEFORE_A_MERGE", 20)
 

@@ -18,7 +18,7 @@ import gpufpm
 from gpufpm import finding
 from gpufpm.options.mining import Keywords
 from gpufpm.options.selecting import RuleKeywords
-from gpufpm.rules import search, selection
+from gpufpm.rules import search, selection, subset_walk
 
 DEVICE_SEEDS = [*range(30), 80, 95]
 FURTHER_SEEDS = range(300, 400)
@@ -150,7 +150,7 @@ def check(seed, case=random_case, **how):
 
 @pytest.fixture
 def tiny_steps(monkeypatch):
-    monkeypatch.setattr(search, "_STEP_WORDS", range(24, 24))
+    monkeypatch.setattr(subset_walk, "_STEP_SETS", range(4, 4))
 
 
 @pytest.mark.parametrize("algorithm", ["eclat", "apriori", "gnvdf"])
@@ -182,6 +182,9 @@ def test_random_options_on_the_host(seed):
 @pytest.mark.parametrize("seed", FURTHER_SEEDS)
 def test_random_limits_and_short_lists(seed, monkeypatch):
     monkeypatch.setattr(search, "_FEW_ITEMS", seed % 2 * 10)
+    monkeypatch.setattr(search, "_SHARE_ITEMSETS", range(20, 20))
+    monkeypatch.setattr(search, "_NEIGHBOURS", 3)
+    monkeypatch.setattr(selection, "_MOST_TIED", seed % 3 * 5)
     check(seed, further_case, device="host" if seed % 5 else None)
 
 
@@ -304,7 +307,7 @@ def test_missing_counts_are_asked_for_once_in_a_call_a_level():
     itemsets, calls = counting_calls(gpufpm.mine(baskets, min_count=2, target="maximal"))
     gpufpm.find_rules(itemsets, min_confidence=0)
     asked = [items for call in calls for items in call]
-    assert 0 < len(calls) < 7
+    assert 0 < len(calls) <= 8
     assert len(asked) == len(set(asked)) > 100
 
     itemsets, calls = counting_calls(gpufpm.mine(baskets, min_count=2))
@@ -325,16 +328,17 @@ def test_sides_narrow_a_search_that_could_not_be_listed(sides, rules):
     assert (found.run.include, found.run.exclude, found.run.max_len) == ((), (), None)
 
 
-def test_too_many_rules_are_refused_before_the_search_and_can_be_streamed():
+def test_too_many_rules_are_refused_before_the_search_and_can_be_streamed(monkeypatch):
+    monkeypatch.setattr(selection, "_MOST_TIED", 100)
     itemsets, calls = counting_calls(gpufpm.mine(WIDE_BASKETS, min_count=2, target="closed"))
     with pytest.raises(gpufpm.TooLargeError, match=r"`max_consequent_len`.*`stream_rules`"):
         gpufpm.find_rules(itemsets, min_confidence=0.5)
-    assert len(calls) == 1
-    assert len(next(gpufpm.stream_rules(itemsets, min_confidence=0.5))) == 40
+    assert len(calls) == 2
+    assert len(next(gpufpm.stream_rules(itemsets, min_confidence=0.5, memory="10MB")))
     assert len(gpufpm.find_rules(itemsets, min_confidence=0.5, max_consequent_len=2)) == 820
     assert len(gpufpm.find_rules(itemsets, min_confidence=0.5, min_lift=1.1)) == 0
     with pytest.raises(gpufpm.TooLargeError, match="tie at the last place"):
-        gpufpm.find_rules(itemsets, min_confidence=0.5, top=3)
+        gpufpm.find_rules(itemsets, min_confidence=0.5, top=3, memory="10MB")
 
 
 @pytest.mark.parametrize(

@@ -120,7 +120,7 @@ def test_a_search_without_an_end_is_refused(baskets, options, monkeypatch):
     monkeypatch.setattr("gpufpm.rules.selection._SECONDS_BEFORE_A_CHECK", 0)
     itemsets = gpufpm.count_itemsets([range(40)], baskets)
     with pytest.raises(gpufpm.TooLargeError, match=r"for hours: set `max_consequent_len`"):
-        rules_of(itemsets, **options)
+        rules_of(itemsets, **options, memory="10MB")
 
 
 def test_a_stream_without_rules_or_an_end_is_refused():

@@ -9,7 +9,6 @@ import rule_oracle
 from scipy import stats
 
 import gpufpm
-from gpufpm.rules import search
 from gpufpm.statistics.families import Scope, SearchFamily
 from gpufpm.statistics.fisher import fisher
 
@@ -76,7 +75,7 @@ def test_p_values_are_those_of_scipys_one_sided_test():
     ],
 )
 def test_corrections_follow_their_definitions(monkeypatch, correction, filters, sides):
-    monkeypatch.setattr(search, "_STEP_WORDS", range(100, 100))
+    monkeypatch.setattr("gpufpm.rules.subset_walk._STEP_SETS", range(30, 30))
     options = {"min_confidence": 0, "correction": correction, **filters, **sides}
     rules = gpufpm.find_rules(BASKETS * 2, min_count=6, device="host", **options)
     for level in 1e-6, 0.001, 0.05, 0.7:
