@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from gpufpm.errors import OptionError as OptionError
     from gpufpm.errors import OutputError as OutputError
     from gpufpm.errors import TooLargeError as TooLargeError
+    from gpufpm.evaluating import evaluate as evaluate
     from gpufpm.files.html import Explorer as Explorer
     from gpufpm.files.loading import read_comparison as read_comparison
     from gpufpm.files.loading import read_itemsets as read_itemsets
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from gpufpm.mining import stream as stream
     from gpufpm.model.comparison import Comparison as Comparison
     from gpufpm.model.itemsets import Itemsets as Itemsets
+    from gpufpm.model.records import Evaluation as Evaluation
     from gpufpm.model.result import Launch as Launch
     from gpufpm.model.result import Run as Run
     from gpufpm.model.sequences import Sequences as Sequences
@@ -61,6 +63,7 @@ _HOMES = {
     "Device": "opencl.device",
     "DeviceError": "errors",
     "Error": "errors",
+    "Evaluation": "model.records",
     "Explorer": "files.html",
     "GpufpmWarning": "errors",
     "InputError": "errors",
@@ -84,6 +87,7 @@ _HOMES = {
     "count": "mining",
     "count_itemsets": "checking",
     "devices": "opencl.device",
+    "evaluate": "evaluating",
     "explore": "files.writing",
     "find_rules": "finding",
     "generate": "quest",

@@ -41,7 +41,7 @@ def count_itemsets(
         (sets,), labels = sets_of_frame(itemsets, ("items",))
     else:
         sets, labels = _coded([_itemset(items) for items in _listed(itemsets, "itemsets")])
-    counter = Counter(labels, data, device, memory, client)
+    counter = Counter(labels, data, device, memory, client, itemsets)
     counter.warn_of_absent(sets)
     counts = counter(sets)
     run = counter.run(counts, itemsets, step("count_itemsets", {}))
@@ -72,7 +72,7 @@ def measure_rules(
         sides, labels = _coded([side for rule in _listed(rules, "rules") for side in _sides(rule)])
         left, right = (sides.take(np.arange(first, len(sides), 2)) for first in (0, 1))
     wholes = left.beside(right).sort_rows()
-    counter = Counter(labels, data, device, memory, client)
+    counter = Counter(labels, data, device, memory, client, rules)
     counter.warn_of_absent(wholes)
     # Rules share their sides, so count each distinct set once.
     distinct, numbers = distinct_rows(Jagged.concatenate([wholes, left, right]), len(labels))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -21,6 +21,8 @@ from gpufpm.model.transactions import Transactions
 from gpufpm.model.weighted import baskets_in, item_counts, length_counts, up_to, weighted
 from gpufpm.workspace import Method, Workspace
 
+Tally = Callable[[Jagged, Workspace], Array]
+
 
 class Database(ABC):
     """Baskets that can be counted and mined. Its length is their number, with weights."""
@@ -37,6 +39,10 @@ class Database(ABC):
     @abstractmethod
     def length_counts(self) -> Array:
         """For each number of items from 0, how many baskets have it."""
+
+    @abstractmethod
+    def total(self, tally: Tally, zeros: Array, workspace: Workspace) -> Array:
+        """`zeros` plus the tally of each part of the rows. A tally must be picklable."""
 
     @abstractmethod
     def up_to(self, longest: int) -> Database:
@@ -101,6 +107,10 @@ class InMemory(Database):
 
     def length_counts(self) -> Array:
         return length_counts(self._rows, len(self.labels))
+
+    def total(self, tally: Tally, zeros: Array, workspace: Workspace) -> Array:
+        total: Array = zeros + tally(self._rows, workspace)
+        return total
 
     def up_to(self, longest: int) -> InMemory:
         return self._of(up_to(longest, self._rows))

@@ -22,10 +22,12 @@ State = dict[str, Any]
 
 BUILDERS = {
     "Amounts": "model.amounts.Amounts",
+    "Catalog": "model.catalog.Catalog",
     "Categories": "model.categories.Categories",
     "Cause": "explosions.Cause",
     "Comparison": "model.comparison.Comparison",
     "Contrast": "model.comparison.Contrast",
+    "Evaluation": "model.records.Evaluation",
     "Events": "model.events.Events",
     "Explorer": "files.html.Explorer",
     "Itemsets": "model.itemsets.Itemsets",

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from typing import Any, Self
 
 from gpufpm.memory import budget_bytes
+from gpufpm.model.levels import Recode, recoding
 from gpufpm.model.result import Run
 from gpufpm.options.mining import Resources
 from gpufpm.placement import open_database
@@ -19,8 +20,14 @@ class OpenData:
     """Reads the data and chooses the devices. Closing it removes the bar and any spill files."""
 
     def __init__(
-        self, data: Any, resources: Resources, method: Method, progress: Progress | None = None
+        self,
+        data: Any,
+        resources: Resources,
+        method: Method,
+        progress: Progress | None = None,
+        recode: Recode = recoding,
     ) -> None:
+        """`recode` chooses the level of the catalog at which the database has its baskets."""
         self.method = method
         self.workspace = workspace = Workspace(
             devices=[],
@@ -30,7 +37,13 @@ class OpenData:
         with ExitStack() as cleanup:
             cleanup.callback(workspace.progress.close)
             self.database = open_database(
-                data, resources.device, resources.client, method, workspace, resources.memory
+                data,
+                resources.device,
+                resources.client,
+                method,
+                workspace,
+                resources.memory,
+                recode,
             )
             cleanup.callback(self.database.close)
             self.steps = reading_steps(data, {})

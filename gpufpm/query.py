@@ -13,15 +13,17 @@ import numpy as np
 
 from gpufpm.database import Database, DatabaseCounter
 from gpufpm.engines.chain import Chain
-from gpufpm.engines.job import NO_LIMIT, Miner, Pooled, Query
+from gpufpm.engines.job import NO_LIMIT, Intervals, Miner, Pooled, Query
 from gpufpm.errors import OptionError
 from gpufpm.model.counter import SetCounter
 from gpufpm.model.jagged import Array
 from gpufpm.model.labels import Labels
+from gpufpm.model.levels import recoding, spans_apart
 from gpufpm.model.result import Run
 from gpufpm.model.steps import Steps, step
 from gpufpm.model.threshold import count_for_support
 from gpufpm.open_data import OpenData
+from gpufpm.options.catalog import keeps_items_apart
 from gpufpm.options.mining import Options, check_options
 from gpufpm.options.targets import TARGETS
 from gpufpm.progress import Progress
@@ -51,7 +53,8 @@ def open_query(
         verify=options.verify,
     )
     with ExitStack() as on_failure:
-        opened = on_failure.enter_context(OpenData(data, options, method, progress))
+        recode = partial(recoding, level=options.level)
+        opened = on_failure.enter_context(OpenData(data, options, method, progress, recode))
         labels = opened.database.labels
         query = MiningQuery(
             data=opened,
@@ -61,9 +64,11 @@ def open_query(
             steps=(*opened.steps, step("mine", keywords, options)),
             include=labels.require(options.include, "include"),
             exclude=labels.require(options.exclude, "exclude"),
+            apart=_apart(labels, options),
         )
         if len(both := query.include[np.isin(query.include, query.exclude)]):
             raise OptionError(f"{labels[both[0]]!r} is in both `include` and `exclude`")
+        query.require_compatible(query.include, "`include` names")
         if options.selects_by_value:
             query.require_values()
         on_failure.pop_all()
@@ -83,6 +88,8 @@ class MiningQuery:
     include: Array
     exclude: Array
     """The codes of these two options."""
+    apart: Intervals | None = None
+    """The items that `level` and `across` keep out of one itemset."""
     searches: tuple[Search, ...] = ()
     """If any, they take the place of `search`. Their answers are disjoint."""
     wants_values: bool = True
@@ -141,6 +148,16 @@ class MiningQuery:
         if not self.counter.has_values:
             raise OptionError("the baskets have no values: read them with `value_column`")
 
+    def require_compatible(self, codes: Array, who: str) -> None:
+        """Refuse to ask for items that no itemset may hold together."""
+        if self.apart is None:
+            return
+        clashes = np.argwhere(np.triu(self.apart.overlap(codes[:, None], codes), 1))
+        if len(clashes):
+            one, other = self.labels.objects[codes[clashes[0]]]
+            option = "`level='all'`" if self.options.across is None else "`across`"
+            raise OptionError(f"{who} {one!r} and {other!r}, which {option} keeps apart")
+
     @cached_property
     def tests(self) -> SearchFamily:
         """What a correction must allow for, whatever the options."""
@@ -171,6 +188,7 @@ class MiningQuery:
             top_k=top_k,
             ties=options.ties,
             include=tuple(self.include.tolist()),
+            apart=self.apart,
         )
 
     def miner(self) -> Miner:
@@ -200,6 +218,8 @@ class MiningQuery:
             top_k=options.top_k,
             include=tuple(self.labels[code] for code in self.include),
             exclude=tuple(self.labels[code] for code in self.exclude),
+            level=options.level,
+            across=options.across,
             steps=self.steps,
             algorithm=options.algorithm,
         )
@@ -208,6 +228,12 @@ class MiningQuery:
     def _miner_of(self, search: Search) -> Miner:
         database = self.database.without(search.without) if len(search.without) else self.database
         return database.miner(search.query, self.data.method, self.workspace)
+
+
+def _apart(labels: Labels, options: Options) -> Intervals | None:
+    if not keeps_items_apart(options.level, options.across):
+        return None
+    return Intervals(*spans_apart(labels, options.level, options.across))
 
 
 def _longest_of_first(top_k: int, min_len: int, included: int) -> int:

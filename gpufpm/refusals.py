@@ -71,7 +71,8 @@ def cause_of(query: MiningQuery, most: int, seconds: float, proven: bool = True)
 
 def suggestions(query: MiningQuery) -> list[str]:
     """The ways to fewer itemsets that are still open."""
-    closed = ["set `target='closed'`"] if query.search.target.keeps_all else []
+    may_condense = query.search.target.keeps_all and query.apart is None
+    closed = ["set `target='closed'`"] if may_condense else []
     return [*narrower(query), *closed]
 
 

@@ -17,8 +17,10 @@ from gpufpm.files.fimi import Fimi, Spmf
 from gpufpm.files.jsonl import JsonLines
 from gpufpm.files.lines import Lines
 from gpufpm.files.syntax import Syntax
+from gpufpm.model.collection import Collection
 from gpufpm.model.comparison import Comparison
 from gpufpm.model.itemsets import Itemsets
+from gpufpm.model.records import Records
 from gpufpm.model.result import Result
 from gpufpm.model.transactions import Transactions
 from gpufpm.options.checks import positive_integer
@@ -97,16 +99,21 @@ def check_comparison_format(format: str) -> None:
         raise OptionError(f"{format} has no form for groups: set `format` to csv, jsonl or parquet")
 
 
+def check_record_format(format: str) -> None:
+    if format in ("fimi", "spmf"):
+        raise OptionError(f"{format} holds only itemsets and rules: set `format` to csv or xlsx")
+
+
 class _Batches:
     """Batches of one kind, counted as they pass."""
 
     def __init__(self, result: Any) -> None:
-        if hasattr(result, "__arrow_c_stream__") and not isinstance(result, Batch):
+        if hasattr(result, "__arrow_c_stream__") and not isinstance(result, Collection):
             from gpufpm.files.frames import as_result
 
             result = as_result(result, unchanged=True)
-        whole = isinstance(result, Batch) or not isinstance(result, Iterable)
-        self._rest = iter([result] if whole else result)
+        whole = isinstance(result, Collection) or not isinstance(result, Iterable)
+        self._rest = map(_as_saved, [result] if whole else result)
         self.first: Any = next(self._rest, None)
         if not isinstance(self.first, Batch):
             raise OptionError(
@@ -126,6 +133,11 @@ class _Batches:
                 raise OutputError(_OTHER_COLUMNS)
             self.rows += len(batch)
             yield batch
+
+
+def _as_saved(batch: Any) -> Any:
+    """Recommendations are saved with a row for each item."""
+    return batch._by_item() if hasattr(batch, "_by_item") else batch
 
 
 def _require_free_names(result: Result) -> None:
@@ -151,6 +163,13 @@ def _write(batches: _Batches, file: BinaryIO, format: str) -> int:
             raise OptionError(f"transactions are written as csv, parquet or fimi, not as {format}")
         if batches.first.weights is not None:
             raise OptionError("fimi has no form for weights: set `format` to csv or parquet")
+    elif isinstance(batches.first, Records):
+        check_record_format(format)
+        if format in ("csv", "jsonl", "parquet"):
+            from gpufpm.files.records import write_records
+
+            write_records(batches.first, batches, file, format)
+            return batches.rows
     elif isinstance(batches.first, Comparison):
         check_comparison_format(format)
     elif not isinstance(batches.first, Itemsets):

@@ -13,6 +13,7 @@ from gpufpm.model.counter import SetCounter
 from gpufpm.model.jagged import Array, Jagged, Rows
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result, Run
+from gpufpm.options.catalog import require_plain_target
 from gpufpm.options.selecting import OF_ITEMSETS, Criteria
 from gpufpm.options.targets import TARGETS
 
@@ -66,6 +67,7 @@ class Itemsets(Result[tuple[tuple[Hashable, ...], int]]):
 
         run, target = self.run, criteria.target
         assert target is not None
+        require_plain_target(target, run.level, run.across)
         limited = run.min_len > 1 or run.max_len or run.include or run.top_k
         if limited or not TARGETS[run.target].keeps_all or run.found != len(self):
             raise OptionError(

@@ -12,17 +12,19 @@ from itertools import islice
 from numbers import Real
 from operator import lt
 from typing import TYPE_CHECKING, Any, overload
-from unicodedata import normalize
 
 import numpy as np
 
 from gpufpm.errors import OptionError, OutputError
 from gpufpm.model.arrow import from_numpy, from_strings
 from gpufpm.model.jagged import Array, Jagged, spans
+from gpufpm.model.lookup import Lookup, spellings
 from gpufpm.pickles import Reduced, reduced
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from gpufpm.model.catalog import Catalog
 
 _MOST_LIST_VALUES = 2**31 - 1
 
@@ -33,18 +35,17 @@ def _sort_key(label: Hashable) -> tuple[int, Any]:
     return (0, label) if isinstance(label, Real) else (2, repr(label))
 
 
-def _spellings(label: Hashable) -> tuple[str, ...]:
-    """The texts that stand for a label in data that has only text, such as a CSV file."""
-    text = normalize("NFC", str(label).strip())
-    is_whole = isinstance(label, float | np.floating) and label.is_integer()
-    return (text, f"{label:.0f}") if is_whole else (text,)
-
-
 class Labels(Sequence[Hashable]):
-    """Distinct labels in canonical order: numbers, then text, then the rest by `repr`."""
+    """Distinct labels in canonical order: numbers, then text, then the rest by `repr`.
 
-    def __init__(self, ordered: Iterable[Hashable]) -> None:
+    They carry the catalog of their items, which thus reaches every table that has them.
+    """
+
+    catalog: Catalog | None = None  # also for pickles of version 0
+
+    def __init__(self, ordered: Iterable[Hashable], catalog: Catalog | None = None) -> None:
         self._labels = tuple(ordered)
+        self.catalog = catalog
 
     @classmethod
     def sort(cls, distinct: Sequence[Hashable]) -> tuple[Labels, Array]:
@@ -64,22 +65,30 @@ class Labels(Sequence[Hashable]):
         """The labels of several data sets, and for each part the new code of each of its own.
 
         Labels that `find` each other are one. All then become text, so that they have one type;
-        but a part that holds both 7 and '7' keeps them apart.
+        but a part that holds both 7 and '7' keeps them apart. A catalog stays unless the parts
+        have different ones.
         """
         distinct = {label for part in parts for label in part}
         texts = {label for label in distinct if isinstance(label, str)}
         names: dict[Hashable, str] = {}
         if texts:
             for label in distinct - texts:
-                names[label] = max(_spellings(label), key=texts.__contains__)
+                names[label] = max(spellings(label), key=texts.__contains__)
         for part in parts:
-            for label in part._codes.keys() & names.keys():
-                if names[label] in part._codes:
+            for label in part._lookup.exact.keys() & names.keys():
+                if names[label] in part._lookup.exact:
                     del names[label]
         if texts.isdisjoint(names.values()):
             names = {}
         united, _ = cls.sort(list({names.get(label, label) for label in distinct}))
-        return united, [united.find(names.get(label, label) for label in part) for part in parts]
+        tables = [united.find(names.get(label, label) for label in part) for part in parts]
+        catalogs = [part.catalog for part in parts if part.catalog]
+        if catalogs and all(map(catalogs[0].equals, catalogs)):
+            united.catalog = catalogs[0]
+        return united, tables
+
+    def with_catalog(self, catalog: Catalog | None) -> Labels:
+        return Labels(self._labels, catalog)
 
     def __len__(self) -> int:
         return len(self._labels)
@@ -98,7 +107,7 @@ class Labels(Sequence[Hashable]):
         return f"<Labels: {len(self):,}>"
 
     def __reduce__(self) -> Reduced:
-        return reduced("Labels", ("ordered",), [self._labels])
+        return reduced("Labels", ("ordered", "catalog"), [self._labels, self.catalog])
 
     @property
     def code_dtype(self) -> np.dtype[Any]:
@@ -110,21 +119,26 @@ class Labels(Sequence[Hashable]):
         return np.fromiter(self._labels, object, len(self))
 
     @cached_property
-    def _codes(self) -> dict[Hashable, int]:
-        return {label: code for code, label in enumerate(self._labels)}
+    def nodes(self) -> Array:
+        """For each code, its node in the catalog."""
+        assert self.catalog
+        return self.catalog.nodes(self._labels)
 
     @cached_property
-    def _codes_by_text(self) -> dict[str, int]:
-        return {text: code for code, label in enumerate(self._labels) for text in _spellings(label)}
+    def _lookup(self) -> Lookup:
+        return Lookup(self._labels)
 
     def find(self, labels: Iterable[Hashable]) -> Array:
-        """The code of each label, or -1. Failing an exact match, 7 and ' 7' find each other."""
-        return np.array([self._find_one(label) for label in labels], np.int32)
+        """The code of each label, or -1. Failing an exact match, 7 and ' 7' find each other.
 
-    def _find_one(self, label: Hashable) -> int:
-        if label in self._codes:
-            return self._codes[label]
-        return max(self._codes_by_text.get(text, -1) for text in _spellings(label))
+        An item with a name from a catalog is also found by its key.
+        """
+        labels = list(labels)
+        codes = self._lookup.find(labels)
+        if self.catalog and self.catalog.names and len(lacking := np.flatnonzero(codes < 0)):
+            nodes = self.catalog.items([labels[place] for place in lacking.tolist()])
+            codes[lacking[nodes >= 0]] = self._lookup.find(self.catalog.labels[nodes[nodes >= 0]])
+        return codes
 
     def require(self, labels: Iterable[Hashable], option: str) -> Array:
         """The sorted codes of the labels given for `option`; an unknown label is an error."""

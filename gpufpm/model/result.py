@@ -56,6 +56,8 @@ class Run:
     top_k: int | None = None
     include: tuple[Hashable, ...] = ()
     exclude: tuple[Hashable, ...] = ()
+    level: str | None = None
+    across: str | None = None
     found: int | None = None
     """How many rows the whole run found. Of a stream, only the last batch may know."""
     tests: Family | None = None

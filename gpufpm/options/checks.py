@@ -61,6 +61,12 @@ def one_of(choices: Sequence[str]) -> Check:
     return check
 
 
+def one_column(name: str, value: Any) -> Any:
+    if not isinstance(value, str | Integral):
+        raise OptionError(f"`{name}` is one name or number, not {value!r}")
+    return value
+
+
 def several(name: str, value: Any) -> tuple[Hashable, ...]:
     """Several labels or columns, or one: a string is never a sequence of them."""
     single = isinstance(value, str | bytes) or not isinstance(value, Iterable)

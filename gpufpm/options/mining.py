@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 
 from gpufpm.errors import OptionError
 from gpufpm.memory import budget_bytes
+from gpufpm.options.catalog import ALL_LEVELS, require_plain_target
 from gpufpm.options.checks import (
     anything,
     is_number,
@@ -38,6 +39,8 @@ class Keywords(TypedDict, total=False):
     max_len: int | None
     include: Items
     exclude: Items
+    level: str | None
+    across: str | None
     algorithm: str | None
     threads: int | None
     block_size: int | None
@@ -62,6 +65,12 @@ def _support(name: str, value: Any) -> float:
             f"{value!r}; for a number of baskets use `min_count`"
         )
     return float(value)
+
+
+def _level(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise OptionError(f"`{name}` is the name of one of the catalog's `levels`, not {value!r}")
+    return ALL_LEVELS if value.strip().lower() == ALL_LEVELS else value
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,6 +146,12 @@ class Options(Resources):
     exclude: tuple[Hashable, ...] = option(
         several, "ITEM...", Heading.ITEMS, "Items to remove from the data.", default=()
     )
+    level: str | None = option(
+        _level, "LEVEL", Heading.ITEMS, "Mine the categories of one of `levels`, or all levels."
+    )
+    across: str | None = option(
+        _level, "LEVEL", Heading.ITEMS, "No two items lie in one category of this level."
+    )
     algorithm: str = option(
         one_of(ALGORITHMS),
         ALGORITHMS,
@@ -200,6 +215,7 @@ def _check_together(options: Options) -> None:
             "an itemset is maximal only at a threshold: give `min_support` or `min_count` "
             "beside `top_k`, or use `target='closed'`"
         )
+    require_plain_target(options.target, options.level, options.across)
     if options.max_len is not None:
         if options.min_len > options.max_len:
             raise OptionError(

@@ -6,11 +6,13 @@ import codecs
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, fields
 from itertools import pairwise
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, TypedDict
 
 from gpufpm.errors import OptionError
+from gpufpm.options.catalog import CATALOG, check_catalog_options, without_catalog
 from gpufpm.options.checks import (
+    one_column,
     one_of,
     positive_integer,
     several,
@@ -62,12 +64,10 @@ class ReadOptions(TypedDict, total=False):
     encoding: str | None
     sheet: str | int | None
     input_format: str | None
-
-
-def _one(name: str, value: Any) -> Any:
-    if not isinstance(value, str | Integral):
-        raise OptionError(f"`{name}` is one name or number, not {value!r}")
-    return value
+    catalog: Any
+    catalog_key: str | int | None
+    name_column: str | int | None
+    levels: Columns | None
 
 
 def _list(name: str, value: Any) -> tuple[Hashable, ...]:
@@ -143,7 +143,7 @@ class Settings:
         _list, "COLUMN...", Heading.LAYOUT, "The columns that identify a row's basket.", default=()
     )
     item_column: Hashable | None = option(
-        _one, "COLUMN", Heading.LAYOUT, "The column with an item, or a whole basket."
+        one_column, "COLUMN", Heading.LAYOUT, "The column with an item, or a whole basket."
     )
     item_separator: str | None = option(
         _item_separator, "TEXT", Heading.LAYOUT, "What separates the items within a cell."
@@ -160,7 +160,7 @@ class Settings:
     )
     """With those of `quantiles`."""
     weight_column: Hashable | None = option(
-        _one, "COLUMN", Heading.CARRIED, "How many baskets a row stands for."
+        one_column, "COLUMN", Heading.CARRIED, "How many baskets a row stands for."
     )
     weights: Any = option(
         _weights, NO_FLAG, Heading.CARRIED, "A weight for each basket in memory.", compare=False
@@ -176,7 +176,7 @@ class Settings:
         _decimal, "MARK", Heading.FILE, "The decimal mark: a point or a comma."
     )
     group_column: Hashable | None = option(
-        _one, "COLUMN", Heading.CARRIED, "The group of a basket, such as its store."
+        one_column, "COLUMN", Heading.CARRIED, "The group of a basket, such as its store."
     )
     max_basket_len: int | None = option(
         positive_integer,
@@ -219,7 +219,7 @@ class Settings:
         _encoding, "NAME", Heading.FILE, "The encoding of text (default: UTF-8)."
     )
     sheet: str | int | None = option(
-        _one, "NAME", Heading.FILE, "The sheet of a workbook, by name or number."
+        one_column, "NAME", Heading.FILE, "The sheet of a workbook, by name or number."
     )
     input_format: str | None = option(
         one_of(INPUT_FORMATS),
@@ -253,12 +253,14 @@ class Settings:
 READING = declared(Settings) | {
     "quantiles": Option(
         _quantiles, "COLUMN=N...", Heading.TABLES, "Cut numbers into bins of equal counts."
-    )
+    ),
+    **CATALOG,
 }
 
 
 def check_settings(options: Mapping[str, Any]) -> Settings:
-    given = checked(options, READING, "for reading")
+    given = without_catalog(checked(options, READING, "for reading"))
+    check_catalog_options(options)
     bins, quantiles = given.pop("bins", {}), given.pop("quantiles", {})
     if both := bins.keys() & quantiles.keys():
         raise OptionError(f"column {both.pop()!r} is in both `bins` and `quantiles`")

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice, pairwise
 from typing import Any, Unpack
 
 import numpy as np
 
 from gpufpm.errors import InputError, OptionError, warn
+from gpufpm.model.labels import Labels
+from gpufpm.model.levels import recoding
 from gpufpm.model.steps import Steps, step
 from gpufpm.model.transactions import Transactions
+from gpufpm.options.catalog import check_catalog_options, without_catalog
 from gpufpm.options.declaring import documenting
 from gpufpm.options.reading import OF_WHOLE_BASKETS, READING, ReadOptions, Settings, check_settings
 from gpufpm.reading.carrying import require_aligned, with_weights, without_long
@@ -34,8 +38,28 @@ def read(source: Any, **options: Unpack[ReadOptions]) -> Transactions:
     """
     if isinstance(source, Scan) and not source.is_dask_frame:
         return read(source.source, **{**source.options, **options})
-    found, steps = _read(source, options), reading_steps(source, options)
+    notes: list[str] = []
+    match = catalog_matcher(options, notes.append)
+    found, steps = _read(source, without_catalog(options)), reading_steps(source, options)
+    if match is not None:
+        found = recoding(match(found.labels)).applied(found)
+        found = replace(found, doubts=(*found.doubts, *notes))
+        for note in notes:
+            warn(note)
     return found if found.steps == steps else replace(found, steps=steps)
+
+
+def catalog_matcher(
+    options: Mapping[str, Any], warn: Warn = warn
+) -> Callable[[Labels], Labels] | None:
+    """Reads the catalog, if any, before the baskets. The result gives it to their labels."""
+    if options.get("catalog") is None:
+        check_catalog_options(options)
+        return None
+    from gpufpm.reading.catalog import matched, read_catalog
+
+    catalog = read_catalog(check_catalog_options(options), check_settings(options), warn)
+    return partial(matched, catalog, warn=warn)
 
 
 def reading_steps(source: Any, options: Mapping[str, Any]) -> Steps:
@@ -47,7 +71,7 @@ def reading_steps(source: Any, options: Mapping[str, Any]) -> Steps:
     return (*earlier, done) if done[1] else earlier
 
 
-def _read(source: Any, options: ReadOptions) -> Transactions:
+def _read(source: Any, options: Any) -> Transactions:
     settings = check_settings(options)
     source = iter(source) if isinstance(source, Once) else source
     if is_query_result(source):

@@ -7,8 +7,6 @@ last value is a bound, and it is counted again only when that bound could win.
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from gpufpm.errors import warn
@@ -16,9 +14,8 @@ from gpufpm.memory import require_memory
 from gpufpm.model.jagged import Array, Jagged, offsets_of, spans
 from gpufpm.model.labels import Labels
 from gpufpm.model.shared_sets import SharedSets, item_total
+from gpufpm.model.transactions import Transactions
 from gpufpm.model.weighted import Weighted, layers, weighted
-from gpufpm.reading.reader import read
-from gpufpm.reading.scan import Scan
 from gpufpm.rules.bitmaps import ItemBitmaps
 
 _TILE_WORDS = 1 << 15
@@ -26,7 +23,7 @@ _COVERED_WORDS = 1 << 22
 
 
 def greedy_cover(
-    antecedents: SharedSets, consequents: SharedSets, labels: Labels, data: Any
+    antecedents: SharedSets, consequents: SharedSets, labels: Labels, data: Transactions
 ) -> tuple[Array, Array]:
     """The rows of the chosen rules in turn, and what each added. Ties go to the earlier row."""
     needed = 16 * (item_total(antecedents) + item_total(consequents)) + 96 * len(antecedents)
@@ -47,9 +44,10 @@ def greedy_cover(
     return rows[order], gains[order]
 
 
-def _bitmaps(wholes: Jagged, labels: Labels, data: Any) -> tuple[ItemBitmaps, Array | None]:
+def _bitmaps(
+    wholes: Jagged, labels: Labels, given: Transactions
+) -> tuple[ItemBitmaps, Array | None]:
     """Of the items of the rules, over the baskets; with weights, also each word's worth a bit."""
-    given = read(data.source, **data.options) if isinstance(data, Scan) else read(data)
     used = np.bincount(wholes.values, minlength=len(labels) + 1) > 0
     baskets = weighted(given.baskets, given.weights).map(labels.find(given.labels))
     baskets = baskets.keep(used[baskets.values])

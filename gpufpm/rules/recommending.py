@@ -1,58 +1,50 @@
-"""Items for baskets, from the rules whose antecedents they hold.
-
-An *offer* is a rule with one item of its consequent. Offers are numbered from the best down. For
-some thousands of baskets at a time, they are matched in that order against bitmaps of the baskets,
-and a basket takes each item that it lacks until its list is full. A few baskets are looked up one
-by one in an index instead.
-"""
+"""For each cart, the items that rules offer it, with the best rule for each."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import chain, islice, pairwise
+from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from gpufpm.errors import InputError
-from gpufpm.memory import require_memory
-from gpufpm.model.arrow import from_numpy, from_objects
+from gpufpm.model.arrow import from_numpy
 from gpufpm.model.categories import Categories
-from gpufpm.model.column_types import Cells
+from gpufpm.model.column_types import Cells, Held
 from gpufpm.model.display import fitted, number_texts
-from gpufpm.model.ids import Ids, KeyColumns
-from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges
+from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.per_basket import PerBasket
+from gpufpm.model.records import Records
 from gpufpm.model.result import Result
-from gpufpm.model.shared_sets import expanded, item_total
+from gpufpm.model.shared_sets import SetColumn, expanded
+from gpufpm.model.steps import Steps
+from gpufpm.model.transactions import Transactions
+from gpufpm.options.mining import Resources
 from gpufpm.pickles import stable_pickle
-from gpufpm.reading.entries import Entries, clean_label
-from gpufpm.reading.reader import read
-from gpufpm.rules.bitmaps import ItemBitmaps, add_bits, bitmap_of, bits_of
-from gpufpm.rules.cart_index import CartIndex
+from gpufpm.rules.carts import Carts
+from gpufpm.rules.offers import Offers
 from gpufpm.rules.rule import Rule, rules_from
 
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-_MOST_BASKETS_AT_ONCE = 1 << 15
-_FEW_BASKETS = 32
-_PLAIN = (str, int, np.integer)
-_MOST_BITS = 1 << 28  # in the bitmaps of the items
-_TILE_WORDS = 1 << 15
+NO_RULE = -1
+"""In the place of the rule of a best seller."""
+_FEW_CARTS = 32
 _PRINTED_ITEMS = 10
-_LEADING = ("basket", "rank", "item", "score")
 
 
 @stable_pickle
 class Recommendation(NamedTuple):
     item: Hashable
     score: float
-    rule: Rule
+    rule: Rule | None
+    """None for a best seller that fills the list. Its score is NaN."""
 
 
 @stable_pickle
@@ -61,7 +53,7 @@ class Reasons:
     """A column that has, for each item of a list, the rule that offers it."""
 
     rows: Jagged
-    """Indices into `rules`."""
+    """Indices into `rules`, or `NO_RULE`."""
     rules: Result[Rule]
 
     @classmethod
@@ -69,8 +61,10 @@ class Reasons:
         rows, rules = Jagged.concatenate([part.rows for part in parts]), parts[0].rules
         if all(part.rules is rules for part in parts):
             return cls(rows, rules)
-        used = rules.concatenate([part.rules.take(part.rows.values) for part in parts])
-        return cls(Jagged(np.arange(len(used)), rows.offsets), used)
+        used = [part.rules.take(part.rows.values[part.rows.values != NO_RULE]) for part in parts]
+        has_rule = rows.values != NO_RULE
+        indices = np.where(has_rule, has_rule.cumsum() - 1, NO_RULE)
+        return cls(Jagged(indices, rows.offsets), rules.concatenate(used))
 
     def __getitem__(self, rows: slice) -> Reasons:
         return Reasons(self.rows.slice(rows.start, rows.stop), self.rules)
@@ -93,6 +87,19 @@ class _Items(Categories):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class Offered(Records):
+    """Recommendations with a row for each item, as frames and files have them."""
+
+    by: str
+
+    _kind = "Recommendations"
+    _sort_keys = ("score",)
+
+    def _key(self, name: str, ascending: bool | None = None) -> Array:
+        return super()._key(self.by if name == "score" else name, ascending)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Recommendations(PerBasket[list[Recommendation]], Sequence[list[Recommendation]]):
     """For each basket, a list of `(item, score, rule)`, the best first.
 
@@ -105,6 +112,8 @@ class Recommendations(PerBasket[list[Recommendation]], Sequence[list[Recommendat
     labels: Labels
     by: str
     """The column of the rules that gives the score."""
+    steps: Steps = ()
+    """The calls that read the carts and made the lists."""
 
     _stored: ClassVar[Mapping[str, str]] = {"items": "items", "id": "origins", "rules": "reasons"}
 
@@ -138,13 +147,18 @@ class Recommendations(PerBasket[list[Recommendation]], Sequence[list[Recommendat
             return False
         return self._by_item().equals(other._by_item())
 
+    def sorted(self, by: str = "score", ascending: bool | None = None) -> Recommendations:
+        """First the carts whose first item is best in the column `by`, and last the empty."""
+        filled = np.flatnonzero(self.items.lengths)
+        firsts = self._by_item().take(self.items.offsets[filled])
+        order = filled[firsts._order(firsts._ranking(by), ascending)]
+        return self.take(np.append(order, np.flatnonzero(self.items.lengths == 0)))
+
     def to_arrow(self) -> pa.Table:
-        table = self._by_item().to_arrow()
-        return table.select(list(dict.fromkeys([*_LEADING, *table.column_names])))
+        return self._by_item().to_arrow()
 
     def to_pandas(self) -> pd.DataFrame:
-        frame = self._by_item().to_pandas()
-        return frame[list(dict.fromkeys([*_LEADING, *frame.columns]))]
+        return self._by_item().to_pandas()
 
     def _array(self, name: str) -> Array:
         return self._by_item()[name]
@@ -152,26 +166,36 @@ class Recommendations(PerBasket[list[Recommendation]], Sequence[list[Recommendat
     def _columns(self) -> dict[str, Cells]:
         return {**self._printed(len(self.items.values))}
 
-    def _by_item(self, most: int | None = None) -> Result[Rule]:
-        """The rule of each item, or of the first ones, with the `_LEADING` columns as further."""
-        rules = self.reasons.rules.take(self.reasons.rows.values[:most])
-        places = np.arange(len(rules))
+    def _by_item(self, most: int | None = None) -> Offered:
+        """A row for each item, or for the first ones."""
+        reasons, rules = self.reasons.rows.values[:most], self.reasons.rules
+        has_rule = reasons != NO_RULE
+        of_rules = rules.take(reasons[has_rule])._held_columns()
+        if not has_rule.all():
+            of_rules = {name: _spread(column, has_rule) for name, column in of_rules.items()}
+        places = np.arange(len(reasons))
         baskets = self.items.offsets.searchsorted(places, side="right") - 1
-        return rules._with(
-            basket=self._ids.take(baskets),
-            rank=places - self.items.offsets[baskets] + 1,
-            item=_Items(self.items.values[:most], self.labels),
-            score=rules[self.by],
-        )
+        leading: dict[str, Held] = {
+            "basket": self._ids.take(baskets),
+            "rank": places - self.items.offsets[baskets] + 1,
+            "item": _Items(self.items.values[:most], self.labels),
+            "score": of_rules[self.by],
+        }
+        run = replace(rules.run, steps=(*rules.run.steps, *self.steps))
+        return Offered(rules.labels, run, self.by, further=leading | of_rules, ordered=True)
 
     def _printed(self, most: int) -> dict[str, Array]:
         table = self._by_item(most)
-        antecedents = [", ".join(map(str, side)) for side in table["antecedent"]]
+        sides = table["antecedent"]
+        reasons = [", ".join(map(str, side)) if side else "(best seller)" for side in sides]
+        scores = np.full(len(table), "", object)
+        has_rule = table["count"] > 0
+        scores[has_rule] = number_texts(table["score"][has_rule])
         return {
             "basket": table["basket"].astype(object),
             "item": table["item"],
-            self.by: table["score"],
-            "antecedent": np.array(antecedents, object),
+            self.by: scores,
+            "antecedent": np.array(reasons, object),
         }
 
     def _rows(self) -> Iterator[list[Recommendation]]:
@@ -182,131 +206,79 @@ class Recommendations(PerBasket[list[Recommendation]], Sequence[list[Recommendat
         places = slice(offsets[0], offsets[-1])
         items = self.labels.objects[self.items.values[places]]
         reasons, source = self.reasons.rows.values[places], self.reasons.rules
-        taken = {name: cells.take(reasons) for name, cells in source._remembered_columns.items()}
-        flat = (
-            Recommendation(item, getattr(rule, self.by), rule)
-            for item, rule in zip(items, rules_from(taken, source.labels), strict=True)
-        )
+        used = reasons[reasons != NO_RULE]
+        taken = {name: cells.take(used) for name, cells in source._remembered_columns.items()}
+        rules = rules_from(taken, source.labels)
+
+        def offer(item: Hashable, reason: int) -> Recommendation:
+            if reason == NO_RULE:
+                return Recommendation(item, np.nan, None)
+            rule = next(rules)
+            return Recommendation(item, getattr(rule, self.by), rule)
+
+        flat = map(offer, items, reasons.tolist())
         return [[*islice(flat, end - first)] for first, end in pairwise(offsets)]
 
 
-class Offers:
-    """The offers of some rules, ranked by the measure `by`."""
+class Recommender:
+    """What `Rules.recommend` keeps between calls, since a service asks about cart after cart."""
 
     def __init__(self, rules: Result[Rule], by: str) -> None:
         self._by = by
-        antecedents, consequents = rules._sets()
-        offers = item_total(consequents)
-        codes = item_total(antecedents) * rules.labels.code_dtype.itemsize // max(len(rules), 1)
-        needed = (192 + 2 * codes) * offers
-        require_memory(needed, "ranking the rules", "keep fewer first, with `filter`")
-        order = rules._order(by)
-        order = order[(~np.isnan(rules[by]) & (rules["count"] > 0))[order]]
-        offered = expanded(consequents.take(order))
-        self._reasons = order[offered.row_ids()]
-        self._items = offered.values.astype(np.int32)
-        self._antecedents = expanded(antecedents.take(self._reasons))
-        self._in_rules = np.zeros(len(rules.labels), bool)
-        self._in_rules[self._items] = self._in_rules[self._antecedents.values] = True
+        self._offers = Offers(rules, by)
+        self._fillers = WeakKeyDictionary[Transactions, _Filler]()
 
-    def recommend(self, rules: Result[Rule], data: Any, top: int) -> Recommendations:
-        origins = None
-        if _are_plain_carts(data) and len(data) <= _FEW_BASKETS:
-            carts = [rules.labels.find(set(map(clean_label, cart)) - {None}) for cart in data]
-            lists = [self._index.best(codes[codes >= 0], top) for codes in carts]
-            best = Jagged.from_lengths(np.concatenate(lists), [*map(len, lists)])
-        else:
-            rows, labels, origins = _carts(data)
-            best = self._best_of_many(self._coded(rules, rows, labels), top)
+    def recommend(self, rules: Result[Rule], data: Any, top: int, fill: Any) -> Recommendations:
+        carts, offers = Carts.of(data, rules), self._offers
+        is_few = carts.are_plain and len(carts.rows) <= _FEW_CARTS
+        best = (offers.best_of_few if is_few else offers.best)(carts.coded(rules.labels), top)
+        items, reasons, labels = best.map(offers.items), best.map(offers.reasons), rules.labels
+        if fill is not None:
+            filler = self._filler(rules, fill)
+            items, more = filler.filled(carts, items, top)
+            reasons = reasons.beside(Jagged(np.full_like(more.values, NO_RULE), more.offsets))
+            labels = filler.labels
         if rules.added:  # their names may be those of an offer's own columns
             rules = replace(rules, added={})
-        items, reasons = best.map(self._items), Reasons(best.map(self._reasons), rules)
-        return Recommendations(items, reasons, rules.labels, self._by, origins=origins)
+        done = "recommend", {"by": self._by, "top": top} | ({} if fill is None else {"fill": True})
+        why, steps = Reasons(reasons, rules), (*carts.steps, done)
+        return Recommendations(items, why, labels, self._by, steps, origins=carts.origins)
 
-    @cached_property
-    def _index(self) -> CartIndex:
-        needed = 100 * len(self._items) + 32 * len(self._antecedents.values)
-        require_memory(needed, "the index of the rules", "keep fewer first, with `filter`")
-        return CartIndex(self._antecedents, self._items, len(self._in_rules))
-
-    def _best_of_many(self, baskets: Jagged, top: int) -> Jagged:
-        items = max(int(self._in_rules.sum()), 1)
-        step = min(max(_MOST_BITS // items, 64), _MOST_BASKETS_AT_ONCE)
-        starts = range(0, len(baskets), step)
-        return Jagged.concatenate([self._best(baskets.slice(at, at + step), top) for at in starts])
-
-    def _coded(self, rules: Result[Rule], rows: Jagged, labels: Sequence[Hashable]) -> Jagged:
-        """The baskets in the rules' codes, without the items that no rule holds."""
-        baskets = rows.map(rules.labels.find(labels))
-        return baskets.keep(np.append(self._in_rules, False)[baskets.values])
-
-    def _best(self, baskets: Jagged, top: int) -> Jagged:
-        """For each basket, the best offer of each of its `top` items."""
-        bitmaps = ItemBitmaps(baskets, len(self._in_rules))
-        absent = self._antecedents.row_sums(~bitmaps.occurs[self._antecedents.values])
-        offers = np.flatnonzero(absent == 0)
-        antecedents = self._antecedents.take(offers)
-        items, lines = np.unique(self._items[offers], return_inverse=True)
-        served = bitmaps.of_items(items)  # the baskets that hold an item, or have it in their list
-        top = min(top, len(items))
-        listed = np.zeros(64 * bitmaps.words, np.int64)
-        with_room = bitmap_of(listed < top)
-
-        found = [np.empty(0, np.int64)]
-        tile = max(_TILE_WORDS // bitmaps.words, 1)
-        for start in range(0, len(offers), tile):
-            fits = bitmaps.holding(antecedents.slice(start, start + tile))
-            fits &= ~served.take(lines[start : start + tile], axis=0)
-            fits &= with_room
-            if not fits.any():
-                continue
-            places, takers = bits_of(fits)
-            places += start
-            # Several offers of a tile may bring one item to one basket.
-            bits, first = np.unique(lines[places] * len(listed) + takers, return_index=True)
-            add_bits(served, bits)
-            found.append(takers[first] << 32 | offers[places[first]])
-            np.add.at(listed, takers[first], 1)
-            with_room = bitmap_of(listed < top)
-        return _lowest(np.concatenate(found), len(baskets), top)
+    def _filler(self, rules: Result[Rule], fill: Any) -> _Filler:
+        if not isinstance(fill, Transactions):  # a file or a list may change
+            return _Filler(rules, fill)
+        if fill not in self._fillers:
+            self._fillers[fill] = _Filler(rules, fill)
+        return self._fillers[fill]
 
 
-def _are_plain_carts(data: Any) -> bool:
-    """These need no `read`, whose search for titles and totals is slow and beside the point."""
-    return (
-        isinstance(data, list | tuple)
-        and len(data) > 0
-        and all(isinstance(cart, list | tuple | set | frozenset) for cart in data)
-        and all(issubclass(kind, _PLAIN) for kind in set(map(type, chain.from_iterable(data))))
-    )
+class _Filler:
+    """The best sellers of some baskets, beside some rules."""
+
+    def __init__(self, rules: Result[Rule], data: Any) -> None:
+        from gpufpm.rules.best_sellers import BestSellers
+
+        own, on_host = rules.labels, Resources(device="host")
+        self._sellers = sellers = BestSellers.of(data, rules.run, own.catalog, on_host)
+        self._among_sellers = sellers.labels.find(own)
+        self.labels, (self._of_rules, self._of_sellers) = Labels.unite([own, sellers.labels])
+
+    def filled(self, carts: Carts, offered: Jagged, top: int) -> tuple[Jagged, Jagged]:
+        """Each cart's whole list in the codes of `labels`, and the best sellers that end it."""
+        sellers = self._sellers
+        taken = carts.coded(sellers.labels).beside(offered.map(self._among_sellers))
+        wanted = min(top, len(self.labels)) - offered.lengths
+        more = sellers.lacking(taken, wanted).map(self._of_sellers)
+        return offered.map(self._of_rules).beside(more), more
 
 
-def _carts(data: Any) -> tuple[Jagged, Sequence[Hashable], Ids | None]:
-    """Their rows of codes, the labels of those, and their ids."""
-    if _are_plain_carts(data):
-        entries = Entries.from_lists(data)
-        entries = entries.relabel(map(clean_label, entries.labels))
-        return entries.rows, entries.labels, None
-    is_list = isinstance(data, list | tuple | set | frozenset)
-    if is_list and data and all(isinstance(one, str) for one in data):  # `read` would see files
-        raise InputError(f"`recommend` takes a list of baskets; for one, give {[list(data)]}")
-    given = read(data)
-    is_indexed = hasattr(data, "iloc") and not given.origins and len(data) == len(given)
-    return given.baskets, given.labels, _keys_of(data.index) if is_indexed else given.origins
-
-
-def _keys_of(index: pd.Index) -> KeyColumns:
-    """In pandas, a row for each basket has its id in the index, as `crosstab` leaves it."""
-    import pyarrow as pa
-
-    levels = [from_objects(index.get_level_values(at).tolist()) for at in range(index.nlevels)]
-    names = [str(name or at) for at, name in enumerate(index.names)]
-    return KeyColumns(pa.StructArray.from_arrays(levels, names) if levels[1:] else levels[0])
-
-
-def _lowest(keys: Array, baskets: int, top: int) -> Jagged:
-    """From keys of a basket and an offer, the `top` lowest offers of each basket."""
-    keys.sort()
-    lengths = np.bincount(keys >> 32, minlength=baskets)
-    kept = np.minimum(lengths, top)
-    return Jagged.from_lengths(keys[ranges(offsets_of(lengths)[:-1], kept)] & 0xFFFFFFFF, kept)
+def _spread(column: Held, has_rule: Array) -> Held:
+    """A column of rules with further rows, which have no items, a count of 0 and no measure."""
+    if isinstance(column, SetColumn):
+        sets, lengths = expanded(column), np.zeros(len(has_rule), np.int64)
+        lengths[has_rule] = sets.lengths
+        return Jagged.from_lengths(sets.values, lengths)
+    assert isinstance(column, np.ndarray)
+    cells = np.full(len(has_rule), np.nan if column.dtype.kind == "f" else 0, column.dtype)
+    cells[has_rule] = column
+    return cells

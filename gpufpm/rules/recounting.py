@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from gpufpm.model.counter import SetCounter
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
+from gpufpm.model.levels import recoding_for
 from gpufpm.model.result import Result, Run
 from gpufpm.model.steps import Step
 from gpufpm.open_data import OpenData
@@ -25,7 +27,7 @@ def counter_of_source(
     itemsets: Itemsets, data: Any, *, device: Any, memory: int | str | None, client: Any
 ) -> Counter:
     """Counts sets in `data`, once that proves to be where `itemsets` came from."""
-    counter = Counter(itemsets.labels, data, device, memory, client)
+    counter = Counter(itemsets.labels, data, device, memory, client, itemsets)
     if counter.transactions != itemsets.run.transactions:
         difference = f"has {counter.transactions:,} transactions, not {itemsets.run.transactions:,}"
     elif len(wrong := np.flatnonzero(counter(itemsets.sets) != itemsets.counts)):
@@ -43,11 +45,20 @@ class Counter(SetCounter):
     """Counts rows of codes of `labels` in data that has labels of its own."""
 
     def __init__(
-        self, labels: Labels, data: Any, device: Any, memory: int | str | None, client: Any
+        self,
+        labels: Labels,
+        data: Any,
+        device: Any,
+        memory: int | str | None,
+        client: Any,
+        given: Any = None,
     ) -> None:
+        """`given` is what will be counted. If it is a result, the data is taken at its level."""
         self._labels = labels
+        self._level = given.run.level if isinstance(given, Result) else None
+        recode = partial(recoding_for, wanted=labels, level=self._level)
         resources = check_resources({"device": device, "memory": memory, "client": client})
-        with OpenData(data, resources, Method(algorithm="apriori")) as opened:
+        with OpenData(data, resources, Method(algorithm="apriori"), recode=recode) as opened:
             database, self._workspace = opened.database, opened.workspace
             self._theirs = DatabaseCounter(database, opened.workspace)
             self._codes = database.labels.find(labels)
@@ -91,6 +102,7 @@ class Counter(SetCounter):
         return Run(
             transactions=self.transactions,
             min_count=int(counts.min()) if len(counts) else 0,
+            level=self._level,
             tests=self.tests,
             steps=(*earlier, *self._steps, done),
             device=self._place,

@@ -16,16 +16,18 @@ from gpufpm.model.filtering import meeting, on_items
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array, Jagged, Rows
 from gpufpm.model.labels import Labels
+from gpufpm.model.levels import recoding_for
 from gpufpm.model.result import Result, Run
 from gpufpm.model.set_index import SetIndex
 from gpufpm.model.shared_sets import SharedSets
 from gpufpm.model.steps import step
 from gpufpm.options.checks import positive_integer
 from gpufpm.options.selecting import OF_RULES, RULE_COLUMNS, Criteria
+from gpufpm.reading.reader import read
 from gpufpm.rules.advice import require_shorter_rules
 from gpufpm.rules.filters import RuleFilter, on_measures
 from gpufpm.rules.measures import Counts, measures
-from gpufpm.rules.recommending import Offers, Recommendations
+from gpufpm.rules.recommending import Recommendations, Recommender
 from gpufpm.rules.rule import Rule, rules_from
 from gpufpm.rules.sides import Sides
 from gpufpm.rules.significance import corrected, is_whole, needs_every_rule, require_family
@@ -83,12 +85,17 @@ class Rules(Result[Rule]):
         """
         return super().sorted(by, ascending)
 
-    def recommend(self, baskets: Any, *, top: int = 10, by: str = "confidence") -> Recommendations:
-        """For each basket, up to `top` items that it lacks, ranked by their best rule's `by`."""
-        top = positive_integer("top", top)
-        if str(by) not in self._offers and (by := self._ranking(by)) not in self._offers:
-            self._offers[by] = Offers(self, by)
-        return self._offers[by].recommend(self, baskets, top)
+    def recommend(
+        self, baskets: Any, *, top: int = 10, by: str = "confidence", fill: Any = None
+    ) -> Recommendations:
+        """For each basket, up to `top` items that it lacks, ranked by their best rule's `by`.
+
+        `fill` takes baskets, whose commonest items end the lists that the rules leave short.
+        """
+        top, known = positive_integer("top", top), self._recommenders
+        if str(by) not in known and (by := self._ranking(by)) not in known:
+            known[by] = Recommender(self, by)
+        return known[by].recommend(self, baskets, top, fill)
 
     def cover(self, data: Any, top: int | None = None) -> Rules:
         """A short list of up to `top` rules that explain the baskets of `data`.
@@ -99,8 +106,9 @@ class Rules(Result[Rule]):
         from gpufpm.rules.covering import greedy_cover
 
         top = None if top is None else positive_integer("top", top)
-        ranked = self.sorted()
-        rows, gains = greedy_cover(ranked.antecedents, ranked.consequents, self.labels, data)
+        ranked, baskets = self.sorted(), read(data)
+        baskets = recoding_for(baskets.labels, self.labels, self.run.level).applied(baskets)
+        rows, gains = greedy_cover(ranked.antecedents, ranked.consequents, self.labels, baskets)
         chosen = ranked.take(rows[:top])._with(newly_covered=gains[:top])
         return chosen._after(step("cover", {"top": top}))
 
@@ -146,7 +154,7 @@ class Rules(Result[Rule]):
         )
 
     @cached_property
-    def _offers(self) -> dict[str, Offers]:
+    def _recommenders(self) -> dict[str, Recommender]:
         """Kept by measure, since a service asks about one basket after another."""
         return {}
 

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from gpufpm.errors import GpufpmWarning, OptionError
+from gpufpm.model.levels import Recode
 from gpufpm.model.transactions import Transactions
 from gpufpm.opencl.health import Suite
 from gpufpm.reading.part import Part
@@ -28,7 +29,13 @@ _SAMPLE_ROWS = 1001  # one more than a sample, which then knows that it is not t
 
 
 def open_on_cluster(
-    scan: Scan, client: Any, device: Any, suite: Suite, memory: int | None, workspace: Workspace
+    scan: Scan,
+    client: Any,
+    device: Any,
+    suite: Suite,
+    memory: int | None,
+    workspace: Workspace,
+    recode: Recode,
 ) -> Partitioned:
     wanted = device if isinstance(device, list | tuple) else [device]
     if not all(isinstance(each, str | int | None) for each in wanted):
@@ -39,7 +46,7 @@ def open_on_cluster(
         means = Means(device, suite, workspace.memory)
         cluster = Cluster(client, means, memory, workspace.progress)
     with workspace.phase("read"):
-        return Partitioned(_input(scan, cluster), cluster)
+        return Partitioned(_input(scan, cluster), cluster, recode)
 
 
 def _input(scan: Scan, cluster: Cluster) -> Input | Transactions:

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from gpufpm.database import Database
+from gpufpm.database import Database, Tally
 from gpufpm.engines import budget
 from gpufpm.engines.constraints import including, project
 from gpufpm.engines.dispatch import miner_for
@@ -20,12 +20,14 @@ from gpufpm.errors import InputError, warn
 from gpufpm.model.amounts import Amounts, SumValues
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.levels import Recode
 from gpufpm.model.transactions import Transactions
 from gpufpm.model.weighted import length_counts, up_to
 from gpufpm.scale.backend import Backend
 from gpufpm.scale.carried import Carried
-from gpufpm.scale.first_pass import Counted, Input, load
+from gpufpm.scale.first_pass import Counted, Input, Loaded, load
 from gpufpm.scale.grouped import Grouped
+from gpufpm.scale.levels import recoded
 from gpufpm.scale.numbering import recode_kept
 from gpufpm.scale.summing import count_sets
 from gpufpm.workspace import Method, Workspace
@@ -37,13 +39,15 @@ _CANDIDATES_SHARE = 64
 class Partitioned(Database):
     """Reads `data` into the backend. Once closed, it reads the data again to count sets in it."""
 
-    def __init__(self, data: Input | Transactions, backend: Backend) -> None:
+    def __init__(self, data: Input | Transactions, backend: Backend, recode: Recode) -> None:
         self.backend = backend
         self._source = data
         try:
-            self._whole, self.labels, self._carried, notes = load(data, backend)
-            for message in notes:
+            loaded = load(data, backend)
+            for message in loaded.notes:
                 warn(message)
+            self._as_read, self._recoding = _signature(loaded), recode(loaded.labels)
+            self._whole, self.labels, self._carried, _ = recoded(loaded, self._recoding)
         except BaseException:
             backend.close()
             raise
@@ -60,6 +64,9 @@ class Partitioned(Database):
         codes = len(self.labels)
         parts = self._view(self._whole).parts
         return parts.total(partial(_length_counts, codes), np.zeros(codes + 1, np.int64))
+
+    def total(self, tally: Tally, zeros: Array, workspace: Workspace) -> Array:
+        return self._view(self._whole).parts.total(tally, zeros)
 
     def up_to(self, longest: int) -> Partitioned:
         narrowed = copy(self)
@@ -143,12 +150,16 @@ class Partitioned(Database):
             yield self._whole, self._carried
             return
         with closing(self.backend):
-            whole, labels, carried, _ = load(self._source, self.backend)
-            now = whole.transactions, whole.fingerprint, carried.fingerprint, list(labels)
-            then = len(self), self._whole.fingerprint, self._carried.fingerprint, list(self.labels)
-            if now != then:
+            loaded = load(self._source, self.backend)
+            if _signature(loaded) != self._as_read:
                 raise InputError("the data has changed since it was mined: mine it again")
+            whole, _, carried, _ = recoded(loaded, self._recoding)
             yield whole, carried
+
+
+def _signature(loaded: Loaded) -> tuple[object, ...]:
+    whole = loaded.whole
+    return whole.transactions, whole.fingerprint, loaded.carried.fingerprint, list(loaded.labels)
 
 
 def _length_counts(longest: int, rows: Jagged, _: Workspace) -> Array:

@@ -11,7 +11,7 @@ from oracle import letters
 
 import gpufpm
 from gpufpm.model import collection
-from gpufpm.rules import recommending
+from gpufpm.rules import offers as matching
 
 D = letters("abc", "abc", "ab", "ac", "bd", "d")
 
@@ -81,8 +81,8 @@ def test_wrong_arguments_say_why(rules):
 @pytest.mark.parametrize(("seed", "by"), list(enumerate(rule_oracle.MEASURES)))
 def test_random_baskets(monkeypatch, seed, by, small_pieces):
     if small_pieces:
-        monkeypatch.setattr(recommending, "_MOST_BASKETS_AT_ONCE", 70)
-        monkeypatch.setattr(recommending, "_TILE_WORDS", 9)
+        monkeypatch.setattr(matching, "_MOST_CARTS_AT_ONCE", 70)
+        monkeypatch.setattr(matching, "_TILE_WORDS", 9)
         monkeypatch.setattr(collection, "_VALUES_AT_ONCE", 10)
     baskets = oracle.random_baskets(seed, 60, 10, longest=5)
     carts = oracle.random_baskets(seed + 50, 150, 13, longest=6)

@@ -1,0 +1,187 @@
+"""Baskets at a level of their catalog, and the items that may not share an itemset.
+
+Mining all levels together is the method of Srikant and Agrawal, "Mining Generalized Association
+Rules": each basket is extended by the ancestors of its items.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gpufpm.errors import OptionError
+from gpufpm.model.catalog import NONE, Catalog
+from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.labels import Labels
+from gpufpm.model.lookup import spellings
+from gpufpm.model.merging import merge_rows
+from gpufpm.model.transactions import Transactions
+from gpufpm.options.catalog import ALL_LEVELS
+
+
+@dataclass(frozen=True, eq=False)
+class Replacements:
+    """What stands in the place of each item. Without labels, it is cheap to send to workers."""
+
+    table: Array
+    """A row of new codes for each old one. A short row is filled up with repeats of its first."""
+
+    @property
+    def width(self) -> int:
+        """The most items that take the place of one."""
+        return int(self.table.shape[1])
+
+    def in_rows(self, rows: Jagged) -> Jagged:
+        """Weights stay."""
+        merged, _ = self._merged(rows, None)
+        return replace(rows, values=merged.values, offsets=merged.offsets)
+
+    def in_baskets(self, data: Transactions) -> Transactions:
+        """Values add up, and all else that the baskets carry stays."""
+        baskets, units = self._merged(data.baskets, data.amounts.units if data.amounts else None)
+        return replace(data, baskets=baskets, amounts=data._in_units(units))
+
+    def _merged(self, rows: Jagged, units: Jagged | None) -> tuple[Jagged, Jagged | None]:
+        codes = self.table.take(rows.values, axis=0)
+        offsets = rows.offsets * self.width
+        if units is not None:
+            is_real = codes != codes[:, :1]
+            is_real[:, 0] = True
+            units = Jagged((units.values[:, None] * is_real).ravel(), offsets)
+        return merge_rows(Jagged(codes.ravel(), offsets), np.arange(len(rows)), len(rows), units)
+
+
+class Recoding(NamedTuple):
+    """From some labels to others."""
+
+    labels: Labels
+    replacements: Replacements | None
+    """None if every item keeps its code."""
+
+    def applied(self, data: Transactions) -> Transactions:
+        data = self.replacements.in_baskets(data) if self.replacements else data
+        return data if data.labels is self.labels else replace(data, labels=self.labels)
+
+
+Recode = Callable[[Labels], Recoding]
+"""Chooses the level of data, once its labels are known."""
+
+
+def at_level(data: Transactions, level: str | None) -> Transactions:
+    """The baskets as the option `level` has them."""
+    return recoding(data.labels, level).applied(data)
+
+
+def recoding(labels: Labels, level: str | None = None, fallback: Catalog | None = None) -> Recoding:
+    """From these labels to those of a level, in which items have their names and not their keys.
+
+    `fallback` serves if the labels have no catalog of their own.
+    """
+    if fallback and not labels.catalog:
+        labels = labels.with_catalog(fallback)
+    if level is None and not _awaits_names(labels):
+        return Recoding(labels, None)
+    catalog, nodes = require_catalog(labels, "level"), labels.nodes
+    # An item that the catalog lacks is a node of its own, after all the others.
+    known = catalog.ancestors.shape[1]
+    own = np.where(nodes == NONE, known + np.arange(len(labels)), nodes)
+    above = catalog.above(nodes)
+    if level is None:
+        wanted = own[None]
+    elif level == ALL_LEVELS:
+        catalog.require_levels("level", level)
+        wanted = np.vstack([own, above])
+    else:
+        wanted = above[None, catalog.level(level, "level")]
+    wanted = np.where(wanted == NONE, own, wanted)
+
+    used, places = np.unique(wanted.T, return_inverse=True)
+    texts = np.concatenate([catalog.labels, labels.objects])
+    if not catalog.names:  # an item keeps the spelling that the data has
+        texts[own] = labels.objects
+    ordered, codes = _as_labels(texts[used].tolist(), catalog)
+    return Recoding(ordered, Replacements(codes[places].reshape(len(labels), len(wanted))))
+
+
+def recoding_for(labels: Labels, wanted: Labels, level: str | None) -> Recoding:
+    """From the labels of data to the `level` of given sets, whose labels are `wanted`."""
+    level = level or _level_of(wanted, labels.catalog or wanted.catalog)
+    return recoding(labels, level, wanted.catalog)
+
+
+def _level_of(labels: Labels, catalog: Catalog | None) -> str | None:
+    """For sets that do not say how they were found, as those of a list or a frame."""
+    if catalog is None or (labels.find(catalog.categories) == NONE).all():
+        return None
+    nodes = catalog.nodes(labels)
+    for level, holders in zip(catalog.levels, catalog.above(nodes), strict=True):
+        if (holders == nodes).all():
+            return level
+    return ALL_LEVELS
+
+
+def of_items(level: str | None) -> str | None:
+    """The level of what is bought. Of all levels, that is the items and not their ancestors."""
+    return None if level == ALL_LEVELS else level
+
+
+def require_catalog(labels: Labels, option: str) -> Catalog:
+    if labels.catalog is None:
+        raise OptionError(
+            f"`{option}` needs the items' categories: read the baskets with `catalog` and `levels`"
+        )
+    return labels.catalog
+
+
+def spans_apart(labels: Labels, level: str | None, across: str | None) -> tuple[Array, Array]:
+    """For each code, the start and stop of an interval. Items whose intervals overlap stay apart.
+
+    The codes are put in the order of the tree, so that all those under a category lie side by side.
+    """
+    catalog = require_catalog(labels, "across")
+    row = None if across is None else catalog.level(across, "across")
+    nodes, above = labels.nodes, catalog.above(labels.nodes)
+    places = np.empty(len(labels), np.int32)
+    places[np.lexsort(above)] = np.arange(len(labels))
+
+    # The category whose whole span an item takes.
+    spanned = np.where(nodes >= len(catalog.keys), nodes, NONE)
+    if row is not None:
+        if level is not None and level != ALL_LEVELS and row < catalog.level(level, "level"):
+            raise OptionError(
+                f"`across={across!r}` is narrower than `level={level!r}`, so it would have no "
+                "effect: name a wider level, or list `levels` with the narrowest first"
+            )
+        spanned = np.where(above[row] == NONE, spanned, above[row])
+    firsts = np.full(catalog.ancestors.shape[1] + 1, len(labels), np.int32)
+    lasts = np.zeros_like(firsts)
+    for holders in above:
+        np.minimum.at(firsts, holders, places)
+        np.maximum.at(lasts, holders, places)
+    is_alone = spanned == NONE
+    starts = np.where(is_alone, places, firsts[spanned])
+    return starts, np.where(is_alone, places, lasts[spanned]) + 1
+
+
+def _awaits_names(labels: Labels) -> bool:
+    if not (labels.catalog and labels.catalog.names):
+        return False
+    listed = labels.nodes != NONE
+    return bool((labels.catalog.labels[labels.nodes[listed]] != labels.objects[listed]).any())
+
+
+def _as_labels(labels: Sequence[Hashable], catalog: Catalog) -> tuple[Labels, Array]:
+    """Beside names and categories, keys become text, since Arrow holds labels of one type."""
+    texts = [_text(label) for label in labels]
+    distinct = list(dict.fromkeys(texts))
+    ordered, codes = Labels.sort(distinct)
+    if len(distinct) < len(texts):  # 7 and '7', or an item that is named by its key and its name
+        codes = ordered.find(texts)
+    return ordered.with_catalog(catalog), codes
+
+
+def _text(label: Hashable) -> str:
+    return str(label) if isinstance(label, str | int) else spellings(label)[-1]

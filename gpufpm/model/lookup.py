@@ -1,0 +1,53 @@
+"""Finding labels in a list of them, whether they are given as numbers or as text."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
+from unicodedata import normalize
+
+import numpy as np
+
+from gpufpm.model.jagged import Array
+
+
+def spellings(label: Hashable) -> tuple[str, ...]:
+    """The texts that stand for a label in data that has only text, such as a CSV file."""
+    text = normalize("NFC", str(label).strip())
+    is_whole = isinstance(label, float | np.floating) and label.is_integer()
+    return (text, f"{label:.0f}") if is_whole else (text,)
+
+
+class Lookup:
+    """The positions of distinct labels."""
+
+    def __init__(self, labels: Sequence[Hashable]) -> None:
+        self.exact = dict(zip(labels, range(len(labels)), strict=True))
+
+    def find(self, labels: Iterable[Hashable]) -> Array:
+        """The position of each, or -1. Failing an exact match, 7 and ' 7' find each other."""
+        exact = self.exact
+        places = [exact[label] if label in exact else self._as_text(label) for label in labels]
+        return np.array(places, np.int32)
+
+    def _as_text(self, label: Hashable) -> int:
+        texts = spellings(label)
+        if len(texts) == 1 and self._has_only_integers:  # spares spelling them all
+            return self.exact.get(_integer(texts[0]), -1)
+        return max(self._by_text.get(text, -1) for text in texts)
+
+    @cached_property
+    def _has_only_integers(self) -> bool:
+        return set(map(type, self.exact)) == {int}
+
+    @cached_property
+    def _by_text(self) -> dict[str, int]:
+        return {text: place for label, place in self.exact.items() for text in spellings(label)}
+
+
+def _integer(text: str) -> int | None:
+    """The integer that prints as this text."""
+    try:
+        return int(text) if str(int(text)) == text else None
+    except ValueError:
+        return None

@@ -1,0 +1,69 @@
+"""The options that give a catalog of the items, and those that mine by it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+from gpufpm.errors import OptionError
+from gpufpm.options.checks import anything, one_column, several
+from gpufpm.options.declaring import Heading, checked, declared, option
+
+ALL_LEVELS = "all"
+
+
+def _columns(name: str, value: Any) -> tuple[Hashable, ...]:
+    if not isinstance(value, str | Integral | Sequence) and not hasattr(value, "tolist"):
+        raise OptionError(f"`{name}` is a list of columns, the narrowest first, not {value!r}")
+    return tuple(one_column(name, each) for each in several(name, value))
+
+
+@dataclass(frozen=True)
+class CatalogOptions:
+    """Apart from the other settings, which are sent to every worker of a cluster."""
+
+    catalog: Any = option(anything, "FILE", Heading.CATALOG, "A table with a row for each item.")
+    catalog_key: Hashable | None = option(
+        one_column, "COLUMN", Heading.CATALOG, "Its column of items (default: `item_column`)."
+    )
+    name_column: Hashable | None = option(
+        one_column, "COLUMN", Heading.CATALOG, "Its column of names to show."
+    )
+    levels: tuple[Hashable, ...] = option(
+        _columns,
+        "COLUMN...",
+        Heading.CATALOG,
+        "Its columns of categories, narrowest first.",
+        default=(),
+    )
+
+
+CATALOG = declared(CatalogOptions)
+
+
+def check_catalog_options(keywords: Mapping[str, Any]) -> CatalogOptions:
+    """Those among the keywords of `read`."""
+    given = checked({name: keywords.get(name) for name in CATALOG}, CATALOG, "for reading")
+    if given and "catalog" not in given:
+        raise OptionError(f"`{next(iter(given))}` names a column of `catalog`: give that too")
+    return CatalogOptions(**given)
+
+
+def keeps_items_apart(level: str | None, across: str | None) -> bool:
+    """Whether these options forbid some pairs of items."""
+    return level == ALL_LEVELS or across is not None
+
+
+def require_plain_target(target: str, level: str | None, across: str | None) -> None:
+    if target != "frequent" and keeps_items_apart(level, across):
+        option = "`level='all'`" if across is None else "`across`"
+        raise OptionError(
+            f"`target='{target}'` is not defined with {option}, which forbids some sets of "
+            "items: use `target='frequent'`"
+        )
+
+
+def without_catalog(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in keywords.items() if name not in CATALOG}
