@@ -6,6 +6,7 @@ An example that needs something else, such as a GPU or the network, has another 
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -48,6 +49,16 @@ def test_a_page(page, capsys):
         else:
             subprocess.run(["sh", "-ec", code], check=True, stdout=subprocess.DEVNULL)
     assert capsys.readouterr().out == code_of(page, "text")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a terminal")
+def test_the_readme_s_run_on_a_terminal():
+    line, shown = code_of("README.md", "console").replace("\\\n", "").split("\n", 1)
+    ours, theirs = os.openpty()
+    subprocess.run(shlex.split(line.removeprefix("$ ")), stdout=theirs, check=True)
+    os.close(theirs)
+    assert os.read(ours, 4096).decode().replace("\r\n", "\n") == shown
+    os.close(ours)
 
 
 def anchors(path):
