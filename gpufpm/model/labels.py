@@ -87,8 +87,12 @@ class Labels(Sequence[Hashable]):
             united.catalog = catalogs[0]
         return united, tables
 
-    def with_catalog(self, catalog: Catalog | None) -> Labels:
-        return Labels(self._labels, catalog)
+    def with_catalog(self, catalog: Catalog, nodes: Array | None = None) -> Labels:
+        """`nodes` spares looking them up again."""
+        labels = Labels(self._labels, catalog)
+        if nodes is not None:
+            labels.nodes = nodes
+        return labels
 
     def __len__(self) -> int:
         return len(self._labels)

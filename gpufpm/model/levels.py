@@ -14,12 +14,14 @@ import numpy as np
 
 from gpufpm.errors import OptionError
 from gpufpm.model.catalog import NONE, Catalog
-from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.jagged import Array, Jagged, spans
 from gpufpm.model.labels import Labels
 from gpufpm.model.lookup import spellings
 from gpufpm.model.merging import merge_rows
+from gpufpm.model.shared_sets import renumbered
 from gpufpm.model.transactions import Transactions
 from gpufpm.options.catalog import ALL_LEVELS
+from gpufpm.threads import ROWS_AT_ONCE, in_parallel
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +47,20 @@ class Replacements:
         return replace(data, baskets=baskets, amounts=data._in_units(units))
 
     def _merged(self, rows: Jagged, units: Jagged | None) -> tuple[Jagged, Jagged | None]:
-        codes = self.table.take(rows.values, axis=0)
-        offsets = rows.offsets * self.width
-        if units is not None:
-            is_real = codes != codes[:, :1]
-            is_real[:, 0] = True
-            units = Jagged((units.values[:, None] * is_real).ravel(), offsets)
-        return merge_rows(Jagged(codes.ravel(), offsets), np.arange(len(rows)), len(rows), units)
+        def of_run(run: tuple[int, int]) -> tuple[Jagged, Jagged | None]:
+            some, values = rows.slice(*run), None
+            codes, offsets = self.table.take(some.values, axis=0), some.offsets * self.width
+            if units is not None:
+                is_real = codes != codes[:, :1]
+                is_real[:, 0] = True
+                values = Jagged((units.slice(*run).values[:, None] * is_real).ravel(), offsets)
+            owners = np.arange(len(some))
+            return merge_rows(Jagged(codes.ravel(), offsets), owners, len(some), values)
+
+        runs = in_parallel(of_run, list(spans(rows.offsets, ROWS_AT_ONCE)) or [(0, 0)])
+        merged = Jagged.concatenate([baskets for baskets, _ in runs])
+        sums = [values for _, values in runs if values is not None]
+        return merged, Jagged.concatenate(sums) if sums else None
 
 
 class Recoding(NamedTuple):
@@ -98,12 +107,15 @@ def recoding(labels: Labels, level: str | None = None, fallback: Catalog | None 
         wanted = above[None, catalog.level(level, "level")]
     wanted = np.where(wanted == NONE, own, wanted)
 
-    used, places = np.unique(wanted.T, return_inverse=True)
     texts = np.concatenate([catalog.labels, labels.objects])
     if not catalog.names:  # an item keeps the spelling that the data has
         texts[own] = labels.objects
-    ordered, codes = _as_labels(texts[used].tolist(), catalog)
-    return Recoding(ordered, Replacements(codes[places].reshape(len(labels), len(wanted))))
+    used, places = renumbered(wanted.T.ravel(), len(texts))
+    ordered, codes = _as_labels(texts[used].tolist())
+    of_codes = np.empty(len(ordered), np.int32)
+    of_codes[codes] = np.where(used < known, used, NONE)
+    table = codes[places].reshape(len(labels), len(wanted))
+    return Recoding(ordered.with_catalog(catalog, of_codes), Replacements(table))
 
 
 def recoding_for(labels: Labels, wanted: Labels, level: str | None) -> Recoding:
@@ -173,15 +185,13 @@ def _awaits_names(labels: Labels) -> bool:
     return bool((labels.catalog.labels[labels.nodes[listed]] != labels.objects[listed]).any())
 
 
-def _as_labels(labels: Sequence[Hashable], catalog: Catalog) -> tuple[Labels, Array]:
+def _as_labels(labels: Sequence[Hashable]) -> tuple[Labels, Array]:
     """Beside names and categories, keys become text, since Arrow holds labels of one type."""
-    texts = [_text(label) for label in labels]
-    distinct = list(dict.fromkeys(texts))
-    ordered, codes = Labels.sort(distinct)
-    if len(distinct) < len(texts):  # 7 and '7', or an item that is named by its key and its name
-        codes = ordered.find(texts)
-    return ordered.with_catalog(catalog), codes
-
-
-def _text(label: Hashable) -> str:
-    return str(label) if isinstance(label, str | int) else spellings(label)[-1]
+    if set(map(type, labels)) <= {str, int}:
+        texts = list(map(str, labels))
+    else:
+        texts = [label if isinstance(label, str) else spellings(label)[-1] for label in labels]
+    if len(distinct := set(texts)) == len(texts):
+        return Labels.sort(texts)
+    ordered, _ = Labels.sort(list(distinct))  # the data has both 7 and '7'
+    return ordered, ordered.find(texts)

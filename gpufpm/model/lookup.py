@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
+from itertools import repeat
 from unicodedata import normalize
 
 import numpy as np
@@ -26,9 +27,11 @@ class Lookup:
 
     def find(self, labels: Iterable[Hashable]) -> Array:
         """The position of each, or -1. Failing an exact match, 7 and ' 7' find each other."""
-        exact = self.exact
-        places = [exact[label] if label in exact else self._as_text(label) for label in labels]
-        return np.array(places, np.int32)
+        labels = list(labels)
+        places = np.fromiter(map(self.exact.get, labels, repeat(-1)), np.int32, len(labels))
+        for at in np.flatnonzero(places < 0).tolist():
+            places[at] = self._as_text(labels[at])
+        return places
 
     def _as_text(self, label: Hashable) -> int:
         texts = spellings(label)

@@ -78,9 +78,17 @@ def _without_repeats(rows: Jagged, table: Array | None = None) -> Jagged:
         rows = Jagged(table.take(rows.values), rows.offsets)
     if _ascents(rows).all():
         return rows
-    rows = rows.sort_rows()
-    fresh = _ascents(rows)
-    return rows if fresh.all() else rows.keep(fresh)
+    # One sort of (row, code) pairs, in 32 bits where they fit.
+    bits = int(rows.values.max()).bit_length()
+    kind = np.uint32 if bits + len(rows).bit_length() <= 32 else np.uint64
+    starts = np.arange(len(rows) + 1, dtype=kind) << bits
+    pairs = starts[:-1].repeat(rows.lengths)
+    pairs |= rows.values.astype(kind)
+    pairs.sort()
+    pairs = pairs.compress(_differing(pairs))
+    offsets = pairs.searchsorted(starts).astype(np.int64, copy=False)
+    pairs &= (1 << bits) - 1
+    return Jagged(pairs.astype(rows.values.dtype), offsets)
 
 
 def _ascents(rows: Jagged) -> Array:

@@ -15,7 +15,7 @@ from gpufpm.model.jagged import Array
 from gpufpm.model.labels import Labels
 from gpufpm.options.catalog import ALL_LEVELS, CatalogOptions
 from gpufpm.options.reading import Settings
-from gpufpm.reading.entries import cell_text, clean_labels, indices_in, new_index
+from gpufpm.reading.entries import cell_text, cell_texts, clean_labels, indices_in, new_index
 from gpufpm.reading.layouts.headers import find_header
 from gpufpm.reading.layouts.plan import Plan, fold, is_position
 from gpufpm.reading.messages import show
@@ -75,7 +75,7 @@ def matched(catalog: Catalog, labels: Labels, warn: Warn) -> Labels:
         nodes = catalog.nodes(labels)
     lacking = labels.objects[nodes == NONE].tolist()
     if not lacking:
-        return labels.with_catalog(catalog)
+        return labels.with_catalog(catalog, nodes)
     if len(lacking) == len(labels):
         raise InputError(
             f"the catalog matches no item: it has keys such as {show(catalog.keys[:_EXAMPLES])}, "
@@ -87,7 +87,7 @@ def matched(catalog: Catalog, labels: Labels, warn: Warn) -> Labels:
     )
     if catalog.names and not set(catalog.names).isdisjoint(map(cell_text, lacking)):
         catalog = _with_distinct_names(catalog, lacking)
-    return labels.with_catalog(catalog)
+    return labels.with_catalog(catalog, nodes)
 
 
 def _key_column(options: CatalogOptions, settings: Settings) -> Hashable:
@@ -226,6 +226,8 @@ def _category_labels(levels: Sequence[_Column], rows: Sequence[int]) -> list[str
 
 def _numbered(labels: list[str]) -> list[str]:
     """For the rare label that another category has too, as `Tea (Food)` and Tea in Food would."""
+    if len(set(labels)) == len(labels):
+        return labels
     seen: set[str] = set()
     for place, label in enumerate(labels):
         copy = 1
@@ -238,7 +240,7 @@ def _numbered(labels: list[str]) -> list[str]:
 
 def _with_distinct_names(catalog: Catalog, taken: Sequence[Hashable] = ()) -> Catalog:
     """A name that would also stand for something else gets its key. A blank one is the key."""
-    keys = list(map(cell_text, catalog.keys))
+    keys = cell_texts(catalog.keys)
     names = [name or key for name, key in zip(catalog.names, keys, strict=True)]
     others = {*keys, *catalog.categories, *map(cell_text, taken)}
     while True:
