@@ -1,4 +1,7 @@
-"""Charts of data and rules. Each takes an optional `ax` and returns Matplotlib axes."""
+"""Charts of data and rules. Each takes an optional `ax` and returns Matplotlib axes.
+
+Rules may be a frame. One from mlxtend needs the number of baskets as `transactions`.
+"""
 
 from __future__ import annotations
 
@@ -70,9 +73,9 @@ def support_ladder(data: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def rule_scatter(rules: Rules, *, ax: Axes | None = None) -> Axes:
+def rule_scatter(rules: Rules, *, transactions: int | None = None, ax: Axes | None = None) -> Axes:
     """A dot for each rule, at its support and confidence, coloured by its lift."""
-    rules = _as_rules(rules)
+    rules = _as_rules(rules, transactions)
     require_memory(_BYTES_A_DOT * len(rules), "the chart", "keep fewer rules first, with `filter`")
     ax = ax or _new_axes(7, 5)
     ax.set(title=f"{len(rules):,} rules", xlabel="support", ylabel="confidence")
@@ -90,13 +93,18 @@ def rule_scatter(rules: Rules, *, ax: Axes | None = None) -> Axes:
 
 
 def rule_graph(
-    rules: Rules, top: int = _GRAPH_RULES, *, by: str = "lift", ax: Axes | None = None
+    rules: Rules,
+    top: int = _GRAPH_RULES,
+    *,
+    by: str = "lift",
+    transactions: int | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """The rules highest in `by`, each a box between its antecedent and its consequent."""
-    return _Graph(_as_rules(rules), positive_integer("top", top), by).draw(ax)
+    return _Graph(_as_rules(rules, transactions), positive_integer("top", top), by).draw(ax)
 
 
-def save(result: Overview | Rules, path: FilePath) -> None:
+def save(result: Overview | Rules, path: FilePath, *, transactions: int | None = None) -> None:
     """Save the two charts of `info`, or the two of rules, as one picture.
 
     The extension names the kind of picture, such as .png, .svg or .pdf.
@@ -110,7 +118,7 @@ def save(result: Overview | Rules, path: FilePath) -> None:
         item_frequencies(result, ax=left)
         support_ladder(result, ax=right)
     else:
-        rules = _as_rules(result)
+        rules = _as_rules(result, transactions)
         graph = _Graph(rules, _GRAPH_RULES, "lift")
         figure.set_size_inches(_CHART_INCHES + graph.width, max(graph.height, 5.5))
         left, right = figure.subplots(1, 2)
@@ -197,8 +205,8 @@ def _height(labels: float) -> float:
     return max(1.2 + _INCHES_A_LABEL * labels, 2.5)
 
 
-def _as_rules(given: object) -> Rules:
-    if not isinstance(rules := as_result(given, unchanged=True), Rules):
+def _as_rules(given: object, transactions: int | None) -> Rules:
+    if not isinstance(rules := as_result(given, True, transactions), Rules):
         raise OptionError(f"this chart takes Rules or their frame, not {type(given).__name__}")
     return rules
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from gpufpm.compat.cells import itemset_bytes
 from gpufpm.compat.frames import OneHot, pd
 from gpufpm.errors import TooManyItemsetsError
+from gpufpm.files.mlxtend import itemset_bytes
 from gpufpm.memory import budget_bytes, require_memory
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.labels import Labels

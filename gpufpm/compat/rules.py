@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from gpufpm.compat.cells import Itemset, itemset_bytes, itemset_of
 from gpufpm.compat.frames import Counter, OneHot, pd
 from gpufpm.compat.subsets import Splits, splits_of
 from gpufpm.errors import Error, InputError, OptionError
+from gpufpm.files.mlxtend import Itemset, itemset_bytes, itemset_of
 from gpufpm.memory import require_memory
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.rules.measures import Counts, measures

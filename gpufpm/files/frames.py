@@ -11,25 +11,31 @@ from typing import Any
 import numpy as np
 
 from gpufpm.columns import COMPARISONS, ITEMSETS, RULES, SEQUENCES, Schema
-from gpufpm.errors import InputError, OutputError
+from gpufpm.errors import InputError, OptionError, OutputError
 from gpufpm.files.facts import Columns
 from gpufpm.files.loaded_table import LoadedTable, cells_of
+from gpufpm.files.mlxtend import our_names, with_counts, with_our_sets
 from gpufpm.model.collection import Collection
 from gpufpm.model.comparison import GROUPS_KEY, Comparison
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result
+from gpufpm.options.checks import positive_integer
 
 SIDES = RULES.sets
 _LAST_DIGITS = 1e-12  # parsers of text, such as that of pandas, may miss them
 
 
-def as_result(given: Any, unchanged: bool = False) -> Any:
-    """The result in a frame that `to_pandas`, `to_polars` or `to_arrow` made; else `given`.
+def as_result(given: Any, unchanged: bool = False, transactions: int | None = None) -> Any:
+    """The result in a frame of ours or of mlxtend's; else `given`.
 
-    With `unchanged`, no number of the frame may differ from the result's.
+    With `unchanged`, no number of the frame may differ from the result's. `transactions` is the
+    number of baskets, which mlxtend's frames do not tell.
     """
     names = frame_names(given)
+    if our_names(_given_names(given)):
+        return from_frame(given, RULES if names >= {*SIDES} else ITEMSETS, False, transactions)
+    require_no_total(transactions)
     if names >= {*SIDES, "support"} or names >= {*SIDES, *RULES.required}:
         return from_frame(given, RULES, unchanged)
     for schema in COMPARISONS, ITEMSETS, SEQUENCES:
@@ -38,9 +44,17 @@ def as_result(given: Any, unchanged: bool = False) -> Any:
     return given
 
 
-def from_frame(frame: Any, schema: Schema, unchanged: bool = False) -> Any:
+def from_frame(
+    frame: Any, schema: Schema, unchanged: bool = False, transactions: int | None = None
+) -> Any:
+    if transactions is not None:
+        transactions = positive_integer("transactions", transactions)
+    if not (is_of_mlxtend := bool(our_names(_given_names(frame)))):
+        require_no_total(transactions)
     with loading(frame):
         columns, facts = _columns_of(frame)
+        if is_of_mlxtend:
+            columns, facts = with_counts(columns, transactions), {"transactions": transactions}
         renamed = any(f"count_{group}" not in columns for group in facts.get("groups", ()))
         result = LoadedTable([columns], schema, {} if renamed else facts).result()
         if isinstance(result, Comparison):
@@ -50,10 +64,16 @@ def from_frame(frame: Any, schema: Schema, unchanged: bool = False) -> Any:
     return result
 
 
+def require_no_total(transactions: int | None) -> None:
+    if transactions is not None:
+        raise OptionError("`transactions` is for a frame from mlxtend: other results tell theirs")
+
+
 def sets_of_frame(frame: Any, names: tuple[str, ...]) -> tuple[list[Jagged], Labels]:
     """These columns of sets, whatever else the frame holds."""
     with loading(frame):
-        columns = {name: cells for name, cells in _columns_of(frame)[0].items() if name in names}
+        every = with_our_sets(_columns_of(frame)[0])
+        columns = {name: cells for name, cells in every.items() if name in names}
         table = LoadedTable([columns], Schema(names, (), (), (), {}))
         return [table.sets(name) for name in names], table.labels
 
@@ -78,7 +98,12 @@ def is_frame(given: Any) -> bool:
 
 
 def frame_names(given: Any) -> set[Hashable]:
-    """The names of a frame's columns; none for anything else. A stream of rows is not read."""
+    """Our names for a frame's columns; none for anything else. A stream of rows is not read."""
+    names = _given_names(given)
+    return names | set(our_names(names).values())
+
+
+def _given_names(given: Any) -> set[Hashable]:
     if is_frame(given) and hasattr(given, "iloc") and given.ndim == 2:
         return {*given.columns, *given.index.names}
     if not is_frame(given):

@@ -13,7 +13,7 @@ from gpufpm.files.cells import csv_values
 from gpufpm.files.csv import open_csv
 from gpufpm.files.facts import Saved
 from gpufpm.files.files import expanded
-from gpufpm.files.frames import from_frame, is_frame, loading
+from gpufpm.files.frames import from_frame, is_frame, loading, require_no_total
 from gpufpm.files.jsonl import open_jsonl
 from gpufpm.files.loaded_table import LoadedTable, cells_of
 from gpufpm.files.parquet import open_parquet
@@ -25,18 +25,21 @@ from gpufpm.rules.table import Rules
 _HEAD_BYTES = 1 << 16
 
 
-def read_itemsets(path: Any) -> Itemsets:
-    """Load itemsets that `write` saved as csv, jsonl or parquet, or take them from their frame."""
-    itemsets: Itemsets = _load(path, ITEMSETS)
+def read_itemsets(path: Any, *, transactions: int | None = None) -> Itemsets:
+    """Load itemsets that `write` saved as csv, jsonl or parquet, or take them from their frame.
+
+    `transactions` is the number of baskets, which a frame from mlxtend does not tell.
+    """
+    itemsets: Itemsets = _load(path, ITEMSETS, transactions)
     return itemsets
 
 
-def read_rules(path: Any) -> Rules:
+def read_rules(path: Any, *, transactions: int | None = None) -> Rules:
     """Load rules that `write` saved as csv, jsonl or parquet, or take them from their frame.
 
-    Measures follow from the counts.
+    Measures follow from the counts. `transactions` is as in `read_itemsets`.
     """
-    rules: Rules = _load(path, RULES)
+    rules: Rules = _load(path, RULES, transactions)
     return rules
 
 
@@ -54,9 +57,10 @@ def read_sequences(path: Any) -> Sequences:
     return sequences
 
 
-def _load(source: Any, schema: Schema) -> Any:
+def _load(source: Any, schema: Schema, transactions: int | None = None) -> Any:
     if is_frame(source):
-        return from_frame(source, schema)
+        return from_frame(source, schema, transactions=transactions)
+    require_no_total(transactions)
     with loading(source):
         saved = _opened(expanded(source), schema)
         table = LoadedTable(saved.batches, schema, saved.facts)
