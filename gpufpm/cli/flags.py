@@ -9,6 +9,7 @@ import click
 from gpufpm.files.writing import FORMATS
 from gpufpm.options.declaring import ON_OFF, SWITCH, Heading, Table, only
 from gpufpm.options.mining import RESOURCES
+from gpufpm.options.reporting import REPORTING
 
 _TYPES = {"N": int, "X": float}
 
@@ -73,5 +74,6 @@ WRITING = [
         "--format", tuple(FORMATS), Heading.OUTPUT, "By default from the extension of -o, or csv."
     ),
     flag("--sort", SWITCH, Heading.OUTPUT, "Write the best rows first; see `by`."),
+    *flags_of(REPORTING),
     QUIET,
 ]

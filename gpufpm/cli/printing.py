@@ -20,6 +20,7 @@ from gpufpm.files.files import FilePath, check_writable, expanded, replacing, re
 from gpufpm.files.writing import check_comparison_format, check_rule_format, format_of, write
 from gpufpm.model.display import aligned
 from gpufpm.model.result import Run
+from gpufpm.options.reporting import REPORTING, check_report
 
 _TABLE_ROWS = 20
 
@@ -32,11 +33,14 @@ class Printer:
         self._path: str | None = None if path == "-" else path
         self._format: str | None = flags.pop("format", None)
         self._quiet = flags.pop("quiet")
+        self._report = {name: flags.pop(name, None) for name in REPORTING}
         self._start = time.perf_counter()
         to_terminal = self._path is None and sys.stdout.isatty()
         self._as_table = to_terminal and path is None and self._format is None
         if to_terminal and (format := format_of(None, self._format)) in ("parquet", "xlsx", "html"):
             raise OptionError(f"{format} is not for a terminal: give `output`, or use a pipe")
+        if any(given is not None for given in self._report.values()):
+            check_report(self._report, format_of(self._path, self._format))
         check_output(self._path, inputs)
 
     def ranking(self, flags: dict[str, Any], top: str, sort: bool) -> str | None:
@@ -70,7 +74,7 @@ class Printer:
             if self._as_table:
                 show(terminal.table(counted(), top or _TABLE_ROWS, by))
             else:
-                write(counted(), self._path or sys.stdout.buffer, self._format)
+                write(counted(), self._path or sys.stdout.buffer, self._format, **self._report)
         assert last is not None, "there is at least one batch"
         self.sum_up(plural(rows, noun), last.run, len(last.labels))
 

@@ -13,7 +13,7 @@ from typing import Any
 from gpufpm.model.jagged import Array
 
 # They share one scope, and each uses only those before it.
-_SCRIPTS = ("dom", "data", "words", "filters", "table", "scatter", "graph", "main")
+_SCRIPTS = "dom view data order numbers words search filters table scatter graph downloads main"
 
 
 def page(description: dict[str, Any], arrays: Sequence[Array]) -> str:
@@ -24,8 +24,8 @@ def page(description: dict[str, Any], arrays: Sequence[Array]) -> str:
 
     packed = [b64encode(zlib.compress(array.tobytes(), 4)).decode() for array in arrays]
     return Template(asset("page.html")).substitute(
-        style=asset("style.css") + asset("phone.css"),
-        script="\n".join(asset(f"{name}.js") for name in _SCRIPTS),
+        style="".join(asset(f"{name}.css") for name in ("style", "parts", "screens")),
+        script="\n".join(asset(f"{name}.js") for name in _SCRIPTS.split()),
         # Without a "<", no label can end the element that holds it.
         data=json.dumps({**description, "arrays": packed}).replace("<", "\\u003c"),
     )

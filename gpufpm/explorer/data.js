@@ -1,7 +1,10 @@
-// The table that files/html.py packed: its columns, its orders, and its rows as CSV.
+// The table that files/html.py packed: its columns, those that the page derives, and its orders.
 //
-// A column of sets has `offsets` and `codes`, which index `labels`. Any other has `values`:
-// numbers, or indices into its `texts`.
+// In a column of sets, a row's items are `codes` from `starts[row]` to `stops[row]`, which index
+// `labels`. For sequences, `opens` marks the items that begin an event. Any other column has
+// `values`: numbers, or indices into its `texts`.
+
+const MOST_GROUPS_SHOWN = 3;
 
 async function inflated(base64, Type) {
   const text = atob(base64);
@@ -14,23 +17,80 @@ async function inflated(base64, Type) {
 async function unpack(json) {
   const { arrays, ...data } = JSON.parse(json);
   for (const column of data.columns) {
+    // A column that a user added may have any name, and means nothing to the page.
+    column.key = column.isAdded ? `added.${column.name}` : column.name;
     column.isNumeric = column.kind === "numbers" || column.kind === "counts";
     if (column.kind === "sets") {
-      column.offsets = await inflated(arrays.shift(), Uint32Array);
+      const offsets = await inflated(arrays.shift(), Uint32Array);
+      [column.starts, column.stops] = [offsets.subarray(0, -1), offsets.subarray(1)];
       column.codes = await inflated(arrays.shift(), Uint32Array);
+      if (column.hasEvents) column.opens = await inflated(arrays.shift(), Uint8Array);
     } else {
       column.values = await inflated(arrays.shift(), column.isNumeric ? Float64Array : Uint32Array);
     }
   }
-  // A column that a user added may have any name, and means nothing to the page.
-  data.own = data.columns.filter((column) => !column.isAdded);
-  data.column = (name) => data.own.find((column) => column.name === name);
+  data.stored = [...data.columns];
+  data.chosen = data.chosen.map((place) => data.stored[place]);
+  data.column = (key) => data.columns.find((column) => column.key === key);
+  if (data.column("adjusted_p_value") && !data.areNamed) {
+    data.chosen = data.chosen.filter((column) => column.key !== "p_value");
+  }
   data.everyRow = new Uint32Array(data.rows).map((_, row) => row);
+  data.noun = { Rules: "rule", Sequences: "sequence" }[data.kind] ?? "itemset";
+  data.sets = data.columns.filter((column) => column.kind === "sets");
+  data.sides = data.sets[0].hasEvents ? sidesOfEvents(data) : data.sets[1] ? data.sets : [];
+  data.length = derived(data, "counts", "len", "Number of items", (row) =>
+    sum(data.sets.map(({ starts, stops }) => stops[row] - starts[row])),
+  );
+  if (data.groups.length > MOST_GROUPS_SHOWN && !data.areNamed) showLeaderAlone(data);
   return data;
 }
 
-const codesOf = (column, row) =>
-  column.codes.subarray(column.offsets[row], column.offsets[row + 1]);
+function derived(data, kind, key, heading, valueOf) {
+  const values = new Float64Array(data.rows).map((_, row) => valueOf(row));
+  return { kind, key, heading, values, isNumeric: true, meaning: "" };
+}
+
+/** A sequence is read as a rule, from its earlier events to its last. */
+function sidesOfEvents({ sets: [{ starts, stops, codes, opens }] }) {
+  const lasts = stops.map((stop) => opens.lastIndexOf(1, stop - 1));
+  return [
+    { key: "earlier", heading: "Earlier", starts, stops: lasts, codes, opens },
+    { key: "last", heading: "Last", starts: lasts, stops, codes, opens },
+  ];
+}
+
+/** With many groups, the count and the support of the leading one stand for those of all. */
+function showLeaderAlone(data) {
+  const leader = data.column("leader");
+  const ofLeader = (kind, name, heading) => {
+    const columns = leader.texts.map((group) => data.column(`${name}_${group}`));
+    const valueOf = (row) => columns[leader.values[row]].values[row];
+    const meaning = `The ${name} in the group in which the items are commonest`;
+    return { ...derived(data, kind, `leader_${name}`, heading, valueOf), meaning };
+  };
+  const added = [
+    ofLeader("counts", "count", "Count there"),
+    { ...ofLeader("numbers", "support", "Support there"), isShare: true },
+  ];
+  data.chosen = data.chosen.filter((column) => !/^(count|support)_/.test(column.key));
+  for (const list of [data.columns, data.chosen])
+    list.splice(list.indexOf(leader) + 1, 0, ...added);
+}
+
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+
+const codesOf = ({ starts, stops, codes }, row) => codes.subarray(starts[row], stops[row]);
+
+/** The codes of each event of a row. A set is one event. */
+function eventsOf({ starts, stops, codes, opens }, row) {
+  const events = [];
+  for (let at = starts[row]; at < stops[row]; at++) {
+    if (at === starts[row] || opens?.[at]) events.push([]);
+    events.at(-1).push(codes[at]);
+  }
+  return events;
+}
 
 /** `numbers.filter(test)`, which browsers run several times slower on a typed array. */
 function those(numbers, test) {
@@ -50,59 +110,4 @@ function extent(values, rows) {
     if (value > high && value < Infinity) high = value;
   }
   return low <= high ? [low, high] : [0, 1];
-}
-
-/** Compares rows by a column. Undefined numbers come last in either direction. */
-function comparer({ kind, values, offsets, codes }, descending) {
-  const sign = descending ? -1 : 1;
-  if (kind !== "sets") {
-    return (a, b) => sign * (values[a] - values[b]) || isNaN(values[a]) - isNaN(values[b]);
-  }
-  return (a, b) => {
-    let left = offsets[a],
-      right = offsets[b];
-    for (; left < offsets[a + 1] && right < offsets[b + 1]; left++, right++) {
-      if (codes[left] !== codes[right]) return sign * (codes[left] - codes[right]);
-    }
-    return sign * (offsets[a + 1] - left - (offsets[b + 1] - right));
-  };
-}
-
-const sortedRows = (data, { column, descending }) =>
-  data.everyRow.slice().sort(comparer(column, descending));
-
-/** The order that the rows came in, if a column has it; otherwise the strongest first. */
-function firstOrder(data) {
-  const numeric = data.columns.filter((column) => column.isNumeric);
-  const usual = data.column("lift") ?? data.column("difference") ?? numeric[0];
-  for (const descending of [true, false]) {
-    for (const column of [usual, ...numeric]) {
-      const compare = comparer(column, descending);
-      const varies = data.rows > 1 && compare(0, data.rows - 1) < 0;
-      if (varies && data.everyRow.every((row) => !row || compare(row - 1, row) <= 0)) {
-        return { column, descending };
-      }
-    }
-  }
-  return { column: usual, descending: true };
-}
-
-/** A set is a JSON array, whose bracket keeps a spreadsheet from taking a label for a formula. */
-function csvOf(data, rows) {
-  const cell = (column, row) => {
-    if (column.kind === "sets") {
-      const labels = Array.from(codesOf(column, row), (code) => data.jsonLabels[code]);
-      return `"[${labels.join().replaceAll('"', '""')}]"`;
-    }
-    const value = column.values[row];
-    if (column.kind === "texts") return column.csvTexts[value];
-    return isNaN(value) ? "" : String(value).replace("Infinity", "inf");
-  };
-  const [firstFacts, laterFacts] = data.csvFacts;
-  const line = (row, at) =>
-    `${data.columns.map((column) => cell(column, row))},${at ? laterFacts : firstFacts}\n`;
-  // Excel reads UTF-8 only after a byte order mark.
-  return new Blob([`\ufeff${data.csvHeader}\n`, Array.from(rows, line).join("")], {
-    type: "text/csv",
-  });
 }

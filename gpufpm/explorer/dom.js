@@ -13,3 +13,8 @@ const labelElement = (text) => element("bdi", {}, text);
 
 /** Unlike `disabled`, this leaves the keyboard's focus where it is. */
 const setEnabled = (button, enabled) => button.setAttribute("aria-disabled", !enabled);
+
+/** Setting an input to the text that it has would move its caret. */
+function setText(input, text) {
+  if (input.value !== text) input.value = text;
+}

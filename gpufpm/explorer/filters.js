@@ -1,129 +1,140 @@
-// The search boxes and the ranges. Each filter has `narrow(rows)`, which keeps their order.
+// The filters. Each has `narrow(rows)`, which keeps their order, and `show()`. Both follow the view.
 
-const SUGGESTIONS = 20;
+const ENDS = ["min", "max"];
 
-/** Keeps the rows with a label that holds the text in any case, or that is the text in quotes. */
-class Search {
-  constructor(data, columns, id, caption) {
-    this.columns = columns;
-    this.labels = data.labels;
-    this.folded = data.folded ??= data.labels.map((label) => Search.fold(`"${label}"`));
-    const placeholder = id === "search" ? 'part of a name, or "a whole name"' : "";
-    this.input = element("input", { id, placeholder, type: "search", autocomplete: "off" });
-    this.suggestions = element("datalist", { id: `${id}-suggestions` });
-    this.input.setAttribute("list", this.suggestions.id);
-    this.element = element("label", {}, element("span", {}, caption), this.input, this.suggestions);
-  }
-
-  static fold(text) {
-    return text.normalize("NFKC").toLowerCase();
-  }
-
-  /** Search for exactly this label, or stop doing so. */
-  toggle(code) {
-    const exact = `"${this.labels[code]}"`;
-    this.input.value = this.input.value === exact ? "" : exact;
-  }
-
-  matchingLabels(text) {
-    const exact = this.labels.map((label) => `"${label}"` === text);
-    if (exact.includes(true)) return exact;
-    const folded = Search.fold(text); // its quotes match the ends of a label
-    return this.folded.map((label) => label.includes(folded));
-  }
-
-  narrow(rows) {
-    const text = this.input.value.trim();
-    const matches = text ? this.matchingLabels(text) : [];
-    const offered = this.labels.filter((_, code) => matches[code]).slice(0, SUGGESTIONS);
-    this.suggestions.replaceChildren(
-      ...offered.map((label) => element("option", { value: `"${label}"` })),
-    );
-    if (!text) return rows;
-    return those(rows, (row) => {
-      for (const { offsets, codes } of this.columns) {
-        for (let at = offsets[row]; at < offsets[row + 1]; at++)
-          if (matches[codes[at]]) return true;
-      }
-      return false;
-    });
-  }
-}
-
-/** Keeps the rows whose number lies between two bounds, both included. */
+/** Keeps the rows whose number lies between two bounds. */
 class Range {
-  constructor(data, column) {
-    this.column = column;
-    const heading = headingOf(column);
-    this.inputs = extent(column.values, data.everyRow).map((bound, side) => {
-      const placeholder = Math.abs(bound) >= 1000 ? String(Math.round(bound)) : brief(bound);
-      const input = element("input", { id: `${["min", "max"][side]}-${column.name}`, placeholder });
-      input.setAttribute("aria-label", `${["Least", "Greatest"][side]} ${heading}`);
+  constructor(data, view, column) {
+    Object.assign(this, { view, column, keys: ENDS.map((end) => `${end}.${column.key}`) });
+    this.write = numberWriter(data, column);
+    const ends = extent(column.values, data.everyRow);
+    column.isInThousands = ends[1] >= 1000;
+    this.inputs = ends.map((end, side) => {
+      const input = element("input", { id: `${ENDS[side]}-${column.key}`, autocomplete: "off" });
+      input.placeholder = column.isShare && end > 0.999 && end < 1 ? this.write(end) : brief(end);
+      input.setAttribute("aria-label", `${["Least", "Greatest"][side]} ${column.heading}`);
+      input.oninput = () => view.change({ [this.keys[side]]: input.value }, this.keys[side]);
       return input;
     });
-    const legend = element("legend", { title: column.meaning }, heading);
-    this.element = element("fieldset", {}, legend, this.inputs[0], "–", this.inputs[1]);
+    const legend = element("legend", { title: column.meaning }, column.heading);
+    const boxes = element("div", {}, this.inputs[0], "–", this.inputs[1]);
+    this.message = element("output", { id: `message-${column.key}` });
+    this.element = element("fieldset", {}, legend, boxes, this.message);
   }
 
   get isSet() {
-    return this.inputs.some((input) => input.value.trim());
+    return this.keys.some((key) => this.view.get(key));
   }
 
-  set(...bounds) {
-    this.inputs.forEach((input, side) => (input.value = bounds[side]));
+  bound(text, side) {
+    return boundOf(text, ENDS[side], this.column, this.write);
   }
 
-  /** Takes 0.5, 0,5 and 50%, and 1,000 for a count. What is no number is marked, and ignored. */
-  bound(input, otherwise) {
-    const text = input.value
-      .replaceAll(" ", "")
-      .replaceAll(",", this.column.kind === "counts" ? "" : ".");
-    const number = text ? Number(text.replace(/%$/, "e-2")) : otherwise;
-    input.setCustomValidity(isNaN(number) ? "This is not a number." : "");
-    return isNaN(number) ? otherwise : number;
+  get bounds() {
+    return this.keys.map((key, side) => this.bound(this.view.get(key), side));
+  }
+
+  get limits() {
+    const [first, second] = this.bounds;
+    return [Math.max(first.low, second.low), Math.min(first.high, second.high)];
+  }
+
+  /** The changes to the view that keep only what also lies between these numbers. */
+  within(numbers) {
+    const { bounds, limits } = this;
+    const changes = ["low", "high"].map((end, side) => {
+      const text = isFinite(numbers[side]) ? String(Number(numbers[side].toPrecision(4))) : "";
+      const wanted = this.bound(text, side)[end];
+      if (side ? wanted < limits[side] : wanted > limits[side]) return [this.keys[side], text];
+      // With a sign such as <, the text that sets this end may stand in the other box.
+      const setter = bounds[side][end] === limits[side] ? side : 1 - side;
+      return [this.keys[side], isFinite(limits[side]) ? this.view.get(this.keys[setter]) : ""];
+    });
+    return Object.fromEntries(changes);
   }
 
   narrow(rows) {
-    const low = this.bound(this.inputs[0], -Infinity),
-      high = this.bound(this.inputs[1], Infinity);
-    const values = this.column.values;
+    const [low, high] = this.limits,
+      { values } = this.column;
     if (low === -Infinity && high === Infinity) return rows;
     return those(rows, (row) => values[row] >= low && values[row] <= high);
+  }
+
+  show() {
+    const { bounds, limits } = this;
+    this.inputs.forEach((input, side) => {
+      setText(input, this.view.get(this.keys[side]));
+      input.ariaInvalid = bounds[side].problem ? "true" : null;
+    });
+    const problems = bounds.map(({ problem }) => problem && `${problem} It is ignored.`);
+    if (limits[0] > limits[1]) problems.push("The least is above the greatest.");
+    const remarks = bounds.map(({ remark }) => remark);
+    this.message.textContent = [...problems, ...remarks].filter(Boolean).join(" ");
+    this.message.className = problems.some(Boolean) ? "problem" : "faint";
+    this.element.classList.toggle("set", this.isSet);
+  }
+}
+
+/** Keeps the rows of a comparison in which one group leads. */
+class Leader {
+  constructor(data, view) {
+    Object.assign(this, { view, column: data.column("leader") });
+    const options = data.groups.map(([name, size]) =>
+      element("option", { value: name }, size ? `${name} (${counted(size, "basket")})` : name),
+    );
+    const any = element("option", { value: "" }, "any group");
+    this.select = element("select", { id: "group" }, any, ...options);
+    this.select.onchange = () => view.change({ group: this.select.value });
+    const label = element("label", { htmlFor: "group" }, this.column.heading);
+    this.element = element("div", { className: "set" }, label, this.select);
+  }
+
+  narrow(rows) {
+    const { values, texts } = this.column,
+      group = this.view.get("group"),
+      wanted = texts.indexOf(group);
+    return group ? those(rows, (row) => values[row] === wanted) : rows;
+  }
+
+  show() {
+    this.select.value = this.view.get("group");
   }
 }
 
 class Filters {
-  constructor(data) {
-    const sets = data.columns.filter((column) => column.kind === "sets");
-    this.searches = new Map([["any", new Search(data, sets, "search", "Item")]]);
-    for (const column of sets.length > 1 ? sets : []) {
-      const caption = `Item under “${headingOf(column)}”`;
-      this.searches.set(column.name, new Search(data, [column], `search-${column.name}`, caption));
+  constructor(data, view) {
+    this.searches = new Map([["any", new Search(data, view, "any", data.sets, "Item")]]);
+    for (const side of data.sides) {
+      const caption = side.opens ? `${side.heading} item` : `Item under “${side.heading}”`;
+      this.searches.set(side.key, new Search(data, view, side.key, [side], caption));
     }
-    const numeric = data.columns.filter((column) => column.isNumeric);
-    this.ranges = new Map(numeric.map((column) => [column.name, new Range(data, column)]));
-    byId("searches").append(...[...this.searches.values()].map((search) => search.element));
+    const numeric = [...data.columns.filter((column) => column.isNumeric), data.length];
+    this.ranges = new Map(numeric.map((column) => [column.key, new Range(data, view, column)]));
+    const choices = [
+      ...this.searches.values(),
+      ...(data.groups[0] ? [new Leader(data, view)] : []),
+    ];
+    byId("searches").append(...choices.map((choice) => choice.element));
     byId("ranges").append(...[...this.ranges.values()].map((range) => range.element));
-    this.inputs = [...document.querySelectorAll("#searches input, #ranges input")];
+    this.all = [...this.ranges.values(), ...choices];
+    this.length = data.length;
+    byId("filters").addEventListener("focusout", () => view.endStep());
+    byId("unfold").onclick = () => {
+      const isOpen = byId("filters").classList.toggle("unfolded");
+      byId("unfold").textContent = isOpen ? "Fewer filters" : "More filters";
+    };
   }
 
-  get areSet() {
-    return this.inputs.some((input) => input.value);
-  }
-
-  clear() {
-    for (const input of this.inputs) input.value = "";
+  narrow(rows) {
+    return this.all.reduce((kept, filter) => filter.narrow(kept), rows);
   }
 
   /** A range that is set stays in sight, or it would drop rows unseen. */
   show(columns) {
-    for (const range of this.ranges.values()) {
-      range.element.hidden = !columns.includes(range.column) && !range.isSet;
+    for (const filter of this.all) filter.show();
+    for (const { element, column, isSet } of this.ranges.values()) {
+      const isWanted = columns.includes(column) || column === this.length;
+      element.hidden = !isWanted && !isSet && !element.contains(document.activeElement);
     }
-  }
-
-  narrow(rows) {
-    const filters = [...this.ranges.values(), ...this.searches.values()];
-    return filters.reduce((kept, filter) => filter.narrow(kept), rows);
   }
 }

@@ -1,125 +1,88 @@
-// Ties the parts together: an order and the filters give the rows, of which one is selected.
-
-const FURTHER_MEASURES = [
-  "antecedent_count",
-  "consequent_count",
-  "leverage",
-  "conviction",
-  "zhangs_metric",
-  "jaccard",
-  "certainty",
-  "kulczynski",
-];
-const MOST_GROUPS_SHOWN = 4;
+// Ties the parts together. Every control changes the view, and `draw` alone changes the page.
 
 const data = await unpack(byId("data").textContent);
-const noun = data.column("antecedent") ? "rule" : "itemset";
-const ofGroups = data.own.filter((column) => /^(count|support)_/.test(column.name));
-const further = data.own.filter((column) =>
-  ofGroups.includes(column)
-    ? column.name.startsWith("count") || ofGroups.length > 2 * MOST_GROUPS_SHOWN
-    : FURTHER_MEASURES.includes(column.name),
-);
-let order = firstOrder(data),
-  ordered = sortedRows(data, order),
-  rows = ordered,
-  position = 0;
+const view = new View(draw);
+const filters = new Filters(data, view);
 
-const filters = new Filters(data);
+const order = () => orderOf(data, view.all("sort"));
+const ordered = remembered(() => sortedRows(data, order()));
+const filtered = remembered((rows) => filters.narrow(rows));
+const filterText = () => JSON.stringify(view.filters);
+const listedRows = () => filtered(ordered(JSON.stringify(view.all("sort"))), filterText());
+
+/** A column by which the rows are sorted is shown, or their order would be a riddle. */
+function shownColumns() {
+  if (view.get("all")) return data.columns;
+  const [{ column }] = order();
+  return data.chosen.includes(column) || data.areNamed ? data.chosen : [...data.chosen, column];
+}
+
+const select = (row) => view.change({ row: String(row) }, "select");
+const sort = (column) => view.change({ sort: orderAfter(order(), column) });
+const limit = (bounds) => {
+  const changes = Object.entries(bounds).map(([key, ends]) => filters.ranges.get(key).within(ends));
+  view.change(Object.assign({}, ...changes));
+};
+const choose = (side, label) => view.change(filters.searches.get(side.key).adding([quoted(label)]));
+
 const table = new Table(data, { select, sort });
-const charts =
-  noun !== "rule"
-    ? []
-    : [
-        new Scatter(data, {
-          select,
-          limit(bounds) {
-            for (const [name, range] of Object.entries(bounds))
-              filters.ranges.get(name).set(...range);
-            refilter();
-          },
-        }),
-        new Graph(data, {
-          choose(side, code) {
-            filters.searches.get(side).toggle(code);
-            refilter();
-          },
-        }),
-      ];
+const charts = data.sides[0]
+  ? [new Scatter(data, { select, limit }), new Graph(data, { choose })]
+  : [];
 
-function select(chosen) {
-  position = chosen;
-  table.show(rows, position, order);
-  for (const chart of charts) chart.mark(rows[position]);
-  const nothing = data.rows ? `No ${noun} passes these filters.` : `There are no ${noun}s.`;
-  byId("sentence").replaceChildren(...(rows.length ? sentenceOf(data, rows[position]) : [nothing]));
-}
+// The charts do not depend on the order, so only other filters or another size draw them again.
+const drawCharts = remembered(() => charts.forEach((chart) => chart.show(listedRows())));
+const dark = matchMedia("(prefers-color-scheme: dark)");
 
-function redraw(chosen) {
-  for (const chart of charts) chart.show(rows);
-  select(chosen);
-}
-
-function refilter() {
-  rows = filters.narrow(ordered);
-  redraw(0); // first, since the scatter plot asks for its size, which lays out what has changed
+function draw() {
+  const rows = listedRows(),
+    columns = shownColumns();
+  const position = view.get("row") ? Math.max(rows.indexOf(Number(view.get("row"))), 0) : 0;
+  filters.show(columns);
   const some = rows.length < data.rows ? `${whole(rows.length)} of ` : "";
-  byId("title").textContent = some + counted(data.rows, noun);
-  setEnabled(byId("clear"), filters.areSet);
-}
-
-/** The first click puts the best first: the highest number, but the lowest p-value. */
-function sort(column) {
-  const bestIsHighest = column.isNumeric && !column.lowIsBest;
-  order = { column, descending: column === order.column ? !order.descending : bestIsHighest };
-  ordered = sortedRows(data, order);
-  refilter();
-}
-
-function showColumns() {
-  const isShown = (column) =>
-    byId("all-columns").checked || column === order.column || !further.includes(column);
-  filters.show(data.columns.filter(isShown));
-  table.showColumns(data.columns.filter(isShown));
-}
-
-function download() {
-  const href = URL.createObjectURL(csvOf(data, rows));
-  element("a", { href, download: `${noun}s.csv` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  byId("tally").textContent = some + counted(data.rows, data.noun);
+  byId("all-columns").checked = Boolean(view.get("all"));
+  setEnabled(byId("clear"), view.filters.length > 0);
+  const nothing = data.rows
+    ? `No ${data.noun} passes these filters. ${data.caveat}`
+    : `There are no ${data.noun}s. ${data.caveat}`;
+  byId("sentence").replaceChildren(...(rows.length ? sentenceOf(data, rows[position]) : [nothing]));
+  table.show(rows, position, columns, order());
+  const { clientWidth, clientHeight } = byId("plot");
+  drawCharts(filterText(), clientWidth, clientHeight, devicePixelRatio, dark.matches);
+  for (const chart of charts) chart.mark(rows[position]);
 }
 
 function describe() {
-  document.title = `${counted(data.rows, noun)} · gpufpm`;
-  byId("summary").textContent = `from ${counted(data.facts.Baskets, "basket")}`;
-  const meanings = data.columns
-    .filter((column) => column.meaning)
-    .map((column) => [headingOf(column), column.meaning]);
-  for (const [name, value] of [...Object.entries(data.facts), ...meanings]) {
-    byId("about").append(
-      element("dt", {}, name),
-      element("dd", {}, typeof value === "number" ? whole(value) : value),
-    );
+  const kind =
+    { Rules: "Association rules", Comparison: "Groups compared" }[data.kind] ?? data.kind;
+  document.title = byId("title").textContent = data.title || kind;
+  byId("note").textContent = data.note.join("\n");
+  byId("summary").textContent = data.summary;
+  const meanings = data.columns.map((column) => [column.heading, column.meaning]);
+  for (const [list, entries] of Object.entries({ facts: data.facts, meanings })) {
+    for (const [name, value] of entries.filter(([, value]) => value !== "")) {
+      const text = typeof value === "number" ? whole(value) : value;
+      byId(list).append(element("dt", {}, name), element("dd", {}, text));
+    }
   }
 }
 
-byId("searches").oninput = byId("ranges").oninput = refilter;
-byId("download").onclick = download;
-byId("clear").onclick = () => {
-  filters.clear();
-  refilter();
-};
-byId("all-columns").onchange = () => {
-  showColumns();
-  select(position);
-};
-document.body.className = `${noun}s`;
+byId("clear").onclick = () =>
+  view.change(Object.fromEntries(view.filters.map(([key]) => [key, ""])));
+byId("all-columns").onchange = ({ target }) => view.change({ all: target.checked ? "1" : "" });
+byId("download-table").onclick = () =>
+  download(`${data.noun}s-table.csv`, tableCsv(data, listedRows(), shownColumns()));
+byId("download-data").onclick = () =>
+  download(`${data.noun}s.csv`, loadableCsv(data, listedRows()));
+byId("open-about").onclick = byId("summary").onclick = () => byId("about").showModal();
+byId("close-about").onclick = () => byId("about").close();
+
+document.body.className = `${data.noun}s`;
 byId("charts").hidden = !charts.length;
-byId("more").style.visibility = further.length ? "" : "hidden";
+byId("more").hidden = data.areNamed || data.chosen.length === data.columns.length;
 byId("waiting").remove();
 document.querySelector("main").hidden = false;
 describe();
-showColumns();
-refilter();
-addEventListener("resize", () => redraw(position));
-matchMedia("(prefers-color-scheme: dark)").onchange = () => redraw(position);
+draw();
+dark.onchange = onresize = draw;

@@ -3,7 +3,7 @@
 // Of the rules that fall on one spot, only that with the highest lift is drawn, as it would cover
 // the others. The size of the plot, not the number of rules, then bounds the time to draw it.
 
-const MARGIN = { left: 52, right: 66, top: 20, bottom: 38 };
+const MARGIN = { left: 46, right: 56, top: 20, bottom: 34 };
 const SPOT = 3,
   REACH = 14,
   LEAST_DRAG = 6,
@@ -33,6 +33,12 @@ class Scale {
     return this.isLog ? Math.exp(warped) : warped;
   }
 
+  /** The values at two places. One that lies past the data sets no bound. */
+  between(from, to) {
+    const [low, high] = [this.value(from), this.value(to)];
+    return [low < this.low ? -Infinity : low, high > this.high ? Infinity : high];
+  }
+
   /** Round values, at most about `most` of them. */
   ticks(most) {
     const { low, high } = this;
@@ -59,38 +65,47 @@ class Scale {
 }
 
 class Scatter {
-  /** `select` takes a position among the rows; `limit` takes bounds by the name of a column. */
+  /** `select` takes a row; `limit` takes two bounds by the key of a column. */
   constructor(data, { select, limit }) {
     [this.support, this.confidence, this.lift] = ["support", "confidence", "lift"].map(
-      (name) => data.column(name).values,
+      (key) => data.column(key).values,
     );
+    this.noun = data.noun;
     this.canvas = byId("scatter");
     this.pen = this.canvas.getContext("2d");
-    let start;
-    const dragged = (event) =>
-      start &&
-      Math.hypot(event.offsetX - start.offsetX, event.offsetY - start.offsetY) > LEAST_DRAG;
-    const box = (event) =>
-      ["offsetX", "offsetY"].map((axis) => [start[axis], event[axis]].sort((a, b) => a - b));
-    const stop = () => ([start, byId("box").hidden] = [undefined, true]);
-    this.canvas.onpointerdown = ({ offsetX, offsetY, pointerId, button }) => {
-      if (button || !this.rows.length) return;
-      start = { offsetX, offsetY };
-      this.canvas.setPointerCapture(pointerId);
+    this.listen(select, limit);
+  }
+
+  /** Only a mouse draws a box. A finger scrolls and zooms the page, and a tap is a click. */
+  listen(select, limit) {
+    const { canvas } = this;
+    let start, isDrag;
+    const placeOf = ({ clientX, clientY }) => {
+      const { left, top } = canvas.getBoundingClientRect();
+      return [clientX - left, clientY - top];
     };
-    this.canvas.onpointermove = (event) => dragged(event) && this.showBox(...box(event));
-    this.canvas.onpointercancel = stop;
-    this.canvas.onpointerup = (event) => {
-      if (dragged(event)) {
-        const [across, down] = box(event);
-        const bounds = (scale, places) =>
-          places.map((place) => Number(scale.value(place).toPrecision(4)));
-        limit({ support: bounds(this.x, across), confidence: bounds(this.y, down.reverse()) });
-      } else if (start) {
-        const position = this.nearest(event.offsetX, event.offsetY);
-        if (position !== undefined) select(position);
-      }
-      stop();
+    const box = (event) =>
+      placeOf(event).map((end, axis) => [start[axis], end].sort((a, b) => a - b));
+    canvas.onpointerdown = (event) => {
+      isDrag = false;
+      if (event.button || event.pointerType !== "mouse" || !this.dots.length) return;
+      start = placeOf(event);
+      canvas.setPointerCapture(event.pointerId);
+    };
+    canvas.onpointermove = (event) => {
+      if (!start) return;
+      isDrag ||= box(event).some(([from, to]) => to - from > LEAST_DRAG);
+      if (isDrag) this.showBox(...box(event));
+    };
+    canvas.onpointerup = (event) => {
+      if (!start || !isDrag) return;
+      const [across, down] = box(event);
+      limit({ support: this.x.between(...across), confidence: this.y.between(...down.reverse()) });
+    };
+    canvas.onlostpointercapture = () => ([start, byId("box").hidden] = [undefined, true]);
+    canvas.onclick = (event) => {
+      const row = isDrag ? undefined : this.dotAt(...placeOf(event));
+      if (row !== undefined) select(row);
     };
   }
 
@@ -103,9 +118,8 @@ class Scatter {
     pen.scale(devicePixelRatio, devicePixelRatio);
     canvas.setAttribute(
       "aria-label",
-      `${counted(rows.length, "rule")} by support and confidence. The table lists them.`,
+      `${counted(rows.length, this.noun)} by support and confidence. The table lists them.`,
     );
-    this.rows = rows;
     this.frame = {
       left: MARGIN.left,
       right: width - MARGIN.right,
@@ -123,7 +137,8 @@ class Scatter {
       this.frame.top + INSET,
     );
     this.lifts = extent(this.lift, rows);
-    this.dots = this.uncovered(width, height);
+    this.dots = this.uncovered(rows, width, height);
+    this.radius = this.dots.length < 200 ? 4 : this.dots.length < 2000 ? 2.5 : 1.5;
     if (!rows.length || this.frame.right <= this.frame.left) return;
     const style = getComputedStyle(canvas),
       colour = (name) => style.getPropertyValue(name).trim();
@@ -146,9 +161,9 @@ class Scatter {
     return [this.x.place(this.support[row]), this.y.place(this.confidence[row])];
   }
 
-  /** The positions of the rules that no other covers. */
-  uncovered(width, height) {
-    const { rows, lift, x, y, support, confidence } = this,
+  /** The rows that no other covers, in the order of drawing: the highest lifts lie on top. */
+  uncovered(rows, width, height) {
+    const { lift, x, y, support, confidence } = this,
       across = Math.ceil(width / SPOT);
     const spots = new Int32Array(across * Math.ceil(height / SPOT)).fill(-1);
     for (let position = 0; position < rows.length; position++) {
@@ -156,18 +171,20 @@ class Scatter {
       const spot =
         Math.floor(y.place(confidence[row]) / SPOT) * across +
         Math.floor(x.place(support[row]) / SPOT);
-      if (spots[spot] < 0 || lift[row] > lift[rows[spots[spot]]]) spots[spot] = position;
+      if (spots[spot] < 0 || lift[row] > lift[spots[spot]]) spots[spot] = row;
     }
-    return those(spots, (position) => position >= 0);
+    return those(spots, (row) => row >= 0).sort((a, b) => (lift[a] || 0) - (lift[b] || 0));
   }
 
-  nearest(left, top) {
+  /** The dot that is seen at this place or, if there is none, the nearest. */
+  dotAt(left, top) {
     let best,
       least = REACH;
-    for (const position of this.dots) {
-      const [x, y] = this.placeOf(this.rows[position]),
-        distance = Math.hypot(x - left, y - top);
-      if (distance < least) [best, least] = [position, distance];
+    for (const row of this.dots) {
+      const [x, y] = this.placeOf(row);
+      // Among the dots that cover the place, the last one wins.
+      const distance = Math.max(Math.hypot(x - left, y - top), this.radius);
+      if (distance <= least) [best, least] = [row, distance];
     }
     return best;
   }
@@ -197,7 +214,7 @@ class Scatter {
       pen.strokeRect(left, Math.round(this.y.place(tick)) + 0.5, right - left, 0);
       this.write(tick, left - 6, this.y.place(tick), "right");
     }
-    this.write("Support", (left + right) / 2, bottom + 30, "center");
+    this.write("Support", (left + right) / 2, bottom + 27, "center");
     this.write("Confidence", 0, 7, "left");
   }
 
@@ -217,29 +234,23 @@ class Scatter {
     });
   }
 
-  /** The highest lifts last, so that they lie on top. */
   drawDots(shades) {
-    const { pen, rows, dots } = this,
+    const { pen, radius } = this,
       scale = new Scale(this.lifts, 0, SHADES - 1);
-    const radius = dots.length < 200 ? 4 : dots.length < 2000 ? 2.5 : 1.5;
-    const layers = shades.map(() => []);
-    for (const position of dots)
-      (layers[Math.round(scale.place(this.lift[rows[position]]))] ?? layers[0]).push(
-        rows[position],
-      );
-    layers.forEach((layer, shade) => {
-      pen.fillStyle = shades[shade];
-      for (const [x, y] of layer.map((row) => this.placeOf(row))) {
-        if (radius < 2) {
-          // squares are much faster, and at this size look alike
-          pen.fillRect(x - radius, y - radius, 2 * radius, 2 * radius);
-        } else {
-          pen.beginPath();
-          pen.arc(x, y, radius, 0, 2 * Math.PI);
-          pen.fill();
-        }
+    let shade;
+    for (const row of this.dots) {
+      const own = shades[Math.round(scale.place(this.lift[row]))] ?? shades[0];
+      if (own !== shade) pen.fillStyle = shade = own;
+      const [x, y] = this.placeOf(row);
+      if (radius < 2) {
+        // Squares are much faster, and at this size look alike.
+        pen.fillRect(x - radius, y - radius, 2 * radius, 2 * radius);
+      } else {
+        pen.beginPath();
+        pen.arc(x, y, radius, 0, 2 * Math.PI);
+        pen.fill();
       }
-    });
+    }
   }
 }
 

@@ -1,83 +1,117 @@
-// Numbers, headings and rows in plain words.
+// A row in plain words, as a list of texts and elements.
 
-const fixed = (digits) =>
-  new Intl.NumberFormat("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits })
-    .format;
-const [whole, oneDigit, twoDigits, fourDigits] = [0, 1, 2, 4].map(fixed);
+const LEVEL = 0.05; // of significance
 
-const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
-
-/** Three significant digits, for an axis or a hint. */
-const brief = (number) =>
-  Math.abs(number) >= 1000
-    ? whole(number)
-    : number && Math.abs(number) < 1e-4
-      ? number.toExponential(1)
-      : String(Number(number.toPrecision(3)));
-
-/** One number of digits for a whole column, so that its decimal points line up. */
-function numberWriter(data, column) {
-  if (column.kind === "counts") return whole;
-  const [digits, least] =
-    extent(column.values, data.everyRow)[1] > 1 ? [twoDigits, 0.005] : [fourDigits, 1e-4];
-  return (number) =>
-    isNaN(number)
-      ? "–"
-      : number && Math.abs(number) < least
-        ? number.toExponential(1)
-        : digits(number);
-}
-
-function headingOf({ name, isAdded }) {
-  if (isAdded) return name;
-  const special = new Map([
-    ["antecedent", "If"],
-    ["consequent", "Then"],
-    ["zhangs_metric", "Zhang's metric"],
-  ]);
-  const words = name.replace("p_value", "p-value").replaceAll("_", " ");
-  return special.get(name) ?? words[0].toUpperCase() + words.slice(1);
-}
-
-/** "a, b and c", as nodes. */
+/** "a, b and c". The events of a sequence are joined by "then". */
 function listed(data, column, row) {
-  const codes = [...codesOf(column, row)];
-  const before = (at) => (at === 0 ? "" : at === codes.length - 1 ? " and " : ", ");
-  return codes.flatMap((code, at) => [before(at), labelElement(data.labels[code])]);
+  const together = (codes) =>
+    codes.flatMap((code, at) => [
+      at === 0 ? "" : at === codes.length - 1 ? " and " : ", ",
+      labelElement(data.labels[code]),
+    ]);
+  return eventsOf(column, row).flatMap((codes, at) => [at ? ", then " : "", ...together(codes)]);
 }
+
+const have = (count) => (count === 1 ? "has" : "have");
+
+const times = (lift) =>
+  `${lift < 0.1 ? brief(lift) : lift < 1.1 ? twoDigits(lift) : oneDigit(lift)} times`;
+const timesAsOften = (lift) => `${lift === 1 ? "just" : times(lift)} as often`;
 
 function sentenceOf(data, row) {
-  const items = (name) => listed(data, data.column(name), row);
-  const value = (name) => data.column(name)?.values[row];
+  const value = (key) => data.column(key)?.values[row];
+  const items = (column) => listed(data, column, row);
+  const write = { Rules: ofRule, Comparison: ofComparison, Sequences: ofSequence }[data.kind];
+  return [...(write ?? ofItemset)(data, value, items, row), ...remarksOn(data, value)];
+}
+
+function ofItemset(data, value, items) {
   const count = value("count"),
-    have = count === 1 ? "has" : "have";
-  if (data.column("leader")) {
-    const leader = data.column("leader").texts[value("leader")],
-      share = value(`support_${leader}`);
-    if (share === undefined) return items("items");
-    const others = Math.max(share - value("difference"), 0);
-    return [
-      `${brief(100 * share)}% of the baskets in `,
-      labelElement(leader),
-      " have ",
-      ...items("items"),
-      `, against ${brief(100 * others)}% of the others.`,
-    ];
-  }
-  if (data.column("items")) {
-    const baskets = counted(data.facts.Baskets, "basket"),
-      share = brief(100 * value("support"));
-    return [`Of all ${baskets}, ${whole(count)} (${share}%) ${have} `, ...items("items"), "."];
-  }
-  if (!value("antecedent_count")) return ["No basket has ", ...items("antecedent"), "."];
-  const lift = value("lift");
-  const times = lift < 0.1 ? brief(lift) : lift < 1.1 ? twoDigits(lift) : oneDigit(lift);
-  const often = lift === 1 ? "just" : `${times} times`;
+    share = percent(value("support"));
+  return [
+    `Of all ${counted(data.total, "basket")}, ${whole(count)} (${share}) ${have(count)} `,
+    ...items(data.sets[0]),
+    ".",
+  ];
+}
+
+function ofRule(data, value, items) {
+  const [antecedent, consequent] = data.sides.map(items),
+    count = value("count");
+  if (!value("antecedent_count")) return ["No basket has ", ...antecedent, "."];
   return [
     `Of the ${counted(value("antecedent_count"), "basket")} with `,
-    ...items("antecedent"),
-    `, ${whole(count)} also ${have} `,
-    ...items("consequent"),
-    count ? `: ${often} as often as in all baskets.` : ".",
+    ...antecedent,
+    `, ${whole(count)} (${percent(value("confidence"))}) also ${have(count)} `,
+    ...consequent,
+    count ? `: ${timesAsOften(value("lift"))} as in all baskets.` : ".",
   ];
+}
+
+function ofSequence(data, value, items, row) {
+  const [earlier, last] = data.sides.map(items),
+    count = value("count"),
+    confidence = value("confidence");
+  if (!codesOf(data.sides[0], row).length || isNaN(confidence)) {
+    const share = percent(value("support"));
+    const opening = `Of all ${counted(data.total, "customer")}, ${whole(count)} (${share}) had `;
+    return [opening, ...items(data.sets[0]), "."];
+  }
+  const it = codesOf(data.sides[1], row).length > 1 ? "them together" : "it";
+  return [
+    `Of the ${counted(Math.round(count / confidence), "customer")} who had `,
+    ...earlier,
+    `, ${whole(count)} (${percent(confidence)}) went on to `,
+    ...last,
+    `: ${times(value("lift"))} the share of all customers who ever had ${it}.`,
+  ];
+}
+
+function ofComparison(data, value, items) {
+  const leader = data.column("leader").texts[value("leader")];
+  const others = data.groups.filter(([name]) => name !== leader);
+  const share = (groups) => {
+    const count = sum(groups.map(([name]) => value(`count_${name}`)));
+    // A file of an earlier release may not tell the size of a group.
+    if (groups.some(([, size]) => !size)) return `${counted(count, "basket")}`;
+    const baskets = sum(groups.map(([, size]) => size));
+    return `${whole(count)} of ${counted(baskets, "basket")} (${percent(count / baskets)})`;
+  };
+  return [
+    "In ",
+    labelElement(leader),
+    `, ${share(data.groups.filter(([name]) => name === leader))} `,
+    `${have(value(`count_${leader}`))} `,
+    ...items(data.sets[0]),
+    `, against ${share(others)} in `,
+    others.length === 1 ? labelElement(others[0][0]) : "the other groups",
+    ".",
+  ];
+}
+
+/** What the further columns add. */
+function remarksOn(data, value) {
+  const remarks = [];
+  if (value("customers") > 0) {
+    remarks.push(` This rests on ${counted(value("customers"), "customer")}.`);
+  }
+  if (value("adjusted_lift") > 0) {
+    const alike =
+      { size: "of one size", group: "of one group" }[data.controlFor] ?? "that are alike";
+    remarks.push(` Among baskets ${alike}, it is ${timesAsOften(value("adjusted_lift"))}.`);
+  }
+  return [...remarks, verdictOn(data, value)];
+}
+
+function verdictOn(data, value) {
+  const isCorrected = value("adjusted_p_value") >= 0;
+  const p = value(isCorrected ? "adjusted_p_value" : "p_value");
+  if (!(p >= 0)) return "";
+  const number = p ? brief(p) : VANISHING;
+  const figure = `(${isCorrected ? "adjusted " : ""}p-value ${number})`;
+  const what = data.groups.length ? "The difference between the groups" : "The link";
+  if (p > LEVEL) return ` ${what} could be chance ${figure}.`;
+  return isCorrected
+    ? ` ${what} is unlikely to be chance, even allowing for the number of tests ${figure}.`
+    : ` Its p-value, ${number}, does not allow for the number of rules that were tested.`;
 }

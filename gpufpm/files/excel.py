@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+import re
 import shutil
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from decimal import Decimal
 from numbers import Real
@@ -16,12 +17,15 @@ import numpy as np
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 
-from gpufpm.errors import OutputError
+from gpufpm.columns import column_named
+from gpufpm.errors import OptionError, OutputError
 from gpufpm.files.cells import json_text, shown
 from gpufpm.files.files import in_temporary_folder
-from gpufpm.files.people import Table
+from gpufpm.files.people import Table, require_columns
+from gpufpm.model.events import Events
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.result import Result
+from gpufpm.options.reporting import Report
 
 MOST_ROWS = 1_048_576 - 1  # the header takes one
 _MOST_CHARACTERS = 32_767
@@ -30,14 +34,21 @@ _LARGEST_EXACT = 10**15 - 1  # Excel keeps 15 digits
 _ROWS_AT_ONCE = 1 << 12
 _WIDEST_COLUMN = 60
 _FILTER_BUTTON = 4  # characters of a heading that it would hide
-_TEXT = {"quote_prefix": True}  # a cell stays text even when someone edits it
+_TEXT: dict[str, Any] = {"quote_prefix": True}  # a cell stays text even when someone edits it
 _HEADING = {**_TEXT, "bold": True, "bottom": 1, "bg_color": "#E8EDF2"}
+_TITLE = {**_TEXT, "bold": True, "font_size": 14}
+_FAINT = {**_TEXT, "font_color": "#566272"}
+_FACT = {"align": "left", "valign": "top", "num_format": "#,##0", "text_wrap": True}
+_FACTS_SHEET = "Run"
+_SHEET_NAME = re.compile(r"(?!')[^][:*?/\\]{1,31}(?<!')")
 
 
-def write_excel(batches: Iterable[Result], file: BinaryIO) -> None:
-    table = Table.gather(batches, MOST_ROWS, "an Excel sheet")
-    if len(table.columns) > _MOST_COLUMNS:
-        raise OutputError(f"an Excel sheet holds up to {_MOST_COLUMNS:,} columns: write csv")
+def write_excel(sheets: Mapping[str, Iterable[Result]], file: BinaryIO, report: Report) -> None:
+    """`sheets` has the batches of each, by its name."""
+    _check_sheet_names(sheets)
+    most = MOST_ROWS - _title_rows(report)
+    tables = {name: Table.gather(each, most, "an Excel sheet") for name, each in sheets.items()}
+    require_columns(report.columns, list(tables.values()))
     with ExitStack() as cleanup:
         with in_temporary_folder():
             temporary = TemporaryDirectory(prefix="gpufpm-", ignore_cleanup_errors=True)
@@ -45,8 +56,9 @@ def write_excel(batches: Iterable[Result], file: BinaryIO) -> None:
             draft = Path(folder, "draft.xlsx")  # a zip file needs to seek, which `file` may not
             book = Workbook(draft, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
             cleanup.callback(_close_row_files, book)
-            _add_rows(book, table)
-            _add_facts(book, table)
+            for name, table in tables.items():
+                _add_rows(book, name, table, report)
+            _add_facts(book, tables, report)
             try:
                 book.close()
             except FileCreateError as error:
@@ -62,43 +74,74 @@ def _close_row_files(book: Workbook) -> None:
             sheet.row_data_fh.close()
 
 
-def _add_rows(book: Workbook, table: Table) -> None:
-    sheet = book.add_worksheet(table.kind)
+def _check_sheet_names(names: Iterable[object]) -> None:
+    taken = {_FACTS_SHEET.lower(), "history"}  # Excel keeps the second for itself
+    for name in names:
+        if not isinstance(name, str) or not _SHEET_NAME.fullmatch(name) or shown(name) != name:
+            raise OptionError(
+                "the name of a sheet is text of 1 to 31 characters, without []:*?/\\ or an "
+                f"apostrophe at either end, not {name!r}"
+            )
+        if name.lower() in taken:
+            raise OptionError(f"the workbook cannot have a further sheet named {name!r}: rename it")
+        taken.add(name.lower())
+
+
+def _add_rows(book: Workbook, name: str, table: Table, report: Report) -> None:
+    sheet = book.add_worksheet(name)
     labels = np.array([_in_a_list(label) for label in table.labels], object)
-    columns = list(table.columns.values())
-    styles = [
-        book.add_format(_style(column, name in table.last.added))
-        for name, column in table.columns.items()
-    ]
-    heading = book.add_format(_HEADING)
-    for place, (name, column) in enumerate(table.columns.items()):
-        _put(sheet, 0, place, name, heading)
+    columns = {name: table.columns[name] for name in table.chosen(report.columns)}
+    if len(columns) > _MOST_COLUMNS:
+        raise OutputError(f"an Excel sheet holds up to {_MOST_COLUMNS:,} columns: write csv")
+    top = _add_title(book, sheet, table, report)
+    heading, styles = book.add_format(_HEADING), []
+    for place, (name, column) in enumerate(columns.items()):
+        _put(sheet, top, place, name, heading)
         width = max(len(name) + _FILTER_BUTTON, _width(column, labels))
         sheet.set_column(place, place, min(width, _WIDEST_COLUMN))
-    sheet.freeze_panes(1, 0)
-    sheet.autofilter(0, 0, len(table), len(columns) - 1)
+        styles.append(book.add_format(_style(name, column, name in table.last.added)))
+    sheet.freeze_panes(top + 1, 0)
+    sheet.autofilter(top, 0, top + len(table), len(columns) - 1)
     for start in range(0, len(table), _ROWS_AT_ONCE):
         stop = min(start + _ROWS_AT_ONCE, len(table))
-        rows = zip(*(_cells(column, start, stop, labels) for column in columns), strict=True)
-        for row, cells in enumerate(rows, start + 1):
-            for place, cell in enumerate(cells):
+        cells = (_cells(column, start, stop, labels) for column in columns.values())
+        for row, line in enumerate(zip(*cells, strict=True), top + 1 + start):
+            for place, cell in enumerate(line):
                 _put(sheet, row, place, cell, styles[place])
 
 
-def _add_facts(book: Workbook, table: Table) -> None:
-    sheet = book.add_worksheet("Run")
+def _title_rows(report: Report) -> int:
+    """With a title or a note come the summary of the run and an empty row."""
+    given = bool(report.title) + len(report.note.splitlines())
+    return given + 2 if given else 0
+
+
+def _add_title(book: Workbook, sheet: Any, table: Table, report: Report) -> int:
+    """Returns the row of the header. Without a title or a note that is the first."""
+    lines = [(report.title, _TITLE)] if report.title else []
+    lines += [(line, _TEXT) for line in report.note.splitlines()]
+    if lines:
+        for row, (line, style) in enumerate([*lines, (table.summary(), _FAINT)]):
+            _put(sheet, row, 0, line, book.add_format(style))
+    return _title_rows(report)
+
+
+def _add_facts(book: Workbook, tables: Mapping[str, Table], report: Report) -> None:
+    sheet = book.add_worksheet(_FACTS_SHEET)
     sheet.set_column(0, 0, 24)
-    sheet.set_column(1, 1, 80)
+    sheet.set_column(1, 1, 100)
     heading = book.add_format(_HEADING)
-    plain = book.add_format({**_TEXT, "align": "left", "num_format": "#,##0"})
-    meanings = {name: table.meaning(name) for name in table.columns if table.meaning(name)}
+    plain = book.add_format({**_TEXT, **_FACT})
     row = 0
-    for names, entries in ((("Fact", "Value"), table.facts()), (("Column", "Meaning"), meanings)):
-        for cells in (names, *entries.items()):
-            for place, cell in enumerate(cells):
-                _put(sheet, row, place, cell, heading if cells is names else plain)
+    for name, table in tables.items():
+        meanings = [(each, table.meaning(each)) for each in table.chosen(report.columns)]
+        facts = ("Sheet", name) if len(tables) > 1 else ("Fact", "Value")
+        for names, entries in (facts, table.facts()), (("Column", "Meaning"), meanings):
+            for cells in (names, *(entry for entry in entries if entry[1] != "")):
+                for place, cell in enumerate(cells):
+                    _put(sheet, row, place, cell, heading if cells is names else plain)
+                row += 1
             row += 1
-        row += 1
 
 
 def _put(sheet: Any, row: int, place: int, cell: Any, style: Any) -> None:
@@ -137,6 +180,9 @@ def _put_text(sheet: Any, row: int, place: int, cell: object, style: Any) -> Non
 
 
 def _cells(column: Jagged | Array, start: int, stop: int, labels: Array) -> list[Any]:
+    if isinstance(column, Events):
+        patterns = column.slice(start, stop).map(labels).tuples()
+        return [" → ".join(map(", ".join, events)) for events in patterns]
     if isinstance(column, Jagged):
         return [", ".join(items) for items in column.slice(start, stop).map(labels).tuples()]
     cells: list[Any] = column[start:stop].tolist()
@@ -144,12 +190,12 @@ def _cells(column: Jagged | Array, start: int, stop: int, labels: Array) -> list
 
 
 def _in_a_list(label: Hashable) -> str:
-    """Quotes keep a label with a comma whole."""
+    """Quotes keep a label with a comma or an arrow whole."""
     text = str(label)
-    return f'"{text}"' if ", " in text else text
+    return f'"{text}"' if ", " in text or " → " in text else text
 
 
-def _style(column: Jagged | Array, is_added: bool) -> dict[str, Any]:
+def _style(name: str, column: Jagged | Array, is_added: bool) -> dict[str, Any]:
     if isinstance(column, Jagged):
         return _TEXT
     if is_added or column.dtype == object:  # a user's number may be a year or an id
@@ -157,6 +203,8 @@ def _style(column: Jagged | Array, is_added: bool) -> dict[str, Any]:
     sizes = np.abs(column[np.isfinite(column) & (column != 0)])
     if column.dtype.kind in "iu":
         pattern = "#,##0"
+    elif column_named(name).low_is_best:  # a p-value of 0 is one too small for a float
+        pattern = '[=0]"<1E-300";[<0.0001]0.0E+00;0.0000'
     elif (sizes < 1e-4).any():
         pattern = "[>=0.0001]0.0000;[<=-0.0001]-0.0000;0.0E+00"
     else:
@@ -167,7 +215,7 @@ def _style(column: Jagged | Array, is_added: bool) -> dict[str, Any]:
 def _width(column: Jagged | Array, labels: Array) -> int:
     """In characters, of the widest cell."""
     if isinstance(column, Jagged):
-        widths = np.array([len(label) + 2 for label in labels], np.int64)
+        widths = np.array([len(label) + 3 for label in labels], np.int64)
         return int(column.row_sums(widths[column.values]).max(initial=0))
     if column.dtype.kind not in "iuf":
         return max((len(str(cell)) + 2 for cell in column.tolist()), default=0)

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
-from gpufpm.errors import OutputError
+from gpufpm.columns import is_of_a_group
+from gpufpm.errors import OptionError, OutputError
 from gpufpm.files.cells import shown
 from gpufpm.files.facts import all_facts, shared_facts
+from gpufpm.files.provenance import named_columns, options_in_brief, options_in_full, source_of
 from gpufpm.memory import require_memory
+from gpufpm.model.column_types import joined, plain
+from gpufpm.model.display import RARELY_USED
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result
+from gpufpm.options.reporting import EVERY_COLUMN
 
 MEANINGS = {
     "antecedent": "If a basket has these items",
@@ -27,6 +31,8 @@ MEANINGS = {
     "support": "The share of all baskets that have all of the row's items",
     "confidence": "The share of the baskets with the antecedent that also have the consequent",
     "lift": "How many times as often the consequent occurs with the antecedent as in all baskets",
+    "customers": "The different customers behind the count",
+    "adjusted_lift": "The lift among baskets that are alike in what the run controlled for",
     "leverage": "The support, less what it would be if the sides were unrelated",
     "conviction": "How many times as often the rule would fail if the sides were unrelated",
     "zhangs_metric": "From -1 (the sides avoid each other) through 0 (unrelated) to 1",
@@ -43,6 +49,21 @@ MEANINGS = {
     "improvement": "How far the confidence exceeds that of every simpler rule",
     "newly_covered": "Baskets that this rule explains and no rule before it did",
 }
+_OF_A_GROUP = {
+    "count": "Baskets in {} with all of the row's items",
+    "support": "The share of the baskets in {} that have all of the row's items",
+}
+_OF_SEQUENCES = {
+    "events": "What a customer had, in this order. The items of one event came together",
+    "count": "Customers who had these events in this order",
+    "support": "The share of all customers who had them",
+    "confidence": "Of the customers who had all but the last event, the share who went on to it",
+    "lift": "The confidence, over the share of all customers who ever had the last event",
+}
+CAVEAT = (
+    "Only what met the options of the run is listed, so a missing row does not rule out a link."
+)
+_CORRECTIONS = {"holm": "Holm", "bh": "Benjamini and Hochberg"}
 _COPIES = 4  # of a table's numbers, on their way into a file
 
 
@@ -72,7 +93,7 @@ class Table:
             last = last.concatenate([batch[:0] for batch in kept])
         parts = [{**batch._columns(), **batch.added} for batch in kept]
         labels = _recode(parts, [batch.labels for batch in kept])
-        columns = {name: _joined([part[name] for part in parts]) for name in parts[0]}
+        columns = {name: plain(joined([part[name] for part in parts])) for name in parts[0]}
         return cls(columns, labels, last)
 
     def __len__(self) -> int:
@@ -82,31 +103,74 @@ class Table:
     def kind(self) -> str:
         return type(self.last).__name__
 
-    def meaning(self, name: str) -> str:
-        return "" if name in self.last.added else MEANINGS.get(name, "")
+    @property
+    def unit(self) -> str:
+        """What its counts count."""
+        return "customer" if self.kind == "Sequences" else "basket"
 
-    def facts(self) -> dict[str, int | str]:
-        """The facts of the run that are known and say something."""
+    @property
+    def groups(self) -> Mapping[Hashable, int]:
+        return getattr(self.last, "groups", {})
+
+    def chosen(self, wanted: Sequence[str] | None) -> list[str]:
+        """The columns to show. The sets come first, unless `wanted` gives them another place."""
+        if wanted is None:
+            asked = {*named_columns(self.last.run), self.last.shown_by, *self.last.added}
+            return [name for name in self.columns if name not in RARELY_USED or name in asked]
+        if wanted == EVERY_COLUMN:
+            return list(self.columns)
+        sets = [name for name, column in self.columns.items() if isinstance(column, Jagged)]
+        given = [name for name in wanted if name in self.columns]
+        return [name for name in sets if name not in given] + given
+
+    def meaning(self, name: str) -> str:
+        if name in self.last.added:
+            return ""
+        if self.kind == "Sequences" and name in _OF_SEQUENCES:
+            return _OF_SEQUENCES[name]
+        if is_of_a_group(name):
+            column, _, group = name.partition("_")
+            return _OF_A_GROUP[column].format(shown(group))
+        return MEANINGS.get(name, "")
+
+    def summary(self) -> str:
+        """The data and the options, in two sentences."""
+        run = self.last.run
+        data = f"{run.transactions:,} {self.unit}{'' if run.transactions == 1 else 's'}"
+        source = f" in {shown(source_of(run))}" if source_of(run) else ""
+        is_a_part = (run.found or 0) > len(self) and not any(
+            call == "filter" for call, _ in run.steps
+        )
+        part = f"{len(self):,} of the {run.found:,} found in" if is_a_part else "From"
+        return f"{part} {data}{source}. {options_in_brief(run)}".rstrip()
+
+    def facts(self) -> list[tuple[str, int | str]]:
+        """All that is known of the run."""
         from gpufpm import __version__
 
-        run, groups = self.last.run, getattr(self.last, "groups", {})
-        facts = {
-            self.kind: len(self),
-            "Baskets": int(run.transactions),
-            **{f"Baskets in {shown(group)}": size for group, size in groups.items()},
-            "Least count": int(run.min_count),
-            "Kind of itemsets": run.target,
-            "Fewest items": run.min_len if run.min_len > 1 else None,
-            "Most items": run.max_len,
-            "Most frequent itemsets": run.top_k,
-            "Required items": ", ".join(map(shown, run.include)),
-            "Excluded items": ", ".join(map(shown, run.exclude)),
-            "Correction of p-values": run.correction,
-            "Algorithm": run.algorithm,
-            "Device": run.device,
-            "Written by": f"gpufpm {__version__}",
-        }
-        return {name: fact for name, fact in facts.items() if fact is not None and fact != ""}
+        run = self.last.run
+        facts: list[tuple[str, int | str]] = [
+            (self.kind, len(self)),
+            (f"{self.unit.title()}s", int(run.transactions)),
+            *((f"Baskets in {shown(group)}", int(size)) for group, size in self.groups.items()),
+            *options_in_full(run),
+            ("Not listed", CAVEAT),
+            ("Least count", int(run.min_count)),
+            ("Correction of p-values", _CORRECTIONS.get(run.correction or "", "")),
+            ("Algorithm", run.algorithm),
+            ("Device", run.device),
+            ("Written by", f"gpufpm {__version__}"),
+        ]
+        return [(name, fact) for name, fact in facts if fact != ""]
+
+
+def require_columns(wanted: Sequence[str] | None, tables: Sequence[Table]) -> None:
+    """Of several sheets, one that has the column is enough."""
+    known = list(dict.fromkeys(name for table in tables for name in table.columns))
+    if wanted not in (None, EVERY_COLUMN):
+        for name in wanted or ():
+            if name not in known:
+                raise OptionError(f"`columns` names {name!r}, but there are {', '.join(known)}")
 
 
 def _recode(parts: list[dict[str, Jagged | Array]], labels: list[Labels]) -> Labels:
@@ -123,7 +187,3 @@ def _recode(parts: list[dict[str, Jagged | Array]], labels: list[Labels]) -> Lab
         codes[used] = common.find(own.objects[used])
         part[name] = column.map(codes)
     return common
-
-
-def _joined(parts: list[Any]) -> Jagged | Array:
-    return Jagged.concatenate(parts) if isinstance(parts[0], Jagged) else np.concatenate(parts)

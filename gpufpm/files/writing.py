@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -24,6 +24,8 @@ from gpufpm.model.records import Records
 from gpufpm.model.result import Result
 from gpufpm.model.transactions import Transactions
 from gpufpm.options.checks import positive_integer
+from gpufpm.options.declaring import documenting
+from gpufpm.options.reporting import REPORTING, Report, check_report
 
 if TYPE_CHECKING:
     from gpufpm.files.html import Explorer
@@ -43,34 +45,64 @@ _OTHER_COLUMNS = "the batches of one file must have the same columns: write a fi
 Batch = Result | Transactions
 
 
+@documenting(REPORTING)
 def write(
-    result: Batch | Iterable[Batch], path: FilePath | BinaryIO, format: str | None = None
+    result: Batch | Iterable[Batch] | Mapping[str, Any],
+    path: FilePath | BinaryIO,
+    format: str | None = None,
+    *,
+    title: str | None = None,
+    note: str | None = None,
+    columns: Iterable[str] | None = None,
+    transactions: int | None = None,
 ) -> int:
     """Write a result or baskets, a frame of a result, or an iterator of batches. Returns the rows.
 
     `path` is a path, whose file is replaced only once the new one is whole, or a binary file.
     `format` is csv, jsonl, parquet, fimi, spmf, xlsx or html; by default it follows the extension.
+    A mapping from names to results gives a workbook with a sheet for each.
+    `transactions` is the number of baskets, which a frame from mlxtend does not tell.
     """
     format = format_of(path, format)
+    report = check_report({"title": title, "note": note, "columns": columns}, format)
+
+    def into(file: BinaryIO) -> int:
+        if isinstance(result, Mapping):
+            sheets = {name: _Batches(each, transactions) for name, each in result.items()}
+            return _write_sheets(sheets, file, format, report)
+        return _write(_Batches(result, transactions), file, format, report)
+
     if isinstance(path, str | os.PathLike):
         with replacing(path) as file:
-            return _write(_Batches(result), file, format)
+            return into(file)
     if isinstance(path, io.TextIOBase) or not hasattr(path, "write"):
         raise OptionError(f"write needs a path or a binary file, not a {type(path).__name__}")
     with reporting(getattr(path, "name", "the result")):
-        rows = _write(_Batches(result), path, format)
+        rows = into(path)
         path.flush()
     return rows
 
 
-def explore(result: Result | Iterable[Result], *, height: int = 900) -> Explorer:
-    """The page that `write` saves as html, for a notebook to show inline, `height` pixels high."""
+def explore(
+    result: Result | Iterable[Result],
+    *,
+    height: int = 900,
+    title: str | None = None,
+    note: str | None = None,
+    columns: Iterable[str] | None = None,
+    transactions: int | None = None,
+) -> Explorer:
+    """The page that `write` saves as html, for a notebook to show inline, `height` pixels high.
+
+    The other options are those of `write`.
+    """
     from gpufpm.files.html import Explorer, html_of
 
-    batches = _Batches(result)
+    report = check_report({"title": title, "note": note, "columns": columns}, "html")
+    batches = _Batches(result, transactions)
     if not isinstance(batches.first, Result):
         raise OptionError("explore takes Itemsets or Rules; `gpufpm.info` describes baskets")
-    return Explorer(html_of(batches), positive_integer("height", height))
+    return Explorer(html_of(batches, report), positive_integer("height", height))
 
 
 def format_of(path: object, format: str | None = None) -> str:
@@ -107,11 +139,12 @@ def check_record_format(format: str) -> None:
 class _Batches:
     """Batches of one kind, counted as they pass."""
 
-    def __init__(self, result: Any) -> None:
-        if hasattr(result, "__arrow_c_stream__") and not isinstance(result, Collection):
+    def __init__(self, result: Any, transactions: int | None = None) -> None:
+        is_frame = hasattr(result, "__arrow_c_stream__") and not isinstance(result, Collection)
+        if is_frame or transactions is not None:
             from gpufpm.files.frames import as_result
 
-            result = as_result(result, unchanged=True)
+            result = as_result(result, unchanged=True, transactions=transactions)
         whole = isinstance(result, Collection) or not isinstance(result, Iterable)
         self._rest = map(_as_saved, [result] if whole else result)
         self.first: Any = next(self._rest, None)
@@ -152,7 +185,18 @@ def _column_names(batch: Batch) -> list[str]:
     return [*batch._names(), *batch.added]
 
 
-def _write(batches: _Batches, file: BinaryIO, format: str) -> int:
+def _write_sheets(sheets: dict[str, _Batches], file: BinaryIO, format: str, report: Report) -> int:
+    if format != "xlsx":
+        raise OptionError(f"only xlsx has several sheets: write a file of {format} for each result")
+    if not sheets or any(isinstance(each.first, Transactions) for each in sheets.values()):
+        raise OptionError("give a result for each sheet; baskets are written as csv or parquet")
+    from gpufpm.files.excel import write_excel
+
+    write_excel(sheets, file, report)
+    return sum(batches.rows for batches in sheets.values())
+
+
+def _write(batches: _Batches, file: BinaryIO, format: str, report: Report) -> int:
     if isinstance(batches.first, Transactions):
         if format in ("csv", "parquet"):
             from gpufpm.files.baskets import write_baskets
@@ -179,13 +223,11 @@ def _write(batches: _Batches, file: BinaryIO, format: str) -> int:
 
         write_parquet(batches.first, batches, file)
     elif format == "xlsx":
-        from gpufpm.files.excel import write_excel
-
-        write_excel(batches, file)
+        _write_sheets({type(batches.first).__name__: batches}, file, format, report)
     elif format == "html":
         from gpufpm.files.html import html_of
 
-        write_all([html_of(batches).encode()], file)
+        write_all([html_of(batches, report).encode()], file)
     else:
         write_behind(_texts(batches, _SYNTAXES[format]), file)
     return batches.rows

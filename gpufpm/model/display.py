@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from gpufpm.columns import MEASURES
+from gpufpm.columns import COUNTS, MEASURES
 from gpufpm.model.events import Events
 from gpufpm.model.jagged import Array, Jagged
 
@@ -17,8 +17,8 @@ _GAP = "  "
 _NARROWEST_SETS = 10
 _EASY_SETS = 20  # numbers give way before sets are wrapped more tightly than this
 _MOST_LINES = 8  # of one set
-# They would not fit across a terminal.
-_HIDDEN = {*MEASURES, "antecedent_count", "consequent_count"} - {"support", "confidence", "lift"}
+RARELY_USED = {*MEASURES, *COUNTS} - {"count", "support", "confidence", "lift"}
+"""The columns that a terminal or a report shows only if they are asked for."""
 # A name that ends in _ stands for the columns of all groups, which may be a thousand.
 _FIRST_TO_GO = ("support", "p_value", "consequent_value", "support_", "lift", "count_")
 _MONEY = ("value", "consequent_value")
@@ -46,7 +46,9 @@ def text_table(table: Table, total: int, by: str = "") -> str:
     """
     sets, numbers = _texts(table)
     sets = {name: [[*map(harmless, row)] for row in rows] for name, rows in sets.items()}
-    numbers = {name: cells for name, cells in numbers.items() if name not in _HIDDEN or name == by}
+    numbers = {
+        name: cells for name, cells in numbers.items() if name not in RARELY_USED or name == by
+    }
     wanted = _wanted(sets)
     for name in _FIRST_TO_GO:
         cramped = _room(sets, numbers) < sum(min(width, _EASY_SETS) for width in wanted.values())

@@ -14,15 +14,15 @@ def mined(baskets):
     return gpufpm.mine(baskets, min_count=1, device="host").sorted()
 
 
-def workbook(result):
-    gpufpm.write(result, file := io.BytesIO(), "xlsx")
+def workbook(result, **options):
+    gpufpm.write(result, file := io.BytesIO(), "xlsx", **options)
     return openpyxl.load_workbook(file)
 
 
 def test_rules_are_text_and_numbers_under_a_frozen_header_with_filters():
     itemsets = mined([["tea", "milk", "jam"], ["tea", "milk"], ["tea"], ["rye"]])
     rules = gpufpm.find_rules(itemsets, min_confidence=0.1, p_values=True)
-    book = workbook(rules)
+    book = workbook(rules, columns="all")
     sheet = book["Rules"]
     header, *rows = sheet.values
     assert list(header) == rules.to_arrow().column_names
