@@ -143,9 +143,8 @@ def test_every_text_of_a_workbook_is_text(text):
                 assert tree.find(".//{*}f") is tree.find(".//{*}hyperlink") is None
         sheets.append([list(sheet.values) for sheet in openpyxl.load_workbook(file)])
     (labels, required), (_, excluded), (added, _), (groups, sizes) = sheets
-    assert (
-        labels[1][0] == dict(required)["Required items"] == dict(excluded)["Excluded items"] == text
-    )
+    assert labels[1][0] == text
+    assert all(text in dict(facts)["Itemsets searched"] for facts in (required, excluded))
     assert added[0][-1] == added[1][-2] == text
     assert {f"count_{text}", r"count_\n", text} <= {cell for row in groups for cell in row}
     assert dict(sizes)[f"Baskets in {text}"] == 2
