@@ -16,11 +16,6 @@ _INDENT = "  "
 _FLAG_WIDTH = 30
 _FEW_FLAGS = 10
 """So many are read faster without headings."""
-_SHARED_BY_ALL = (
-    *(Heading.LAYOUT, Heading.CARRIED, Heading.CATALOG, Heading.TABLES, Heading.FILE),
-    *(Heading.CHECKS, Heading.RUNNING, Heading.ALGORITHM),
-)
-"""These flags are the same for every command, so only --help-all describes them."""
 
 
 def write_flags(
@@ -29,20 +24,22 @@ def write_flags(
     describes_all: bool,
     formatter: click.HelpFormatter,
 ) -> None:
-    """`common` names the flags that come first, in their order."""
+    """`common` names the flags that come first. Only --help-all describes the others."""
     flags = {each.name: each for each in parameters if isinstance(each, Flag)}
     if len(flags) <= _FEW_FLAGS:
         _describe("Options", list(flags.values()), parameters, formatter)
     else:
         _describe("Common options", [flags.pop(name) for name in common], parameters, formatter)
-        named = {}
-        for heading in Heading:
-            section = [each for each in flags.values() if each.heading is heading]
-            if describes_all or heading not in _SHARED_BY_ALL:
-                _describe(heading.value, section, parameters, formatter)
-            elif section:
-                named[heading.value] = section
-        _name_only(named, formatter)
+        sections = {
+            heading.value: section
+            for heading in Heading
+            if (section := [each for each in flags.values() if each.heading is heading])
+        }
+        if describes_all:
+            for title, section in sections.items():
+                _describe(title, section, parameters, formatter)
+        else:
+            _name_only(sections, formatter)
     if any(each.multiple for each in parameters):
         formatter.write_paragraph()
         formatter.write_text("Repeat a flag that ends in ... once for each value.")
@@ -55,8 +52,6 @@ def _describe(
     formatter: click.HelpFormatter,
 ) -> None:
     """Flags with one help text, such as the bounds on measures, share a row."""
-    if not flags:
-        return
     spellings = defaultdict(list)
     for flag in flags:
         spellings[with_flags(flag.help or "", parameters)].append(_spelling(flag))
@@ -68,8 +63,6 @@ def _describe(
 
 
 def _name_only(sections: Mapping[str, Sequence[Flag]], formatter: click.HelpFormatter) -> None:
-    if not sections:
-        return
     title_width = max(map(len, sections)) + 2
     with formatter.section("More options, which --help-all describes"):
         for title, flags in sections.items():

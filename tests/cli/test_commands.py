@@ -59,7 +59,7 @@ def test_the_help_of_rules_has_the_common_flags_first(cli):
     sections = cli("rules --help").stdout.split("\n\n")
     common = next(each for each in sections if each.startswith("Common options"))
     assert all(flag in common for flag in ("--min-support", "--min-confidence", "--output"))
-    assert max(len(each.splitlines()) for each in sections) < 30
+    assert sum(len(each.splitlines()) for each in sections) < 65
     assert "The sheet of a workbook" in cli("rules --help-all").stdout
     assert "The sheet of a workbook" not in cli("rules --help").stdout
 
