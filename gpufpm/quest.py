@@ -109,8 +109,8 @@ class _Model:
         """Patterns by weight, with how many items each copy keeps, given that it keeps any."""
         lengths = self.patterns.lengths
         survival = 1 - self.corruption**lengths
-        chances = self.weights * survival / (self.weights @ survival)
-        chosen = np.repeat(np.arange(len(chances)), rng.multinomial(copies, chances))
+        probabilities = self.weights * survival / (self.weights @ survival)
+        chosen = np.repeat(np.arange(len(probabilities)), rng.multinomial(copies, probabilities))
         rng.shuffle(chosen)
         losses = np.log(1 - rng.random(copies) * survival[chosen]) / np.log(self.corruption)[chosen]
         return chosen, np.maximum(lengths[chosen] - losses.astype(np.int64), 1)

@@ -89,7 +89,9 @@ def evaluation(rules, train, test, top, by, extend=list):
     """`(rules, trials, hit_rate, filled_hit_rate, best_seller_hit_rate)`."""
     sellers, hits = best_sellers(train), []
     for basket in test:
-        for hidden in basket if len(basket) > 1 else []:
+        if len(basket) < 2:
+            continue
+        for hidden in basket:
             cart = extend(set(basket) - {hidden})
             offered = [offer[0] for offer in rule_oracle.recommend(rules, cart, top, by)]
             lists = offered, filled(offered, cart, sellers, top), filled([], cart, sellers, top)

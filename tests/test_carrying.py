@@ -30,7 +30,7 @@ ROWS = [
 ]
 
 
-def laden():
+def with_every_column():
     plain, weights = gpufpm.read(BASKETS), np.array(WEIGHTS)
     values = Jagged.from_lists([row["values"] for row in ROWS], float)
     return replace(
@@ -56,7 +56,7 @@ def test_plain_baskets_carry_nothing_and_are_known_by_position():
 
 @pytest.mark.parametrize("rows", [slice(5, 17), slice(None, None, -3), [7, -1, 7], slice(3, 3)])
 def test_rows_keep_what_they_carry(rows):
-    part = pickle.loads(pickle.dumps(laden()[rows]))
+    part = pickle.loads(pickle.dumps(with_every_column()[rows]))
     expected = np.array(ROWS)[rows].tolist()
     assert part.to_arrow().to_pylist() == expected
     listed = {"items": list, "values": list}
@@ -65,7 +65,7 @@ def test_rows_keep_what_they_carry(rows):
 
 
 def test_joined_parts_equal_the_whole_and_nothing_that_differs():
-    data = laden()
+    data = with_every_column()
     assert Transactions.concatenate([data[:1], data[1:30], data[30:]]).equals(data)
     changes = {
         "weights": data.weights + 1,
@@ -85,12 +85,12 @@ def test_containing_takes_a_rule():
 
 
 def test_containing_gives_the_baskets_with_all_the_items():
-    found = laden().containing([4, 1])
+    found = with_every_column().containing([4, 1])
     assert found.to_arrow().to_pylist() == [row for row in ROWS if {1, 4} <= set(row["items"])]
     assert len(found) > 0
-    assert laden().containing([]).equals(laden())
+    assert with_every_column().containing([]).equals(with_every_column())
     with pytest.raises(gpufpm.OptionError, match="no item is named 'tea'"):
-        laden().containing("tea")
+        with_every_column().containing("tea")
 
 
 def test_split_deals_every_basket_once_and_by_the_seed():
@@ -108,7 +108,7 @@ def test_split_deals_every_basket_once_and_by_the_seed():
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("scale", [1, 30_000_000])
 def test_split_draws_the_baskets_that_weights_stand_for(seed, scale):
-    data = replace(laden(), weights=np.array(WEIGHTS) * scale)
+    data = replace(with_every_column(), weights=np.array(WEIGHTS) * scale)
     first, second = data.split(0.3, seed)
     assert first.total_weight == 18 * scale
     joined = sum(
@@ -119,7 +119,10 @@ def test_split_draws_the_baskets_that_weights_stand_for(seed, scale):
 
 def test_items_count_by_weight_up_to_the_limit():
     repeated = Counter(item for row in ROWS for item in row["items"] * row["weight"])
-    assert dict(zip(laden().labels, laden().item_counts(), strict=True)) == repeated
+    assert (
+        dict(zip(with_every_column().labels, with_every_column().item_counts(), strict=True))
+        == repeated
+    )
     heavy = replace(gpufpm.read([["a"], ["a"]]), weights=np.array([2**31 - 2, 1]))
     assert heavy.item_counts().tolist() == [2**31 - 1]
     with pytest.raises(gpufpm.InputError, match="limit is 2,147,483,647"):

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import rule_oracle
 from click.testing import CliRunner
-from laden import COLUMNS, Sales, by_group, possible_p_values
+from sales_oracle import COLUMNS, Sales, by_group, possible_p_values
 from scipy import stats
 
 import gpufpm

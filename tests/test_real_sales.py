@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from laden import possible_p_values
+from sales_oracle import possible_p_values
 
 import gpufpm
 

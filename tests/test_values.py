@@ -8,7 +8,7 @@ import oracle
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from laden import COLUMNS, Sales, by_group, with_values
+from sales_oracle import COLUMNS, Sales, by_group, with_values
 
 import gpufpm
 from gpufpm import InputError, OptionError

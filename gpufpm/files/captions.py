@@ -64,7 +64,8 @@ class Captions:
             tail = max(length // 3, _CONTEXT + 1)
             start = min(kept_from, len(text) - tail)
             caption = f"{text[: max(length - tail, 0)]}…{text[start : start + tail]}"
-            caption += "…" * (start + tail < len(text))
+            if start + tail < len(text):
+                caption += "…"
             if length <= 0:
                 break
         return caption

@@ -152,20 +152,20 @@ def _find_header(path: Path) -> tuple[Delimited, int, list[str]]:
     from gpufpm.reading.sources.files import File
 
     file = File(path, str(path))
-    for block in islice(file.blocks(_HEAD_BYTES), 1):
-        lines = block.lines()
-        for number, line in enumerate(lines, 1):
-            if not re.search("|".join(_FIRST_SETS), line, re.IGNORECASE):
-                continue
-            for separator in SEPARATORS:
-                # Version 2 left a line feed in the name of a group as it was.
-                rest = chain([line.lstrip()], islice(lines, number, None))
-                with suppress(csv.Error):
-                    cells = next(csv.reader(rest, delimiter=separator, skipinitialspace=True))
-                    folded = {cell.strip().lower() for cell in cells}
-                    if {"count", "difference"} & folded and _FIRST_SETS & folded:
-                        headings = [csv_text(cell.strip()) for cell in cells]
-                        return Delimited(file, separator), number, headings
+    head = next(file.blocks(_HEAD_BYTES), None)
+    lines = [] if head is None else head.lines()
+    for number, line in enumerate(lines, 1):
+        if not re.search("|".join(_FIRST_SETS), line, re.IGNORECASE):
+            continue
+        for separator in SEPARATORS:
+            # Version 2 left a line feed in the name of a group as it was.
+            rest = chain([line.lstrip()], islice(lines, number, None))
+            with suppress(csv.Error):
+                cells = next(csv.reader(rest, delimiter=separator, skipinitialspace=True))
+                folded = {cell.strip().lower() for cell in cells}
+                if {"count", "difference"} & folded and _FIRST_SETS & folded:
+                    headings = [csv_text(cell.strip()) for cell in cells]
+                    return Delimited(file, separator), number, headings
     raise InputError(
         "no header names the columns count and items (or antecedent, or events); "
         "only csv, jsonl and parquet from gpufpm can be loaded"

@@ -34,14 +34,14 @@ def run(bench: Bench) -> None:
 def _values(name: str, plain: gpufpm.Transactions, min_count: int) -> dict[str, object]:
     rows = plain.baskets
     cents = np.random.default_rng(0).integers(1, 10_000, len(rows.values))
-    laden = replace(plain, amounts=Amounts(Jagged(cents, rows.offsets), 2))
+    valued = replace(plain, amounts=Amounts(Jagged(cents, rows.offsets), 2))
     mining, expected = best_of(partial(gpufpm.mine, plain, min_count=min_count))
-    valuing, found = best_of(partial(gpufpm.mine, laden, min_count=min_count))
+    valuing, found = best_of(partial(gpufpm.mine, valued, min_count=min_count))
     require_equal(name, dict(found), dict(expected))
     some = found[:: len(found) // _CHECKED]
     for (items, _), value in zip(some, some["value"], strict=True):
-        holders = laden.containing(items)
-        theirs = np.isin(holders.baskets.values, laden.labels.find(items))
+        holders = valued.containing(items)
+        theirs = np.isin(holders.baskets.values, valued.labels.find(items))
         require_equal(name, value, holders.amounts.units.values[theirs].sum() / 100)
     row = {"Data": name, "Count": min_count, "Itemsets": len(found), "Mining": mining}
     return row | {"With values": valuing, "Times as long": valuing / mining}

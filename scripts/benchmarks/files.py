@@ -58,7 +58,9 @@ def _row(
     times_taken = against_release(bench, case, arguments, output, _ROUNDS[times])
     itemsets = _itemsets(output)
     row = {"Data, count, job": case, "Itemsets": itemsets, **times_taken}
-    for peer in ("pyfim", "rusket") if bench.peers else ():
+    if not bench.peers:
+        return row
+    for peer in "pyfim", "rusket":
         if peer == "rusket" and itemsets > _MOST_TO_LIST:
             row[peer] = "must list"
             continue

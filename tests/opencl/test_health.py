@@ -290,8 +290,9 @@ def test_a_damaged_cache_is_mended_and_nothing_else_is_deleted(tmp_path, only_po
     for record_is_lost in False, True:
         for file, content in whole.items():
             file.write_bytes(content[:3000])
-        for record in (tmp_path / "gpufpm").iterdir() if record_is_lost else ():
-            record.write_bytes(b"")
+        if record_is_lost:
+            for record in (tmp_path / "gpufpm").iterdir():
+                record.write_bytes(b"")
         done = first_use(tmp_path)
         assert done.stdout.startswith("3 ") and "host" not in done.stdout, done.stderr
     # A second core has compiled the program that reads text.

@@ -39,13 +39,13 @@ def test_large_tables_match_scipy(n, tolerance):
 
 @pytest.mark.parametrize(("a", "c"), [(2**30, 2**30), (3, 2**30), (90, 2**31 - 9), (10**5, 10**8)])
 def test_tables_of_the_greatest_total_weight_keep_their_digits(a, c):
-    """Against the chances relative to that of the mean, which need no factorial."""
+    """Against the probabilities relative to that of the mean, which need no factorial."""
     n, mean = 2**31 - 1, a * c // (2**31 - 1)
     x = np.arange(max(a + c - n, mean - 200_000, 0), min(a, mean + 200_000) + 1)
     ratios = (a - x[:-1]) * (c - x[:-1]) / ((x[:-1] + 1) * (n - a - c + x[:-1] + 1))
     below, above = np.split(ratios, [mean - x[0]])
-    chances = np.concatenate([(1 / below[::-1]).cumprod()[::-1], [1], above.cumprod()])
-    tails = chances[::-1].cumsum()[::-1] / chances.sum()
+    probabilities = np.concatenate([(1 / below[::-1]).cumprod()[::-1], [1], above.cumprod()])
+    tails = probabilities[::-1].cumsum()[::-1] / probabilities.sum()
     some = np.flatnonzero(tails > (1e-30 if len(x) > 100 else 0))
     some = some[:: len(some) // 40 + 1]
     found = fisher(*np.broadcast_arrays(x[some], a, c), n)

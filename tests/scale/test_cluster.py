@@ -7,12 +7,12 @@ import time
 import warnings
 from contextlib import contextmanager, suppress
 
-import laden
 import numpy as np
 import oracle
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import sales_oracle
 
 import gpufpm
 from gpufpm.mining import itemsets_of
@@ -124,8 +124,8 @@ def test_weights(client, pairs, source):
 
 def test_a_refusal_names_its_cause(client):
     baskets = [*BASKETS, *[list(range(50, 90))] * 10]
-    cure = f"10 baskets of over 30 items: .* which gives {len(EXPECTED):,} itemsets"
-    with pytest.raises(gpufpm.TooLargeError, match=cure):
+    suggestion = f"10 baskets of over 30 items: .* which gives {len(EXPECTED):,} itemsets"
+    with pytest.raises(gpufpm.TooLargeError, match=suggestion):
         gpufpm.mine(baskets, min_count=10, client=client)
 
 
@@ -278,8 +278,9 @@ def test_a_stream_whose_worker_dies_ends_with_an_error(client):
     with pytest.raises(gpufpm.Error, match="the cluster failed"):
         for batch in gpufpm.stream(baskets, min_count=2, client=client, memory="200kB"):
             actors = client.run(lambda dask_worker: bool(dask_worker.state.actors))
-            for address in filter(actors.get, actors if len(batch) else ()):
-                client.restart_workers([address])
+            if len(batch):
+                for address in filter(actors.get, actors):
+                    client.restart_workers([address])
 
 
 def test_a_part_that_differs_when_it_is_read_again_is_an_error(client, death):
@@ -294,10 +295,12 @@ def test_a_part_that_differs_when_it_is_read_again_is_an_error(client, death):
 
 @pytest.mark.parametrize("form", ["memory", "frame"])
 def test_values_and_groups(client, form):
-    sales = laden.Sales(rows=300)
+    sales = sales_oracle.Sales(rows=300)
     data = sales.data
     if form == "frame":
-        data = scan(dd.from_pandas(sales.frame, npartitions=3), **laden.COLUMNS)
+        data = scan(dd.from_pandas(sales.frame, npartitions=3), **sales_oracle.COLUMNS)
     found = gpufpm.mine(data, min_count=40, client=client)
-    assert laden.with_values(found) == sales.itemsets(40)
-    assert laden.by_group(gpufpm.compare(data, min_count=25, client=client)) == sales.counts(25)
+    assert sales_oracle.with_values(found) == sales.itemsets(40)
+    assert sales_oracle.by_group(gpufpm.compare(data, min_count=25, client=client)) == sales.counts(
+        25
+    )

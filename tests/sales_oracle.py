@@ -26,7 +26,8 @@ class Sales:
         lines = []
         for bill, basket in enumerate(oracle.random_baskets(seed, rows, items, longest=6)):
             weight, shop = draw.randint(0, heaviest), draw.choice(shops)
-            basket += [items] * (shop == shops[0] and draw.random() < 0.4)
+            if shop == shops[0] and draw.random() < 0.4:
+                basket.append(items)
             for item in basket + basket[:1]:
                 lines.append((f"B{bill}", f"i{item}", weight, draw.randint(-200, 999) / 100, shop))
         draw.shuffle(lines)
