@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,11 +19,11 @@ from gpufpm.model.steps import step
 from gpufpm.model.transactions import Transactions
 from gpufpm.options.checks import several
 from gpufpm.options.selecting import check_rule_options
+from gpufpm.rules.from_baskets import with_columns
 from gpufpm.rules.recounting import Counter
 from gpufpm.rules.rule import Rule
 from gpufpm.rules.significance import corrected, with_p_values
 from gpufpm.rules.table import Rules
-from gpufpm.rules.valuing import with_values
 from gpufpm.statistics.families import Family, ListFamily
 
 
@@ -46,7 +47,7 @@ def count_itemsets(
     counts = counter(sets)
     run = counter.run(counts, itemsets, step("count_itemsets", {}))
     counted = Itemsets(sets, counts, labels, run, counter, ordered=True)
-    return counted._valued()
+    return counted._with_columns()
 
 
 def measure_rules(
@@ -58,11 +59,11 @@ def measure_rules(
     device: Any = None,
     memory: int | str | None = None,
     client: Any = None,
+    control_for: str | None = None,
 ) -> Rules:
     """The given rules, or `(antecedent, consequent)` pairs, in their order, measured on `data`."""
-    tests, _ = check_rule_options(
-        {"min_confidence": 0, "p_values": p_values, "correction": correction}
-    )
+    keywords = {"control_for": control_for, "p_values": p_values or None, "correction": correction}
+    tests, _ = check_rule_options({"min_confidence": 0, **keywords})
     if isinstance(rules, Rules):
         left, right = rules.antecedents.expanded(), rules.consequents.expanded()
         labels = rules.labels
@@ -78,10 +79,13 @@ def measure_rules(
     distinct, numbers = distinct_rows(Jagged.concatenate([wholes, left, right]), len(labels))
     both, before, after = np.split(counter(distinct)[numbers], 3)
     counted = SharedSets.of(left, before), SharedSets.of(right, after)
-    done = step("measure_rules", {"p_values": p_values or None, "correction": correction})
+    done = step("measure_rules", keywords)
     measured = Rules(*counted, both, labels, counter.run(both, rules, done), ordered=True)
-    measured = measured._with_run(found=len(both), tests=_family(rules, measured))
-    measured = with_values(measured, counter)
+    measured = measured._with_run(
+        found=len(both), tests=_family(rules, measured), control_for=tests.control_for
+    )
+    source = replace(measured._known(), counter=counter)
+    measured = with_columns(replace(measured, source=source))
     if tests.correction:
         return corrected(measured, tests.correction)
     return with_p_values(measured) if tests.p_values else measured

@@ -39,6 +39,8 @@ MEASURES = {
 }
 COUNTS = {"count": _COUNT, "antecedent_count": _COUNT, "consequent_count": _COUNT}
 FURTHER = {
+    "customers": _COUNT,
+    "adjusted_lift": Column(),
     "value": Column(),
     "consequent_value": Column(),
     "p_value": _P_VALUE,

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gpufpm.engines.dispatch import count_in_groups, lazy_set_counter, lazy_valuer, miner_for
+from gpufpm.engines.dispatch import lazy_set_counter, lazy_valuer, miner_for, tallies_of
 from gpufpm.engines.job import Miner, Query
 from gpufpm.model.amounts import Amounts, SumValues
 from gpufpm.model.counter import SetCounter
@@ -21,6 +23,10 @@ from gpufpm.model.transactions import Transactions
 from gpufpm.model.weighted import baskets_in, item_counts, length_counts, up_to, weighted
 from gpufpm.workspace import Method, Workspace
 
+if TYPE_CHECKING:
+    from gpufpm.counting.breakdown import Breakdown, Total
+    from gpufpm.counting.tallies import Tallies
+
 Tally = Callable[[Jagged, Workspace], Array]
 
 
@@ -28,6 +34,9 @@ class Database(ABC):
     """Baskets that can be counted and mined. Its length is their number, with weights."""
 
     labels: Labels
+    has_customers: bool
+    groups: Labels | None
+    """The labels of the groups, if there are any."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -73,12 +82,12 @@ class Database(ABC):
         """As `set_counter`, if the baskets have values."""
 
     @abstractmethod
-    def group_sizes(self) -> dict[Hashable, int] | None:
-        """How many baskets each group has, in the order of their codes, if there are groups."""
+    def summing(self, workspace: Workspace) -> Total:
+        """Adds up the `Tallies` of its parts. It still works after `close`."""
 
-    @abstractmethod
-    def group_counts(self, sets: Jagged, workspace: Workspace) -> Array:
-        """A row for each group, with the count of each set."""
+    def held(self) -> AbstractContextManager[object]:
+        """Within the block, a closed database reads its data again once at most."""
+        return nullcontext()
 
     @abstractmethod
     def within(self, group: int) -> Database:
@@ -98,6 +107,9 @@ class InMemory(Database):
     def __init__(self, transactions: Transactions) -> None:
         self._rows = weighted(transactions.baskets, transactions.weights)
         self._data, self.labels = transactions, transactions.labels
+        self.has_customers = "customer" in transactions.further
+        self.groups = None if transactions.group_codes is None else transactions.group_labels
+        self._group: int | None = None
 
     def __len__(self) -> int:
         return baskets_in(self._rows)
@@ -127,18 +139,18 @@ class InMemory(Database):
     def valuer(self, workspace: Workspace) -> SumValues | None:
         return lazy_valuer(self._data, len(self.labels), workspace)
 
-    def group_sizes(self) -> dict[Hashable, int] | None:
-        data = self._data
-        if data.group_codes is None:
-            return None
-        return dict(zip(data.group_labels, data.group_sizes().tolist(), strict=True))
+    def summing(self, workspace: Workspace) -> Total:
+        tallies = tallies_of(self._data, self._group, len(self.labels), workspace)
 
-    def group_counts(self, sets: Jagged, workspace: Workspace) -> Array:
-        groups = len(self._data.group_labels)
-        return count_in_groups(len(self.labels), groups, sets, self._data, workspace)
+        def total(tally: Callable[[Tallies], Array], zeros: Array, by_customer: bool) -> Array:
+            return tally(tallies)
+
+        return total
 
     def within(self, group: int) -> InMemory:
-        return self._of(self._rows.take(np.flatnonzero(self._data.group_codes == group)))
+        narrowed = self._of(self._rows.take(np.flatnonzero(self._data.group_codes == group)))
+        narrowed._group = group
+        return narrowed
 
     def _of(self, rows: Jagged) -> InMemory:
         narrowed = copy(self)
@@ -164,7 +176,25 @@ class DatabaseCounter(SetCounter):
         assert self._sum_values is not None
         return self._sum_values(sets)
 
-    def on_host(self) -> SetCounter | None:
+    @property
+    def has_customers(self) -> bool:
+        return self.database.has_customers
+
+    @cached_property
+    def breakdown(self) -> Breakdown:
+        from gpufpm.counting.breakdown import Breakdown
+
+        database = self.database
+        return Breakdown(
+            total=database.summing(self.workspace),
+            held=database.held,
+            codes=len(database.labels),
+            groups=None if database.groups is None else len(database.groups),
+            has_customers=database.has_customers,
+            memory=self.workspace.memory,
+        )
+
+    def on_host(self) -> DatabaseCounter | None:
         return self._on_host if isinstance(self.database, InMemory) else None
 
     @cached_property
@@ -176,5 +206,5 @@ class DatabaseCounter(SetCounter):
         return self.database.valuer(self.workspace)
 
     @cached_property
-    def _on_host(self) -> SetCounter:
+    def _on_host(self) -> DatabaseCounter:
         return DatabaseCounter(self.database, replace(self.workspace, devices=[]))

@@ -22,6 +22,7 @@ from gpufpm.progress import Aside, Progress
 from gpufpm.query import MiningQuery, open_query
 from gpufpm.refusals import explaining, suggestions
 from gpufpm.rules.advice import require_whole_answer
+from gpufpm.rules.from_baskets import knows_customers
 from gpufpm.rules.recounting import Counter, counter_of_source
 from gpufpm.rules.search import MOST_SPLITS, endless
 from gpufpm.rules.selection import SPLITS_A_STREAMED_RULE, Selection
@@ -31,7 +32,7 @@ from gpufpm.rules.table import Rules
 
 _THRESHOLDS = ("min_support", "min_count")
 _FOR_COUNTING = ("device", "client")
-_FOR_ITEMSETS = (*_THRESHOLDS, "memory", "progress")
+_FOR_ITEMSETS = (*_THRESHOLDS, "min_customers", "memory", "progress")
 _MOST_ITEMSETS_AT_ONCE = 1 << 21
 _BYTES_PER_ITEMSET = 400  # in the tables of a search, with room left for its steps
 
@@ -119,7 +120,7 @@ def _selection(
     if isinstance(source, Itemsets):
         require_whole_answer(source.run, options)
         itemsets = _given(source, options.data, mining)
-        min_count = _min_count(source, mining)
+        min_count, options = _min_count(source, mining), _by_customers(itemsets, options, mining)
         if options.corrects and itemsets.run.tests is None and len(itemsets):
             raise InputError(
                 "these itemsets do not say how many tests there were, which a correction needs: "
@@ -151,9 +152,13 @@ def _narrowed_query(data: Any, options: Criteria, mining: Mapping[str, Any]) -> 
         query = on_failure.enter_context(open_query(data, mining))
         if options.names_a_value:
             query.require_values()
+        if options.names("customers"):
+            query.require_customers()
+        if options.control_for:
+            query.counter.breakdown.strata(options.control_for)  # refuses before the search
         sides = Sides(query.labels, options)
         sides.check_against(query.options)
-        query = narrowed(query.without_values(), sides)  # the rules get values of their own
+        query = narrowed(query.without_columns(), sides)  # the rules get their own
         on_failure.pop_all()
     return query
 
@@ -181,6 +186,23 @@ def _given(itemsets: Itemsets, data: Any, mining: Mapping[str, Any]) -> Itemsets
     place = {name: mining.get(name) for name in (*_FOR_COUNTING, "memory")}
     counter = counter_of_source(itemsets, data, **place)
     return replace(itemsets, counter=counter)._with_run(tests=counter.tests)
+
+
+def _by_customers(itemsets: Itemsets, options: Criteria, mining: Mapping[str, Any]) -> Criteria:
+    """For given itemsets, `min_customers` selects among their rules."""
+    if least := mining.get("min_customers"):
+        options = replace(options, floors={**options.floors, "customers": least})
+    if options.names("customers") and not knows_customers(itemsets) and len(itemsets):
+        raise OptionError(
+            "the customers of rules come from baskets that were read with `customer_column`: "
+            "mine those, or give them as `data`"
+        )
+    if least and least < (mined := itemsets.run.min_customers or 0):
+        raise OptionError(
+            f"these itemsets were mined down to {mined:,} customers, so they lack the rules down "
+            f"to {least:,}: mine again, or leave out `min_customers`"
+        )
+    return options
 
 
 def _min_count(itemsets: Itemsets, mining: Mapping[str, Any]) -> int:

@@ -93,7 +93,7 @@ def sizes_of(query: MiningQuery) -> dict[int, int]:
 
 def _batches(query: MiningQuery) -> Iterator[Batch]:
     """Those of the miner that are not empty."""
-    miner = query.pooled(query.miner()) if query.adds_values else query.miner()
+    miner = query.pooled(query.miner()) if query.adds_columns else query.miner()
     for batch in miner.stream():
         if len(batch.counts):
             yield batch
@@ -117,10 +117,10 @@ def _labelled(query: MiningQuery, batch: Batch, found: int | None = None) -> Ite
     # Those that were chosen by value are not all, so they imply no counts of others.
     run = query.run(found=None if query.options.selects_by_value else found, tests=query.tests)
     itemsets = Itemsets(batch.sets, batch.counts, query.labels, run, query.counter)
-    if not query.adds_values:
+    if not query.adds_columns:
         return itemsets
-    with query.workspace.phase("values"):
-        itemsets = itemsets._valued()
+    with query.workspace.phase("values" if query.counter.has_values else "customers"):
+        itemsets = itemsets._with_columns()
     return itemsets._with_run(seconds=query.run().seconds)
 
 

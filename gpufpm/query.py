@@ -15,7 +15,6 @@ from gpufpm.database import Database, DatabaseCounter
 from gpufpm.engines.chain import Chain
 from gpufpm.engines.job import NO_LIMIT, Intervals, Miner, Pooled, Query
 from gpufpm.errors import OptionError
-from gpufpm.model.counter import SetCounter
 from gpufpm.model.jagged import Array
 from gpufpm.model.labels import Labels
 from gpufpm.model.levels import recoding, spans_apart
@@ -71,6 +70,8 @@ def open_query(
         query.require_compatible(query.include, "`include` names")
         if options.selects_by_value:
             query.require_values()
+        if options.min_customers:
+            query.require_customers()
         on_failure.pop_all()
     return query
 
@@ -92,7 +93,8 @@ class MiningQuery:
     """The items that `level` and `across` keep out of one itemset."""
     searches: tuple[Search, ...] = ()
     """If any, they take the place of `search`. Their answers are disjoint."""
-    wants_values: bool = True
+    wants_columns: bool = True
+    """Whether the itemsets get the columns that take a pass over the baskets."""
 
     def __enter__(self) -> Self:
         return self
@@ -101,10 +103,10 @@ class MiningQuery:
         self.data.close()
 
     def within(self, group: int) -> MiningQuery:
-        """The same question of one group's baskets, without values."""
+        """The same question of one group's baskets, without further columns."""
         workspace = replace(self.workspace, kth_count=0)
         baskets = self.baskets.within(group)
-        return replace(self, baskets=baskets, workspace=workspace, wants_values=False)
+        return replace(self, baskets=baskets, workspace=workspace, wants_columns=False)
 
     def restricted(self, min_len: int, max_len: int, include: Array) -> MiningQuery:
         """As if the options had said so too."""
@@ -120,8 +122,8 @@ class MiningQuery:
         """For a caller that has no use for some itemsets. The facts of the run stay the same."""
         return replace(self, searches=searches)
 
-    def without_values(self) -> MiningQuery:
-        return replace(self, wants_values=False)
+    def without_columns(self) -> MiningQuery:
+        return replace(self, wants_columns=False)
 
     @property
     def labels(self) -> Labels:
@@ -137,12 +139,16 @@ class MiningQuery:
         return self.baskets.without(self.exclude) if len(self.exclude) else self.baskets
 
     @cached_property
-    def counter(self) -> SetCounter:
+    def counter(self) -> DatabaseCounter:
         return DatabaseCounter(self.database, self.workspace)
 
     @property
-    def adds_values(self) -> bool:
-        return self.wants_values and self.counter.has_values
+    def adds_columns(self) -> bool:
+        return self.wants_columns and (self.counter.has_values or self.counter.has_customers)
+
+    def require_customers(self) -> None:
+        if not self.counter.has_customers:
+            raise OptionError("the baskets have no customers: read them with `customer_column`")
 
     def require_values(self) -> None:
         if not self.counter.has_values:
@@ -169,7 +175,7 @@ class MiningQuery:
 
     def min_count_of(self, transactions: int) -> int:
         if self.options.min_support is None:
-            return self.options.min_count or 1
+            return self.options.min_count or self.options.min_customers or 1
         return count_for_support(self.options.min_support, transactions)
 
     @cached_property
@@ -216,6 +222,7 @@ class MiningQuery:
             min_len=options.min_len,
             max_len=options.max_len,
             top_k=options.top_k,
+            min_customers=options.min_customers,
             include=tuple(self.labels[code] for code in self.include),
             exclude=tuple(self.labels[code] for code in self.exclude),
             level=options.level,
@@ -227,7 +234,16 @@ class MiningQuery:
 
     def _miner_of(self, search: Search) -> Miner:
         database = self.database.without(search.without) if len(search.without) else self.database
-        return database.miner(search.query, self.data.method, self.workspace)
+        mine = partial(database.miner, method=self.data.method, workspace=self.workspace)
+        if not (least := self.options.min_customers):
+            return mine(search.query)
+        from gpufpm.engines.selecting_by_customers import ByCustomers
+
+        def pooled(query: Query) -> Miner:
+            return self.pooled(mine(query))
+
+        customers_of = self.counter.breakdown.customers
+        return ByCustomers(search.query, pooled, customers_of, least, self.workspace)
 
 
 def _apart(labels: Labels, options: Options) -> Intervals | None:

@@ -88,8 +88,8 @@ def test_the_corrections_allow_for_every_itemset(include):
     assert found["adjusted_p_value"] == pytest.approx(holm.clip(raw, 1))
     assert 0 < (holm < 0.5).sum() < len(found)
     by_rate = gpufpm.compare(TWO.data, correction="bh", **options)
-    expected = np.maximum(raw, rule_oracle.step_up(products))
-    assert by_rate["adjusted_p_value"] == pytest.approx(expected)
+    expected = zip(found["items"], np.maximum(raw, rule_oracle.step_up(products)), strict=True)
+    assert {row.items: row.adjusted_p_value for row in by_rate} == pytest.approx(dict(expected))
 
 
 @pytest.mark.parametrize("sizes", [(200, 200, 2), (1, 1, 1), (3, 30, 9, 1), (12, 12, 12)])

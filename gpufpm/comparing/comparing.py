@@ -8,10 +8,11 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from gpufpm.database import Database
+from gpufpm.comparing.testing import p_values_by_breakdown
 from gpufpm.errors import InputError, TooLargeError, warn
 from gpufpm.memory import require_memory
 from gpufpm.mining import itemsets_of
+from gpufpm.model.categories import ABSENT, Categories
 from gpufpm.model.comparison import Comparison
 from gpufpm.model.distinct import distinct_rows
 from gpufpm.model.jagged import Array, Jagged
@@ -39,22 +40,26 @@ def compare(data: Any, **options: Unpack[CompareKeywords]) -> Comparison:
     `data` was read with `group_column`, or is a mapping from each group's name to its baskets.
     It takes the options of `mine`, which apply within each group.
     """
-    selecting, correction, for_mining = check_compare_options(options)
+    selecting, testing, for_mining = check_compare_options(options)
     with open_query(_joined(data) if isinstance(data, Mapping) else data, for_mining) as query:
-        sizes, codes = _filled_groups(query.database)
+        sizes, codes = _filled_groups(query)
         sets, least = _union(query, sizes, codes)
         what = f"{len(sets):,} itemsets in {len(sizes):,} groups"
-        require_memory(_BYTES_A_COUNT * len(sets) * (codes[-1] + 1), what, _FEWER)
+        require_memory(_BYTES_A_COUNT * len(sets) * len(codes), what, _FEWER)
+        breakdown, baskets = query.counter.breakdown, np.array([*sizes.values()])
         with query.workspace.phase("groups"):
-            counts = query.database.group_counts(sets, query.workspace)[codes]
-        columns = {f"count_{group}": own for group, own in zip(sizes, counts, strict=True)}
-        run = query.run(min_count=least, tests=query.tests, correction=correction)
+            counts = np.ascontiguousarray(breakdown.counts("group", sets).T)
+            if testing["control_for"] or breakdown.has_repeat_customers:
+                raw = p_values_by_breakdown(breakdown, testing["control_for"], sets, codes, counts)
+            else:
+                raw = p_values(counts, baskets)
+        run = query.run(min_count=least, tests=query.tests, **testing)
         scope = Scope(required=len(run.include))
         multipliers = query.tests.of_sets(sets.lengths, counts.sum(axis=0), scope)
-    baskets = np.array([*sizes.values()])
-    raw = p_values(counts, baskets)
+    columns = {f"count_{group}": own for group, own in zip(sizes, counts, strict=True)}
     columns |= _measures(counts, baskets)
-    columns |= {"p_value": raw, "adjusted_p_value": adjusted(correction, raw, multipliers)}
+    columns["p_value"] = raw
+    columns["adjusted_p_value"] = adjusted(testing["correction"], raw, multipliers)
     if not len(sets):
         warn("no itemset meets the options in any group")
     whole = Comparison(sets, sizes, query.labels, run, further=columns)
@@ -77,23 +82,33 @@ def _joined(data: Mapping[Hashable, Any]) -> Transactions:
         Transactions(part.baskets, part.labels, weights=part.weights, steps=part.steps)
         for part in parts
     ]
+    if any("customer" in part.further for part in parts):
+        bare = [own._with(customer=_customers(part)) for own, part in zip(bare, parts, strict=True)]
     codes = np.repeat(np.arange(len(parts), dtype=np.int32), list(map(len, parts)))
     return replace(Transactions.concatenate(bare), group_codes=codes, group_labels=groups)
 
 
-def _filled_groups(database: Database) -> tuple[dict[Hashable, int], list[int]]:
+def _customers(part: Transactions) -> Categories:
+    nobody = Categories(np.full(len(part), ABSENT, np.int32), Labels(()))
+    customers: Categories = part.further.get("customer", nobody)
+    return customers
+
+
+def _filled_groups(query: MiningQuery) -> tuple[dict[Hashable, int], list[int]]:
     """The sizes and the codes of the groups that have baskets."""
-    if (sizes := database.group_sizes()) is None:
+    if (groups := query.baskets.groups) is None:
         raise InputError(
             "the data has no groups: read it with `group_column`, or give a mapping from each "
             "group's name to its baskets"
         )
-    codes = [code for code, size in enumerate(sizes.values()) if size]
+    breakdown = query.counter.breakdown
+    codes = list(breakdown.strata("group").values) if len(query.baskets) else []
     if not 2 <= len(codes) <= MOST_GROUPS:
         raise InputError(
             f"`compare` takes from 2 to {MOST_GROUPS:,} groups, and the data has {len(codes):,}"
         )
-    return {group: size for group, size in sizes.items() if size}, codes
+    sizes = breakdown.baskets("group").tolist()
+    return {groups[code]: size for code, size in zip(codes, sizes, strict=True)}, codes
 
 
 def _union(

@@ -51,6 +51,27 @@ class Tiling:
         return spans(sets.offsets + outputs // 4 * np.arange(len(sets) + 1), self._cells)
 
 
+def narrowed(
+    rows: Jagged, keys: Array, sets: Jagged, codes: int
+) -> tuple[Jagged, Array, Jagged, int]:
+    """Only the items of the sets, in the rows that have enough of them, ascending by `keys`.
+
+    It returns those rows, where each stood before, the sets in new codes and the number of these.
+    A tile takes time for every item of a row, and in sparse data few are of any use.
+    """
+    is_used = np.zeros(codes, bool)
+    is_used[sets.values] = True
+    new_codes = is_used.cumsum(dtype=np.int32) - 1
+    places = np.flatnonzero(is_used.take(rows.values))
+    offsets = places.searchsorted(rows.offsets)
+    rows = replace(rows, values=new_codes.take(rows.values.take(places)), offsets=offsets)
+    kept = np.flatnonzero(rows.lengths >= sets.lengths.min())
+    # NumPy sorts numbers of 16 bits by radix, which is several times as fast.
+    narrow = keys.take(kept).astype(np.min_scalar_type(keys.max(initial=0)))
+    order = kept.take(np.argsort(narrow, kind="stable"))
+    return rows.take(order), order, sets.map(new_codes), int(new_codes[-1]) + 1
+
+
 class Part(Vertical):
     """Some rows of codes. A subclass adds what they carry."""
 

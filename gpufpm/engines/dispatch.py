@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from gpufpm.engines.job import Miner, Query
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.weighted import baskets_in
@@ -17,6 +19,7 @@ from gpufpm.progress import Progress
 from gpufpm.workspace import Method, Workspace
 
 if TYPE_CHECKING:
+    from gpufpm.counting.tallies import Tallies
     from gpufpm.model.amounts import SumValues
     from gpufpm.model.itemsets import CountSets
     from gpufpm.model.transactions import Transactions
@@ -65,13 +68,12 @@ def lazy_valuer(data: Transactions, codes: int, workspace: Workspace) -> SumValu
     return lambda sets: replace(amounts, units=Jagged(valuer()(sets), sets.offsets))
 
 
-def count_in_groups(
-    codes: int, groups: int, sets: Jagged, data: Transactions, workspace: Workspace
-) -> Array:
-    """A row for each group of `data`, with the count of each set."""
-    from gpufpm.counting.group_counts import group_counts
+def tallies_of(data: Transactions, group: int | None, codes: int, workspace: Workspace) -> Tallies:
+    """Counts by customer and by stratum, in the baskets of `data` or of one of its groups."""
+    from gpufpm.counting.tallies import Tallies
 
-    return group_counts(data, codes, groups, sets, _for_a_pass(workspace, "tiles"))
+    own = data if group is None else data.take(np.flatnonzero(data.group_codes == group))
+    return Tallies(own, codes, _for_a_pass(workspace, "tiles"))
 
 
 def _for_a_pass(workspace: Workspace, suite: str) -> Workspace:

@@ -43,7 +43,7 @@ from gpufpm.rules.table import Rules
 from gpufpm.statistics.families import parse_family
 
 _NUMBER_TYPES = {bool: np.bool_, int: np.int64, float: np.float64}
-_WHOLE_FACTS = "transactions", "min_count", "min_len", "max_len", "top_k", "found"
+_WHOLE_FACTS = "transactions", "min_count", "min_len", "max_len", "top_k", "found", "min_customers"
 _IF_YOURS = "if that column is your own, rename it"
 _OF_NUMPY = np.ndarray, np.number, np.bool_
 _SUPPORT_TOLERANCE = 1e-8  # a spreadsheet keeps nine digits
@@ -375,6 +375,8 @@ def _run_of(facts: Mapping[str, Any]) -> Run:
         raise InputError(f"no target is named {known['target']!r}")
     if known.get("correction") not in (None, "holm", "bh"):
         raise InputError(f"no correction is named {known['correction']!r}")
+    if known.get("control_for") not in (None, "size", "group"):
+        raise InputError(f"control_for is {known['control_for']!r:.40}, not 'size' or 'group'")
     if "tests" in known:
         known["tests"] = parse_family(known["tests"])
     known["steps"] = parse_steps(known.get("steps", ()))

@@ -3,9 +3,22 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from typing import Protocol
 
 from gpufpm.model.amounts import Amounts
 from gpufpm.model.jagged import Array, Jagged
+
+
+class SetBreakdown(Protocol):
+    """What takes counts by customer or by stratum. `control` is the option `control_for`."""
+
+    def customers(self, sets: Jagged) -> Array: ...
+
+    def expected(self, control: str, sets: Jagged, first: Array, second: Array) -> Array: ...
+
+    def p_values(
+        self, control: str | None, sets: Jagged, given: Array, pairs: list[Array], both: Array
+    ) -> Array: ...
 
 
 class SetCounter(ABC):
@@ -22,6 +35,14 @@ class SetCounter(ABC):
     @abstractmethod
     def values(self, sets: Jagged) -> Amounts:
         """What each item of each set is worth in the baskets that hold the set."""
+
+    @property
+    @abstractmethod
+    def has_customers(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def breakdown(self) -> SetBreakdown: ...
 
     def on_host(self) -> SetCounter | None:
         """One that needs no device and no file, if the baskets are in memory."""

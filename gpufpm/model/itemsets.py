@@ -53,11 +53,14 @@ class Itemsets(Result[tuple[tuple[Hashable, ...], int]]):
             f"count >= {run.min_count:,} of {run.transactions:,} transactions>"
         )
 
-    def _valued(self) -> Itemsets:
-        """With the column `value`, if their data has values."""
-        if not (self.counter and self.counter.has_values):
-            return self
-        return self._with(value=self.counter.values(self.sets).totals())
+    def _with_columns(self) -> Itemsets:
+        """With `customers` and `value`, if their data has such."""
+        counter, columns = self.counter, {}
+        if counter and counter.has_customers:
+            columns["customers"] = counter.breakdown.customers(self.sets)
+        if counter and counter.has_values:
+            columns["value"] = counter.values(self.sets).totals()
+        return self._with(**columns)
 
     def _filtered(self, criteria: Criteria) -> Itemsets:
         if criteria.target in (None, self.run.target):
@@ -76,7 +79,8 @@ class Itemsets(Result[tuple[tuple[Hashable, ...], int]]):
             )
         require_memory(4 * self.nbytes + 64 * len(self), "the filter", "give `target` to `mine`")
         # Whether a set is maximal depends on the threshold, so a higher one comes first.
-        floors = {name: criteria.floors.get(name, 0) for name in ("count", "support")}
+        thresholds = criteria.floors.keys() & {"count", "support", "customers"}
+        floors = {name: criteria.floors[name] for name in thresholds}
         frequent = super()._filtered(Criteria(floors=floors))
         index = SetIndex(frequent.sets, frequent.counts, run.transactions, len(self.labels))
         kept = frequent.take(of_target(TARGETS[target], index))

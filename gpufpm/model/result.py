@@ -54,6 +54,7 @@ class Run:
     min_len: int = 1
     max_len: int | None = None
     top_k: int | None = None
+    min_customers: int | None = None
     include: tuple[Hashable, ...] = ()
     exclude: tuple[Hashable, ...] = ()
     level: str | None = None
@@ -66,6 +67,8 @@ class Run:
     """The method that gave the column `adjusted_p_value`."""
     steps: Steps = field(default=(), repr=False)
     """The calls that read the data and made the result, each with its options."""
+    control_for: str | None = None
+    """What defines the strata of `adjusted_lift` and of the tests: "size" or "group"."""
     algorithm: str = ""
     device: str = ""
     seconds: dict[str, float] = field(default_factory=dict)

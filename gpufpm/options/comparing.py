@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gpufpm.columns import OF_COMPARISONS, is_of_a_group
-from gpufpm.options.checks import anything
+from gpufpm.options.checks import anything, one_of
 from gpufpm.options.declaring import Heading, Option, checked
 from gpufpm.options.mining import MINING, Keywords, check_options
 from gpufpm.options.selecting import MAX_P_VALUE, OF_RULES, bound, check_filter, ranking
@@ -22,6 +22,9 @@ _SELECTING = {
 """Those that go to the result's `filter`."""
 COMPARING = _SELECTING | {
     "correction": OF_RULES["correction"]._replace(help="Holm (default) or Benjamini-Hochberg."),
+    "control_for": Option(
+        one_of(("size",)), ("size",), Heading.TESTS, "Compare only baskets of one size."
+    ),
 }
 """The options of `compare` beside those of mining."""
 
@@ -33,14 +36,15 @@ class CompareKeywords(Keywords, total=False):
     min_ratio: float | None
     max_p_value: float | None
     correction: str | None
+    control_for: str | None
     top: int | None
     by: str | None
 
 
 def check_compare_options(
     keywords: Mapping[str, Any],
-) -> tuple[dict[str, Any], str, dict[str, Any]]:
-    """The options for `filter`, the correction, and the options for mining, checked."""
+) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+    """The options for `filter`, for the tests and for mining, checked."""
     given = checked(keywords, MINING | COMPARING, "for comparing")
     selecting = {name: given.pop(name) for name in _SELECTING if name in given}
     if "ties" in given and ("top" in selecting or "top_k" not in given):
@@ -48,6 +52,9 @@ def check_compare_options(
     by = selecting.get("by")
     of_a_group = [str(by)] if is_of_a_group(by) else []
     check_filter(selecting, [*OF_COMPARISONS, *of_a_group], {}, "comparisons")
-    correction = given.pop("correction", "holm")
+    testing = {
+        "correction": given.pop("correction", "holm"),
+        "control_for": given.pop("control_for", None),
+    }
     check_options(given)
-    return selecting, correction, given
+    return selecting, testing, given

@@ -32,6 +32,7 @@ class Keywords(TypedDict, total=False):
 
     min_support: float | None
     min_count: int | None
+    min_customers: int | None
     top_k: int | None
     ties: bool | None
     target: str | None
@@ -107,6 +108,9 @@ class Options(Resources):
     )
     min_count: int | None = option(
         positive_integer, "N", Heading.THRESHOLD, "The least number of baskets."
+    )
+    min_customers: int | None = option(
+        positive_integer, "N", Heading.THRESHOLD, "The least number of different customers."
     )
     top_k: int | None = option(
         positive_integer, "N", Heading.THRESHOLD, "Keep so many of the most frequent itemsets."
@@ -199,6 +203,7 @@ def _check_together(options: Options) -> None:
     thresholds = (options.min_support is not None) + (options.min_count is not None)
     if thresholds == 2:
         raise OptionError("give `min_support` or `min_count`, not both")
+    thresholds += options.min_customers is not None
     if not thresholds and options.top_k is None:
         raise OptionError("give `min_support`, `min_count` or `top_k`")
     if not options.ties and options.top_k is None:

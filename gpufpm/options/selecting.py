@@ -35,10 +35,12 @@ from gpufpm.options.targets import TargetName
 
 CORRECTIONS = ("holm", "bh")
 TEST_COLUMNS = ("p_value", "adjusted_p_value")
-RULE_COLUMNS = (*MEASURES, *COUNTS, *TEST_COLUMNS, "improvement")
+RULE_COLUMNS = (*MEASURES, *COUNTS, *TEST_COLUMNS, "improvement", "adjusted_lift")
 """The columns of numbers that rules have, or gain when an option names them."""
 VALUE_COLUMNS = ("value", "consequent_value")
 """Those that rules have if their baskets have values."""
+_OF_BASKETS = (*VALUE_COLUMNS, "customers")
+CONTROLS = ("size", "group")
 
 
 class RuleKeywords(Keywords, total=False):
@@ -61,6 +63,9 @@ class RuleKeywords(Keywords, total=False):
     max_certainty: float | None
     min_kulczynski: float | None
     max_kulczynski: float | None
+    min_adjusted_lift: float | None
+    max_adjusted_lift: float | None
+    max_customers: int | None
     min_value: float | None
     max_value: float | None
     min_consequent_value: float | None
@@ -74,6 +79,7 @@ class RuleKeywords(Keywords, total=False):
     prune: bool | None
     min_improvement: float | None
     significant: float | None
+    control_for: str | None
     p_values: bool | None
     correction: str | None
     max_p_value: float | None
@@ -150,6 +156,9 @@ class Criteria:
         Heading.TESTS,
         "Keep rules in which each item on the left is significant at this level, such as 0.05.",
     )
+    control_for: str | None = option(
+        one_of(CONTROLS), CONTROLS, Heading.TESTS, "Compare only baskets of one size or group."
+    )
     p_values: bool = option(
         switch, SWITCH, Heading.TESTS, "Add a p-value to each rule.", default=False
     )
@@ -168,9 +177,18 @@ class Criteria:
     def names(self, column: str) -> bool:
         return column in (*self.floors, *self.ceilings, self.by)
 
+    def require_control(self, is_controlled: bool) -> None:
+        if self.names("adjusted_lift") and not is_controlled:
+            raise OptionError("there is no adjusted_lift without `control_for`")
+
     @property
     def names_a_value(self) -> bool:
         return any(map(self.names, VALUE_COLUMNS))
+
+    @property
+    def names_a_column_of_baskets(self) -> bool:
+        """Whether it selects by a column that takes a pass over the baskets."""
+        return any(map(self.names, (*_OF_BASKETS, "adjusted_lift")))
 
     @property
     def corrects(self) -> bool:
@@ -243,8 +261,10 @@ RULES = {
     **bound("min_confidence", help="The least confidence; this is required."),
     **without(_bounds([*MEASURES, *VALUE_COLUMNS]), "min_support", "min_confidence"),
     **bound("min_lift", help="The least lift; 1 means no association."),
+    **_bounds(["adjusted_lift"]),
     **bound("max_count"),
-    **ranking([*RULE_COLUMNS, *VALUE_COLUMNS], "rules", "confidence"),
+    **bound("max_customers", help="The most customers."),
+    **ranking([*RULE_COLUMNS, *_OF_BASKETS], "rules", "confidence"),
     **OF_RULES,
     **bound("min_improvement", Heading.RANKING, "The least gain in confidence over shorter rules."),
     **MAX_P_VALUE,
@@ -263,7 +283,9 @@ def check_rule_options(keywords: Mapping[str, Any]) -> tuple[Criteria, dict[str,
     for_mining = {name: given.pop(name) for name in MINING if name in given}
     if "ties" in for_mining and ("top" in given or "top_k" not in for_mining):
         given["ties"] = for_mining["ties"] if "top_k" in for_mining else for_mining.pop("ties")
-    return _criteria(given, [*RULE_COLUMNS, *VALUE_COLUMNS]), for_mining
+    criteria = _criteria(given, [*RULE_COLUMNS, *_OF_BASKETS])
+    criteria.require_control(criteria.control_for is not None)
+    return criteria, for_mining
 
 
 def check_filter(

@@ -10,6 +10,7 @@ from gpufpm.model.filtering import Condition, meeting, within
 from gpufpm.model.result import R
 from gpufpm.model.set_index import SetIndex
 from gpufpm.options.selecting import TEST_COLUMNS, Criteria
+from gpufpm.rules.from_baskets import needs_baskets_to_test, weakest_items
 from gpufpm.rules.shorter_rules import ShorterRules
 from gpufpm.rules.significance import counts_of, levels, with_p_values
 
@@ -30,15 +31,20 @@ class RuleFilter:
             rules = rules.take(rules.further["improvement"] >= least)
         measuring = criteria.names("improvement") and not is_known
         comparing = measuring or (criteria.prune and not is_known)
-        if comparing or criteria.significant is not None:
+        # Allowing for customers only raises Fisher's p-values, but strata may lower them.
+        level = criteria.significant
+        by_fisher = level if rules.run.control_for is None else None
+        if comparing or by_fisher is not None:
             sides, n = rules._sets(), rules.run.transactions
             shorter = ShorterRules(sides, counts_of(rules), n, self._subsets())
-            if criteria.significant is not None:
-                shorter.test(levels(rules, criteria.significant))
+            if by_fisher is not None:
+                shorter.test(levels(rules, by_fisher))
             if comparing:
                 improvement = shorter.compare(least, measuring)
                 rules = rules._with(improvement=improvement) if measuring else rules
             rules = rules.take(shorter.standing)
+        if level is not None and needs_baskets_to_test(rules):
+            rules = rules.take(weakest_items(rules) <= levels(rules, level))
         return self._bounded(rules, ("improvement",))
 
     def tested(self, rules: R) -> R:

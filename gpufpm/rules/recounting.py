@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from copy import copy
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,6 +22,9 @@ from gpufpm.open_data import OpenData
 from gpufpm.options.mining import check_resources
 from gpufpm.statistics.families import SearchFamily
 from gpufpm.workspace import Method
+
+if TYPE_CHECKING:
+    from gpufpm.counting.breakdown import Breakdown
 
 
 def counter_of_source(
@@ -87,6 +91,21 @@ class Counter(SetCounter):
         units = np.zeros(len(sets.values), np.int64)
         units[np.repeat(present, sets.lengths)] = found.units.values
         return Amounts(Jagged(units, sets.offsets), found.decimals)
+
+    @property
+    def has_customers(self) -> bool:
+        return self._theirs.has_customers
+
+    @property
+    def breakdown(self) -> Breakdown:
+        return self._theirs.breakdown.translated(self._codes)
+
+    def on_host(self) -> SetCounter | None:
+        if (theirs := self._theirs.on_host()) is None:
+            return None
+        own = copy(self)
+        own._theirs = theirs
+        return own
 
     def warn_of_absent(self, sets: Jagged) -> None:
         absent = np.unique(sets.values[self._codes[sets.values] < 0])

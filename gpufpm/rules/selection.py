@@ -24,11 +24,11 @@ from gpufpm.options.selecting import Criteria
 from gpufpm.progress import Progress
 from gpufpm.rules.advice import for_a_long_search, for_too_many_rules, wasted_places
 from gpufpm.rules.filters import RuleFilter, on_measures
+from gpufpm.rules.from_baskets import knows_customers, with_columns
 from gpufpm.rules.search import RuleSearch
 from gpufpm.rules.sides import Sides
 from gpufpm.rules.significance import corrected, ranking, with_p_values
 from gpufpm.rules.table import Rules
-from gpufpm.rules.valuing import with_values
 from gpufpm.statistics.corrections import BenjaminiHochberg
 from gpufpm.statistics.families import SearchFamily
 
@@ -64,7 +64,7 @@ class Selection:
             antecedent, consequent = self._sides.scopes
             tests = replace(run.tests, antecedent=antecedent, consequent=consequent)
             itemsets = itemsets._with_run(tests=tests)
-        self._itemsets = itemsets
+        self._itemsets = itemsets._with_run(control_for=criteria.control_for)
         self._memory = memory
         self._progress = progress
         self._min_count = min_count
@@ -106,6 +106,14 @@ class Selection:
     @cached_property
     def _search(self) -> RuleSearch:
         return self._search_of(self._itemsets)
+
+    @cached_property
+    def _asks_baskets(self) -> bool:
+        """Whether the counts of the itemsets are not enough to select the rules."""
+        criteria = self._criteria
+        tests = criteria.p_values or criteria.significant is not None
+        is_beyond_counts = criteria.control_for is not None or knows_customers(self._itemsets)
+        return criteria.names_a_column_of_baskets or (tests and is_beyond_counts)
 
     def _search_of(self, itemsets: Itemsets) -> RuleSearch:
         return RuleSearch(itemsets, self._sides, self._criteria, self._min_count, self._memory)
@@ -198,7 +206,7 @@ class Selection:
         """What `finish` leaves of the search's rules, unless the search proves to be endless."""
         search, checked = self._search, False
         due = time.perf_counter() + _SECONDS_BEFORE_A_CHECK
-        in_threads = not self._criteria.names_a_value  # the data is asked by one at a time
+        in_threads = not self._asks_baskets  # they are asked by one at a time
         batches = search.batches(partial(finish, search), in_threads, self._progress, note)
         with closing(batches):
             for batch in batches:
@@ -210,9 +218,10 @@ class Selection:
                     checked = True
 
     def _strong(self, search: RuleSearch, rules: Rules) -> Rules:
-        if by_value := self._criteria.names_a_value:
-            rules = with_values(rules, self._itemsets.counter)
-        if by_value or self._criteria.ceilings:  # the search has seen to the floors of measures
+        rules = replace(rules, source=self._itemsets)
+        if asks := self._criteria.names_a_column_of_baskets:
+            rules = with_columns(rules)
+        if asks or self._criteria.ceilings:  # the search has seen to the floors of measures
             rules = rules.take(meeting(rules, on_measures(self._criteria)))
         return self._filter(search).without_weak(rules)
 
@@ -228,10 +237,10 @@ class Selection:
             sets, counts = Jagged.empty(labels.code_dtype), np.empty(0, np.int64)
             side = SharedSets.of(sets, counts)
             parts = [self._kept(self._search, Rules(side, side, counts, labels, run))]
-        rules = with_values(Rules.concatenate(parts), self._itemsets.counter)
+        rules = with_columns(replace(Rules.concatenate(parts), source=self._itemsets))
         seconds = {**run.seconds, "rules": time.perf_counter() - self._start}
         run = replace(run, seconds=seconds, found=None, correction=self._criteria.correction)
-        return replace(rules, run=run, source=self._itemsets, ranking=self._ranking, ordered=False)
+        return replace(rules, run=run, ranking=self._ranking, ordered=False)
 
     def _too_many(self, limit: int) -> TooLargeError:
         problem = f"the rules do not fit in {format_bytes(limit)} of memory"

@@ -9,6 +9,7 @@ import numpy as np
 from gpufpm.errors import InputError, OptionError
 from gpufpm.model.jagged import Array
 from gpufpm.model.result import R, Result, Run
+from gpufpm.rules import from_baskets
 from gpufpm.rules.measures import Counts
 from gpufpm.statistics.corrections import BenjaminiHochberg, adjusted, bonferroni
 from gpufpm.statistics.families import Family, ListFamily, SearchFamily
@@ -22,6 +23,8 @@ def counts_of(rules: Result) -> Counts:
 def with_p_values(rules: R) -> R:
     if "p_value" in rules.further:
         return rules
+    if from_baskets.needs_baskets_to_test(rules):
+        return rules._with(p_value=from_baskets.p_values(rules))
     return rules._with(p_value=fisher(*counts_of(rules), rules.run.transactions))
 
 

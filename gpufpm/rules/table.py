@@ -22,10 +22,11 @@ from gpufpm.model.set_index import SetIndex
 from gpufpm.model.shared_sets import SharedSets
 from gpufpm.model.steps import step
 from gpufpm.options.checks import positive_integer
-from gpufpm.options.selecting import OF_RULES, RULE_COLUMNS, Criteria
+from gpufpm.options.selecting import OF_RULES, RULE_COLUMNS, TEST_COLUMNS, Criteria
 from gpufpm.reading.reader import read
 from gpufpm.rules.advice import require_shorter_rules
 from gpufpm.rules.filters import RuleFilter, on_measures
+from gpufpm.rules.from_baskets import with_adjusted_lift
 from gpufpm.rules.measures import Counts, measures
 from gpufpm.rules.recommending import Recommendations, Recommender
 from gpufpm.rules.rule import Rule, rules_from
@@ -118,34 +119,53 @@ class Rules(Result[Rule]):
         require_shorter_rules(self.run, criteria)
         sides = Sides(self.labels, criteria).conditions()
         conditions = [*on_measures(criteria), *sides, *on_items(self.labels, criteria)]
-        method, rules = criteria.correction, self
+        method, rules = criteria.correction, self._controlled(criteria)
+        criteria.require_control("adjusted_lift" in rules.further)
         if method and needs_every_rule(self, method):
             _require_room_to_test(len(self))
-            rules = corrected(self, method, None if is_whole(self) else self.ranking)
+            rules = corrected(rules, method, None if is_whole(rules) else rules.ranking)
         kept = rules.take(meeting(rules, conditions))
         if criteria.p_values or criteria.against_shorter or criteria.names("improvement"):
             _require_room_to_test(len(kept))
-        rule_filter = RuleFilter(criteria, partial(self._set_index, criteria.data))
+        rule_filter = RuleFilter(criteria, partial(rules._set_index, criteria.data))
         kept = rule_filter.without_weak(kept)
         return rule_filter.tested(corrected(kept, method) if method else kept)
 
-    def _set_index(self, data: Any) -> SetIndex:
-        """From what is at hand, and else from the baskets, counted on the host."""
-        known = self.source
-        if known is None:
-            require_memory(
-                8 * self._expanded_bytes, "the filter", "give its options to `find_rules`"
-            )
-            left, right = self.antecedents.trimmed(), self.consequents.trimmed()
-            wholes = left.expanded().beside(right.expanded()).sort_rows()
-            sets = Jagged.concatenate([wholes, left.table, right.table])
-            counts = np.concatenate([self.counts, left.table_counts, right.table_counts])
-            known = Itemsets(sets, counts, self.labels, replace(self.run, found=None))
-        counter = known.counter and known.counter.on_host()
-        if data is not None:
+    def _controlled(self, criteria: Criteria) -> Rules:
+        """With their baskets at hand for tests, and measured anew if `control_for` changes."""
+        rules = self
+        if criteria.data is not None and len(self):
             from gpufpm.rules.recounting import counter_of_source
 
-            counter = counter_of_source(known, data, device="host", memory=None, client=None)
+            known = self._known()
+            counter = counter_of_source(
+                known, criteria.data, device="host", memory=None, client=None
+            )
+            rules = replace(self, source=replace(known, counter=counter))
+        elif self.source and self.source.counter and (on_host := self.source.counter.on_host()):
+            rules = replace(self, source=replace(self.source, counter=on_host))
+        if criteria.control_for in (None, self.run.control_for):
+            return rules
+        outdated = ("adjusted_lift", *TEST_COLUMNS)
+        further = {name: cells for name, cells in self.further.items() if name not in outdated}
+        run = replace(self.run, control_for=criteria.control_for, correction=None)
+        return with_adjusted_lift(replace(rules, further=further, run=run, ranking=None))
+
+    def _known(self) -> Itemsets:
+        """Their itemsets, or else the sets whose counts they tell themselves."""
+        if self.source is not None:
+            return self.source
+        require_memory(8 * self._expanded_bytes, "the filter", "give its options to `find_rules`")
+        left, right = self.antecedents.trimmed(), self.consequents.trimmed()
+        wholes = left.expanded().beside(right.expanded()).sort_rows()
+        sets = Jagged.concatenate([wholes, left.table, right.table])
+        counts = np.concatenate([self.counts, left.table_counts, right.table_counts])
+        return Itemsets(sets, counts, self.labels, replace(self.run, found=None))
+
+    def _set_index(self, data: Any) -> SetIndex:
+        """From what is at hand, and else from the baskets, counted on the host."""
+        known = self._known()
+        counter = known.counter and (known.counter.on_host() if data is None else known.counter)
         return index_of(known, counter)
 
     def _all_counts(self, rows: Rows = slice(None)) -> Counts:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gpufpm.engines.budget import part_entries
-from gpufpm.engines.dispatch import count_in_groups, lazy_valuer
+from gpufpm.engines.dispatch import lazy_valuer
 from gpufpm.model.amounts import Amounts
 from gpufpm.model.categories import ABSENT
 from gpufpm.model.jagged import Array, Jagged
@@ -69,16 +69,6 @@ class Carried:
             units = self.parts().total(partial(_values, codes, sets), units)
         return Amounts(Jagged(units, sets.offsets), self.decimals)
 
-    def group_sizes(self) -> dict[Hashable, int] | None:
-        if (groups := self.groups) is None:
-            return None
-        sizes = self.parts().total(partial(_sizes, len(groups)), np.zeros(len(groups), np.int64))
-        return dict(zip(groups, sizes.tolist(), strict=True))
-
-    def group_counts(self, codes: int, sets: Jagged) -> Array:
-        zeros = np.zeros((len(self.groups or ()), len(sets)), np.int64)
-        return self.parts().total(partial(count_in_groups, codes, len(zeros), sets), zeros)
-
     def rows_of(self, group: int) -> Parts:
         return self.parts().map(partial(_rows_of_group, group)).stored()
 
@@ -124,10 +114,6 @@ def _joined(blocks: Iterable[Transactions]) -> Transactions:
         return whole
     units = Jagged.concatenate([part.amounts.units for part in parts if part.amounts])
     return replace(whole, amounts=parts[0]._in_units(units))
-
-
-def _sizes(groups: int, part: Transactions, _: Workspace) -> Array:
-    return replace(part, group_labels=Labels(range(groups))).group_sizes()
 
 
 def _values(codes: int, sets: Jagged, part: Transactions, workspace: Workspace) -> Array:

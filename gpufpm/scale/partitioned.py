@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gpufpm.database import Database, Tally
 from gpufpm.engines import budget
 from gpufpm.engines.constraints import including, project
-from gpufpm.engines.dispatch import miner_for
+from gpufpm.engines.dispatch import miner_for, tallies_of
 from gpufpm.engines.generators import Generators
 from gpufpm.engines.job import Miner, Pooled, Query
 from gpufpm.errors import InputError, warn
@@ -23,7 +24,7 @@ from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.levels import Recode
 from gpufpm.model.transactions import Transactions
 from gpufpm.model.weighted import length_counts, up_to
-from gpufpm.scale.backend import Backend
+from gpufpm.scale.backend import Backend, Parts
 from gpufpm.scale.carried import Carried
 from gpufpm.scale.first_pass import Counted, Input, Loaded, load
 from gpufpm.scale.grouped import Grouped
@@ -32,8 +33,23 @@ from gpufpm.scale.numbering import recode_kept
 from gpufpm.scale.summing import count_sets
 from gpufpm.workspace import Method, Workspace
 
+if TYPE_CHECKING:
+    from gpufpm.counting.breakdown import Total
+    from gpufpm.counting.tallies import Tallies
+
 _CANDIDATES_SHARE = 64
 """Of the budget, for the candidate generators of one pass; their subsets take far more."""
+
+
+@dataclass
+class _Reading:
+    """The parts as they were last read. The views of one database share it."""
+
+    closings: int
+    """That of the backend. Once it has a higher one, these parts are gone."""
+    whole: Counted
+    carried: Carried
+    by_customer: Parts | None = None
 
 
 class Partitioned(Database):
@@ -52,7 +68,9 @@ class Partitioned(Database):
             backend.close()
             raise
         self._excluded = np.zeros(len(self.labels), bool)
-        self._closings = backend.closings
+        self._group: int | None = None
+        self.has_customers, self.groups = "customer" in self._carried.columns, self._carried.groups
+        self._read = _Reading(backend.closings, self._whole, self._carried)
 
     def __len__(self) -> int:
         return self._whole.transactions
@@ -98,15 +116,16 @@ class Partitioned(Database):
     def valuer(self, workspace: Workspace) -> SumValues | None:
         return None if self._carried.decimals is None else self._values_of
 
-    def group_sizes(self) -> dict[Hashable, int] | None:
-        return self._carried.group_sizes()
+    def summing(self, workspace: Workspace) -> Total:
+        return self._total
 
-    def group_counts(self, sets: Jagged, workspace: Workspace) -> Array:
-        return self._carried.group_counts(len(self.labels), sets)
+    def held(self) -> AbstractContextManager[object]:
+        return self._at_hand(True)
 
     def within(self, group: int) -> Partitioned:
         narrowed = copy(self)
         narrowed._whole = Counted.of(self._carried.rows_of(group), len(self.labels))
+        narrowed._group = group
         return narrowed
 
     def place(self, workspace: Workspace) -> str:
@@ -143,18 +162,38 @@ class Partitioned(Database):
         with self._at_hand(len(sets) > 0) as (_, carried):
             return carried.values_of(len(self.labels), sets)
 
+    def _total(self, tally: Callable[[Tallies], Array], zeros: Array, by_customer: bool) -> Array:
+        with self._at_hand(True) as (_, carried):
+            if by_customer and self._read.by_customer is None:
+                self._read.by_customer = carried.by_customer(self.backend)
+            parts = (by_customer and self._read.by_customer) or carried.parts()
+            return parts.total(partial(_tally, tally, self._group, len(self.labels)), zeros)
+
     @contextmanager
     def _at_hand(self, needed: bool) -> Iterator[tuple[Counted, Carried]]:
         """The parts, which are read again if they are gone."""
-        if self.backend.closings == self._closings or not needed:
-            yield self._whole, self._carried
+        read = self._read
+        if self.backend.closings == read.closings or not needed:
+            yield (self._whole if read.carried is self._carried else read.whole), read.carried
             return
         with closing(self.backend):
             loaded = load(self._source, self.backend)
             if _signature(loaded) != self._as_read:
                 raise InputError("the data has changed since it was mined: mine it again")
             whole, _, carried, _ = recoded(loaded, self._recoding)
+            read.closings, read.by_customer = self.backend.closings, None
+            read.whole, read.carried = whole, carried
             yield whole, carried
+
+
+def _tally(
+    tally: Callable[[Tallies], Array],
+    group: int | None,
+    codes: int,
+    part: Transactions,
+    workspace: Workspace,
+) -> Array:
+    return tally(tallies_of(part, group, codes, workspace))
 
 
 def _signature(loaded: Loaded) -> tuple[object, ...]:

@@ -1,7 +1,8 @@
 // Verifies given sets with what their rows carry.
 //
-//   sum_values     what each item of a set is worth, in the rows that hold all of the set
-//   count_groups   how many baskets of each group hold a set
+//   sum_values        what each item of a set is worth, in the rows that hold all of the set
+//   count_groups      how many baskets of each group hold a set
+//   count_customers   how many different customers have a basket that holds a set
 //
 // A task is some sets that share their rarest item, so only the rows of that item can hold them.
 // The lanes take those rows a few words at a time and spread them over a tile, which has a slot for
@@ -113,7 +114,7 @@ INLINE long sum_of_hits(__global const long *values, ulong hits) {
     if (X86 && count_bits(hits) >= HITS_WORTH_A_SWEEP)
         for (ulong bit = 0; bit < 64; bit++) sum += values[bit] & -(long)(hits >> bit & 1);
     else
-        for (; hits; hits &= hits - 1) sum += values[count_bits(~hits & (hits - 1))];
+        for (; hits; hits &= hits - 1) sum += values[lowest_bit(hits)];
     return sum;
 }
 
@@ -125,7 +126,7 @@ INLINE void add_values(Sets sets, uint place, Tile tile, __global long *sums) {
         sums[entry] += sum_of_hits(tile.values + sets.slots[entry] * VALUED_ROWS, hits);
 }
 
-// The host ends the arguments of both kernels with these.
+// The host ends the arguments of each kernel with these.
 #define TILE_PARAMETERS                                                                        \
     __global const uint *tid_value, __global const uint *tid_index,                            \
         __global const uint *row_items, __global const uint *row_offsets,                      \
@@ -182,10 +183,10 @@ INLINE uint baskets_of(Sets sets, uint place, Tile tile, bool weighted) {
     return total;
 }
 
-// Writes `counts[group * set_count + set]` for the sets of the tasks. The rows ascend by group,
+// Writes `counts[set * group_count + group]` for the sets of the tasks. The rows ascend by group,
 // and a tile holds those of one. Its only values are their weights, if they are `weighted`.
 __kernel void count_groups(__global const uint *row_groups, __global const long *row_weights,
-                           uint weighted, uint group_count, uint set_count, __global uint *counts,
+                           uint weighted, uint group_count, __global uint *counts,
                            TILE_PARAMETERS) {
     BEGIN_KERNEL;
     SHARED uint used;
@@ -201,11 +202,11 @@ __kernel void count_groups(__global const uint *row_groups, __global const long 
         if (IS_LEADER) used = assign_slots(sets, task, tile);
         FOR_LANES(place, task.first, task.stop)
             for (uint group = 0; group < group_count; group++)
-                counts[group * set_count + order[place]] = 0;
+                counts[order[place] * group_count + group] = 0;
         lanes_sync();
         for (uint base = tid_index[task.item], taken; base < stop; base += taken) {
             __global const uint *list = tid_value + base;
-            __global uint *own = counts + row_groups[list[0]] * set_count;
+            __global uint *own = counts + row_groups[list[0]];
             taken = rows_of_one_group(list, stop - base, row_groups);
             clear(tile, used);
             FOR_LANES(bit, 0, weighted ? taken : 0) tile.values[bit] = row_weights[list[bit]];
@@ -213,7 +214,62 @@ __kernel void count_groups(__global const uint *row_groups, __global const long 
             spread(rows, list, stop - base, taken, tile, false);
             lanes_sync();
             FOR_LANES(place, task.first, task.stop)
-                own[order[place]] += baskets_of(sets, place, tile, weighted);
+                own[order[place] * group_count] += baskets_of(sets, place, tile, weighted);
+            lanes_sync();
+        }
+        if (IS_LEADER) release_slots(sets, task, tile);
+        lanes_sync();
+    }
+}
+
+// `tally` has a set's customers so far, and the number of the latest.
+INLINE void add_customers(Sets sets, uint place, Tile tile, __global uint *tally) {
+    ulong hits[COUNTED_WORDS];
+    find_hits(sets, place, tile, hits);
+    uint total = tally[0], latest = tally[1];
+    for (uint word = 0; word < COUNTED_WORDS; word++)
+        for (ulong rest = hits[word]; rest; rest &= rest - 1) {
+            const long row = tile.values[64 * word + lowest_bit(rest)];
+            const uint customer = (uint)(row >> 32);
+            total += customer == latest ? 0 : (uint)row;
+            latest = customer;
+        }
+    tally[0] = total;
+    tally[1] = latest;
+}
+
+// Writes two `tallies` for each set of the tasks: its customers, and the number of the last.
+// The rows ascend by customer. The high half of `row_customers` is that number, from 1, and the
+// low half is how many customers it stands for. A set's `latest` was counted in an earlier part.
+__kernel void count_customers(__global const long *row_customers, __global const uint *latest,
+                              __global uint *tallies, TILE_PARAMETERS) {
+    BEGIN_KERNEL;
+    SHARED uint used;
+    const Rows rows = {row_items, row_offsets, 0};
+    const Sets sets = {items, offsets, order, slots};
+    const Tile tile = {slot_of + (ulong)GROUP * item_count,
+                       present + (ulong)GROUP * width * 2 * COUNTED_WORDS,
+                       tile_values + (ulong)GROUP * 64 * COUNTED_WORDS, COUNTED_WORDS};
+
+    for (uint index = GROUP; index < task_count; index += GROUPS) {
+        const Task task = tasks[index];
+        const uint stop = tid_index[task.item + 1];
+        if (IS_LEADER) used = assign_slots(sets, task, tile);
+        FOR_LANES(place, task.first, task.stop) {
+            tallies[2 * order[place]] = 0;
+            tallies[2 * order[place] + 1] = latest[order[place]];
+        }
+        lanes_sync();
+        for (uint base = tid_index[task.item]; base < stop; base += 64 * COUNTED_WORDS) {
+            __global const uint *list = tid_value + base;
+            const uint taken = min(64u * COUNTED_WORDS, stop - base);
+            clear(tile, used);
+            FOR_LANES(bit, 0, taken) tile.values[bit] = row_customers[list[bit]];
+            lanes_sync();
+            spread(rows, list, stop - base, taken, tile, false);
+            lanes_sync();
+            FOR_LANES(place, task.first, task.stop)
+                add_customers(sets, place, tile, tallies + 2 * order[place]);
             lanes_sync();
         }
         if (IS_LEADER) release_slots(sets, task, tile);

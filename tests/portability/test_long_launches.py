@@ -86,6 +86,7 @@ def test_a_row_that_goes_to_many_groups_is_dealt_by_the_host(launches, length, o
         (partial(workload.mine, algorithm="gnvdf", verify="tidlists"), "extend_lists"),
         (workload.values, "sum_values"),
         (workload.groups, "count_groups"),
+        (workload.customers, "count_customers"),
     ],
 )
 def test_a_task_reads_only_a_part_of_many_rows(launches, monkeypatch, job, kernel):

@@ -20,6 +20,7 @@ from gpufpm.engines.eclat.depth_first import layout, workers
 from gpufpm.engines.eclat.sweep import scheduler
 from gpufpm.engines.job import Intervals, Query
 from gpufpm.files import lines
+from gpufpm.model.categories import Categories
 from gpufpm.model.jagged import Jagged
 from gpufpm.opencl.building import read_source
 from gpufpm.opencl.choice import choose
@@ -136,6 +137,18 @@ def groups():
         assert found["count_b"].tolist() == [count * (weight or 1) for count in counts]
 
 
+def customers():
+    """Each customer has three baskets in a row."""
+    data = gpufpm.read(DENSE)
+    data = data._with(customer=Categories.of(row // 3 for row in range(len(data))))
+    found = gpufpm.mine(data, min_count=25, memory=MEMORY)
+    buyers = (
+        {row // 3 for row, basket in enumerate(DENSE) if {*items} <= {*basket}}
+        for items, _ in found
+    )
+    assert found["customers"].tolist() == list(map(len, buyers)) != []
+
+
 def route(items):
     """The type of a rank, and so the kernel, depends on the number of items."""
     ranks = np.array([0, 2, items - 1, 1, 2], np.min_scalar_type(-items))
@@ -198,6 +211,7 @@ JOBS = [
     read_text,
     values,
     groups,
+    customers,
     *(partial(weighted, data, "frequent", 1000) for data in DATA),
     *(partial(weighted, data, "closed", 0) for data in DATA),
     partial(interrupted, "dense", "frequent"),
