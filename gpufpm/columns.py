@@ -115,9 +115,15 @@ SEQUENCES = Schema(
 
 BASKET_COLUMNS = ("id", "items", "weight", "values", "group", "gpufpm_baskets")
 """Of saved baskets. The last tells them from other tables, and holds the format version."""
-FURTHER_OF_BASKETS: dict[str, Literal["labels", "times"]] = {"customer": "labels", "time": "times"}
-"""Those that `Transactions.further` may hold, as `Categories` or as an array."""
+BasketKind = Literal["weights", "labels", "ids", "times"]
+"""How a column with one cell for each basket is read; see reading/basket_columns.py."""
+FURTHER_OF_BASKETS: dict[str, BasketKind] = {"customer": "ids", "time": "times"}
+"""Those that `Transactions.further` may hold. The option `<name>_column` reads each."""
 BASKETS_VERSION = 2
+
+
+def kinds_of_basket_columns() -> dict[str, BasketKind]:
+    return {"weight": "weights", "group": "labels", **FURTHER_OF_BASKETS}
 
 
 def check_versions(versions: Iterable[object]) -> None:

@@ -14,7 +14,6 @@ import pytest
 
 import gpufpm
 from gpufpm import Transactions
-from gpufpm.columns import FURTHER_OF_BASKETS
 from gpufpm.model.categories import Categories
 
 BASKETS = [sorted(basket) for basket in oracle.random_baskets(4, 60, 8, longest=6)]
@@ -97,17 +96,6 @@ def test_a_new_column_of_baskets_is_saved(tmp_path):
     gpufpm.write(batches, path := tmp_path / "baskets.csv")
     lines = csv.DictReader(path.read_text().splitlines())
     assert [{name: json.loads(cell) for name, cell in line.items()} for line in lines] == saved
-
-
-@pytest.mark.parametrize("form", ["csv", "parquet", "to_arrow", "to_pandas", "to_polars"])
-def test_a_declared_column_of_baskets_is_read_back(form, tmp_path, monkeypatch):
-    monkeypatch.setitem(FURTHER_OF_BASKETS, "hour", "numbers")
-    baskets = with_new_columns()
-    if form.startswith("to_"):
-        source = getattr(baskets, form)()
-    else:
-        gpufpm.write(baskets, source := tmp_path / f"baskets.{form}")
-    assert gpufpm.read(source).to_arrow().to_pylist() == ROWS
 
 
 def test_a_rule_is_two_indices_and_a_count():

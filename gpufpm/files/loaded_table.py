@@ -38,7 +38,7 @@ from gpufpm.model.sequences import Sequences
 from gpufpm.model.shared_sets import SharedSets
 from gpufpm.model.steps import parse_steps
 from gpufpm.options.targets import TargetName
-from gpufpm.reading.carrying import settled_groups
+from gpufpm.reading.basket_columns import settled_groups
 from gpufpm.rules.table import Rules
 from gpufpm.statistics.families import parse_family
 

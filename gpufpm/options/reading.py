@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import codecs
+import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, fields
 from itertools import pairwise
 from numbers import Real
 from typing import Any, TypedDict
 
+from gpufpm.columns import kinds_of_basket_columns
 from gpufpm.errors import OptionError
 from gpufpm.options.catalog import CATALOG, check_catalog_options, without_catalog
 from gpufpm.options.checks import (
@@ -21,7 +23,8 @@ from gpufpm.options.checks import (
 )
 from gpufpm.options.declaring import NO_FLAG, ON_OFF, Heading, Option, checked, declared, option
 
-LAYOUTS = ("baskets", "long", "onehot", "table")
+LAYOUTS = ("baskets", "long", "onehot", "table", "sequences")
+TIME_UNITS = ("minute", "hour", "day", "week", "month")
 INPUT_FORMATS = ("csv", "tsv", "fimi", "spmf", "arff", "parquet", "xlsx")
 DEFAULT_MAX_VALUES = 50
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -51,6 +54,10 @@ class ReadOptions(TypedDict, total=False):
     value_column: Columns | None
     decimal: str | None
     group_column: str | int | None
+    customer_column: str | int | None
+    time_column: Columns | None
+    time_format: str | None
+    time_unit: str | None
     max_basket_len: int | None
     max_values: int | None
     missing: Hashable | Sequence[Hashable] | None
@@ -74,6 +81,20 @@ def _list(name: str, value: Any) -> tuple[Hashable, ...]:
     if isinstance(value, Mapping):
         raise OptionError(f"`{name}` is one value or a list of them, not a mapping")
     return several(name, value)
+
+
+def _time_columns(name: str, value: Any) -> tuple[Hashable, ...]:
+    if len(columns := _list(name, value)) > 2:
+        raise OptionError(f"`{name}` is one column, or that of the date and that of the time")
+    return columns
+
+
+def _time_format(name: str, value: Any) -> str:
+    if not isinstance(value, str) or not re.fullmatch(
+        r"[^%]*(%[aAbBcdfHIjmMpsSxXyYzZGuVUWw%][^%]*)+", value
+    ):
+        raise OptionError(f"`{name}` is a format of `strptime`, such as '%d/%m/%Y', not {value!r}")
+    return value
 
 
 def _weights(name: str, value: Any) -> Any:
@@ -178,6 +199,18 @@ class Settings:
     group_column: Hashable | None = option(
         one_column, "COLUMN", Heading.CARRIED, "The group of a basket, such as its store."
     )
+    customer_column: Hashable | None = option(
+        one_column, "COLUMN", Heading.CARRIED, "Whose basket it is."
+    )
+    time_column: tuple[Hashable, ...] = option(
+        _time_columns, "COLUMN...", Heading.CARRIED, "When: a number, a date or a time.", default=()
+    )
+    time_format: str | None = option(
+        _time_format, "FORMAT", Heading.CARRIED, "How dates are written, such as %d/%m/%Y."
+    )
+    time_unit: str | None = option(
+        one_of(TIME_UNITS), TIME_UNITS, Heading.CARRIED, "Round times down to this."
+    )
     max_basket_len: int | None = option(
         positive_integer,
         "N",
@@ -233,9 +266,13 @@ class Settings:
         return self.check is not False
 
     @property
-    def carried_columns(self) -> list[Hashable]:
-        columns = self.weight_column, *self.value_column, self.group_column
-        return [column for column in columns if column is not None]
+    def basket_columns(self) -> dict[str, tuple[Hashable, ...]]:
+        """For each column of the baskets that is asked for, the columns of the input it is in."""
+        given = {name: getattr(self, f"{name}_column") for name in kinds_of_basket_columns()}
+        listed = {
+            name: each if isinstance(each, tuple) else (each,) for name, each in given.items()
+        }
+        return {name: each for name, each in listed.items() if each not in ((), (None,))}
 
     def allow_only(self, subject: str, *allowed: str) -> None:
         """Refuse every other option, since it would have no effect on `subject`."""

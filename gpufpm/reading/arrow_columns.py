@@ -74,12 +74,16 @@ class Runs(Column):
     bounds: Array
 
     def take(self, rows: Array) -> Column:
+        if np.array_equal(rows, self.bounds[:-1]):
+            return ArrowColumn(self.cells)
         return ArrowColumn(take(self.cells, self.bounds.searchsorted(rows, "right") - 1))
 
     def coded(self) -> Coded:
         return self.spelled_out().coded()
 
     def spelled_out(self) -> ArrowColumn:
+        if len(self.cells) == self.bounds[-1]:
+            return ArrowColumn(self.cells)
         runs = np.arange(len(self.cells), dtype=np.int32)
         return ArrowColumn(take(self.cells, np.repeat(runs, np.diff(self.bounds))))
 

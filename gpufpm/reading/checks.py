@@ -43,7 +43,8 @@ def check_sample(seen: Preview) -> None:
         _require_no_ids(seen)
         require_usual_first_row(seen)
         _require_clear_header(seen)
-    require_single_items(seen)
+    if not (seen.is_list and seen.plan.sequences):  # whose events may be collections
+        require_single_items(seen)
     _require_clear_flags(seen)
     _require_no_absences_as_items(seen)
 
@@ -66,7 +67,9 @@ def _padding(seen: Preview) -> str | None:
     baskets = list(filter(None, seen.baskets))
     if seen.settings.missing == () or len(baskets) < 2 or len(seen.counts) < 3:
         return None
-    return _closer(baskets, seen.counts) or _closer([row[::-1] for row in baskets], seen.counts)
+    label = _closer(baskets, seen.counts) or _closer([row[::-1] for row in baskets], seen.counts)
+    # Sequences may well end in a state that lasts.
+    return label if label in WORDS_FOR_NOTHING or not seen.plan.sequences else None
 
 
 def _closer(rows: list[Row], counts: Counter[str]) -> str | None:

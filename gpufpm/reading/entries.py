@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, count
 from typing import Any
@@ -13,6 +14,10 @@ import numpy as np
 
 from gpufpm.errors import InputError
 from gpufpm.model.jagged import Array, Jagged
+
+
+class Event(tuple[Any, ...]):
+    """A list or a set that stood in the place of an item. Only a sequence may hold one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +31,13 @@ class Entries:
 
     @classmethod
     def from_lists(cls, rows: Sequence[Collection[Any]]) -> Entries:
-        lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+        return cls.from_chunks([rows])
+
+    @classmethod
+    def from_chunks(cls, chunks: Iterable[Sequence[Collection[Any]]]) -> Entries:
+        """Rows that come in lists of some at a time. A list within a row becomes an `Event`."""
         index = new_index()
-        try:
-            values = indices_in(index, chain.from_iterable(rows), int(lengths.sum()))
-        except TypeError as error:
-            raise InputError(f"values that are not hashable cannot be items ({error})") from None
-        return cls(Jagged.from_lengths(values, lengths), list(index))
+        return cls(Jagged.concatenate([_numbered(rows, index) for rows in chunks]), list(index))
 
     def take(self, rows: Array) -> Entries:
         """These rows, with only the labels that they hold."""
@@ -74,6 +79,19 @@ class Entries:
         for column in columns:
             keep[self.rows.offsets[:-1][self.rows.lengths > column] + column] = False
         return Entries(self.rows.keep(keep), self.labels)
+
+
+def _numbered(rows: Sequence[Collection[Any]], index: defaultdict[Any, int]) -> Jagged:
+    lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+    with suppress(TypeError):
+        values = indices_in(index, chain.from_iterable(rows), int(lengths.sum()))
+        return Jagged.from_lengths(values, lengths)
+    cells = chain.from_iterable(rows)
+    frozen = (Event(each) if isinstance(each, list | set | np.ndarray) else each for each in cells)
+    try:
+        return Jagged.from_lengths(indices_in(index, frozen, int(lengths.sum())), lengths)
+    except TypeError as error:
+        raise InputError(f"values that are not hashable cannot be items ({error})") from None
 
 
 def side_by_side(columns: Sequence[Entries], rows: int) -> Entries:

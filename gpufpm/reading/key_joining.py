@@ -14,12 +14,12 @@ from gpufpm.model.ids import KeyColumns
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.reading.arrow_columns import is_text, take, to_numpy
 from gpufpm.reading.keys import Keys, first_keys, folded, may_have_twins, number_keys
-from gpufpm.reading.pieces import FIRST_ROW, LAST_ROW, ORIGIN_SHIFT, KeyRules
-from gpufpm.reading.spellings import LONGEST_AMBIGUOUS, ambiguous, merged
+from gpufpm.reading.pieces import FIRST_ROW, LAST_ROW, ORIGIN_SHIFT
+from gpufpm.reading.spellings import LONGEST_AMBIGUOUS, KeyRules, ambiguous, merged
 
 
 def join_keys(
-    parts: Sequence[Keys], rows: Sequence[Jagged], rules: KeyRules, warn: Callable[[str], None]
+    parts: Sequence[Keys], rows: Jagged, rules: KeyRules, warn: Callable[[str], None]
 ) -> tuple[Array, KeyColumns]:
     """The basket of each of the `rows`, in order of first appearance, and the key of each."""
     width = len(parts[0].columns)
@@ -35,14 +35,13 @@ def join_keys(
         owners, keys = _merge_twins(owners, keys, rows, rules, warn)
     if marks and not rules.apart:
         _require_own_keys(owners, keys, np.concatenate(marks), rules.origins)
-    if width == 1:
+    if width == 1 or rules.implied:
         return owners, KeyColumns(keys.columns[0])
-    names = rules.names or list(map(str, range(width)))
-    return owners, KeyColumns(pa.StructArray.from_arrays(keys.columns[:width], names))
+    return owners, KeyColumns(pa.StructArray.from_arrays(keys.columns[:width], rules.names))
 
 
 def _merge_twins(
-    owners: Array, keys: Keys, rows: Sequence[Jagged], rules: KeyRules, warn: Callable[[str], None]
+    owners: Array, keys: Keys, rows: Jagged, rules: KeyRules, warn: Callable[[str], None]
 ) -> tuple[Array, Keys]:
     """Keys that differ only in case or white space become the one with the most items."""
     forms = [folded(column) for column in keys.columns]
@@ -54,7 +53,7 @@ def _merge_twins(
     numbers = number_keys([Keys(tuple(forms))])
     if numbers[-1] == len(numbers) - 1:
         return owners, keys
-    sizes = np.bincount(owners, np.concatenate([part.lengths for part in rows]))
+    sizes = np.bincount(owners, rows.lengths)
     order = np.lexsort((-sizes, numbers))
     kept = keys.take(order[np.diff(numbers[order], prepend=-1) > 0])
     examples = []

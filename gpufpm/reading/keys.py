@@ -38,6 +38,10 @@ class Keys:
         return Keys(tuple(take(column, rows) for column in self.columns), origins)
 
     @property
+    def nbytes(self) -> int:
+        return sum(column.nbytes for column in self.columns)
+
+    @property
     def has_text(self) -> bool:
         return any(is_text(column.type) for column in self.columns)
 
@@ -121,32 +125,59 @@ def _has_byte(column: pa.Array, character: str) -> bool:
     return is_text(column.type) and bool((_buffers(column)[1] == ord(character)).any())
 
 
-def key_runs(columns: Sequence[Column], wanted: bool = True) -> tuple[Array, Keys]:
-    """Where each run of rows with one key starts, followed by the end; and the keys of the runs.
+def keys_of_numbers(columns: Sequence[Array], origins: Array | None) -> Keys:
+    """From codes, times or any other numbers."""
+    wide = (each.astype(np.int64) if each.itemsize < 8 else each.view(np.int64) for each in columns)
+    return Keys(tuple(map(from_numpy, wide)), origins)
 
-    Unless runs are `wanted`, each row is one.
+
+def keys_in(columns: Sequence[Column]) -> Keys:
+    return Keys(tuple(_cleaned(_comparable(column)) for column in columns))
+
+
+def run_bounds(columns: Sequence[Column], rows: int) -> Array:
+    """Where each run of rows starts that are alike in all these columns, followed by the end.
+
+    With hardly any runs, copying would not pay, and each row is one.
     """
-    if wanted and len(columns) == 1 and isinstance(columns[0], Runs):
-        return columns[0].bounds, Keys((_cleaned(columns[0].cells),))
-    arrays = list(map(comparable, columns))
-    rows = len(arrays[0])
-    sample = _run_starts([array[:_SAMPLE_ROWS] for array in arrays])
-    # With hardly any runs, copying would not pay.
-    if not wanted or 2 * np.count_nonzero(sample) > len(sample):
-        return np.arange(rows + 1), Keys(tuple(map(_cleaned, arrays)))
-    bounds = np.flatnonzero(_run_starts(arrays))
-    return bounds, Keys(tuple(_cleaned(take(array, bounds[:-1])) for array in arrays))
+    if len(columns) == 1 and isinstance(columns[0], Runs):
+        return columns[0].bounds
+    sample = _run_starts(columns, min(rows, _SAMPLE_ROWS))
+    if 2 * np.count_nonzero(sample) > len(sample):
+        return np.arange(rows + 1)
+    return np.flatnonzero(_run_starts(columns, rows))
 
 
-def _run_starts(arrays: Sequence[Any]) -> Array:
-    starts = np.zeros(len(arrays[0]) + 1, bool)
+def _run_starts(columns: Sequence[Column], rows: int) -> Array:
+    """Among the first so many rows."""
+    starts = np.zeros(rows + 1, bool)
     starts[[0, -1]] = True
-    for array in arrays:
-        starts[1:-1] |= to_numpy(pc.not_equal(array[1:], array[:-1]))
+    for column in columns:
+        if isinstance(column, Runs):
+            starts[column.bounds[column.bounds < rows]] = True
+        else:
+            starts[1:-1] |= _changes(column, rows)
     return starts
 
 
-def comparable(column: Column) -> Any:
+def _changes(column: Column, rows: int) -> Array | bool:
+    """Whether each row after the first may differ from the one before."""
+    if column.holds_lists:
+        return True
+    if isinstance(column, ArrowColumn):
+        array = plain(column.array[:rows])
+        with suppress(pa.ArrowException):
+            differs = pc.not_equal(array[1:], array[:-1])
+            if differs.null_count:
+                either = pc.or_(array[1:].is_valid(), array[:-1].is_valid())
+                differs = pc.coalesce(differs, either)
+            return to_numpy(differs)
+    codes = column.coded().codes[:rows]
+    changes: Array = codes[1:] != codes[:-1]
+    return changes
+
+
+def _comparable(column: Column) -> Any:
     """Integers or text in Arrow, without nulls."""
     column = column.spelled_out() if isinstance(column, Runs) else column
     if isinstance(column, ArrowColumn):

@@ -12,16 +12,18 @@ import numpy as np
 
 from gpufpm.errors import InputError, warn
 from gpufpm.model.jagged import Array
+from gpufpm.model.transactions import Transactions
 from gpufpm.options.reading import DEFAULT_MAX_VALUES, Settings
 from gpufpm.reading.batches import Batch
 from gpufpm.reading.checks import check_sample, notes_on
 from gpufpm.reading.label_rules import LabelRules
+from gpufpm.reading.layouts.carried import BLANK_VALUES, MISSING_KEYS
 from gpufpm.reading.layouts.choosing import choose, piece_of
 from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.layouts.unclear import columns_and_calls
 from gpufpm.reading.messages import RowError, UnclearLayout, show
 from gpufpm.reading.odd_rows import require_usual_last_row, require_width, strays
-from gpufpm.reading.pieces import PIECE_BYTES, Piece, with_origin
+from gpufpm.reading.pieces import PIECE_BYTES, with_origin
 from gpufpm.reading.preview import Preview
 from gpufpm.reading.sources.delimited import Delimited
 from gpufpm.reading.sources.detection import open_file
@@ -31,6 +33,7 @@ from gpufpm.reading.sources.grid import Grid
 from gpufpm.reading.spellings import Folding
 
 _LEAST_DEVICE_BYTES = 1 << 20
+_MOST_ROWS = 1 << 40  # of a part
 
 Warn = Callable[[str], None]
 
@@ -49,6 +52,7 @@ class Part:
     ends: bool = True  # whether its last row is the last of its origin
     opens: bool = True  # whether its first row is the first
     number: int | None = None  # of its origin, where it matters which keys are in which
+    place: int = 0  # among all parts
 
     @classmethod
     def open(cls, name: str, origin: File | Grid, settings: Settings) -> Part | None:
@@ -90,11 +94,11 @@ class Part:
     @property
     def suits_device(self) -> bool:
         text = isinstance(self.grid, Fimi) or (isinstance(self.grid, Delimited) and self.plan.keys)
-        return bool(text) and self.size >= _LEAST_DEVICE_BYTES
+        return bool(text) and not self.plan.sequences and self.size >= _LEAST_DEVICE_BYTES
 
     @property
     def is_checked(self) -> bool:
-        return self.settings.checks and self.plan.layout != "saved"
+        return self.settings.checks and self.plan.layout != "saved" and not self.plan.marks_events
 
     def split(self, part_bytes: int) -> list[Part]:
         with naming(self.name):
@@ -128,13 +132,13 @@ class Part:
             batches = filter(len, self.grid.batches(self.plan, PIECE_BYTES))
             return not any(batch.column(column).entries().cleaned().labels for batch in batches)
 
-    def pieces(self, piece_bytes: int = PIECE_BYTES, warn: Warn = warn) -> Iterator[Piece]:
+    def pieces(self, piece_bytes: int = PIECE_BYTES, warn: Warn = warn) -> Iterator[Transactions]:
         with self.reporting():
             pieces = self._pieces(piece_bytes, warn)
             yield from with_origin(pieces, self.number, self.opens, self.ends)
 
-    def _pieces(self, piece_bytes: int, warn: Warn) -> Iterator[Piece]:
-        rows, blanks, keyless = 0, 0, 0
+    def _pieces(self, piece_bytes: int, warn: Warn) -> Iterator[Transactions]:
+        rows, counts = 0, Counter[str]()
         left_out, examples = Counter[str](), dict[str, str]()
         batches = filter(len, self.grid.batches(self.plan, piece_bytes))
         for batch, following in pairwise(chain(batches, [None])):
@@ -152,18 +156,17 @@ class Part:
                 continue
             if self.ends and self.is_checked and not following:
                 require_usual_last_row(self.preview(), batch)
-            piece = self._piece_of(batch, first, unwanted)
-            blanks, keyless = blanks + piece.blank_values, keyless + piece.missing_keys
+            piece = self._piece_of(batch, first, unwanted, counts)
             if self.rules.attributes:
-                self.rules.check(piece.entries.labels)
+                self.rules.check(piece.labels)
             yield piece
         prefix = f"{self.name}: " if self.name else ""
         for why, count in left_out.items():
             more = f", with {count - 1:,} more like it" if count > 1 else ""
             warn(f"{prefix}a row ({examples[why]}) {why}: left out{more}")
-        if keyless:
+        if keyless := counts[MISSING_KEYS]:
             warn(f"{prefix}left out {keyless:,} of {rows:,} rows, whose key is `missing`")
-        if blanks > 1:
+        if (blanks := counts[BLANK_VALUES]) > 1:
             warn(f"{prefix}{blanks:,} rows have no value, and count as 0")
         elif blanks:
             warn(f"{prefix}a row has no value, and counts as 0")
@@ -174,10 +177,12 @@ class Part:
         used = range(len(cells)) if self.plan.ragged else set(self.plan.used)
         return show([cell for at, cell in enumerate(cells) if cell and at in used])
 
-    def _piece_of(self, batch: Batch, first: int, left_out: Array) -> Piece:
+    def _piece_of(
+        self, batch: Batch, first: int, left_out: Array, counts: Counter[str]
+    ) -> Transactions:
         """`first` rows came before the batch, and it has lost those at `left_out`."""
         try:
-            return piece_of(batch, self.plan)
+            return piece_of(batch, self.plan, self.place * _MOST_ROWS + first, counts)
         except RowError as error:
             place = np.delete(np.arange(len(batch) + len(left_out)), left_out)[error.row]
             name = f"row {first + place + 1:,} of the data" if self.opens else "a row"

@@ -18,6 +18,8 @@ WORDS_FOR_NOTHING = frozenset(
 )
 WORDS_FOR_NO_KEY = WORDS_FOR_NOTHING | {"none", "NONE", "Null", "NAN", "(null)", "(blank)"}
 """Some of these could be items."""
+SPMF_MARKS = (-1, -2)
+"""They end an event and a sequence."""
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?", re.ASCII)
 _WHOLE_NUMBER = re.compile(r"(\d{1,18})(\.0)?", re.ASCII)
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})", re.ASCII)

@@ -1,191 +1,122 @@
-"""Parts of a database, and joining them."""
+"""Pieces: what layouts give, and joining.py makes one database of.
+
+A piece is `Transactions` with labels of its own, and with three things left to the join:
+
+- In the long layout, `further[KEYS]` says which rows, of any piece, are one basket.
+- A column such as the customer is in `further` under the name of its option, as it was read.
+- The units of its values are floats, yet to be rounded and added up. So a row with values may
+  repeat an item.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gpufpm.errors import warn
+from gpufpm.errors import InputError
 from gpufpm.model.amounts import Amounts
-from gpufpm.model.ids import Ids
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
-from gpufpm.model.merging import merge_items
 from gpufpm.model.transactions import Transactions
-from gpufpm.reading.batches import Coded
-from gpufpm.reading.carrying import CarriedColumns
-from gpufpm.reading.entries import Entries, indices_in, new_index
-from gpufpm.reading.spellings import Folding, Spellings
+from gpufpm.reading.entries import Entries, Event, indices_in, new_index
+from gpufpm.reading.label_rules import check_number_of_items
+from gpufpm.reading.layouts.plan import Plan
 
 if TYPE_CHECKING:
-    from gpufpm.opencl.device import Device
     from gpufpm.reading.keys import Keys
 
 PIECE_BYTES = 8 << 20
+KEYS = "keys"
 FIRST_ROW, LAST_ROW, ORIGIN_SHIFT = 1, 2, 2
 """A row's mark is the number of its origin, shifted, with these flags for the origin's edges."""
-
-Settle = Callable[[Sequence[Hashable]], Sequence[Hashable]]
-
-
-@dataclass(frozen=True)
-class KeyRules:
-    """When rows are one basket."""
-
-    names: Sequence[str] = ()  # of the columns
-    folding: Folding = field(default_factory=Folding)  # for groups too
-    origins: Sequence[str] = ()  # the names of the files or partitions that rows are marked with
-    apart: bool = False  # whether equal keys in two of those are two baskets, and not an error
+NO_LABELS = Labels(())
+"""Of pieces and parts whose codes refer to labels that are kept elsewhere."""
 
 
-@dataclass(frozen=True, eq=False)
-class Piece:
-    """Rows of items. With keys, all rows of one key, in any piece, are one basket."""
+def piece_from(entries: Entries, plan: Plan, values: Array | None = None) -> Transactions:
+    """`values` has a float for each entry."""
+    if Event in map(type, entries.labels):
+        raise InputError(
+            "values that are not hashable cannot be items; give `layout='sequences'` if these "
+            "lists are the events of a sequence"
+        )
+    rows, (labels, codes) = entries.rows, Labels.sort(entries.labels)
+    if values is not None:
+        amounts = Amounts(Jagged(values, rows.offsets), 0)
+        return Transactions(recode(codes, rows), labels, amounts=amounts)
+    if entries.ascending and is_identity(codes):
+        return Transactions(rows, labels)
+    if plan.device:
+        from gpufpm.reading.device_text import ordered_rows
 
-    entries: Entries
-    row_keys: Keys | None = None
-    weights: Array | None = None
-    """For each row, the int64 weight of its basket."""
-    values: Jagged | None = None
-    """For each item of each row, what it is worth, as a float."""
-    groups: Coded | None = None
-    ids: Ids | None = None
-    """Of saved baskets. Unlike keys, equal ones do not join their rows."""
-    further: Mapping[str, Any] = field(default_factory=dict)
-    """Of saved baskets too, as `Transactions.further` has them."""
-    blank_values: int = 0
-    """How many of the values were missing."""
-    missing_keys: int = 0
-    """How many rows were left out, since their key is `missing`."""
+        return Transactions(ordered_rows(rows, codes, plan.device), labels)
+    return Transactions.from_indices(rows, labels, codes)
 
-    def take(self, rows: Array) -> Piece:
-        """The rows at these indices, with the same labels."""
-        carried: dict[str, Any] = {
-            name: cells.take(rows)
-            for name in ("row_keys", "weights", "values", "groups", "ids")
-            if (cells := getattr(self, name)) is not None
-        }
-        entries = Entries(self.entries.rows.take(rows), self.entries.labels)
-        further = {name: cells.take(rows) for name, cells in self.further.items()}
-        return replace(self, entries=entries, further=further, **carried)
 
-    @cached_property
-    def transactions(self) -> Transactions:
-        """A basket for each row, whatever its key."""
-        labels, codes = Labels.sort(self.entries.labels)
-        if self.entries.ascending and np.array_equal(codes, np.arange(len(codes))):
-            return Transactions(self.entries.rows, labels)
-        return Transactions.from_indices(self.entries.rows, labels, codes)
+def with_keys(piece: Transactions, keys: Keys) -> Transactions:
+    return replace(piece, further={**piece.further, KEYS: keys})
 
 
 def with_origin(
-    pieces: Iterator[Piece], number: int | None, opens: bool = True, ends: bool = True
-) -> Iterator[Piece]:
+    pieces: Iterator[Transactions], number: int | None, opens: bool = True, ends: bool = True
+) -> Iterator[Transactions]:
     """Marks the keys of a file or partition, or of a stretch of it, unless it has no `number`."""
     if number is None:
         yield from pieces
         return
-    filled = (piece for piece in pieces if len(piece.entries.rows))
+    filled = (piece for piece in pieces if len(piece))
     for piece, following in pairwise(chain(filled, [None])):
         assert piece
-        assert piece.row_keys
-        marks = np.full(len(piece.entries.rows), number << ORIGIN_SHIFT, np.int32)
+        marks = np.full(len(piece), number << ORIGIN_SHIFT, np.int32)
         if opens:
             marks[0] |= FIRST_ROW
         if ends and not following:
             marks[-1] |= LAST_ROW
-        yield replace(piece, row_keys=replace(piece.row_keys, origins=marks))
+        yield with_keys(piece, replace(piece.further[KEYS], origins=marks))
         opens = False
 
 
-def gather(
-    pieces: Iterable[Piece],
-    settle: Settle = list,
-    rules: KeyRules = KeyRules(),
-    decimals: int | None = None,
-    device: Device | None = None,
-    warn: Callable[[str], None] = warn,
-) -> Transactions:
-    """One database, with baskets in the order in which they first appear.
+class Numbering:
+    """One numbering for the labels of many pieces, in the order of their first appearance."""
 
-    `decimals` sets the unit of the values, which otherwise follows from them. With a `device`, the
-    pieces are used up. `warn` hears of merged keys and groups.
-    """
-    index, carried = new_index(), CarriedColumns()
-    parts, keys, first = list[Jagged](), [], Entries(Jagged.empty(), [])
-    for piece in pieces:
-        rows, labels = piece.entries.rows, piece.entries.labels
-        if parts:
-            indices_in(index, first.labels, 0 if index else len(first.labels))
-            codes = indices_in(index, labels, len(labels)).astype(np.min_scalar_type(len(index)))
-            rows = Jagged(codes.take(rows.values), rows.offsets)
-        else:  # it is often the only one, and needs no index
-            first, codes = piece.entries, np.arange(len(labels), dtype=np.int32)
-        parts.append(rows)
-        if piece.row_keys and len(rows):
-            keys.append(piece.row_keys)
-        carried.add(piece, codes)
-    ordered, codes = Labels.sort(settle(list(index or first.labels)))
-    ascending = first.ascending and len(parts) == 1
-    owners = ids = None
-    if keys:
-        from gpufpm.reading.key_joining import join_keys
+    def __init__(self) -> None:
+        self._first: Sequence[Hashable] = ()  # they are often the only ones, and need no index
+        self._index = new_index()
 
-        owners, ids = join_keys(keys, parts, rules, warn)
-        keys.clear()
-    if owners is not None and owners[-1] < len(owners) - 1:
-        found = Transactions(_merge_rows(parts, owners, codes), ordered)
-    else:  # each row is a basket
-        rows = Jagged.concatenate(parts)
-        parts.clear()
-        if ascending and np.array_equal(codes, np.arange(len(codes))):
-            found = Transactions(rows, ordered)
-        elif device:
-            from gpufpm.reading.device_text import ordered_rows
+    @property
+    def labels(self) -> list[Hashable]:
+        return list(self._index or self._first)
 
-            found = Transactions(ordered_rows(rows, codes, device), ordered)
+    def numbers(self, labels: Sequence[Hashable]) -> Array:
+        """The number of each of these distinct labels, in the narrowest type."""
+        if not self._first:
+            self._first, numbers = labels, np.arange(len(labels))
         else:
-            found = Transactions.from_indices(rows, ordered, codes)
-    carried.fold_groups(rules.folding, warn)
-    return carried.attach(replace(found, origins=ids), codes, owners, decimals)
+            if not self._index:
+                indices_in(self._index, self._first, len(self._first))
+            numbers = indices_in(self._index, labels, len(labels))
+        known = len(self._index or self._first)
+        check_number_of_items(known)  # now, since the rest of the data may never end
+        return numbers.astype(np.min_scalar_type(known))
+
+    def number(self, piece: Transactions) -> Transactions:
+        """With numbers for its codes, and without its labels."""
+        return renumbered(self.numbers(piece.labels), piece)
 
 
-def respelled(found: Transactions, spellings: Spellings) -> Transactions:
-    labels, table = merged_labels(found.labels, spellings)
-    rows, units = merge_items(found.baskets, table, found.amounts.units if found.amounts else None)
-    amounts = (
-        Amounts(units, found.amounts.decimals) if found.amounts and units is not None else None
-    )
-    return replace(found, baskets=rows, labels=labels, amounts=amounts)
+def renumbered(numbers: Array, piece: Transactions) -> Transactions:
+    rows = piece.baskets if is_identity(numbers) else recode(numbers, piece.baskets)
+    return replace(piece, baskets=rows, labels=NO_LABELS)
 
 
-def merged_labels(labels: Sequence[Hashable], spellings: Spellings) -> tuple[Labels, Array]:
-    """The labels that remain, and the code among them of each of the old."""
-    index = new_index()
-    places = indices_in(index, (spellings.get(label, label) for label in labels), len(labels))
-    ordered, codes = Labels.sort(list(index))
-    return ordered, codes[places]
+def recode(table: Array, rows: Jagged) -> Jagged:
+    """`rows.map(table)`; `take` is the faster for narrow indices."""
+    return replace(rows, values=table.take(rows.values))
 
 
-def _merge_rows(parts: Sequence[Jagged], baskets: Array, codes: Array) -> Jagged:
-    """For each basket, the distinct codes of all its rows, by one sort of packed pairs."""
-    pairs = np.empty(sum(len(part.values) for part in parts), "<u8")
-    items, owners = pairs.view("<i4").reshape(-1, 2).T
-    row = entry = 0
-    for part in parts:
-        filled = slice(entry, entry + len(part.values))
-        owners[filled] = np.repeat(baskets[row : row + len(part)], part.lengths)
-        items[filled] = codes.take(part.values)
-        row, entry = row + len(part), filled.stop
-    pairs.sort()
-
-    lasts = np.flatnonzero(np.append(owners[1:] != owners[:-1], len(pairs) > 0))
-    offsets = np.zeros(int(baskets.max()) + 2, np.int64)
-    offsets[owners[lasts] + 1] = lasts + 1
-    np.maximum.accumulate(offsets, out=offsets)  # for the empty baskets
-    return Jagged(items, offsets).without(np.flatnonzero(pairs[1:] == pairs[:-1]))
+def is_identity(table: Array) -> bool:
+    return np.array_equal(table, np.arange(len(table)))

@@ -18,15 +18,15 @@ from gpufpm.model.transactions import Transactions
 from gpufpm.options.catalog import check_catalog_options, without_catalog
 from gpufpm.options.declaring import documenting
 from gpufpm.options.reading import OF_WHOLE_BASKETS, READING, ReadOptions, Settings, check_settings
-from gpufpm.reading.carrying import require_aligned, with_weights, without_long
 from gpufpm.reading.part import Part, Warn
-from gpufpm.reading.pieces import PIECE_BYTES, Piece
+from gpufpm.reading.pieces import PIECE_BYTES
 from gpufpm.reading.scan import Once, Scan
 from gpufpm.reading.source import Source, source_of
 from gpufpm.reading.sources.cursors import fetched, is_query_result
 from gpufpm.reading.sources.files import find_files, is_file_like, naming
 from gpufpm.reading.sources.grid import Grid
 from gpufpm.reading.sources.lists import Baskets, Matrix, is_basket
+from gpufpm.reading.whole_baskets import require_aligned, with_weights, without_long
 
 
 @documenting(READING)
@@ -132,13 +132,19 @@ def open_chunks(first: Any, **options: Unpack[ReadOptions]) -> Source:
 
 
 def chunk_pieces(
-    model: Part, chunk: Any, ends: bool, piece_bytes: int = PIECE_BYTES, warn: Warn = warn
-) -> Iterator[Piece]:
+    model: Part,
+    chunk: Any,
+    place: int,
+    ends: bool,
+    piece_bytes: int = PIECE_BYTES,
+    warn: Warn = warn,
+) -> Iterator[Transactions]:
     """One chunk, read by the plan of the first."""
     _, grid = _in_memory(chunk, model.settings)
     if list(getattr(grid, "names", model.plan.names)) != list(model.plan.names):
         raise InputError("the chunks of the dataframe have different columns")
-    return replace(model, origin=grid, grid=grid, opens=False, ends=ends).pieces(piece_bytes, warn)
+    part = replace(model, origin=grid, grid=grid, opens=False, ends=ends, place=place)
+    return part.pieces(piece_bytes, warn)
 
 
 def _read_chunks(chunks: Iterator[Any], options: ReadOptions) -> Transactions:
@@ -148,11 +154,12 @@ def _read_chunks(chunks: Iterator[Any], options: ReadOptions) -> Transactions:
         first = next(chunks, first)  # an empty one still shows the columns
     source = open_chunks(first, **options)
 
-    def pieces(piece_bytes: int, warn: Warn) -> Iterator[Piece]:
+    def pieces(piece_bytes: int, warn: Warn) -> Iterator[Transactions]:
         if not source.parts:
             return
-        for chunk, following in pairwise(chain([first], chunks, [None])):
-            yield from chunk_pieces(source.parts[0], chunk, following is None, piece_bytes, warn)
+        for place, (chunk, following) in enumerate(pairwise(chain([first], chunks, [None]))):
+            ends = following is None
+            yield from chunk_pieces(source.parts[0], chunk, place, ends, piece_bytes, warn)
 
     return source.read(pieces)
 

@@ -2,29 +2,36 @@
 
 from __future__ import annotations
 
+from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gpufpm.errors import InputError, warn
+from gpufpm.model.amounts import decimals_from
 from gpufpm.model.jagged import Array
+from gpufpm.model.labels import Labels
 from gpufpm.model.transactions import Transactions, count_codes
 from gpufpm.options.reading import Quantiles, Settings
-from gpufpm.reading.carrying import with_weights, without_long
+from gpufpm.reading.basket_columns import BasketColumn, basket_columns
+from gpufpm.reading.joining import Joiner, Survey, merged_labels, respelled, survey
 from gpufpm.reading.label_rules import LabelRules
+from gpufpm.reading.layouts.choosing import plan_for_nothing
 from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.layouts.table import even_edges, numbers_in, quantile_edges
 from gpufpm.reading.messages import AS_TYPED
 from gpufpm.reading.part import Part, Warn
 from gpufpm.reading.patterns import MANY_ROWS
-from gpufpm.reading.pieces import PIECE_BYTES, KeyRules, Piece, gather, respelled
+from gpufpm.reading.pieces import PIECE_BYTES, Numbering
 from gpufpm.reading.sources.files import File, naming
 from gpufpm.reading.sources.fimi import Fimi
 from gpufpm.reading.sources.grid import Grid
-from gpufpm.reading.spellings import Spellings
+from gpufpm.reading.spellings import KeyRules, Spellings
+from gpufpm.reading.whole_baskets import with_weights, without_long
 
 if TYPE_CHECKING:
     from gpufpm.opencl.device import Device
@@ -51,34 +58,54 @@ class Source:
     @property
     def keyed(self) -> bool:
         """Whether pieces have keys, so that a basket may span pieces and parts."""
-        return any(part.plan.keys for part in self.parts)
+        return bool(self.plan.keys)
+
+    @property
+    def plan(self) -> Plan:
+        """That of the first part. The others may differ in where their columns stand."""
+        return self.parts[0].plan if self.parts else plan_for_nothing(self.settings)
+
+    @property
+    def columns(self) -> list[BasketColumn]:
+        return basket_columns(replace(self.plan, device=None))
 
     def split(self, part_bytes: int) -> Source:
         """The same database in parts of about this size, as far as its formats allow."""
-        return replace(self, parts=tuple(chain(*(part.split(part_bytes) for part in self.parts))))
+        return replace(self, parts=_placed(chain(*(part.split(part_bytes) for part in self.parts))))
 
-    def pieces(self, piece_bytes: int = PIECE_BYTES, warn: Warn = warn) -> Iterator[Piece]:
+    def pieces(self, piece_bytes: int = PIECE_BYTES, warn: Warn = warn) -> Iterator[Transactions]:
         for part in self.parts:
             yield from part.pieces(piece_bytes, warn)
 
-    @property
-    def key_rules(self) -> KeyRules:
-        plan = self.parts[0].plan if self.parts else Plan()
-        names = [str(plan.reference(at)) for at in plan.keys]
-        return KeyRules(
-            names, self._rules.folding, self.origins, self.settings.shared_keys is False
+    def joiner(
+        self, distinct: Sequence[Hashable], surveyed: Survey, warn: Warn
+    ) -> tuple[Joiner, Labels]:
+        """From the labels and the survey of all pieces. Also gives the final labels."""
+        plan, folding, settled = self.plan, self._rules.folding, self._settle(distinct)
+        labels, codes = Labels.sort(settled)
+        with naming(self._name):
+            columns = [
+                column.settled(surveyed.tallies.get(column.name, Counter()), folding, warn)
+                for column in self.columns
+            ]
+        decimals = None if surveyed.values is None else decimals_from(surveyed.values)
+        names, apart = (
+            [str(plan.reference(at)) for at in plan.keys],
+            self.settings.shared_keys is False,
         )
+        keys = KeyRules(names, folding, self.origins, apart, plan.implied_keys) if names else None
+        return Joiner(codes, settled != distinct, columns, decimals, keys), labels
 
     def tracking(self, origins: Sequence[str]) -> Source:
         """With these names for its files or partitions, if keys that recur in them matter."""
         shared, orders = self.settings.shared_keys, [part.plan.key_order for part in self.parts]
         grouped = "scattered" not in orders and 2 * orders.count("grouped") >= len(orders)
-        suspect = shared is None and self.settings.checks and grouped
+        suspect = shared is None and self.settings.checks and grouped and not self.plan.implied_keys
         if len(origins) < 2 or not self.keyed or not (shared is False or suspect):
             return self
         return replace(self, origins=tuple(origins))
 
-    def settle(self, labels: Sequence[Hashable]) -> list[Hashable]:
+    def _settle(self, labels: Sequence[Hashable]) -> list[Hashable]:
         """The final form of each of the distinct labels of all pieces, one to one."""
         several = len({part.name for part in self.parts}) > 1
         with naming(self._name):
@@ -123,7 +150,20 @@ class Source:
         )
         return replace(self, parts=tuple(parts))
 
-    def read(self, more: Callable[[int, Warn], Iterable[Piece]] | None = None) -> Transactions:
+    def join(self, pieces: Iterable[Transactions], warn: Warn = warn) -> Transactions:
+        """In memory. scale/first_pass.py takes the same steps for data in parts."""
+        numbering = Numbering()
+        numbered = deque(map(numbering.number, pieces))
+        surveyed = sum(map(partial(survey, self.columns), numbered), Survey())
+        joiner, labels = self.joiner(numbering.labels, surveyed, warn)
+        found = joiner.joined(joiner.conformed(numbered.popleft()) for _ in range(len(numbered)))
+        for message in found.doubts:
+            warn(message)
+        return replace(found, labels=labels)
+
+    def read(
+        self, more: Callable[[int, Warn], Iterable[Transactions]] | None = None
+    ) -> Transactions:
         """`more` gives the pieces, if the parts only stand for them."""
         notes = list(self.notes)
 
@@ -132,12 +172,12 @@ class Source:
             warn(message)
 
         pieces = (more or self.pieces)(_WHOLE_PIECE_BYTES if self.keyed else PIECE_BYTES, note)
-        plan = self.parts[0].plan if self.parts else Plan()
-        found = gather(pieces, self.settle, self.key_rules, device=plan.device, warn=note)
+        found, plan = self.join(pieces, note), self.plan
         if self.settings.weights is not None:
             found = with_weights(found, self.settings.weights)
         if spellings := self.spellings(found.labels, found.item_counts, note):
-            found = respelled(found, spellings)
+            labels, table = merged_labels(found.labels, spellings)
+            found = replace(respelled(table, found), labels=labels)
         bins = {plan.reference(at): list(edges) for at, edges in plan.edges.items()}
         found = replace(found, doubts=tuple(notes), bins=bins)
         return without_long(found, self.settings.max_basket_len, warn)
@@ -173,7 +213,9 @@ def source_of(
             "`layout` and `separator`"
         )
     if len({_carrying(part.plan) for part in parts}) > 1:
-        raise InputError("only some of the saved baskets have weights, values or groups")
+        raise InputError(
+            "only some of the saved baskets have weights, values, groups, customers or times"
+        )
     messages = []
     for alike in notes.values():
         messages += alike[:_FILES_QUOTED]
@@ -181,7 +223,9 @@ def source_of(
             messages[-1] += f" (and so in {more:,} more files)"
     for message in messages:
         warn(message)
-    source = Source(_with_bins(parts, settings), settings, tuple(messages), unfilled=unfilled)
+    source = Source(
+        _placed(_with_bins(parts, settings)), settings, tuple(messages), unfilled=unfilled
+    )
     source = source.tracking([part.name for part in parts])
     if not source.origins:
         return source
@@ -194,7 +238,7 @@ def _blank_columns(part: Part) -> list[int]:
     plan, seen = part.plan, part.preview()
     if not part.is_checked or not any(line >= plan.start for line in seen.sample.lines):
         return []
-    named = [*plan.values, *plan.edges]
+    named = [*plan.values, *plan.edges, *plan.carries.get("customer", ())]
     if plan.in_one_column and plan.items[0] not in seen.sample.list_columns:
         named.insert(0, plan.items[0])
     return [at for at in named if not any(seen.column(at))]
@@ -205,11 +249,17 @@ def _empty_column(name: Hashable) -> InputError:
 
 
 def _kind(part: Part) -> str:
+    if part.plan.marks_events:
+        return "SPMF sequences"
     return "FIMI" if isinstance(part.grid, Fimi) else f"the {part.plan.layout} layout"
 
 
-def _carrying(plan: Plan) -> tuple[bool, ...]:
-    return plan.weight is not None, bool(plan.values), plan.group is not None
+def _carrying(plan: Plan) -> tuple[bool, frozenset[str]]:
+    return bool(plan.values), frozenset(plan.carries)
+
+
+def _placed(parts: Iterable[Part]) -> tuple[Part, ...]:
+    return tuple(replace(part, place=place) for place, part in enumerate(parts))
 
 
 def _tallies(part: Part, wanted: Hashable) -> Iterator[tuple[Array, Array]]:
@@ -218,8 +268,8 @@ def _tallies(part: Part, wanted: Hashable) -> Iterator[tuple[Array, Array]]:
     alone = replace(part.plan, layout="baskets", items=(column,), in_one_column=True)
     for piece in replace(part, plan=alone, ends=False).pieces(warn=lambda _: None):
         with part.reporting():
-            numbers = np.array(numbers_in(piece.entries.labels, column, alone))
-        counts = count_codes(piece.entries.rows, len(numbers), piece.weights)
+            numbers = np.array(numbers_in(piece.labels, column, alone))
+        counts = count_codes(piece.baskets, len(numbers), piece.further.get("weight_column"))
         yield numbers[counts > 0], counts[counts > 0]
 
 

@@ -90,6 +90,17 @@ class Folding:
         return twins
 
 
+@dataclass(frozen=True)
+class KeyRules:
+    """When rows are one basket."""
+
+    names: Sequence[str]  # of the columns
+    folding: Folding
+    origins: Sequence[str]  # the names of the files or partitions that rows are marked with
+    apart: bool  # whether equal keys in two of those are two baskets, and not an error
+    implied: Sequence[str]  # the columns of the baskets that are their key, if none is named
+
+
 def _form(text: str) -> str:
     if not text.isascii():
         text = re.sub(f"[{INVISIBLE}]", "", text)

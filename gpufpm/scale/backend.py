@@ -12,11 +12,11 @@ from typing import Any, NamedTuple, TypeVar
 
 from gpufpm.engines.job import Batch
 from gpufpm.model.jagged import Array
-from gpufpm.reading.pieces import Piece
+from gpufpm.model.transactions import Transactions
 from gpufpm.workspace import Workspace
 
 Answer = TypeVar("Answer")
-Reader = Callable[[int], Iterable[Piece]]
+Reader = Callable[[int], Iterable[Transactions]]
 """Reads some of the data, in pieces of about so many bytes."""
 Deal = Callable[[Any, Workspace], Iterable[tuple[int, Any]]]
 """Cuts a part into blocks, each with the number of its group."""
@@ -112,7 +112,7 @@ class Backend(ABC):
 
     @abstractmethod
     def read(self, readers: Sequence[Reader]) -> tuple[Parts, list[Hashable]]:
-        """Everything that the readers give, as `Numbered` parts, and the label of each number."""
+        """Everything that the readers give, as numbered pieces, and the label of each number."""
 
     @abstractmethod
     def close(self) -> None:

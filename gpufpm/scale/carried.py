@@ -1,12 +1,10 @@
-"""Values and groups of data in parts. Such a part is `Transactions` without their labels."""
+"""What data in parts carries. Such a part is `Transactions` without their labels."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 
@@ -17,15 +15,12 @@ from gpufpm.model.categories import ABSENT
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.transactions import Transactions
-from gpufpm.model.weighted import unweighted, weighted, weights_of
-from gpufpm.reading.carrying import settled_groups
-from gpufpm.reading.entries import cell_text
+from gpufpm.model.weighted import weighted
+from gpufpm.reading.pieces import NO_LABELS
 from gpufpm.scale.backend import Backend, Parts
 from gpufpm.scale.fingerprints import fingerprint
-from gpufpm.scale.numbering import Numbered, recode
+from gpufpm.scale.numbering import unlabelled
 from gpufpm.workspace import Workspace
-
-_NO_LABELS = Labels(())
 
 
 @dataclass(frozen=True)
@@ -41,9 +36,7 @@ class Carried:
 
     @classmethod
     def held(cls, data: Transactions, runs: list[tuple[int, int]], backend: Backend) -> Carried:
-        bare = replace(data, labels=_NO_LABELS, group_labels=_NO_LABELS, origins=None)
-        if "customer" in data.further:
-            bare = bare._with(customer=replace(data.further["customer"], labels=_NO_LABELS))
+        bare = unlabelled(data)
 
         def slices() -> Iterator[Transactions]:
             return (bare[start:stop] for start, stop in runs)
@@ -53,14 +46,12 @@ class Carried:
         return cls(cache(lambda: backend.hold(slices)), decimals, groups, 0, tuple(data.further))
 
     @classmethod
-    def read(cls, baskets: Parts, codes: Array, decimals: int | None, grouped: bool) -> Carried:
-        """From `Numbered` parts whose rows are whole baskets, and the code of each number."""
-        groups = None
-        if grouped:
-            groups, _ = settled_groups(list(tallied(baskets, groups_in)))
-        parts = baskets.map(partial(_as_baskets, codes, decimals, groups))
+    def read(cls, parts: Parts, model: Transactions) -> Carried:
+        """`model` has no rows, but the columns of the parts with their labels and their unit."""
+        groups = None if model.group_codes is None else model.group_labels
+        decimals = model.amounts.decimals if model.amounts else None
         of_values = 0 if decimals is None else parts.total(_of_values, np.zeros(1, np.int64))[0]
-        return cls(lambda: parts, decimals, groups, int(of_values))
+        return cls(lambda: parts, decimals, groups, int(of_values), tuple(model.further))
 
     def values_of(self, codes: int, sets: Jagged) -> Amounts:
         assert self.decimals is not None
@@ -87,7 +78,7 @@ def deal(part: Transactions, buckets: Array) -> Iterator[tuple[int, Transactions
     order = np.argsort(buckets, kind="stable")
     found, starts = np.unique(buckets[order], return_index=True)
     for bucket, rows in zip(found.tolist(), np.split(order, starts)[1:], strict=True):
-        yield bucket, part.take(rows)
+        yield bucket, replace(part.take(rows), origins=None)
 
 
 def _entries(part: Transactions, _: Workspace) -> Array:
@@ -108,7 +99,7 @@ def _deal_by_customer(
 def _joined(blocks: Iterable[Transactions]) -> Transactions:
     """Unlike in `Transactions.concatenate`, values keep the unit that all parts share."""
     parts = list(blocks)
-    bare = [replace(part, labels=_NO_LABELS, amounts=None) for part in parts]
+    bare = [replace(part, labels=NO_LABELS, amounts=None) for part in parts]
     whole = Transactions.concatenate(bare)
     if not parts or not parts[0].amounts:
         return whole
@@ -124,54 +115,6 @@ def _values(codes: int, sets: Jagged, part: Transactions, workspace: Workspace) 
 
 def _rows_of_group(group: int, part: Transactions) -> Jagged:
     return weighted(part.baskets, part.weights).take(np.flatnonzero(part.group_codes == group))
-
-
-class _Tally(Counter[Any]):
-    """Counts that `sum` adds up. Unlike in a `Counter`, those of zero stay."""
-
-    def __add__(self, other: Any) -> _Tally:
-        total = _Tally(self)
-        total.update(other or ())
-        return total
-
-    __radd__ = __add__
-
-
-def tallied(parts: Parts, count: Callable[[Numbered], Counter[Hashable]]) -> Counter[Any]:
-    nothing: Any = _Tally()
-    total: Any = parts.total(partial(_tally, count), nothing)
-    return Counter(total)
-
-
-def _tally(count: Callable[[Numbered], Counter[Hashable]], part: Numbered, _: Workspace) -> Any:
-    return _Tally(count(part))
-
-
-def groups_in(part: Numbered) -> Counter[Hashable]:
-    """The number of rows in each of its groups."""
-    found = Counter[Hashable]()
-    if part.groups:
-        rows = np.bincount(part.groups.codes, minlength=len(part.groups.values))
-        for label, count in zip(part.groups.values, rows.tolist(), strict=True):
-            found[label] += count
-    return found
-
-
-def _as_baskets(
-    codes: Array, decimals: int | None, groups: Labels | None, part: Numbered
-) -> Transactions:
-    rows = recode(codes, part.rows)
-    found = Transactions(
-        unweighted(rows), _NO_LABELS, weights=weights_of(rows), further=part.further
-    )
-    if decimals is not None:
-        found = replace(found, amounts=Amounts(part.values or Jagged.empty(np.int64), decimals))
-    if groups is not None:
-        known = {cell_text(label): code for code, label in enumerate(groups)}
-        own = part.groups.values if part.groups else ()
-        table = np.array([known[cell_text(label)] for label in own], np.int32)
-        found = replace(found, group_codes=table[part.groups.codes] if part.groups else table)
-    return found
 
 
 def _of_values(part: Transactions, _: Workspace) -> Array:

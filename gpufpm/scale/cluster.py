@@ -16,9 +16,9 @@ from gpufpm.engines.job import Batch
 from gpufpm.errors import Error, OptionError, optional_module
 from gpufpm.model.jagged import Array
 from gpufpm.progress import Progress
+from gpufpm.reading.pieces import Numbering
 from gpufpm.scale import workers
 from gpufpm.scale.backend import Answer, Backend, Deal, Groups, Job, Join, Parts, Reader
-from gpufpm.scale.numbering import Numbering
 
 distributed = optional_module("distributed", "gpufpm[dask]")
 dask = optional_module("dask", "gpufpm[dask]")

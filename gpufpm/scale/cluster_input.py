@@ -12,7 +12,7 @@ from gpufpm.model.levels import Recode
 from gpufpm.model.transactions import Transactions
 from gpufpm.opencl.health import Suite
 from gpufpm.reading.part import Part
-from gpufpm.reading.pieces import Piece, with_origin
+from gpufpm.reading.pieces import with_origin
 from gpufpm.reading.reader import chunk_pieces, names_files, open_chunks, open_source, read
 from gpufpm.reading.scan import Scan
 from gpufpm.scale.backend import Reader
@@ -86,7 +86,7 @@ def _collection_input(scan: Scan, cluster: Cluster) -> Input | Transactions:
     source = source.tracking([f"partition {at + 1}" for at in range(len(partitions))])
     model, last = dask.delayed(source.parts[0], traverse=False), partitions[-1]
     readers = [
-        dask.delayed(_reader)(model, each, each is last, at if source.origins else None)
+        dask.delayed(_reader)(model, each, at, each is last, bool(source.origins))
         for at, each in enumerate(partitions)
     ]
     return Input(source, readers)
@@ -96,14 +96,15 @@ def _head(partition: Any) -> Any:
     return getattr(partition, "iloc", partition)[:_SAMPLE_ROWS]
 
 
-def _reader(model: Part, partition: Any, ends: bool, number: int | None) -> Reader:
-    return partial(_pieces, model, partition, ends, number)
+def _reader(model: Part, partition: Any, place: int, ends: bool, marked: bool) -> Reader:
+    return partial(_pieces, model, partition, place, ends, marked)
 
 
 def _pieces(
-    model: Part, partition: Any, ends: bool, number: int | None, piece_bytes: int
-) -> Iterator[Piece]:
-    return with_origin(chunk_pieces(model, partition, ends, piece_bytes, _warn_client), number)
+    model: Part, partition: Any, place: int, ends: bool, marked: bool, piece_bytes: int
+) -> Iterator[Transactions]:
+    pieces = chunk_pieces(model, partition, place, ends, piece_bytes, _warn_client)
+    return with_origin(pieces, place if marked else None)
 
 
 def _warn_client(message: str) -> None:

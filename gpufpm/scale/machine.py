@@ -15,6 +15,7 @@ from gpufpm.engines import budget
 from gpufpm.engines.job import Batch
 from gpufpm.model.jagged import Array
 from gpufpm.progress import Progress
+from gpufpm.reading.pieces import Numbering
 from gpufpm.scale.backend import (
     Answer,
     Backend,
@@ -27,7 +28,7 @@ from gpufpm.scale.backend import (
     Reader,
     through,
 )
-from gpufpm.scale.numbering import Numbering
+from gpufpm.scale.numbering import spillable
 from gpufpm.scale.spill import SpillFile, SpillFolder
 from gpufpm.workspace import Workspace
 
@@ -54,10 +55,9 @@ class Machine(Backend):
     def read(self, readers: Sequence[Reader]) -> tuple[Parts, list[Hashable]]:
         numbering, file, rows = Numbering(), self.folder.file("baskets"), 0
         for done, reader in enumerate(readers):
-            pieces = reader(budget.piece_bytes(self.memory))
-            for piece, found in self.each(lambda each: (each, each.transactions), pieces):
-                file.append(numbering.number(piece))
-                rows += len(found)
+            for piece in reader(budget.piece_bytes(self.memory)):
+                file.append(spillable(numbering.number(piece)))
+                rows += len(piece)
                 self.workspace.progress.update(done / len(readers), f"{rows:,} rows read")
         return _Parts(self, file.__iter__, file=file), numbering.labels
 

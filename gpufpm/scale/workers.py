@@ -16,11 +16,14 @@ from gpufpm.engines.job import Batch
 from gpufpm.errors import InputError
 from gpufpm.memory import budget_bytes
 from gpufpm.model.jagged import Array
+from gpufpm.model.transactions import Transactions
+from gpufpm.model.weighted import weighted
 from gpufpm.opencl.choice import choose, spares_for
 from gpufpm.opencl.health import Suite
+from gpufpm.reading.pieces import KEYS, Numbering, renumbered
 from gpufpm.scale.backend import Answer, Deal, Job, Join, Mined, Reader, through
 from gpufpm.scale.fingerprints import fingerprint
-from gpufpm.scale.numbering import Numbered, Numbering, recode
+from gpufpm.scale.numbering import spillable
 from gpufpm.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -67,7 +70,7 @@ def describe(means: Means) -> Description:
 class Reading(NamedTuple):
     """What a reader gave. Dask reads it again if the worker that holds it dies."""
 
-    parts: list[Numbered]
+    parts: list[Transactions]
     labels: list[Hashable]
     receipt: tuple[int, int]
     """Equal for two readings only if their rows and their labels are."""
@@ -75,17 +78,24 @@ class Reading(NamedTuple):
 
 def read(reader: Reader, piece_bytes: int) -> Reading:
     numbering = Numbering()
-    parts = list(map(numbering.number, reader(piece_bytes)))
-    prints = (fingerprint(part.rows, part.keys.hashes() if part.keys else None) for part in parts)
-    of_rows = int(sum(prints, np.zeros(1, np.int64))[0])
+    parts = [spillable(numbering.number(piece)) for piece in reader(piece_bytes)]
+    of_rows = int(sum(map(_fingerprint, parts), np.zeros(1, np.int64))[0])
     labels = numbering.labels
     return Reading(parts, labels, (of_rows, crc32(ascii(labels).encode())))
 
 
-def renumber(reading: Reading, receipt: tuple[int, int], numbers: Array) -> list[Numbered]:
+def _fingerprint(piece: Transactions) -> Array:
+    rows, keys = (
+        weighted(piece.baskets, piece.further.get("weight_column")),
+        piece.further.get(KEYS),
+    )
+    return fingerprint(rows, keys.hashes() if keys else None)
+
+
+def renumber(reading: Reading, receipt: tuple[int, int], numbers: Array) -> list[Transactions]:
     if reading.receipt != receipt:
         raise InputError("the data changed while it was mined: a part that was read again differs")
-    return [part._replace(rows=recode(numbers, part.rows)) for part in reading.parts]
+    return [renumbered(numbers, part) for part in reading.parts]
 
 
 def apply(partition: list[Any], steps: Steps) -> list[Any]:

@@ -2,10 +2,13 @@ import ast
 import random
 import re
 import warnings
+from collections import Counter
 
 import pytest
 
 import gpufpm
+from gpufpm.query import open_query
+from gpufpm.reading.joining import Survey
 
 PRODUCTS = ["whole milk", "bread", "eggs", "tea", "jam", "crème", "007", "NA", "baker's", "=1+1"]
 
@@ -80,3 +83,36 @@ def shop():
     """Sixty baskets with awkward labels."""
     rng = random.Random(5)
     return [rng.sample(PRODUCTS, rng.randint(1, 5)) for _ in range(60)]
+
+
+@pytest.fixture(scope="module")
+def client():
+    distributed = pytest.importorskip("distributed")
+    local = {"processes": False, "dashboard_address": None, "n_workers": 1, "threads_per_worker": 1}
+    with (
+        distributed.LocalCluster(protocol="inproc://", silence_logs=50, **local) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def coded_rows(baskets, _=None):
+    """The rows in no order, as codes and numbers, which parts have without their labels."""
+    columns = [baskets.baskets.tuples(), baskets.weights, baskets.values, baskets.group_codes]
+    columns += [getattr(each, "codes", each) for each in baskets.further.values()]
+    rows = zip(*(each for each in columns if each is not None), strict=True)
+    return Survey({"rows": Counter(rows)})
+
+
+@pytest.fixture
+def same_in_parts():
+    """Asserts that spill files, or a cluster, hold just these baskets with all that they carry."""
+
+    def check(expected, source, options, **where):
+        keywords = {"min_count": 1, "device": "host", **(where or {"memory": "200KB"})}
+        with open_query(gpufpm.scan(source, **options), keywords) as query:
+            assert list(query.labels) == list(expected.labels)
+            parts = query.database._carried.parts()
+            assert parts.total(coded_rows, Survey()) == coded_rows(expected)
+
+    return check

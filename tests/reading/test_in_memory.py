@@ -9,7 +9,6 @@ import pytest
 from scipy import sparse
 
 import gpufpm
-from gpufpm.reading.pieces import gather
 from gpufpm.reading.reader import chunk_pieces, open_chunks
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -172,5 +171,5 @@ def test_partitions_share_one_plan():
     frame = pd.DataFrame({"id": [1, 2, 1, 3], "item": list("abcd")})
     source = pickle.loads(pickle.dumps(open_chunks(frame[:2], **LONG)))
     chunks = (frame[:2], frame[:0], frame[2:])
-    pieces = [piece for chunk in chunks for piece in chunk_pieces(source.parts[0], chunk, True)]
-    assert list(gather(pieces, source.settle)) == [("a", "c"), ("b",), ("d",)]
+    pieces = [each for chunk in chunks for each in chunk_pieces(source.parts[0], chunk, 0, True)]
+    assert list(source.join(pieces)) == [("a", "c"), ("b",), ("d",)]

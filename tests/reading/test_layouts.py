@@ -3,7 +3,6 @@
 import openpyxl
 import pytest
 
-from gpufpm.reading.pieces import gather
 from gpufpm.reading.reader import open_source
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -66,7 +65,7 @@ def test_quotes_hold_separators_and_line_ends_across_pieces(save):
     text = "id,item\n" + '1,"tea,\ngreen"\n1,5" nail\n2,"say ""hi"""\n' * 3
     for size in range(1, 40, 3):
         source = open_source(save(text), **LONG).split(size)
-        assert list(gather(source.pieces(size))) == [('5" nail', "tea,\ngreen"), ('say "hi"',)]
+        assert list(source.join(source.pieces(size))) == [('5" nail', "tea,\ngreen"), ('say "hi"',)]
 
 
 def test_long_keys_are_text_and_empty_baskets_count(save, sets):

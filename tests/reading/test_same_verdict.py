@@ -4,21 +4,14 @@ import random
 import re
 import warnings
 from collections import Counter
-from dataclasses import replace
 from itertools import combinations
 
 import pandas as pd
 import pytest
 
 import gpufpm
-from gpufpm.columns import FURTHER_OF_BASKETS
-from gpufpm.model.categories import Categories
 from gpufpm.reading import part
-from gpufpm.reading.reader import open_source
 from gpufpm.reading.sources import delimited
-from gpufpm.scale.first_pass import Input, load
-from gpufpm.scale.machine import Machine
-from gpufpm.workspace import Workspace
 
 KEYS = {"transaction_column": "bon", "item_column": "vara"}
 ITEMS = ["ost", "sill", "dill", "lax", "kex", "mos"]
@@ -105,17 +98,6 @@ CASES = {
 }
 
 
-@pytest.fixture(scope="module")
-def client():
-    distributed = pytest.importorskip("distributed")
-    local = {"processes": False, "dashboard_address": None, "n_workers": 1, "threads_per_worker": 1}
-    with (
-        distributed.LocalCluster(protocol="inproc://", silence_logs=50, **local) as cluster,
-        distributed.Client(cluster, set_as_default=False) as client,
-    ):
-        yield client
-
-
 WAYS = ["file", "frame", "kernels", "budget", "cluster", "partitions"]
 
 
@@ -159,21 +141,3 @@ def test_one_verdict(save, monkeypatch, request, case, way):
     if "value_column" in options:
         table = found.to_pandas()
         assert (table["value"] == 1.5 * table["count"] * table["items"].map(len)).all()
-
-
-@pytest.mark.parametrize("carried", [{}, {"value_column": "pris"}])
-def test_a_declared_column_goes_through_spill_files(tmp_path, monkeypatch, carried):
-    """No query asks for such a column yet, so this looks at the parts themselves."""
-    monkeypatch.setitem(FURTHER_OF_BASKETS, "kund", "labels")
-    customers = [f"kund {n % 7}" for n in range(len(BASKETS))]
-    baskets = replace(
-        gpufpm.read(LINES, **KEYS, **carried), further={"kund": Categories.of(customers)}
-    )
-    gpufpm.write(baskets, path := tmp_path / "baskets.csv")
-    machine, source = Machine(Workspace(devices=[], memory=200_000)), open_source(path)
-    try:
-        parts = load(Input(source, [source.pieces]), machine).carried.parts().fetched()
-    finally:
-        machine.close()
-    assert len(parts) > 1
-    assert [name for each in parts for name in each["kund"]] == customers

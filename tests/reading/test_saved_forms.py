@@ -12,7 +12,6 @@ import pyarrow.parquet as pq
 import pytest
 
 import gpufpm
-from gpufpm.reading.pieces import gather
 from gpufpm.reading.reader import open_source
 from gpufpm.reading.sources import delimited
 
@@ -130,7 +129,7 @@ def test_pickled_parts_and_small_pieces(save, shop, monkeypatch, layout, form, s
     pieces = [
         piece for part in source.parts for piece in pickle.loads(pickle.dumps(part)).pieces(size)
     ]
-    data = gather(pickle.loads(pickle.dumps(pieces)), source.settle)
+    data = source.join(pickle.loads(pickle.dumps(pieces)))
     assert list(map(set, data)) == list(map(set, shop))
 
 
@@ -205,14 +204,14 @@ def test_parquet_folder(tmp_path, sets, shop, layout):
     assert sets(tmp_path, **options) == list(map(set, shop))
     source = open_source(tmp_path, **options).split(1)
     assert len(source.parts) >= 4
-    assert list(map(set, gather(source.pieces(50)))) == list(map(set, shop))
+    assert list(map(set, source.join(source.pieces(50)))) == list(map(set, shop))
 
 
 def test_a_key_hashes_alike_as_number_and_as_text(save):
     options = {"transaction_column": "id", "item_column": "item"}
     paths = [save("id,item\n12,a\n21,b\n", "a.csv"), save("id,item\nx,a\n 12 ,c\n", "b.csv")]
     first, second = open_source(paths, **options).pieces()
-    hashes = [*first.row_keys.hashes(), *second.row_keys.hashes()]
+    hashes = [*first.further["keys"].hashes(), *second.further["keys"].hashes()]
     assert hashes[0] == hashes[3]
     assert len(set(hashes)) == 3
     assert list(gpufpm.read(paths, **options)) == [("a", "c"), ("b",), ("a",)]

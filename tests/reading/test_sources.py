@@ -55,7 +55,7 @@ def test_a_header_and_blank_lines(save, sets, parser, rest):
     paths = [save(LINES.to_csv(index=False), "a.csv"), save("id,item" + rest, "b.csv")]
     assert sets(paths, **LONG) == BASKETS
     source = open_source(save(LINES.to_csv(index=False) + "\n" * 99), **LONG)
-    assert sum(len(piece.entries.rows.values) for piece in source.pieces(20)) == len(LINES)
+    assert sum(len(piece.baskets.values) for piece in source.pieces(20)) == len(LINES)
 
 
 @pytest.mark.parametrize(

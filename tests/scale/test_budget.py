@@ -181,7 +181,7 @@ def test_the_limit_on_items_holds_across_pieces_and_refuses_early(fimi, monkeypa
     assert gpufpm.count(scan(fimi, layout="baskets"), **TINY) == {1: 1}
     fimi.write_text(lines([[0, item] for item in range(1, 90_000)], " "))
     appended = []
-    monkeypatch.setattr(SpillFile, "append", lambda _, part: appended.append(len(part.rows)))
+    monkeypatch.setattr(SpillFile, "append", lambda _, part: appended.append(len(part)))
     with pytest.raises(gpufpm.InputError, match="more than 6,001 distinct items"):
         gpufpm.count(scan(fimi, layout="baskets"), **TINY)
     assert 0 < sum(appended) <= 6000

@@ -80,7 +80,7 @@ def test_a_parquet_data_set(client, folder, options):
 
 
 def test_the_client_reads_no_rows_opens_no_device_and_keeps_nothing(client, folder, monkeypatch):
-    monkeypatch.setattr("gpufpm.reading.pieces.Piece.__init__", None)
+    monkeypatch.setattr("gpufpm.reading.part.piece_of", None)
     monkeypatch.setattr("gpufpm.opencl.device.Device.context", None)
     assert gpufpm.count(folder, min_count=10, client=client) == oracle.sizes(EXPECTED)
     deadline = time.monotonic() + 30

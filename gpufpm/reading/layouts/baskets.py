@@ -34,7 +34,7 @@ def basket_entries(batch: Batch, plan: Plan) -> Entries:
         cells = batch.cells(plan)
         if not plan.item_separator:
             return cells
-        parts = _split(cell_texts(cells.labels), plan.item_separator, plan)
+        parts = split_cells(cell_texts(cells.labels), plan.item_separator, plan)
         items = parts.rows.take(cells.rows.values)
         rows = Jagged(items.values, items.offsets[cells.rows.offsets])
         return Entries(rows, parts.labels).cleaned(plan.missing)
@@ -42,11 +42,11 @@ def basket_entries(batch: Batch, plan: Plan) -> Entries:
     if not plan.item_separator or column.holds_lists:
         return column.entries().cleaned(plan.missing)
     coded = column.coded()
-    parts = _split(coded.value_texts, plan.item_separator, plan)
+    parts = split_cells(coded.value_texts, plan.item_separator, plan)
     return Entries(parts.rows.take(coded.codes), parts.labels).cleaned(plan.missing)
 
 
-def _split(cells: Sequence[str], mark: str, plan: Plan) -> Entries:
+def split_cells(cells: Sequence[str], mark: str, plan: Plan) -> Entries:
     if mark == PRINTED:
         return Entries.from_lists(list(map(_split_printed, cells)))
     parts = Entries.from_lists([cell.split(mark) for cell in cells])

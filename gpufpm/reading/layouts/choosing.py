@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 
+from gpufpm.columns import kinds_of_basket_columns
 from gpufpm.errors import InputError
+from gpufpm.model.transactions import Transactions
 from gpufpm.options.reading import Settings, option_for
 from gpufpm.reading.batches import Batch
 from gpufpm.reading.layouts.baskets import (
@@ -25,45 +27,64 @@ from gpufpm.reading.layouts.table import table_entries
 from gpufpm.reading.messages import UnclearLayout, show, spelled
 from gpufpm.reading.numbers import decimal_mark
 from gpufpm.reading.patterns import MANY_ROWS, SEPARATORS, Row, column_of, key_shape, whole_numbers
-from gpufpm.reading.pieces import Piece
+from gpufpm.reading.pieces import piece_from
 from gpufpm.reading.sources.grid import Sample
 from gpufpm.reading.spellings import WHOLE_NUMBER
 
 _MISSING_IN_TABLES = ("?",)
+_IMPLIED_KEYS = ("customer", "time")
 _STRAY_RUNS = 1.05  # runs for each key, in a file that is grouped but for a few late lines
 _FEW_RUNS = 0.9  # of the rows; in a shuffled file, two neighbours may share a key by chance
 _ENTRIES = {"baskets": basket_entries, "onehot": onehot_entries, "table": table_entries}
 
 
-def piece_of(batch: Batch, plan: Plan) -> Piece:
+def piece_of(batch: Batch, plan: Plan, first_row: int, counts: Counter[str]) -> Transactions:
+    """`first_row` is higher than the number of any earlier row. `counts` is for the warnings."""
     if plan.keys:
         from gpufpm.reading.layouts.long import long_piece  # keys need Arrow
 
-        return long_piece(batch, plan)
+        return long_piece(batch, plan, counts)
     if plan.layout == "saved":
         from gpufpm.reading.layouts.saved import saved_piece
 
         return saved_piece(batch, plan)
-    piece = Piece(_ENTRIES[plan.layout](batch, plan))
-    return with_carried(piece, batch, plan) if plan.carried else piece
+    if plan.sequences:
+        from gpufpm.reading.layouts.sequences import sequence_piece
+
+        return sequence_piece(batch, plan, first_row)
+    return with_carried(piece_from(_ENTRIES[plan.layout](batch, plan), plan), batch, plan)
 
 
 def choose(sample: Sample, settings: Settings) -> Plan:
     if saved := saved_file(sample, settings):
         return saved
-    plan = _with_decimals(_layout(sample, settings), sample, settings)
+    plan = replace(
+        _with_decimals(_layout(sample, settings), sample, settings),
+        time_format=settings.time_format,
+        time_unit=settings.time_unit,
+    )
+    if "time" not in plan.carries or plan.sequences:
+        settings.forbid("data without `time_column`", "time_format", "time_unit")
     if not settings.checks:
         return replace(plan, header=plan.header and [])
     if sample.names is not None and _may_repeat_names(sample, plan):
         plan = replace(plan, header=[str(name).strip() for name in plan.names])
-    return replace(plan, keeps_brackets=True)
+    checks_keys = settings.missing != () and not plan.has_saved_ids
+    return replace(plan, keeps_brackets=True, checks_keys=checks_keys)
+
+
+def plan_for_nothing(settings: Settings) -> Plan:
+    """No baskets still have the columns that the options ask for."""
+    sequences = settings.layout == "sequences"
+    names = [*settings.basket_columns, *(_IMPLIED_KEYS if sequences else ())]
+    return Plan(carries=dict.fromkeys(names, ()), sequences=sequences)
 
 
 def _with_decimals(plan: Plan, sample: Sample, settings: Settings) -> Plan:
     """The decimal mark of each column of numbers: as given, or as its sample settles it."""
-    decimals = {}
-    for at in {plan.weight, *plan.values, *plan.edges} - {None}:
-        assert at is not None
+    decimals, kinds = {}, kinds_of_basket_columns()
+    numeric = (each for name, each in plan.carries.items() if kinds[name] in ("weights", "times"))
+    for at in chain(plan.values, plan.edges, *numeric):
         stated = settings.decimal or ("." if sample.holds == "records" else None)
         found = stated or decimal_mark(column_of(sample.below(plan).values(), at))
         decimals[at] = found or (None if settings.checks else ".")
@@ -86,18 +107,20 @@ def _is_word(cell: object) -> bool:
 
 def _layout(sample: Sample, settings: Settings) -> Plan:
     layout = settings.layout or _implied_layout(sample, settings)
+    if layout == "sequences":
+        return _sequences(sample, settings)
     if layout != "long":
         settings.forbid(
             "any layout but 'long', which `transaction_column` gives", "value_column", "shared_keys"
         )
     numbers = settings.value_column or settings.bins or layout in ("onehot", "table")
-    if settings.weight_column is None and not numbers:
+    if settings.weight_column is None and not (numbers or settings.time_column):
         settings.forbid("data without `value_column`, `weight_column` or `bins`", "decimal")
     if layout != "table":
         settings.forbid("any layout but 'table'", "bins", "max_values")
     if not sample.names and not sample.rows:
         _require_columns(sample, settings)
-        return Plan()
+        return plan_for_nothing(settings)
     if layout is None and settings.item_column is None and settings.weight_column is None:
         _refuse_results(sample, settings)
     if layout in (None, "baskets") and (frame := frame_of_baskets(sample, settings)):
@@ -121,6 +144,21 @@ def _layout(sample: Sample, settings: Settings) -> Plan:
         return replace(plan, item_separator=settings.item_separator)
     flags = None if settings.layout or sample.holds != "anything" else _flags(sample, settings)
     return flags or find_header(sample, settings, "baskets")
+
+
+def _sequences(sample: Sample, settings: Settings) -> Plan:
+    """Their rows are found as those of baskets are."""
+    others = "transaction_column", "time_column", "weight_column", "weights", "value_column"
+    settings.forbid("the 'sequences' layout", *others, "shared_keys", "bins", "max_values")
+    if not sample.names and not sample.rows:
+        return plan_for_nothing(settings)
+    if settings.item_column is not None or sample.list_columns:
+        plan = _one_column(sample, settings, "baskets")
+    else:
+        plan = find_header(sample, settings, "baskets")
+        plan = replace(plan, item_separator=settings.item_separator)
+    carries = {"customer": (), **plan.carries, "time": ()}
+    return replace(plan, carries=carries, sequences=True, marks_events=sample.marks_events)
 
 
 def _require_columns(sample: Sample, settings: Settings) -> None:
@@ -149,10 +187,25 @@ def _refuse_results(sample: Sample, settings: Settings) -> None:
 
 
 def _implied_layout(sample: Sample, settings: Settings) -> str | None:
-    if settings.transaction_column:
+    if sample.marks_events:
+        return "sequences"
+    if settings.transaction_column or _are_order_lines(sample, settings):
         return "long"
     records = sample.holds == "records" and settings.item_column is None
     return "table" if records or settings.bins or settings.max_values is not None else None
+
+
+def _are_order_lines(sample: Sample, settings: Settings) -> bool:
+    """Whether a row has a customer, a time and one item, and not a whole basket."""
+    if not settings.basket_columns.keys() >= set(_IMPLIED_KEYS) or settings.item_separator:
+        return False
+    if not sample.names and not sample.rows:
+        return True
+    plan = find_header(sample, settings, "baskets")
+    items = plan.items
+    if settings.item_column is not None:
+        items = (plan.find(settings.item_column, "item_column"),)
+    return len(items) == 1 and items[0] not in sample.list_columns
 
 
 def _flags(sample: Sample, settings: Settings) -> Plan | None:
@@ -209,7 +262,7 @@ def _table(plan: Plan, settings: Settings) -> Plan:
     cuts = {plan.find(column, option_for(each)): each for column, each in settings.bins.items()}
     if carried := cuts.keys() & plan.carried:
         raise InputError(
-            f"column {plan.reference(min(carried))!r} holds weights or groups, so it has no bins"
+            f"column {plan.reference(min(carried))!r} stays with the baskets, so it has no bins"
         )
     edges = {at: () if isinstance(each, int) else each for at, each in cuts.items()}
     return replace(plan, missing=missing, edges=edges)
@@ -220,6 +273,9 @@ def _one_column(sample: Sample, settings: Settings, layout: str) -> Plan:
     plan = find_header(sample, settings, None)
     names = plan.names
     keys = tuple(plan.find(key, "transaction_column") for key in settings.transaction_column)
+    if layout == "long" and not keys and plan.carries.keys() >= set(_IMPLIED_KEYS):
+        keys = tuple(chain(*map(plan.carries.__getitem__, _IMPLIED_KEYS)))
+        plan = replace(plan, implied_keys=_IMPLIED_KEYS)
     others = [column for column in plan.items if column not in keys]
     candidates = [column for column in others if column in sample.list_columns] or others
     if settings.item_column is not None:
@@ -227,13 +283,12 @@ def _one_column(sample: Sample, settings: Settings, layout: str) -> Plan:
     if len(candidates) != 1 or (layout == "long" and not keys):
         raise UnclearLayout("it is unclear which columns to read")
     (item,) = candidates
+    if item in plan.carried:
+        raise InputError(f"column {plan.reference(item)!r} holds the items, and nothing else")
     if item in keys:
         raise InputError(
             f"column {plan.reference(item)!r} is both `item_column` and `transaction_column`"
         )
-
-    if item in plan.carried:
-        raise InputError(f"column {plan.reference(item)!r} holds the items, and nothing else")
 
     rows = list(sample.below(plan).values())
     cells, separator = column_of(rows, item), settings.item_separator
@@ -270,7 +325,6 @@ def _with_keys(plan: Plan, rows: list[Row], settings: Settings) -> Plan:
     return replace(
         plan,
         whole_keys=() if settings.fold_labels is False else tuple(whole),
-        checks_keys=settings.checks and settings.missing != (),
         key_shapes=frozenset(map(key_shape, distinct[plan.keys[0]] if settings.checks else ())),
     )
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from gpufpm.errors import InputError
 from gpufpm.options.reading import Settings
@@ -50,18 +51,21 @@ def find_header(sample: Sample, settings: Settings, layout: str | None) -> Plan:
 
 
 def _with_carried(plan: Plan, settings: Settings) -> Plan:
-    weight, group = settings.weight_column, settings.group_column
-    return replace(
-        plan,
-        weight=None if weight is None else plan.find(weight, "weight_column"),
-        values=tuple(plan.find(each, "value_column") for each in settings.value_column),
-        group=None if group is None else plan.find(group, "group_column"),
-    )
+    carries = {
+        name: tuple(plan.find(each, f"{name}_column") for each in columns)
+        for name, columns in settings.basket_columns.items()
+    }
+    values = tuple(plan.find(each, "value_column") for each in settings.value_column)
+    return replace(plan, carries=carries, values=values)
 
 
 def given_columns(settings: Settings) -> list[Hashable]:
     columns = (*settings.transaction_column, *settings.drop_columns, *settings.bins)
-    columns += (settings.item_column, *settings.carried_columns)
+    columns += (
+        settings.item_column,
+        *settings.value_column,
+        *chain(*settings.basket_columns.values()),
+    )
     return [column for column in columns if column is not None]
 
 

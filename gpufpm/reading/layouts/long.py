@@ -2,43 +2,47 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections import Counter
+from itertools import chain
 
 import numpy as np
 
 from gpufpm.errors import InputError
 from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.transactions import Transactions
 from gpufpm.reading.batches import Batch
 from gpufpm.reading.entries import Entries, cell_texts
-from gpufpm.reading.keys import Keys, key_runs
+from gpufpm.reading.keys import Keys, keys_in, run_bounds
 from gpufpm.reading.layouts.baskets import basket_entries
-from gpufpm.reading.layouts.carried import with_carried
+from gpufpm.reading.layouts.carried import MISSING_KEYS, line_values, with_carried
 from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.messages import AS_TYPED, spelled
 from gpufpm.reading.numbers import first_rounded, why_rounded
 from gpufpm.reading.patterns import WORDS_FOR_NO_KEY
-from gpufpm.reading.pieces import Piece
+from gpufpm.reading.pieces import piece_from, with_keys
 
 
-def long_piece(batch: Batch, plan: Plan) -> Piece:
-    """A row for each run of rows with one key."""
+def long_piece(batch: Batch, plan: Plan, counts: Counter[str]) -> Transactions:
+    """A row for each run of lines with one key, which also agree in what their basket carries."""
     entries = basket_entries(batch, plan)
-    # What a row carries is compared with the others of its basket once all are known.
-    runs = plan.weight is None and plan.group is None
-    bounds, keys = key_runs([batch.column(at) for at in plan.keys], runs)
-    keys = keys.as_whole_numbers([at in plan.whole_keys for at in plan.keys])
-    rows = entries.rows
-    if len(bounds) <= len(rows):
+    columns = {at: batch.column(at) for at in chain(plan.keys, *plan.carries.values())}
+    bounds = run_bounds(list(columns.values()), len(batch))
+    firsts, rows = bounds[:-1], entries.rows
+    key_cells = [columns[at] for at in plan.keys]
+    if len(firsts) < len(batch):
         rows = Jagged(rows.values, rows.offsets[bounds])
+        key_cells = [cells.take(firsts) for cells in key_cells]
+    keys = keys_in(key_cells).as_whole_numbers([at in plan.whole_keys for at in plan.keys])
     missing, void = _without_key(keys, Entries(rows, entries.labels), plan)
-    piece = Piece(entries, keys)
     if missing.any():
-        piece = replace(piece, missing_keys=int(np.diff(bounds)[missing].sum()))
-    if plan.carried:
-        piece = with_carried(piece, batch, plan, np.repeat(~void, np.diff(bounds)))
-    values = None if piece.values is None else Jagged(piece.values.values, rows.offsets)
-    piece = replace(piece, entries=Entries(rows, entries.labels), values=values)
-    return piece.take(np.flatnonzero(~void)) if void.any() else piece
+        counts[MISSING_KEYS] += int(np.diff(bounds)[missing].sum())
+    values = None
+    if plan.values:
+        values = line_values(batch, plan, entries.rows, np.repeat(~void, np.diff(bounds)), counts)
+    piece = with_keys(piece_from(Entries(rows, entries.labels), plan, values), keys)
+    if void.any():
+        piece, firsts = piece.take(~void), firsts[~void]
+    return with_carried(piece, batch, plan, firsts if len(firsts) < len(batch) else None)
 
 
 def _without_key(keys: Keys, entries: Entries, plan: Plan) -> tuple[Array, Array]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -33,7 +34,7 @@ class Plan:
     item_separator: str | None = None
     missing: tuple[Hashable, ...] = ()
     keeps_brackets: bool = False  # whether a separator inside brackets is part of an item
-    checks_keys: bool = False
+    checks_keys: bool = False  # and ids
     whole_keys: tuple[int, ...] = ()  # the key columns that hold whole numbers
     key_shapes: frozenset[tuple[bool, int]] = frozenset()  # of the sample; a subtotal has another
     key_order: Literal["grouped", "scattered", "unknown"] = "unknown"
@@ -42,9 +43,13 @@ class Plan:
     quantities: bool = False  # whether a one-hot cell may hold a number above 1
     mark: str | None = None  # a word of the file's own for "present"
     edges: Mapping[int, tuple[float, ...]] = field(default_factory=dict)
-    weight: int | None = None
     values: tuple[int, ...] = ()  # to be multiplied
-    group: int | None = None
+    carries: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # such as "group"
+    time_format: str | None = None
+    time_unit: str | None = None
+    implied_keys: tuple[str, ...] = ()  # those of `carries` that are the keys, if none are named
+    sequences: bool = False  # whether the cells of a "basket" are events, each a basket itself
+    marks_events: bool = False  # whether -1 ends an event, as in SPMF
     decimals: Mapping[int, str | None] = field(default_factory=dict)  # of each column of numbers
     device: Device | None = None  # for large text
     window_bytes: int = sys.maxsize  # the most text that the memory allows it at once
@@ -52,7 +57,11 @@ class Plan:
     @property
     def carried(self) -> tuple[int, ...]:
         """The columns that stay with the baskets, and are no items."""
-        return tuple(at for at in (self.weight, *self.values, self.group) if at is not None)
+        return tuple(chain(self.values, *self.carries.values()))
+
+    @property
+    def has_saved_ids(self) -> bool:
+        return self.layout == "saved" and any(self.names[at] == "id" for at in self.items)
 
     @property
     def ragged(self) -> bool:

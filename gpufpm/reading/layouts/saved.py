@@ -8,49 +8,45 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from gpufpm.columns import BASKET_COLUMNS, FURTHER_OF_BASKETS, check_versions
+from gpufpm.columns import BASKET_COLUMNS, check_versions
 from gpufpm.model.arrow import from_objects
-from gpufpm.model.categories import Categories
 from gpufpm.model.ids import KeyColumns
-from gpufpm.model.jagged import Array, Jagged
+from gpufpm.model.jagged import Jagged
+from gpufpm.model.transactions import Transactions
 from gpufpm.reading.arrow_columns import ArrowColumn, is_text, joined, plain
-from gpufpm.reading.batches import Batch, Coded, Column
+from gpufpm.reading.batches import Batch, Coded, Column, Columns
 from gpufpm.reading.entries import Entries, clean_labels
 from gpufpm.reading.layouts.carried import with_carried
 from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.messages import RowError
-from gpufpm.reading.pieces import Piece
+from gpufpm.reading.pieces import piece_from
 
 
-def saved_piece(batch: Batch, plan: Plan) -> Piece:
+def saved_piece(batch: Batch, plan: Plan) -> Transactions:
     columns = {plan.names[at]: batch.column(at) for at in plan.items}
     if BASKET_COLUMNS[-1] in columns:
         check_versions(columns[BASKET_COLUMNS[-1]].coded().value_texts)
     in_text = BASKET_COLUMNS[-1] in columns and not columns["items"].holds_lists
-    items = _lists(columns["items"]) if in_text else columns["items"].entries()
-    labels = clean_labels(items.labels, plan.missing)
-    ids = _ids(columns["id"], in_text) if "id" in columns else None
-    further = {
-        name: _further(columns[name], kind, in_text)
-        for name, kind in FURTHER_OF_BASKETS.items()
-        if name in columns
-    }
-    piece = Piece(items.relabel(labels), ids=ids, further=further)
-    typed_group = None if in_text else plan.group
-    piece = with_carried(piece, batch, replace(plan, values=(), group=typed_group))
+    items = _lists(columns["items"])
+    labels, values = clean_labels(items.labels, plan.missing), None
     if plan.values:
-        values = _values(_lists(batch.column(plan.values[0])), items.rows)
-        present = np.array([label is not None for label in labels], bool)
-        piece = replace(piece, values=values.keep(present[items.rows.values]))
-    if in_text and plan.group is not None:
-        piece = replace(piece, groups=Coded.of(_parsed(batch.column(plan.group))))
-    return piece
+        present = np.array([label is not None for label in labels], bool)[items.rows.values]
+        values = _values(_lists(batch.column(plan.values[0])), items.rows).values[present]
+    piece = piece_from(items.relabel(labels), plan, values)
+    if "id" in columns:
+        piece = replace(piece, origins=_ids(columns["id"], in_text))
+    if in_text:
+        carried = chain(*(places for name, places in plan.carries.items() if name != "weight"))
+        parsed = {at: Coded.of(_parsed(batch.column(at))) for at in carried}
+        batch = Columns({at: parsed.get(at) or batch.column(at) for at in plan.carried}, len(batch))
+    return with_carried(piece, batch, plan)
 
 
 def _parsed(column: Column) -> list[Any]:
@@ -83,15 +79,6 @@ def _values(values: Entries, items: Jagged) -> Jagged:
         row = int(unsound.argmax())
         raise RowError("does not have a number in `values` for each item", row=row)
     return rows
-
-
-def _further(column: Column, kind: str, in_text: bool) -> Categories | Array:
-    if in_text:
-        cells = _parsed(column)
-    else:
-        coded = column.coded()
-        cells = [coded.values[code] for code in coded.codes.tolist()]
-    return Categories.of(cells) if kind == "labels" else np.array(cells)
 
 
 def _plain_keys(keys: pa.Array) -> pa.Array:

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 from itertools import dropwhile
 
-from gpufpm.columns import BASKET_COLUMNS, FURTHER_OF_BASKETS
+from gpufpm.columns import BASKET_COLUMNS, FURTHER_OF_BASKETS, kinds_of_basket_columns
 from gpufpm.errors import InputError
 from gpufpm.options.reading import OF_WHOLE_BASKETS, Settings
 from gpufpm.reading.layouts.headers import find_header
@@ -23,8 +23,9 @@ def saved_file(sample: Sample, settings: Settings) -> Plan | None:
         return None
     of_files = "separator", "encoding", "input_format", "sheet", "skip_rows", "skip_footer"
     settings.allow_only("saved baskets", *of_files, *OF_WHOLE_BASKETS)
-    if set(names) - {*BASKET_COLUMNS, *FURTHER_OF_BASKETS} or not {"id", "items"} <= set(names):
-        raise InputError(f"saved baskets have only the columns {', '.join(BASKET_COLUMNS)}")
+    known = *BASKET_COLUMNS[:-1], *FURTHER_OF_BASKETS, BASKET_COLUMNS[-1]
+    if set(names) - set(known) or not {"id", "items"} <= set(names):
+        raise InputError(f"saved baskets have only the columns {', '.join(known)}")
     plan = Plan(names=list(names), named=True, start=line + 1)
     return _with_columns(plan, {name: at for at, name in enumerate(names)})
 
@@ -45,7 +46,7 @@ def frame_of_baskets(sample: Sample, settings: Settings) -> Plan | None:
     added = list(dropwhile(BASKET_COLUMNS.__contains__, columns))
     if not added or ("id" in free and set(added).isdisjoint(BASKET_COLUMNS)):
         return _with_columns(plan, free)
-    if "weight" in free and plan.weight is None and settings.weights is None:
+    if "weight" in free and "weight" not in plan.carries and settings.weights is None:
         raise InputError(
             "the column 'weight' may say how many baskets a row stands for: give "
             "`weight_column='weight'` if it does, and `drop_columns='weight'` if not"
@@ -55,12 +56,11 @@ def frame_of_baskets(sample: Sample, settings: Settings) -> Plan | None:
 
 def _with_columns(plan: Plan, places: dict[Hashable, int]) -> Plan:
     """A column that an option has named keeps its role."""
-    own = "id", "items", *FURTHER_OF_BASKETS, BASKET_COLUMNS[-1]
+    saved = {name: (places[name],) for name in kinds_of_basket_columns() if name in places}
     return replace(
         plan,
         layout="saved",
-        items=tuple(places[name] for name in own if name in places),
-        weight=places.get("weight") if plan.weight is None else plan.weight,
+        items=tuple(places[name] for name in ("id", "items", BASKET_COLUMNS[-1]) if name in places),
         values=(places["values"],) if "values" in places else (),
-        group=places.get("group") if plan.group is None else plan.group,
+        carries={**saved, **plan.carries},
     )

@@ -26,7 +26,6 @@ _EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*[\r\n]*', re.IGNOR
 _STRUCTURED = re.compile(r"[\[{]([\[{\"'].*|[^\]}]*[\]}]?,?)|<.*>")
 _QUOTED = re.compile(r'(?:^|(?<=[,;\t| ]))"[^"]*+(?:""[^"]*+)*+"', re.MULTILINE)
 _OTHER_FORMATS = {
-    r" -1 -2$": "SPMF sequences",
     r"^[\d ]+:\d+:[\d ]+$": "SPMF baskets with utilities",
     r" \d+:[\d.]+$": "items with their values",
     r" (\(\d+\)|#SUP: \d+)$": "itemsets with their counts",
@@ -67,17 +66,25 @@ def open_file(file: File, settings: Settings) -> Grid:
         separator, start = separator or declared[1], min(top) + 1
     separator = separator or _separator(file, lines, settings)
     columns = settings.transaction_column or settings.item_column is not None or settings.bins
-    if separator or columns or settings.header or settings.layout not in (None, "baskets"):
+    tabular = settings.layout not in (None, "baskets", "sequences")
+    if separator or columns or settings.header or tabular:
         return Delimited(file, separator or ("\t" if "\t" in "".join(lines) else " "), start)
     settings.forbid("a FIMI file", "item_separator", "max_values")
-    if settings.checks and not (kind or settings.layout):
-        _refuse_other_formats(lines)
-    return open_fimi(file, start, lines)
-
-
-def _refuse_other_formats(lines: Sequence[str]) -> None:
-    """Miners have further formats of numbers between blanks, whose lines are no baskets."""
     data = [line.strip() for line in lines if not line.lstrip().startswith(("#", "%", "@"))]
+    if settings.checks and not (kind or settings.layout):
+        _refuse_other_formats(data)
+    may_be_sequences = settings.layout == "sequences" or not (settings.layout or kind == "fimi")
+    return open_fimi(file, start, lines, may_be_sequences and _mark_events(data))
+
+
+def _mark_events(data: Sequence[str]) -> bool:
+    """Whether lines are sequences as SPMF writes them: `1 2 -1 3 -1 -2`."""
+    words = [line.split() for line in data]
+    return any("-1" in each for each in words) and all(each[-1] == "-2" for each in words)
+
+
+def _refuse_other_formats(data: Sequence[str]) -> None:
+    """Miners have further formats of numbers between blanks, whose lines are no baskets."""
     for form, what in _OTHER_FORMATS.items():
         if data and all(re.search(form, line) for line in data):
             raise InputError(

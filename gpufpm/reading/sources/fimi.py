@@ -17,6 +17,7 @@ from gpufpm.reading.batches import Batch, Rows
 from gpufpm.reading.entries import Entries, clean_label, clean_labels
 from gpufpm.reading.label_rules import check_number_of_items
 from gpufpm.reading.layouts.plan import Plan
+from gpufpm.reading.patterns import SPMF_MARKS
 from gpufpm.reading.sources.files import Block, File
 from gpufpm.reading.sources.grid import SAMPLE_BYTES, Grid, Sample, first_rows
 from gpufpm.reading.sources.numerals import parse_numerals
@@ -41,6 +42,7 @@ class Fimi(Grid):
     start: int
     numeric: bool  # whether the first lines hold numbers; only then can there be comments
     names: Mapping[int, str]
+    marks_events: bool  # whether its lines are sequences
 
     @property
     def size(self) -> int:
@@ -56,13 +58,16 @@ class Fimi(Grid):
             for number, line in enumerate(block.lines(), block.line)
             if not (self.numeric and line.lstrip().startswith(_COMMENT_MARKS))
         )
-        return Sample(*first_rows(rows, _SAMPLE_ROWS), holds="baskets")
+        return Sample(
+            *first_rows(rows, _SAMPLE_ROWS), holds="baskets", marks_events=self.marks_events
+        )
 
     def batches(self, plan: Plan, piece_bytes: int) -> Iterator[Batch]:
         if plan.carried and self.names:
-            raise InputError("a file with @ITEM names has no column of weights or groups")
+            raise InputError("a file with @ITEM names has no columns, such as one of weights")
         start: int | None = plan.start
-        if plan.device and not (plan.carried or plan.dropped or plan.missing or self.names):
+        plain = not (plan.carries or plan.dropped or plan.missing or self.names)
+        if plan.device and plain:
             from gpufpm.reading.sources.windows import device_batches
 
             start = yield from device_batches(self.file, plan, _WINDOW_BYTES, self._on_device)
@@ -78,13 +83,13 @@ class Fimi(Grid):
             if plan.carried:
                 yield Rows(entries)
                 continue
-            if plan.dropped or plan.missing:
+            if (plan.dropped or plan.missing) and not plan.sequences:
                 entries = Rows(entries).cells(plan)
             if self.names:
                 entries = entries.relabel([self._name(item, block) for item in entries.labels])
             elif self.numeric and str in map(type, entries.labels):
                 _require_numbers(entries.labels, block)
-            yield Rows(entries, final=True)
+            yield Rows(entries, final=not plan.sequences)
 
     def _on_device(self, text: Text) -> Rows | None:
         """Only the distinct words are parsed here, each as a line."""
@@ -106,16 +111,18 @@ class Fimi(Grid):
         rows = ordered_rows(Jagged(words.found, offsets), table, text.device, overwrite=True)
         return Rows(Entries(rows, distinct.labels, ascending=True), final=True)
 
-    def _name(self, item: int, block: Block) -> str:
+    def _name(self, item: int, block: Block) -> str | int:
+        if self.marks_events and item in SPMF_MARKS:
+            return item
         if item not in self.names:
             raise InputError(f"line {_line_of(str(item), block)}: no @ITEM line names {item!r}")
         return self.names[item]
 
 
-def open_fimi(file: File, start: int, lines: Sequence[str]) -> Fimi:
+def open_fimi(file: File, start: int, lines: Sequence[str], marks_events: bool) -> Fimi:
     """`lines` are the first."""
     names = _item_names(file, start) if is_spmf(lines) else {}
-    return Fimi(file, start, bool(names) or is_numeric(lines), names)
+    return Fimi(file, start, bool(names) or is_numeric(lines), names, marks_events)
 
 
 def _item_names(file: File, start: int) -> dict[int, str]:

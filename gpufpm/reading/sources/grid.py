@@ -39,6 +39,7 @@ class Sample:
     error_cells: Mapping[int, str] = field(default_factory=dict)  # the first in each column
     skipped: int = 0  # rows above the first, where the batch does not number its own
     unfilled: Sequence[Hashable] = ()  # the columns of a file that has no rows, and needs no plan
+    marks_events: bool = False  # whether its rows are sequences as SPMF writes them
 
     @cached_property
     def lines(self) -> Sequence[int]:

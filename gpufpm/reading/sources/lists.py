@@ -31,22 +31,18 @@ class Baskets(Grid):
 
     def __init__(self, baskets: Iterable[Any], skipped: int = 0, footer: int = 0) -> None:
         baskets = list(baskets)[:-footer] if footer else baskets
-        remaining, line = islice(baskets, skipped, None), skipped + 1
-        self._batches = []
-        while (entries := basket_entries(islice(remaining, _BASKETS_AT_ONCE))).rows:
-            self._batches.append(Rows(entries, np.arange(line, line + len(entries.rows))))
-            line += len(entries.rows)
+        entries = basket_entries(islice(baskets, skipped, None))
+        self._rows = Rows(entries, np.arange(len(entries.rows)) + skipped + 1)
 
     def sample(self) -> Sample:
-        first, *others = self._batches or [Rows(basket_entries([]))]
-        width = len(first.entries.rows.values) // max(len(first), 1)
-        rows = first.take(np.arange(min(len(first), _SAMPLE_ROWS, sample_rows(width))))
-        return Sample(rows, len(rows) == len(first) and not others, holds="baskets", unit="row")
+        rows = self._rows
+        width = len(rows.entries.rows.values) // max(len(rows), 1)
+        first = rows.take(np.arange(min(len(rows), _SAMPLE_ROWS, sample_rows(width))))
+        return Sample(first, len(first) == len(rows), holds="baskets", unit="row")
 
     def batches(self, plan: Plan, piece_bytes: int) -> Iterator[Rows]:
-        for batch in self._batches:
-            wanted = np.flatnonzero(np.asarray(batch.lines) >= plan.start)
-            yield batch if len(wanted) == len(batch) else batch.take(wanted)
+        wanted = np.flatnonzero(np.asarray(self._rows.lines) >= plan.start)
+        yield self._rows if len(wanted) == len(self._rows) else self._rows.take(wanted)
 
 
 def is_basket(value: Any) -> bool:
@@ -54,7 +50,8 @@ def is_basket(value: Any) -> bool:
 
 
 def basket_entries(baskets: Iterable[Any]) -> Entries:
-    return Entries.from_lists([row if type(row) in _READY else _as_list(row) for row in baskets])
+    rows = (row if type(row) in _READY else _as_list(row) for row in baskets)
+    return Entries.from_chunks(iter(lambda: list(islice(rows, _BASKETS_AT_ONCE)), []))
 
 
 def _as_list(basket: Any) -> list[Any]:
