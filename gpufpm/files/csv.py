@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from gpufpm.reading.batches import Column
-    from gpufpm.reading.layouts.plan import Plan
+    from gpufpm.reading.plan import Plan
     from gpufpm.reading.sources.delimited import Delimited
 
 FACTS_HEADING = "gpufpm="
@@ -74,7 +74,7 @@ class Csv(JsonLines):
 
 
 def open_csv(path: Path, schema: Schema) -> Saved:
-    from gpufpm.reading.layouts.plan import Plan
+    from gpufpm.reading.plan import Plan
 
     text, line, headings = _find_header(path)
     facts = {"version": VERSION}

@@ -15,7 +15,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from gpufpm.columns import kinds_of_basket_columns
 from gpufpm.errors import InputError
 from gpufpm.model.categories import ABSENT, Categories
 from gpufpm.model.jagged import Array
@@ -23,11 +22,11 @@ from gpufpm.model.labels import Labels
 from gpufpm.model.transactions import MOST_WEIGHT, Transactions
 from gpufpm.reading.batches import Column
 from gpufpm.reading.entries import cell_text, clean_labels, indices_in, new_index
-from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.messages import AS_TYPED, RowError, spelled
 from gpufpm.reading.numbers import first_rounded, readings, why_no_number, why_rounded
 from gpufpm.reading.patterns import WORDS_FOR_NO_KEY, has_digit
 from gpufpm.reading.pieces import NO_LABELS
+from gpufpm.reading.plan import Plan
 from gpufpm.reading.spellings import WHOLE_NUMBER, Folding
 
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
@@ -218,22 +217,6 @@ class RowsOfSequences(Ids):
                 "if a row is a basket"
             )
         return settled
-
-
-def basket_columns(plan: Plan) -> list[BasketColumn]:
-    """Those that a plan carries."""
-    return [_class_of(name, plan)(name, plan) for name in plan.carries]
-
-
-def _class_of(name: str, plan: Plan) -> type[BasketColumn]:
-    if plan.sequences and name in ("customer", "time"):
-        return RowsOfSequences if name == "customer" else BasketColumn
-    kind = kinds_of_basket_columns()[name]
-    if kind == "times":
-        from gpufpm.reading.times import Times  # which needs Arrow
-
-        return Times
-    return {"weights": Weights, "labels": Labelled, "ids": Ids}[kind]
 
 
 def settled_groups(given: Sequence[Hashable]) -> tuple[Labels, Array]:

@@ -6,16 +6,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from gpufpm.errors import InputError
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.reading.entries import Entries, cell_texts, side_by_side
-
-if TYPE_CHECKING:
-    from gpufpm.reading.layouts.plan import Plan
+from gpufpm.reading.plan import Plan
 
 
 class Column(ABC):

@@ -17,9 +17,9 @@ from gpufpm.options.catalog import ALL_LEVELS, CatalogOptions
 from gpufpm.options.reading import Settings
 from gpufpm.reading.entries import cell_text, cell_texts, clean_labels, indices_in, new_index
 from gpufpm.reading.layouts.headers import find_header
-from gpufpm.reading.layouts.plan import Plan, fold, is_position
 from gpufpm.reading.messages import show
 from gpufpm.reading.pieces import PIECE_BYTES
+from gpufpm.reading.plan import Plan, fold, is_position
 from gpufpm.reading.sources.cursors import fetched, is_query_result
 from gpufpm.reading.sources.detection import open_file
 from gpufpm.reading.sources.files import find_files, is_file_like, naming

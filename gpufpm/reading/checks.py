@@ -8,12 +8,13 @@ from itertools import dropwhile
 from gpufpm.errors import InputError
 from gpufpm.reading import column_roles as roles
 from gpufpm.reading.compound_labels import require_single_items
-from gpufpm.reading.layouts.headers import names_column, wanted_names
+from gpufpm.reading.layouts.headers import names_column
 from gpufpm.reading.layouts.onehot import is_flag, is_plain_flag, presence
 from gpufpm.reading.messages import AS_TYPED, UnclearLayout, show, spelled
 from gpufpm.reading.numbers import readings
 from gpufpm.reading.odd_rows import require_usual_first_row
 from gpufpm.reading.patterns import (
+    FEW_ROWS,
     MANY_ROWS,
     WORDS_FOR_NOTHING,
     Row,
@@ -22,6 +23,7 @@ from gpufpm.reading.patterns import (
     numbered_columns,
     stands_out,
 )
+from gpufpm.reading.plan import wanted_names
 from gpufpm.reading.preview import Preview
 
 _PADDED_SHARE = 1 / 8  # of the rows; fewer may repeat their last item by chance
@@ -149,7 +151,7 @@ def _require_clear_flags(seen: Preview) -> None:
     in_columns = (column & words for column in columns)
     rivals = [both for both in in_columns if len({word[0].lower() for word in both}) > 1]
     meanings = {tuple(readings(cell)) or cell[0].lower() for cell in present}
-    if len(meanings) == 2 and values <= {"", *present} and len(seen.rows) >= roles.FEW_ROWS:
+    if len(meanings) == 2 and values <= {"", *present} and len(seen.rows) >= FEW_ROWS:
         blanks = sum(seen.column(at).count("") for at in plan.items)
         if blanks < _UNANSWERED_SHARE * len(seen.rows) * len(plan.items):
             rivals.append(present)
@@ -185,7 +187,7 @@ def _ids(seen: Preview) -> dict[int, str]:
     if len(rows) > 4 and stands_out(rows[0][0], [row[0] for row in rows[1:]]):
         del rows[0]  # a header
     # The more that speaks for baskets, the more rows it takes to speak against them.
-    enough = roles.FEW_ROWS if not seen.undecided else 2 if seen.sample.holds == "anything" else 4
+    enough = FEW_ROWS if not seen.undecided else 2 if seen.sample.holds == "anything" else 4
     if len(rows) < enough or max(map(len, rows)) < 2 or plan.item_separator:
         return {}
     found = roles.places_of_no_items(rows, seen.counts)
@@ -200,7 +202,7 @@ def _id_attributes(seen: Preview) -> dict[int, str]:
     for at in {*plan.items[:2], *plan.items[-1:]} - set(plan.edges):
         cells = seen.column(at)
         if plan.layout == "table":
-            least = roles.FEW_ROWS if counts_rows(cells) else MANY_ROWS
+            least = FEW_ROWS if counts_rows(cells) else MANY_ROWS
             found[at] = "ids" if at == 0 and len(set(cells)) == len(cells) >= least else None
         elif plan.quantities and not all(map(is_plain_flag, set(cells))):
             others = zip(*(seen.column(each) for each in plan.items if each != at), strict=True)

@@ -11,6 +11,7 @@ from operator import eq
 from gpufpm.reading.layouts.onehot import is_flag, presence
 from gpufpm.reading.numbers import number_in
 from gpufpm.reading.patterns import (
+    FEW_ROWS,
     MANY_ROWS,
     Row,
     column_of,
@@ -23,7 +24,6 @@ from gpufpm.reading.patterns import (
     whole_numbers,
 )
 
-FEW_ROWS = 8  # fewer rows show no regularity
 SIZES = "the number of items in each row"
 _ID = re.compile(r"[^\d=]{0,12}\d[\d\-/.:T ]*")
 _UNLIKELY = 1e-6

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpufpm.errors import InputError
+from gpufpm.reading.numbers import number_in
 
 _CELLS_SHOWN = 12
 AS_TYPED = "`check=False` to read it as it is"
@@ -41,3 +42,9 @@ def spelled(options: Mapping[str, Any]) -> str:
 
 def one_or_list(values: Sequence[Any]) -> Any:
     return values[0] if len(values) == 1 else list(values)
+
+
+def bad_flags(column: Hashable, cell: Any) -> str:
+    negative = number_in(cell) < 0
+    why = "a negative quantity, as of a return" if negative else "neither 0 nor 1"
+    return f"column {column!r} holds {cell!r}, which is {why}"

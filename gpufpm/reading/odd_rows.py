@@ -12,13 +12,12 @@ import numpy as np
 from gpufpm.errors import InputError
 from gpufpm.model.jagged import Array
 from gpufpm.reading.batches import Batch, Rows
-from gpufpm.reading.column_roles import FEW_ROWS
 from gpufpm.reading.layouts.baskets import basket_entries
 from gpufpm.reading.layouts.onehot import is_flag
-from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.messages import AS_TYPED, show
 from gpufpm.reading.numbers import number_in
 from gpufpm.reading.patterns import (
+    FEW_ROWS,
     MANY_ROWS,
     WORDS_FOR_NO_KEY,
     Row,
@@ -30,6 +29,7 @@ from gpufpm.reading.patterns import (
     stands_out,
     trim_row,
 )
+from gpufpm.reading.plan import Plan
 from gpufpm.reading.preview import Preview
 
 _LAST_ROWS = 8

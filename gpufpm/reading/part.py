@@ -19,11 +19,11 @@ from gpufpm.reading.checks import check_sample, notes_on
 from gpufpm.reading.label_rules import LabelRules
 from gpufpm.reading.layouts.carried import BLANK_VALUES, MISSING_KEYS
 from gpufpm.reading.layouts.choosing import choose, piece_of
-from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.layouts.unclear import columns_and_calls
 from gpufpm.reading.messages import RowError, UnclearLayout, show
 from gpufpm.reading.odd_rows import require_usual_last_row, require_width, strays
 from gpufpm.reading.pieces import PIECE_BYTES, with_origin
+from gpufpm.reading.plan import Plan
 from gpufpm.reading.preview import Preview
 from gpufpm.reading.sources.delimited import Delimited
 from gpufpm.reading.sources.detection import open_file

@@ -12,6 +12,7 @@ from gpufpm.errors import InputError
 Row = list[str]
 
 SEPARATORS = (",", ";", "\t", "|")
+FEW_ROWS = 8  # fewer rows show no regularity
 MANY_ROWS = 20  # from here on, a regularity is no accident
 WORDS_FOR_NOTHING = frozenset(
     ["NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "nan", "NaN", "NaT", "None", "\\N"]

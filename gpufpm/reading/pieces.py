@@ -24,7 +24,7 @@ from gpufpm.model.labels import Labels
 from gpufpm.model.transactions import Transactions
 from gpufpm.reading.entries import Entries, Event, indices_in, new_index
 from gpufpm.reading.label_rules import check_number_of_items
-from gpufpm.reading.layouts.plan import Plan
+from gpufpm.reading.plan import Plan
 
 if TYPE_CHECKING:
     from gpufpm.reading.keys import Keys

@@ -11,10 +11,10 @@ import numpy as np
 
 from gpufpm.options.reading import Settings
 from gpufpm.reading.layouts.baskets import basket_entries
-from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.messages import show
 from gpufpm.reading.patterns import Row, column_of, trim_row
-from gpufpm.reading.sources.grid import Sample
+from gpufpm.reading.plan import Plan
+from gpufpm.reading.sample import Sample
 
 
 @dataclass(frozen=True, eq=False)

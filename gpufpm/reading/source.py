@@ -17,16 +17,17 @@ from gpufpm.model.jagged import Array
 from gpufpm.model.labels import Labels
 from gpufpm.model.transactions import Transactions, count_codes
 from gpufpm.options.reading import Quantiles, Settings
-from gpufpm.reading.basket_columns import BasketColumn, basket_columns
+from gpufpm.reading.basket_columns import BasketColumn
 from gpufpm.reading.joining import Joiner, Survey, merged_labels, respelled, survey
 from gpufpm.reading.label_rules import LabelRules
+from gpufpm.reading.layouts.carried import basket_columns
 from gpufpm.reading.layouts.choosing import plan_for_nothing
-from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.layouts.table import even_edges, numbers_in, quantile_edges
 from gpufpm.reading.messages import AS_TYPED
 from gpufpm.reading.part import Part, Warn
 from gpufpm.reading.patterns import MANY_ROWS
 from gpufpm.reading.pieces import PIECE_BYTES, Numbering
+from gpufpm.reading.plan import Plan
 from gpufpm.reading.sources.files import File, naming
 from gpufpm.reading.sources.fimi import Fimi
 from gpufpm.reading.sources.grid import Grid

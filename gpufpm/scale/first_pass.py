@@ -107,8 +107,8 @@ def _joined(
         dealt.discard()
         if joiner.keys.folding.case and text_keys:
             nothing: Any = Survey()
-            told: Any = baskets.total(_doubts, nothing)
-            notes += sorted(told.tallies.get("doubts", ()))[:1]
+            told: Any = baskets.total(_warnings, nothing)
+            notes += sorted(told.tallies.get("warnings", ()))[:1]
     elif carries:
         baskets = baskets.map(partial(_join_alone, joiner)).stored()
         pieces.discard()
@@ -119,8 +119,8 @@ def _survey(columns: Sequence[BasketColumn], piece: Transactions, _: Workspace) 
     return survey(columns, piece)
 
 
-def _doubts(part: Transactions, _: Workspace) -> Any:
-    return Survey({"doubts": Counter(part.doubts)})
+def _warnings(part: Transactions, _: Workspace) -> Any:
+    return Survey({"warnings": Counter(part.doubts)})
 
 
 def _size(piece: Transactions, _: Workspace) -> Array:

@@ -11,8 +11,8 @@ from gpufpm.errors import InputError
 from gpufpm.model.jagged import Jagged
 from gpufpm.reading.batches import Batch
 from gpufpm.reading.entries import Entries, cell_texts
-from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.patterns import SEPARATORS, dominant_separator
+from gpufpm.reading.plan import Plan
 
 PRINTED = "[]"  # the separator of cells such as ['a', 'b'], {a,b} and frozenset({'a'})
 _PRINTED = re.compile(

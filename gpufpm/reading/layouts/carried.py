@@ -6,15 +6,39 @@ from collections import Counter
 
 import numpy as np
 
+from gpufpm.columns import kinds_of_basket_columns
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.transactions import Transactions
-from gpufpm.reading.basket_columns import basket_columns, column_numbers
+from gpufpm.reading.basket_columns import (
+    BasketColumn,
+    Ids,
+    Labelled,
+    RowsOfSequences,
+    Weights,
+    column_numbers,
+)
 from gpufpm.reading.batches import Batch
-from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.messages import RowError
+from gpufpm.reading.plan import Plan
 
 BLANK_VALUES, MISSING_KEYS = "blank values", "missing keys"
 """The rows that a layout counts, for the warnings at the end of its input."""
+
+
+def basket_columns(plan: Plan) -> list[BasketColumn]:
+    """Those that a plan carries."""
+    return [_class_of(name, plan)(name, plan) for name in plan.carries]
+
+
+def _class_of(name: str, plan: Plan) -> type[BasketColumn]:
+    if plan.sequences and name in ("customer", "time"):
+        return RowsOfSequences if name == "customer" else BasketColumn
+    kind = kinds_of_basket_columns()[name]
+    if kind == "times":
+        from gpufpm.reading.times import Times  # which needs Arrow
+
+        return Times
+    return {"weights": Weights, "labels": Labelled, "ids": Ids}[kind]
 
 
 def with_carried(

@@ -19,16 +19,16 @@ from gpufpm.reading.layouts.baskets import (
     unsplit,
 )
 from gpufpm.reading.layouts.carried import with_carried
-from gpufpm.reading.layouts.headers import find_header, given_columns
+from gpufpm.reading.layouts.headers import find_header
 from gpufpm.reading.layouts.onehot import is_plain_flag, onehot_entries, own_mark, presence
-from gpufpm.reading.layouts.plan import Plan, fold, is_position
 from gpufpm.reading.layouts.saved_plans import frame_of_baskets, saved_file
 from gpufpm.reading.layouts.table import table_entries
 from gpufpm.reading.messages import UnclearLayout, show, spelled
 from gpufpm.reading.numbers import decimal_mark
 from gpufpm.reading.patterns import MANY_ROWS, SEPARATORS, Row, column_of, key_shape, whole_numbers
 from gpufpm.reading.pieces import piece_from
-from gpufpm.reading.sources.grid import Sample
+from gpufpm.reading.plan import Plan, fold, given_columns, is_position
+from gpufpm.reading.sample import Sample
 from gpufpm.reading.spellings import WHOLE_NUMBER
 
 _MISSING_IN_TABLES = ("?",)

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
 
 from gpufpm.errors import InputError
 from gpufpm.options.reading import Settings
 from gpufpm.reading.layouts.baskets import holds_baskets
 from gpufpm.reading.layouts.onehot import is_flag
-from gpufpm.reading.layouts.plan import Plan, fold, is_position
 from gpufpm.reading.messages import show
 from gpufpm.reading.patterns import (
     Row,
@@ -21,7 +19,8 @@ from gpufpm.reading.patterns import (
     is_numbered_header,
     stands_out,
 )
-from gpufpm.reading.sources.grid import Sample
+from gpufpm.reading.plan import Plan, fold, wanted_names
+from gpufpm.reading.sample import Sample
 
 _MOST_TITLE_ROWS = 30
 _NO_LINE = 2**31 - 1
@@ -57,33 +56,6 @@ def _with_carried(plan: Plan, settings: Settings) -> Plan:
     }
     values = tuple(plan.find(each, "value_column") for each in settings.value_column)
     return replace(plan, carries=carries, values=values)
-
-
-def given_columns(settings: Settings) -> list[Hashable]:
-    columns = (*settings.transaction_column, *settings.drop_columns, *settings.bins)
-    columns += (
-        settings.item_column,
-        *settings.value_column,
-        *chain(*settings.basket_columns.values()),
-    )
-    return [column for column in columns if column is not None]
-
-
-def wanted_names(settings: Settings) -> set[str]:
-    return {fold(column) for column in given_columns(settings) if not is_position(column)}
-
-
-def columns_in_use(names: Sequence[Hashable], settings: Settings) -> list[int]:
-    """Of a source that names its columns, those that the options leave any use for."""
-    plan = Plan(names=names, named=not isinstance(names, range))
-    try:
-        given = {plan.find(each, "") for each in given_columns(replace(settings, drop_columns=()))}
-        dropped = {plan.find(each, "") for each in settings.drop_columns}
-    except InputError:  # choosing the plan will say so
-        return list(range(len(names)))
-    if settings.item_column is not None:
-        return sorted(given)
-    return [at for at in range(len(names)) if at in given or at not in dropped]
 
 
 def _basket_header(sample: Sample, settings: Settings) -> int | None:

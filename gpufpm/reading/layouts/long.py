@@ -15,11 +15,11 @@ from gpufpm.reading.entries import Entries, cell_texts
 from gpufpm.reading.keys import Keys, keys_in, run_bounds
 from gpufpm.reading.layouts.baskets import basket_entries
 from gpufpm.reading.layouts.carried import MISSING_KEYS, line_values, with_carried
-from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.messages import AS_TYPED, spelled
 from gpufpm.reading.numbers import first_rounded, why_rounded
 from gpufpm.reading.patterns import WORDS_FOR_NO_KEY
 from gpufpm.reading.pieces import piece_from, with_keys
+from gpufpm.reading.plan import Plan
 
 
 def long_piece(batch: Batch, plan: Plan, counts: Counter[str]) -> Transactions:

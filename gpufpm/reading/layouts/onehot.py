@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,9 @@ from gpufpm.errors import InputError
 from gpufpm.model.jagged import Array
 from gpufpm.reading.batches import Batch
 from gpufpm.reading.entries import Entries, by_row, clean_labels
-from gpufpm.reading.layouts.plan import Plan, fold
-from gpufpm.reading.messages import spelled
+from gpufpm.reading.messages import bad_flags, spelled
 from gpufpm.reading.numbers import number_in, readings
+from gpufpm.reading.plan import Plan, fold
 
 _PLAIN = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False, "": False}
 _PRESENT = ("t", "y", "yes", "x")
@@ -81,9 +81,3 @@ def _means_present(cell: Any, column: int, plan: Plan) -> bool | None:
     if cell is not None and plan.own_names and fold(cell) == fold(plan.names[column]):
         return True
     return presence(cell, plan.quantities)
-
-
-def bad_flags(column: Hashable, cell: Any) -> str:
-    negative = number_in(cell) < 0
-    why = "a negative quantity, as of a return" if negative else "neither 0 nor 1"
-    return f"column {column!r} holds {cell!r}, which is {why}"

@@ -24,9 +24,9 @@ from gpufpm.reading.arrow_columns import ArrowColumn, is_text, joined, plain
 from gpufpm.reading.batches import Batch, Coded, Column, Columns
 from gpufpm.reading.entries import Entries, clean_labels
 from gpufpm.reading.layouts.carried import with_carried
-from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.messages import RowError
 from gpufpm.reading.pieces import piece_from
+from gpufpm.reading.plan import Plan
 
 
 def saved_piece(batch: Batch, plan: Plan) -> Transactions:

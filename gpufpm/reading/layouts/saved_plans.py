@@ -10,8 +10,8 @@ from gpufpm.columns import BASKET_COLUMNS, FURTHER_OF_BASKETS, kinds_of_basket_c
 from gpufpm.errors import InputError
 from gpufpm.options.reading import OF_WHOLE_BASKETS, Settings
 from gpufpm.reading.layouts.headers import find_header
-from gpufpm.reading.layouts.plan import Plan
-from gpufpm.reading.sources.grid import Sample
+from gpufpm.reading.plan import Plan
+from gpufpm.reading.sample import Sample
 
 
 def saved_file(sample: Sample, settings: Settings) -> Plan | None:

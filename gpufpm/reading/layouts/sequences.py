@@ -12,9 +12,9 @@ from gpufpm.reading.batches import Batch, Rows
 from gpufpm.reading.entries import Entries, cell_text
 from gpufpm.reading.layouts.baskets import PRINTED, is_printed, split_cells
 from gpufpm.reading.layouts.carried import with_carried
-from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.patterns import SPMF_MARKS
 from gpufpm.reading.pieces import piece_from
+from gpufpm.reading.plan import Plan
 
 
 def sequence_piece(batch: Batch, plan: Plan, first_row: int) -> Transactions:

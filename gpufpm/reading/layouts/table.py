@@ -13,10 +13,10 @@ from gpufpm.errors import InputError
 from gpufpm.model.jagged import Array
 from gpufpm.reading.batches import Batch
 from gpufpm.reading.entries import Entries, cell_text, side_by_side
-from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.messages import spelled
 from gpufpm.reading.numbers import readings, why_no_number
 from gpufpm.reading.patterns import has_digit
+from gpufpm.reading.plan import Plan
 
 _LEAST_DIGITS = 3
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from gpufpm.options.reading import Settings
 from gpufpm.reading.layouts.headers import find_header
 from gpufpm.reading.patterns import column_of
-from gpufpm.reading.sources.grid import Sample
+from gpufpm.reading.sample import Sample
 
 _MOST_COLUMNS = 200  # a web shop's export has up to 100; a one-hot table may have thousands
 _MOST_UNNAMED = 12  # further cells of a basket a row tell nothing new

@@ -9,17 +9,11 @@ from dataclasses import dataclass
 
 from gpufpm.errors import InputError
 from gpufpm.reading.batches import Batch
-from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.patterns import Row
+from gpufpm.reading.plan import Plan
+from gpufpm.reading.sample import Sample
 from gpufpm.reading.sources.files import File
-from gpufpm.reading.sources.grid import (
-    SAMPLE_BYTES,
-    Grid,
-    Numbered,
-    Sample,
-    first_rows,
-    row_batches,
-)
+from gpufpm.reading.sources.grid import SAMPLE_BYTES, Grid, Line, first_rows, row_batches
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*(\S.*)", re.IGNORECASE)
@@ -47,7 +41,7 @@ class Arff(Grid):
     def batches(self, plan: Plan, piece_bytes: int) -> Iterator[Batch]:
         return row_batches(self._rows(piece_bytes), piece_bytes)
 
-    def _rows(self, size: int) -> Iterator[Numbered]:
+    def _rows(self, size: int) -> Iterator[Line]:
         spellings: dict[tuple[int, float], str] = {}  # a number keeps the first that it had
         for number, line in _lines(self.file, self.data_line, size):
             if "{" in line and (weight := _WEIGHT.search(line)):

@@ -12,7 +12,7 @@ from pyarrow import csv
 from gpufpm.model.jagged import Array
 from gpufpm.reading.arrow_columns import ArrowColumn, column_of_arrow, to_numpy
 from gpufpm.reading.batches import Columns, Rows
-from gpufpm.reading.layouts.plan import Plan
+from gpufpm.reading.plan import Plan
 from gpufpm.reading.sources.files import Block
 
 _TASKS_PER_CORE = 2

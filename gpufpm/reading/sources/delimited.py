@@ -14,16 +14,10 @@ import numpy as np
 
 from gpufpm.errors import InputError
 from gpufpm.reading.batches import Batch
-from gpufpm.reading.layouts.plan import Plan
+from gpufpm.reading.plan import Plan
+from gpufpm.reading.sample import Sample
 from gpufpm.reading.sources.files import MAX_LINE_BYTES, Block, File
-from gpufpm.reading.sources.grid import (
-    SAMPLE_BYTES,
-    Grid,
-    Numbered,
-    Sample,
-    first_rows,
-    row_batches,
-)
+from gpufpm.reading.sources.grid import SAMPLE_BYTES, Grid, Line, first_rows, row_batches
 
 _WINDOW_BYTES = 1 << 28
 _WORTH_IMPORTING_ARROW = 1 << 20  # bytes of baskets; far fewer of a table
@@ -87,7 +81,7 @@ class Delimited(Grid):
         allowed = np.frombuffer(f'"\r\n{self.separator}'.encode()[:4], np.uint8)
         return len(quotes) % 2 == 0 and bool(np.isin(beside, allowed).all())
 
-    def _parse(self, block: Block, following: Iterator[Block]) -> Iterator[Numbered]:
+    def _parse(self, block: Block, following: Iterator[Block]) -> Iterator[Line]:
         """The rows of a block, and of as many following ones as it takes to close a quote."""
         line = block.line
         last = line - 1

@@ -10,8 +10,8 @@ from itertools import islice
 
 from gpufpm.errors import InputError
 from gpufpm.options.reading import Settings
-from gpufpm.reading.layouts.plan import fold
 from gpufpm.reading.patterns import SEPARATORS, dominant_separator
+from gpufpm.reading.plan import fold
 from gpufpm.reading.sources.delimited import Delimited
 from gpufpm.reading.sources.files import File
 from gpufpm.reading.sources.fimi import is_numeric, is_spmf, open_fimi

@@ -10,7 +10,7 @@ from gpufpm.model.jagged import Array, Jagged
 from gpufpm.reading.arrow_columns import Runs, take, to_numpy
 from gpufpm.reading.batches import Coded, Column, Columns
 from gpufpm.reading.device_text import Slots, Text
-from gpufpm.reading.layouts.plan import Plan
+from gpufpm.reading.plan import Plan
 
 
 def columns_on_device(separator: str, plan: Plan, text: Text) -> Columns:

@@ -13,10 +13,11 @@ from typing import Any
 from gpufpm.errors import InputError, optional_module
 from gpufpm.reading.batches import Batch
 from gpufpm.reading.entries import cell_text
-from gpufpm.reading.layouts.plan import Plan, fold, is_position
 from gpufpm.reading.messages import show
+from gpufpm.reading.plan import Plan, fold, is_position
+from gpufpm.reading.sample import Sample
 from gpufpm.reading.sources.files import File
-from gpufpm.reading.sources.grid import Grid, Numbered, Sample, first_rows, row_batches
+from gpufpm.reading.sources.grid import Grid, Line, first_rows, row_batches
 
 _USUAL_COMPRESSION_RATIO = 3
 _ERROR_CELL = rb'<c(?=[^>]* t="e")[^>]* r="([A-Z]+)(\d+)"'
@@ -64,7 +65,7 @@ class Excel(Grid):
         rows = self._rows(plan.start, plan.decimals.keys())
         return row_batches(rows, piece_bytes, plan.counts_blank_rows)
 
-    def _rows(self, start: int, numbers: Collection[int] = ()) -> Iterator[Numbered]:
+    def _rows(self, start: int, numbers: Collection[int] = ()) -> Iterator[Line]:
         """In the columns of `numbers`, those that the sheet holds as such need no decimal mark."""
         cells, _ = self._loaded
         if cells.start is None:

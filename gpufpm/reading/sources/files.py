@@ -31,6 +31,8 @@ _COMPRESSIONS = {
 _USUAL_COMPRESSION_RATIO = 6
 _COPY_BYTES = 1 << 20
 _BLANK_BYTES = b" \t\r\n,;|"
+# These keep the files of old versions, which only their logs tell from the current ones.
+_LOGS = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata/*.metadata.json": "an Iceberg"}
 
 
 class _Undecodable(InputError, UnicodeError):
@@ -261,14 +263,40 @@ def find_files(source: Any, encoding: str | None = None) -> list[File]:
             raise InputError("no such file or directory")
         path = Path(os.path.expanduser(name)).absolute()  # noqa: PTH111 (`~x.csv` is a name too)
         if path.is_dir():
-            from gpufpm.reading.sources.parquet import files_in
-
-            return files_in(path, name)
+            return _files_in(path, name)
         if path.is_file():
             return [File(path, name, encoding, found_size=path.stat().st_size)]
         pipe = path.open("rb")
     with pipe:
         return [_spool(pipe, name, encoding)]
+
+
+def _files_in(folder: Path, name: str) -> list[File]:
+    """The Parquet files below a folder, with the values that Hive's folder names give them."""
+    import pyarrow as pa
+    import pyarrow.dataset as ds
+
+    for pattern, kind in _LOGS.items():
+        if any(folder.rglob(pattern)):
+            raise InputError(
+                f"this is {kind} table, whose old versions would be read too; load it with its "
+                "own library and give the dataframe"
+            )
+    try:
+        parts = list(ds.dataset(folder, format="parquet", partitioning="hive").get_fragments())
+    except pa.ArrowException as error:
+        reason = " ".join(str(error).split())
+        raise InputError(f"a folder must hold only Parquet files ({reason})") from None
+    if not parts:
+        raise InputError("a folder must hold only Parquet files, and this one is empty")
+    files = []
+    for part in sorted(parts, key=lambda part: Path(part.path)):
+        path, values = Path(part.path), ds.get_partition_keys(part.partition_expression)
+        shown, size = str(name / path.relative_to(folder)), path.stat().st_size
+        files.append(File(path, shown, partition=tuple(sorted(values.items())), found_size=size))
+        if not files[-1].magic.startswith(b"PAR1"):
+            raise InputError(f"a folder must hold only Parquet files, and {path.name} is none")
+    return files
 
 
 def _spool(stream: Any, name: str, encoding: str | None) -> File:

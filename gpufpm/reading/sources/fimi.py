@@ -16,10 +16,11 @@ from gpufpm.model.labels import Labels
 from gpufpm.reading.batches import Batch, Rows
 from gpufpm.reading.entries import Entries, clean_label, clean_labels
 from gpufpm.reading.label_rules import check_number_of_items
-from gpufpm.reading.layouts.plan import Plan
 from gpufpm.reading.patterns import SPMF_MARKS
+from gpufpm.reading.plan import Plan
+from gpufpm.reading.sample import Sample
 from gpufpm.reading.sources.files import Block, File
-from gpufpm.reading.sources.grid import SAMPLE_BYTES, Grid, Sample, first_rows
+from gpufpm.reading.sources.grid import SAMPLE_BYTES, Grid, first_rows
 from gpufpm.reading.sources.numerals import parse_numerals
 
 if TYPE_CHECKING:

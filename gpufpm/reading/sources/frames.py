@@ -17,9 +17,9 @@ from gpufpm.options.reading import Settings
 from gpufpm.reading.arrow_columns import column_of_arrow, is_list, sampled
 from gpufpm.reading.batches import Coded, Column, Columns, Lists
 from gpufpm.reading.entries import clean_label
-from gpufpm.reading.layouts.headers import columns_in_use
-from gpufpm.reading.layouts.plan import Plan
-from gpufpm.reading.sources.grid import Grid, Sample, sample_rows
+from gpufpm.reading.plan import Plan, columns_in_use
+from gpufpm.reading.sample import Sample
+from gpufpm.reading.sources.grid import Grid, sample_rows
 from gpufpm.reading.sources.lists import basket_entries, is_basket
 
 _BYTES_PER_CELL = 4

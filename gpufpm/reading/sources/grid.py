@@ -3,64 +3,25 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Literal, Self
+from collections.abc import Iterable, Iterator, Sequence
+from typing import ClassVar, Self
 
 import numpy as np
 
+from gpufpm.options.reading import Settings
 from gpufpm.reading.batches import Batch, Rows
 from gpufpm.reading.entries import Entries
-from gpufpm.reading.patterns import Row, trim_row
-
-if TYPE_CHECKING:
-    from gpufpm.options.reading import Settings
-    from gpufpm.reading.layouts.plan import Plan
+from gpufpm.reading.patterns import Row
+from gpufpm.reading.plan import Plan
+from gpufpm.reading.sample import Sample
 
 SAMPLE_BYTES = 1 << 15
 _SAMPLE_CELLS = 1 << 14
 _MOST_SAMPLE_ROWS, _LEAST_SAMPLE_ROWS = 1000, 8
 _BYTES_PER_CELL = 8  # Python strings cost far more than their text
 
-Numbered = tuple[int, Row]
-
-
-@dataclass(frozen=True, eq=False)
-class Sample:
-    batch: Batch
-    whole: bool  # whether no rows follow
-    names: Sequence[Hashable] | None = None  # where the format itself names its columns
-    aside: tuple[int, ...] = ()  # columns that describe rows, as an index does, and are no items
-    # What the format says of a row. Numbers in an array may be flags, items or records.
-    holds: Literal["anything", "baskets", "records", "numbers"] = "anything"
-    unit: str = "line"
-    fault: str = ""  # what the source itself has found to be wrong, and what to do
-    error_cells: Mapping[int, str] = field(default_factory=dict)  # the first in each column
-    skipped: int = 0  # rows above the first, where the batch does not number its own
-    unfilled: Sequence[Hashable] = ()  # the columns of a file that has no rows, and needs no plan
-    marks_events: bool = False  # whether its rows are sequences as SPMF writes them
-
-    @cached_property
-    def lines(self) -> Sequence[int]:
-        lines = getattr(self.batch, "lines", None)
-        first = self.skipped + 1
-        return range(first, first + len(self.batch)) if lines is None else lines.tolist()
-
-    @cached_property
-    def rows(self) -> dict[int, Row]:
-        """By line, the rows that are not blank, as text without trailing blank cells."""
-        rows = zip(self.lines, map(trim_row, self.batch.texts()), strict=True)
-        return {line: row for line, row in rows if row}
-
-    def below(self, plan: Plan) -> dict[int, Row]:
-        """The rows that a plan takes for data."""
-        rows = self.rows.items()
-        return {line: row for line, row in rows if line >= plan.start and row != plan.header}
-
-    @cached_property
-    def list_columns(self) -> list[int]:
-        return [at for at in range(len(self.names or ())) if self.batch.column(at).holds_lists]
+Line = tuple[int, Row]
+"""Its number and its cells."""
 
 
 class Grid(ABC):
@@ -97,9 +58,9 @@ def sample_rows(width: int) -> int:
     return max(_LEAST_SAMPLE_ROWS, min(_MOST_SAMPLE_ROWS, _SAMPLE_CELLS // max(width, 1)))
 
 
-def first_rows(rows: Iterable[Numbered], most: int = _MOST_SAMPLE_ROWS) -> tuple[Rows, bool]:
+def first_rows(rows: Iterable[Line], most: int = _MOST_SAMPLE_ROWS) -> tuple[Rows, bool]:
     """A sample of rows of text, and whether that is all of them."""
-    kept: list[Numbered] = []
+    kept: list[Line] = []
     cells = 0
     for line, row in rows:
         if "".join(row).strip():
@@ -110,7 +71,7 @@ def first_rows(rows: Iterable[Numbered], most: int = _MOST_SAMPLE_ROWS) -> tuple
     return _batch(kept), True
 
 
-def row_batches(rows: Iterable[Numbered], piece_bytes: int, bare: bool = False) -> Iterator[Rows]:
+def row_batches(rows: Iterable[Line], piece_bytes: int, bare: bool = False) -> Iterator[Rows]:
     """The rows that are not blank, and perhaps those of `bare` separators, in bounded batches."""
     group, size = [], 0
     for line, row in rows:
@@ -124,6 +85,6 @@ def row_batches(rows: Iterable[Numbered], piece_bytes: int, bare: bool = False) 
     yield _batch(group)
 
 
-def _batch(rows: Sequence[Numbered]) -> Rows:
+def _batch(rows: Sequence[Line]) -> Rows:
     lines = np.array([line for line, _ in rows], np.int64)
     return Rows(Entries.from_lists([row for _, row in rows]), lines)

@@ -12,12 +12,12 @@ import numpy as np
 from gpufpm.errors import InputError
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.reading.batches import Rows
-from gpufpm.reading.column_roles import FEW_ROWS
 from gpufpm.reading.entries import Entries
-from gpufpm.reading.layouts.onehot import bad_flags
-from gpufpm.reading.layouts.plan import Plan
-from gpufpm.reading.messages import show
-from gpufpm.reading.sources.grid import Grid, Sample, sample_rows
+from gpufpm.reading.messages import bad_flags, show
+from gpufpm.reading.patterns import FEW_ROWS
+from gpufpm.reading.plan import Plan
+from gpufpm.reading.sample import Sample
+from gpufpm.reading.sources.grid import Grid, sample_rows
 from gpufpm.reading.sources.numerals import entries_of_numbers
 
 _BASKETS_AT_ONCE = 1 << 16

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -18,15 +17,13 @@ from gpufpm.model.jagged import offsets_of, spans
 from gpufpm.options.reading import Settings
 from gpufpm.reading.arrow_columns import column_of_arrow, sampled
 from gpufpm.reading.batches import Coded, Column, Columns
-from gpufpm.reading.layouts.headers import columns_in_use
-from gpufpm.reading.layouts.plan import Plan
+from gpufpm.reading.plan import Plan, columns_in_use
+from gpufpm.reading.sample import Sample
 from gpufpm.reading.sources.files import File
-from gpufpm.reading.sources.grid import Grid, Sample, sample_rows
+from gpufpm.reading.sources.grid import Grid, sample_rows
 
 _BYTES_PER_VALUE = 8  # encoded sizes say little, since a value may take a few bits
 _BUFFER_BYTES = 1 << 20
-# These keep the files of old versions, which only their logs tell from the current ones.
-_LOGS = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata/*.metadata.json": "an Iceberg"}
 
 
 @dataclass(frozen=True)
@@ -121,30 +118,3 @@ class Parquet(Grid):
         if name in batch.schema.names:
             return column_of_arrow(batch.column(name))
         return Coded(np.zeros(len(batch), np.int32), [dict(self.file.partition)[name]])
-
-
-def files_in(folder: Path, name: str) -> list[File]:
-    """The Parquet files below a folder, with the values that Hive's folder names give them."""
-    import pyarrow.dataset as ds
-
-    for pattern, kind in _LOGS.items():
-        if any(folder.rglob(pattern)):
-            raise InputError(
-                f"this is {kind} table, whose old versions would be read too; load it with its "
-                "own library and give the dataframe"
-            )
-    try:
-        parts = list(ds.dataset(folder, format="parquet", partitioning="hive").get_fragments())
-    except pa.ArrowException as error:
-        reason = " ".join(str(error).split())
-        raise InputError(f"a folder must hold only Parquet files ({reason})") from None
-    if not parts:
-        raise InputError("a folder must hold only Parquet files, and this one is empty")
-    files = []
-    for part in sorted(parts, key=lambda part: Path(part.path)):
-        path, values = Path(part.path), ds.get_partition_keys(part.partition_expression)
-        shown, size = str(name / path.relative_to(folder)), path.stat().st_size
-        files.append(File(path, shown, partition=tuple(sorted(values.items())), found_size=size))
-        if not files[-1].magic.startswith(b"PAR1"):
-            raise InputError(f"a folder must hold only Parquet files, and {path.name} is none")
-    return files

@@ -13,7 +13,7 @@ from gpufpm.model.jagged import Array
 from gpufpm.opencl.device import Device
 from gpufpm.reading.batches import Batch
 from gpufpm.reading.device_text import PADDING, Irregular, Text
-from gpufpm.reading.layouts.plan import Plan
+from gpufpm.reading.plan import Plan
 from gpufpm.reading.sources.files import File
 
 _LINE = rb"[^\r\n]*+(?:\r\n?|\n)"

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal
 
 from gpufpm.errors import InputError
+from gpufpm.options.reading import Settings
 from gpufpm.reading.entries import clean_label
 from gpufpm.reading.messages import one_or_list, show
 from gpufpm.reading.patterns import Row
@@ -133,3 +134,30 @@ def fold(name: Hashable) -> str:
 
 def is_position(wanted: Hashable) -> bool:
     return str(wanted).isascii() and str(wanted).isdigit() and len(str(wanted)) < 19
+
+
+def given_columns(settings: Settings) -> list[Hashable]:
+    columns = (*settings.transaction_column, *settings.drop_columns, *settings.bins)
+    columns += (
+        settings.item_column,
+        *settings.value_column,
+        *chain(*settings.basket_columns.values()),
+    )
+    return [column for column in columns if column is not None]
+
+
+def wanted_names(settings: Settings) -> set[str]:
+    return {fold(column) for column in given_columns(settings) if not is_position(column)}
+
+
+def columns_in_use(names: Sequence[Hashable], settings: Settings) -> list[int]:
+    """Of a source that names its columns, those that the options leave any use for."""
+    plan = Plan(names=names, named=not isinstance(names, range))
+    try:
+        given = {plan.find(each, "") for each in given_columns(replace(settings, drop_columns=()))}
+        dropped = {plan.find(each, "") for each in settings.drop_columns}
+    except InputError:  # choosing the plan will say so
+        return list(range(len(names)))
+    if settings.item_column is not None:
+        return sorted(given)
+    return [at for at in range(len(names)) if at in given or at not in dropped]
