@@ -73,7 +73,7 @@ def support_ladder(data: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def rule_scatter(rules: Rules, *, transactions: int | None = None, ax: Axes | None = None) -> Axes:
+def rule_scatter(rules: Rules, *, ax: Axes | None = None, transactions: int | None = None) -> Axes:
     """A dot for each rule, at its support and confidence, coloured by its lift."""
     rules = _as_rules(rules, transactions)
     require_memory(_BYTES_A_DOT * len(rules), "the chart", "keep fewer rules first, with `filter`")
@@ -97,8 +97,8 @@ def rule_graph(
     top: int = _GRAPH_RULES,
     *,
     by: str = "lift",
-    transactions: int | None = None,
     ax: Axes | None = None,
+    transactions: int | None = None,
 ) -> Axes:
     """The rules highest in `by`, each a box between its antecedent and its consequent."""
     return _Graph(_as_rules(rules, transactions), positive_integer("top", top), by).draw(ax)
