@@ -73,9 +73,9 @@ def evaluate(
         "filled_hit_rate": filled,
         "best_seller_hit_rate": np.full(len(kept), seller_hits / trials),
     }
-    done = step("evaluate", {"top": grid.top, "by": grid.by, **options})
+    done = step("evaluate", {"top": grid.top, "by": grid.by})
     lowest = min(rules.run.min_count for rules, _ in families)
-    steps = (*reading_steps(train, {}), *opened.steps, done)
+    steps = (*reading_steps(train, {}), step("train", options), *opened.steps, done)
     run = replace(run, min_count=lowest, found=None, steps=steps)
     return Evaluation(Labels(()), run, grid.top, further=columns, ordered=True)
 

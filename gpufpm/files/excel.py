@@ -99,7 +99,7 @@ def _add_rows(book: Workbook, name: str, table: Table, report: Report) -> None:
         _put(sheet, top, place, name, heading)
         width = max(len(name) + _FILTER_BUTTON, _width(column, labels))
         sheet.set_column(place, place, min(width, _WIDEST_COLUMN))
-        styles.append(book.add_format(_style(name, column, name in table.last.added)))
+        styles.append(book.add_format(_style(name, column, table.is_users(name))))
     sheet.freeze_panes(top + 1, 0)
     sheet.autofilter(top, 0, top + len(table), len(columns) - 1)
     for start in range(0, len(table), _ROWS_AT_ONCE):
@@ -195,10 +195,10 @@ def _in_a_list(label: Hashable) -> str:
     return f'"{text}"' if ", " in text or " → " in text else text
 
 
-def _style(name: str, column: Jagged | Array, is_added: bool) -> dict[str, Any]:
+def _style(name: str, column: Jagged | Array, is_users: bool) -> dict[str, Any]:
     if isinstance(column, Jagged):
         return _TEXT
-    if is_added or column.dtype == object:  # a user's number may be a year or an id
+    if is_users or column.dtype == object:
         return _TEXT if str in map(type, column) else {}
     sizes = np.abs(column[np.isfinite(column) & (column != 0)])
     if column.dtype.kind in "iu":

@@ -12,13 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from gpufpm.columns import Column, column_named, is_of_a_group
+from gpufpm.columns import Column, column_named
 from gpufpm.explorer import page
 from gpufpm.files.cells import csv_cell, json_text, shown
 from gpufpm.files.csv import Csv
 from gpufpm.files.facts import repeated
 from gpufpm.files.people import CAVEAT, Table, require_columns
-from gpufpm.files.provenance import capitalized, in_words, last_option
+from gpufpm.files.phrases import capitalized, in_words
+from gpufpm.files.provenance import last_option
 from gpufpm.model.events import Events
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
@@ -114,12 +115,7 @@ def _packed(table: Table, name: str) -> tuple[dict[str, Any], list[Array]]:
 
 
 def _heading(name: str, is_added: bool) -> str:
-    if is_added:
-        return shown(name)
-    if is_of_a_group(name):
-        column, _, group = name.partition("_")
-        return f"{column.title()} in {shown(group)}"
-    return _HEADINGS.get(name) or capitalized(in_words(name))
+    return shown(name if is_added else _HEADINGS.get(name) or capitalized(in_words(name)))
 
 
 def _distinct_texts(labels: Labels) -> list[str]:

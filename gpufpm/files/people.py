@@ -19,6 +19,7 @@ from gpufpm.model.display import RARELY_USED
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
+from gpufpm.model.records import Records
 from gpufpm.model.result import Result
 from gpufpm.options.reporting import EVERY_COLUMN
 
@@ -53,6 +54,26 @@ _OF_A_GROUP = {
     "count": "Baskets in {} with all of the row's items",
     "support": "The share of the baskets in {} that have all of the row's items",
 }
+_OF_OFFERS = {
+    "basket": "The cart that gets the offer",
+    "rank": "The offer's place in the cart's list, from 1",
+    "item": "The item on offer",
+    "score": "What the offers are ranked by, of the best rule for the item",
+    "antecedent": "The items of the cart that led to the offer; empty for a best seller",
+    "consequent": "What that rule expects",
+    "count": "Baskets with all of the rule's items; 0 for a best seller",
+    "support": "The share of all baskets that have all of the rule's items",
+}
+_OF_AN_EVALUATION = {
+    "min_support": "The least support of the rules that were tried",
+    "min_count": "The least count of the rules that were tried",
+    "min_confidence": "The least confidence of the rules that were tried",
+    "rules": "How many rules met these thresholds",
+    "trials": "How many items were hidden, one at a time, from the test baskets",
+    "hit_rate": "The share of the trials in which the rules offered the hidden item",
+    "filled_hit_rate": "The same, with best sellers added to lists that were short",
+    "best_seller_hit_rate": "The same with best sellers alone, which the rules have to beat",
+}
 _OF_SEQUENCES = {
     "events": "What a customer had, in this order. The items of one event came together",
     "count": "Customers who had these events in this order",
@@ -60,6 +81,12 @@ _OF_SEQUENCES = {
     "confidence": "Of the customers who had all but the last event, the share who went on to it",
     "lift": "The confidence, over the share of all customers who ever had the last event",
 }
+_BY_KIND = {
+    "Recommendations": _OF_OFFERS,
+    "Evaluation": _OF_AN_EVALUATION,
+    "Sequences": _OF_SEQUENCES,
+}
+_KEYS_OF_RECORDS = ("basket", "item", "min_support", "min_count", "min_confidence")
 CAVEAT = (
     "Only what met the options of the run is listed, so a missing row does not rule out a link."
 )
@@ -101,7 +128,7 @@ class Table:
 
     @property
     def kind(self) -> str:
-        return type(self.last).__name__
+        return kind_of(self.last)
 
     @property
     def unit(self) -> str:
@@ -113,34 +140,38 @@ class Table:
         return getattr(self.last, "groups", {})
 
     def chosen(self, wanted: Sequence[str] | None) -> list[str]:
-        """The columns to show. The sets come first, unless `wanted` gives them another place."""
+        """The columns to show. Those that tell the rows apart come first, unless they are named."""
         if wanted is None:
             asked = {*named_columns(self.last.run), self.last.shown_by, *self.last.added}
             return [name for name in self.columns if name not in RARELY_USED or name in asked]
         if wanted == EVERY_COLUMN:
             return list(self.columns)
-        sets = [name for name, column in self.columns.items() if isinstance(column, Jagged)]
+        if isinstance(self.last, Records):
+            keys = [name for name in self.columns if name in _KEYS_OF_RECORDS]
+        else:
+            keys = [name for name, column in self.columns.items() if isinstance(column, Jagged)]
         given = [name for name in wanted if name in self.columns]
-        return [name for name in sets if name not in given] + given
+        return [name for name in keys if name not in given] + given
+
+    def is_users(self, name: str) -> bool:
+        """Whether a column holds a user's own values, of which a number may be a year or an id."""
+        return name in self.last.added or name in ("basket", "item")
 
     def meaning(self, name: str) -> str:
         if name in self.last.added:
             return ""
-        if self.kind == "Sequences" and name in _OF_SEQUENCES:
-            return _OF_SEQUENCES[name]
         if is_of_a_group(name):
             column, _, group = name.partition("_")
             return _OF_A_GROUP[column].format(shown(group))
-        return MEANINGS.get(name, "")
+        return (MEANINGS | _BY_KIND.get(self.kind, {})).get(name, "")
 
     def summary(self) -> str:
         """The data and the options, in two sentences."""
         run = self.last.run
         data = f"{run.transactions:,} {self.unit}{'' if run.transactions == 1 else 's'}"
         source = f" in {shown(source_of(run))}" if source_of(run) else ""
-        is_a_part = (run.found or 0) > len(self) and not any(
-            call == "filter" for call, _ in run.steps
-        )
+        is_explained = any(call in ("filter", "recommend") for call, _ in run.steps)
+        is_a_part = (run.found or 0) > len(self) and not is_explained
         part = f"{len(self):,} of the {run.found:,} found in" if is_a_part else "From"
         return f"{part} {data}{source}. {options_in_brief(run)}".rstrip()
 
@@ -150,11 +181,11 @@ class Table:
 
         run = self.last.run
         facts: list[tuple[str, int | str]] = [
-            (self.kind, len(self)),
+            (self.kind if self.kind.endswith("s") else "Rows", len(self)),
             (f"{self.unit.title()}s", int(run.transactions)),
             *((f"Baskets in {shown(group)}", int(size)) for group, size in self.groups.items()),
             *options_in_full(run),
-            ("Not listed", CAVEAT),
+            ("Not listed", "" if isinstance(self.last, Records) else CAVEAT),
             ("Least count", int(run.min_count)),
             ("Correction of p-values", _CORRECTIONS.get(run.correction or "", "")),
             ("Algorithm", run.algorithm),
@@ -162,6 +193,10 @@ class Table:
             ("Written by", f"gpufpm {__version__}"),
         ]
         return [(name, fact) for name, fact in facts if fact != ""]
+
+
+def kind_of(result: Result) -> str:
+    return result._kind if isinstance(result, Records) else type(result).__name__
 
 
 def require_columns(wanted: Sequence[str] | None, tables: Sequence[Table]) -> None:

@@ -1,29 +1,37 @@
-"""Which data and options made a result, in words.
-
-An option needs a line in `_PHRASES` only where its name alone would not tell a reader.
-"""
+"""Which data and calls made a result, in words."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from decimal import Decimal
 from typing import Any
 
-from gpufpm.files.cells import shown
+from gpufpm.files.phrases import BRIEF, FULL, as_list, capitalized, in_words, listed, phrases
 from gpufpm.model.result import Run
 from gpufpm.model.steps import Steps
 
-_COUNTING = ("mine", "find_sequences", "measure_rules", "count_itemsets")
-_CALLS = {
+_COUNTING = ("mine", "find_sequences", "train", "measure_rules", "count_itemsets")
+_OF_DATA = ("read", "take", "by_customer")
+_HEADINGS = {
     "read": "Data",
     "take": "Baskets used",
+    "by_customer": "Baskets used",
     "mine": "Itemsets searched",
     "find_rules": "Rules kept",
     "find_sequences": "Sequences searched",
+    "train": "Rules tried",
+    "measure_rules": "Measured",
+    "count_itemsets": "Counted",
     "compare": "Comparison",
-    "filter": "Filter",
     "concatenate": "Joined",
+    "recommend": "Offers",
+    "evaluate": "Trials",
 }
+_LATER_DATA = {
+    "measure_rules": "Measured on",
+    "count_itemsets": "Counted in",
+    "recommend": "Carts",
+    "evaluate": "Test data",
+}
+"""The heading of data that is read for such a call, once other data has given a result."""
 _OPENINGS = {
     "take": "only some of the baskets that were read",
     "by_customer": "one basket for each customer, with all that they bought",
@@ -32,112 +40,41 @@ _OPENINGS = {
     "measure_rules": "given rules, measured on these baskets",
     "count_itemsets": "given itemsets, counted in these baskets",
     "concatenate": "several results, whose further options differ",
+    "evaluate": "each item of each test basket hidden in turn",
 }
 """What a call did, whatever its options."""
-_PHRASES = {
-    "source": "{}",
-    "transaction_column": "a basket for each {}",
-    "item_column": "items from the column {}",
-    "weight_column": "baskets weighted by the column {}",
-    "weights": "baskets with weights",
-    "value_column": "values from the column {}",
-    "group_column": "groups from the column {}",
-    "customer_column": "customers from the column {}",
-    "time_column": "times from the column {}",
-    "time_unit": "times rounded down to the {}",
-    "name_column": "names from the column {}",
-    "drop_columns": "without the columns {}",
-    "missing": "{} read as missing",
-    "max_basket_len": "only baskets of at most {} items",
-    "skip_rows": "the first {} lines skipped",
-    "skip_footer": "the last {} lines skipped",
-    "level=all": "items together with their categories",
-    "level": "each item replaced by its {}",
-    "across": "no two items from one {}",
-    "min_customers": "from at least {} different customers",
-    "min_len": "at least {} items",
-    "max_len=1": "single items only",
-    "max_len": "at most {} items",
-    "target": "{} itemsets",
-    "target=generators": "generators only",
-    "top_k": "only the top {}",
-    "top": "only the best {}",
-    "by": "ranked by {}",
-    "ties": "with ties for the last place",
-    "ties=False": "without ties for the last place",
-    "include": "with {}",
-    "exclude": "without {}",
-    "search": "with an item whose name contains {}",
-    "antecedent": "antecedents made only of {}",
-    "consequent": "consequents made only of {}",
-    "antecedent_includes": "with {} in the antecedent",
-    "consequent_includes": "with {} in the consequent",
-    "max_antecedent_len=1": "one item in the antecedent",
-    "max_antecedent_len": "at most {} items in the antecedent",
-    "max_consequent_len=1": "one item in the consequent",
-    "max_consequent_len": "at most {} items in the consequent",
-    "prune": "only rules that beat every shorter rule",
-    "significant": "each item of the antecedent significant at the level {}",
-    "p_values": "with p-values",
-    "correction=holm": "p-values corrected by Holm's method",
-    "correction=bh": "p-values corrected by the method of Benjamini and Hochberg",
-    "control_for=size": "controlling for basket size",
-    "control_for": "controlling for the {}",
-    "min_gap": "at least {} between events",
-    "max_gap": "at most {} between events",
-    "window": "at most {} from the first event to the last",
-    "max_event_len=1": "one item in each event",
-    "max_event_len": "at most {} items in an event",
-    "repeats=False": "no item twice",
-    "starts_with": "starting with {}",
-    "ends_with": "ending with {}",
-}
-"""By an option's name, or by its name and value. Their order is that of a report."""
-_SHARES = ("support", "confidence")
-_OF_THE_FILE = {"source", "layout", "separator", "item_separator", "encoding", "input_format"}
-_OF_THE_FILE |= {"header", "decimal", "catalog_key", "name_column", "levels", "time_format"}
-_OF_THE_FILE |= {f"{what}_column" for what in ("transaction", "item", "customer", "time")}
-"""They say how a file is laid out, so a summary does without them."""
-_BRIEF, _FULL = 80, 10_000  # characters of a list; a spreadsheet's cell holds 32,767
-
-
-def in_words(name: str) -> str:
-    """A column or an option, as it stands inside a sentence."""
-    spelled = name.replace("p_value", "p-value").replace("zhangs", "Zhang's")
-    return spelled.replace("_", " ")
-
-
-def capitalized(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def source_of(run: Run) -> str:
     """The files in which the rows were counted, or nothing if the data came from a program."""
-    names: list[Any] = []
-    read: list[Any] = []
-    for call, options in run.steps:
-        read += _as_list(options.get("source", []))
-        if call in _COUNTING:  # a result may be measured again, on other data
-            names, read = read, []
-    return _listed(list(dict.fromkeys(names)), _BRIEF)
+    steps, _ = _of_the_last_count(_known_steps(run))
+    counted = next(place for place, (call, _) in enumerate(steps) if call in _COUNTING)
+    names = (name for _, options in steps[:counted] for name in as_list(options.get("source", [])))
+    return listed(list(dict.fromkeys(map(str, names))), BRIEF)
 
 
 def options_in_brief(run: Run) -> str:
-    """One sentence with all the options that chose the rows."""
-    phrases: list[str] = []
-    for call, options in _known_steps(run):
-        chosen = {name: value for name, value in options.items() if name not in _OF_THE_FILE}
-        phrases += _phrases(call, chosen, _BRIEF)
-    return capitalized("; ".join(phrases)) + "." if phrases else ""
+    """The options that chose the rows, and then those of an earlier run that gave them."""
+    own, earlier = (
+        "; ".join(text for step in steps for text in _phrases(*step, BRIEF))
+        for steps in _of_the_last_count(_known_steps(run))
+    )
+    sentences = [capitalized(own), earlier and f"First found with these options: {earlier}"]
+    return " ".join(f"{sentence}." for sentence in sentences if sentence)
 
 
 def options_in_full(run: Run) -> list[tuple[str, str]]:
     """A heading and a text for each call."""
-    return [
-        (_CALLS.get(call, capitalized(in_words(call))), text)
-        for call, options in _known_steps(run)
-        if (text := "; ".join(_phrases(call, options, _FULL)))
-    ]
+    steps, entries = _known_steps(run), []
+    calls = [call for call, _ in steps]
+    for place, (call, options) in enumerate(steps):
+        heading = _HEADINGS.get(call, capitalized(in_words(call)))
+        if call in _OF_DATA and any(each in _COUNTING for each in calls[:place]):
+            user = next((each for each in calls[place:] if each not in _OF_DATA), "")
+            heading = _LATER_DATA.get(user, heading)
+        if text := "; ".join(_phrases(call, options, FULL)):
+            entries.append((heading, text))
+    return entries
 
 
 def named_columns(run: Run) -> set[str]:
@@ -148,7 +85,9 @@ def named_columns(run: Run) -> set[str]:
 
 
 def last_option(run: Run, name: str) -> Any:
-    return next((options[name] for _, options in reversed(run.steps) if name in options), None)
+    """Of the calls that gave the present counts."""
+    steps, _ = _of_the_last_count(_known_steps(run))
+    return next((options[name] for _, options in reversed(steps) if name in options), None)
 
 
 def _known_steps(run: Run) -> Steps:
@@ -166,56 +105,15 @@ def _known_steps(run: Run) -> Steps:
     return (("mine", given), *run.steps)
 
 
-def _phrases(call: str, options: dict[str, Any], room: int) -> Iterator[str]:
-    if call in _OPENINGS:
-        yield _OPENINGS[call]
-    for name in sorted(options, key=_place):
-        yield shown(_phrase(name, options[name], room))
+def _of_the_last_count(steps: Steps) -> tuple[Steps, Steps]:
+    """The steps from the data that gave the counts on, and those before, if it was counted anew."""
+    start = max(place for place, (call, _) in enumerate(steps) if call in _COUNTING)
+    while start and steps[start - 1][0] in _OF_DATA:
+        start -= 1
+    return steps[start:], steps[:start]
 
 
-def _place(name: str) -> int:
-    """Thresholds come first, and then the order is that of `_PHRASES`."""
-    names = [each.partition("=")[0] for each in _PHRASES]
-    if name in names:
-        return names.index(name)
-    return -1 if name.startswith(("min_", "max_")) else len(names)
-
-
-def _phrase(name: str, value: Any, room: int) -> str:
-    bound, _, column = name.partition("_")
-    if column in _SHARES and isinstance(value, int | float):
-        text = f"{(Decimal(repr(value)) * 100).normalize():f}%"
-    elif name == "by":
-        text = in_words(str(value))
-    elif isinstance(value, int) and not isinstance(value, bool) and bound in ("min", "max", "top"):
-        text = f"{value:,}"
-    else:
-        text = _listed(_as_list(value), room)
-    if (exact := f"{name}={value}") in _PHRASES:
-        return _PHRASES[exact]
-    if value is False:
-        return f"{in_words(name)}: no"
-    if name in _PHRASES:
-        return _PHRASES[name].format(text)
-    if bound in ("min", "max"):
-        return f"{in_words(column)} at {'least' if bound == 'min' else 'most'} {text}"
-    return f"{in_words(name)}: {'yes' if value is True else text}"
-
-
-def _as_list(value: Any) -> list[Any]:
-    if isinstance(value, dict):
-        return [f"{key} ({_listed(_as_list(each), _FULL)})" for key, each in value.items()]
-    return list(value) if isinstance(value, list | tuple) else [value]
-
-
-def _listed(values: list[Any], room: int) -> str:
-    """As "a, b and c". Those past `room` characters are counted."""
-    texts: list[str] = []
-    for value in values:
-        if room < 0:
-            texts.append(f"{len(values) - len(texts):,} more")
-            break
-        text = str(value)
-        texts.append(text if text[:1].isalnum() and "," not in text else f'"{text}"')
-        room -= len(text) + 2
-    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+def _phrases(call: str, options: dict[str, Any], room: int) -> list[str]:
+    if call in ("recommend", "evaluate"):  # their `top` counts offers, not rows
+        options = {"offers" if name == "top" else name: value for name, value in options.items()}
+    return [*([_OPENINGS[call]] if call in _OPENINGS else []), *phrases(options, room)]

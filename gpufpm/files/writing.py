@@ -100,8 +100,10 @@ def explore(
 
     report = check_report({"title": title, "note": note, "columns": columns}, "html")
     batches = _Batches(result, transactions)
-    if not isinstance(batches.first, Result):
+    if isinstance(batches.first, Transactions):
         raise OptionError("explore takes Itemsets or Rules; `gpufpm.info` describes baskets")
+    if isinstance(batches.first, Records):
+        raise OptionError("explore takes patterns and rules: write this result as csv or xlsx")
     return Explorer(html_of(batches, report), positive_integer("height", height))
 
 
@@ -132,7 +134,7 @@ def check_comparison_format(format: str) -> None:
 
 
 def check_record_format(format: str) -> None:
-    if format in ("fimi", "spmf"):
+    if format in ("fimi", "spmf", "html"):
         raise OptionError(f"{format} holds only itemsets and rules: set `format` to csv or xlsx")
 
 
@@ -223,7 +225,9 @@ def _write(batches: _Batches, file: BinaryIO, format: str, report: Report) -> in
 
         write_parquet(batches.first, batches, file)
     elif format == "xlsx":
-        _write_sheets({type(batches.first).__name__: batches}, file, format, report)
+        from gpufpm.files.people import kind_of
+
+        _write_sheets({kind_of(batches.first): batches}, file, format, report)
     elif format == "html":
         from gpufpm.files.html import html_of
 

@@ -1,6 +1,8 @@
 """What a workbook or a page says of its run, and which columns and sheets it has."""
 
 import io
+import pkgutil
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,9 @@ import openpyxl
 import pytest
 
 import gpufpm
+from gpufpm.files.phrases import FULL, phrases
+from gpufpm.model.steps import step
+from gpufpm.options.declaring import ON_OFF, SWITCH, Heading, Option
 
 TILL = Path(__file__).parents[2] / "examples" / "till.csv"
 USUAL = ("antecedent", "consequent", "count", "support", "confidence", "lift")
@@ -67,6 +72,68 @@ def test_every_option_is_put_into_words_also_after_saving(rules, tmp_path):
         ]
 
 
+def declared_options():
+    for module in pkgutil.iter_modules(import_module("gpufpm.options").__path__):
+        for table in vars(import_module(f"gpufpm.options.{module.name}")).values():
+            if isinstance(table, dict):
+                yield from (each for each in table.items() if isinstance(each[1], Option))
+
+
+def test_no_declared_option_lacks_words():
+    """A new option needs a line in files/phrases.py."""
+    options = [
+        (name, each)
+        for name, each in declared_options()
+        if each.heading not in (Heading.OUTPUT, Heading.MODEL) and step("any", {name: 3})[1]
+    ]
+    assert {"catalog", "across", "min_lift", "bins"} <= dict(options).keys()
+    lacking = set()
+    for name, option in options:
+        values = {SWITCH: [True], ON_OFF: [True, False]}.get(option.takes, [3])
+        values = option.takes if isinstance(option.takes, tuple) else values
+        texts = ["".join(phrases({name: value}, FULL)) for value in values]
+        if len(set(texts)) < len(texts) or any(not text or ": " in text for text in texts):
+            lacking.add(name)
+    assert not lacking
+
+
+def test_a_workbook_of_recommendations(baskets, rules, tmp_path):
+    (item,) = rules.filter(max_len=2).sorted()[0].antecedent
+    (path := tmp_path / "carts.csv").write_text(f"cart,product\n1001,{item}\n1002,unknown\n")
+    carts = gpufpm.read(path, transaction_column="cart", item_column="product")
+    offers = rules.recommend(carts, top=2, fill=baskets)
+    book = workbook(offers)
+    names, *rows = book["Recommendations"].values
+    assert names == ("basket", "rank", "item", "score", *USUAL)
+    assert [row[2] for row in rows] == [offer.item for cart in offers for offer in cart]
+    assert [str(row[0]) for row in rows] == ["1001", "1001", "1002", "1002"]
+    assert rows[0][3:5] == (pytest.approx(offers[0][0].score), item) and not any(rows[-1][3:])
+    run = dict(book["Run"].values)
+    assert run["Data"].startswith("till.csv") and run["Carts"].startswith("carts.csv")
+    assert run["Offers"] == (
+        "at most 2 offers for each cart; ranked by confidence; short lists filled with best sellers"
+    )
+    assert set(names) <= run.keys()
+    assert summary(offers).startswith("From 200 baskets in till.csv.")
+    assert header(offers, columns="lift") == ("basket", "item", "lift")
+
+
+def test_a_workbook_of_an_evaluation(baskets):
+    options = {"min_support": [0.02, 0.05], "min_confidence": 0.3, "device": "host"}
+    tried = gpufpm.evaluate(list(baskets[:150]), baskets[150:], top=1, **options)
+    book = workbook(tried)
+    names, *rows = book["Evaluation"].values
+    assert rows == [pytest.approx(tuple(row)) for row in tried]
+    run = dict(book["Run"].values)
+    assert set(names) <= run.keys() and "Data" not in run and "Test data" in run
+    assert run["Rules tried"] == "confidence at least 30%; support at least 2% or 5%"
+    assert "at most 1 offer for each cart" in run["Trials"]
+    assert summary(tried).startswith("From 150 baskets. ")
+    for page in (lambda: gpufpm.write(tried, io.BytesIO(), "html"), lambda: gpufpm.explore(tried)):
+        with pytest.raises(gpufpm.OptionError, match="csv or xlsx"):
+            page()
+
+
 def test_an_option_that_a_later_release_saved_is_shown_by_its_name(rules, tmp_path):
     gpufpm.write(rules, path := tmp_path / "rules.jsonl")
     later = r"\"min_new_measure\":1500,\"fancy\":true,\"min_confidence\""
@@ -85,7 +152,11 @@ def test_the_summary_tells_a_part_from_the_whole(baskets, itemsets, rules):
     assert "only some of the baskets that were read; count at least 5" in summary(some)
     assert summary(rules.to_pandas()).endswith("other options: not recorded.")
     elsewhere = gpufpm.measure_rules(rules, list(baskets[:50]), device="host")
-    assert summary(elsewhere).startswith("From 50 baskets. ")
+    assert summary(elsewhere) == (
+        "From 50 baskets. Given rules, measured on these baskets. First found with these options: "
+        "only baskets of at most 9 items; support at least 3.5%; without paper bag; "
+        "confidence at least 57%; one item in the consequent."
+    )
 
 
 def test_a_title_and_a_note_stand_above_the_header_as_text(rules):
