@@ -4,6 +4,8 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from gpufpm.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from gpufpm import compat as compat
     from gpufpm import plots as plots
@@ -53,8 +55,6 @@ if TYPE_CHECKING:
     from gpufpm.rules.recommending import Recommendations as Recommendations
     from gpufpm.rules.rule import Rule as Rule
     from gpufpm.rules.table import Rules as Rules
-
-__version__ = "1.2.0"
 
 # Names load on first use, so that a short run pays only for the modules that it needs.
 _HOMES = {

@@ -11,6 +11,7 @@ import numpy as np
 from gpufpm.errors import InputError
 from gpufpm.files.frames import SIDES, frame_names, is_frame, sets_of_frame
 from gpufpm.model.distinct import distinct_rows
+from gpufpm.model.families import Family, ListFamily
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.labels import Labels
@@ -24,7 +25,6 @@ from gpufpm.rules.recounting import Counter
 from gpufpm.rules.rule import Rule
 from gpufpm.rules.significance import corrected, with_p_values
 from gpufpm.rules.table import Rules
-from gpufpm.statistics.families import Family, ListFamily
 
 
 def count_itemsets(

@@ -15,6 +15,7 @@ from gpufpm.database import Database, DatabaseCounter
 from gpufpm.engines.chain import Chain
 from gpufpm.engines.job import NO_LIMIT, Intervals, Miner, Pooled, Query
 from gpufpm.errors import OptionError
+from gpufpm.model.families import SearchFamily
 from gpufpm.model.jagged import Array
 from gpufpm.model.labels import Labels
 from gpufpm.model.levels import recoding, spans_apart
@@ -26,7 +27,6 @@ from gpufpm.options.catalog import keeps_items_apart
 from gpufpm.options.mining import Options, check_options
 from gpufpm.options.targets import TARGETS
 from gpufpm.progress import Progress
-from gpufpm.statistics.families import SearchFamily
 from gpufpm.workspace import Method, Workspace
 
 _POOL_SHARE = 32  # of the working memory

@@ -132,3 +132,9 @@ def test_a_warning_points_at_the_caller_from_any_depth():
     with pytest.warns(gpufpm.GpufpmWarning) as caught:
         gpufpm.mine(gpufpm.scan([["tea", "Tea"]], fold_labels=True), min_count=2, device="host")
     assert [each.filename for each in caught] == [__file__] * 2
+
+
+def test_a_stream_can_be_joined_as_it_comes():
+    baskets = oracle.random_baskets(1, 40, 7)
+    whole = gpufpm.Itemsets.concatenate(gpufpm.stream(baskets, min_count=3))
+    assert len(whole) and whole.equals(gpufpm.mine(baskets, min_count=3))

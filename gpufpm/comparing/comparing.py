@@ -15,6 +15,7 @@ from gpufpm.mining import itemsets_of
 from gpufpm.model.categories import ABSENT, Categories
 from gpufpm.model.comparison import Comparison
 from gpufpm.model.distinct import distinct_rows
+from gpufpm.model.families import Scope
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.steps import step
@@ -25,7 +26,6 @@ from gpufpm.query import MiningQuery, open_query
 from gpufpm.reading.reader import read
 from gpufpm.rules.measures import exact, quotient
 from gpufpm.statistics.corrections import adjusted
-from gpufpm.statistics.families import Scope
 from gpufpm.statistics.groups import p_values
 
 MOST_GROUPS = 1000

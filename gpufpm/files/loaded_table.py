@@ -30,6 +30,7 @@ from gpufpm.errors import InputError
 from gpufpm.files.facts import Columns, parse_facts
 from gpufpm.model.comparison import Comparison
 from gpufpm.model.events import Events
+from gpufpm.model.families import parse_family
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array, Jagged, offsets_of
 from gpufpm.model.labels import Labels
@@ -40,7 +41,6 @@ from gpufpm.model.steps import parse_steps
 from gpufpm.options.targets import TargetName
 from gpufpm.reading.basket_columns import settled_groups
 from gpufpm.rules.table import Rules
-from gpufpm.statistics.families import parse_family
 
 _NUMBER_TYPES = {bool: np.bool_, int: np.int64, float: np.float64}
 _WHOLE_FACTS = "transactions", "min_count", "min_len", "max_len", "top_k", "found", "min_customers"

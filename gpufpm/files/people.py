@@ -22,6 +22,7 @@ from gpufpm.model.labels import Labels
 from gpufpm.model.records import Records
 from gpufpm.model.result import Result
 from gpufpm.options.reporting import EVERY_COLUMN
+from gpufpm.version import __version__
 
 MEANINGS = {
     "antecedent": "If a basket has these items",
@@ -177,8 +178,6 @@ class Table:
 
     def facts(self) -> list[tuple[str, int | str]]:
         """All that is known of the run."""
-        from gpufpm import __version__
-
         run = self.last.run
         facts: list[tuple[str, int | str]] = [
             (self.kind if self.kind.endswith("s") else "Rows", len(self)),

@@ -14,6 +14,7 @@ from gpufpm.errors import InputError
 from gpufpm.memory import require_memory
 from gpufpm.model.collection import Collection, Row
 from gpufpm.model.column_types import Held
+from gpufpm.model.families import Family
 from gpufpm.model.filtering import meeting, on_items, within
 from gpufpm.model.jagged import Array
 from gpufpm.model.shared_sets import SetColumn
@@ -23,9 +24,6 @@ from gpufpm.options.declaring import Table
 from gpufpm.options.selecting import Criteria, check_filter
 from gpufpm.options.targets import TargetName
 from gpufpm.pickles import stable_pickle
-
-if TYPE_CHECKING:
-    from gpufpm.statistics.families import Family
 
 _SORTING_BYTES_PER_ROW = 56
 _ROWS_RANKED_AT_ONCE = 1 << 16
@@ -96,8 +94,9 @@ class Result(Collection[Row]):
         def run(self) -> Run: ...
 
     @classmethod
-    def concatenate(cls, parts: Sequence[Self]) -> Self:
+    def concatenate(cls, parts: Iterable[Self]) -> Self:
         """The batches of a run joined, or the results of several runs on equally many baskets."""
+        parts = list(parts)
         if not parts:
             raise InputError("there are no results to join")
         last = parts[-1]

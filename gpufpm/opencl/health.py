@@ -13,7 +13,6 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
-from gpufpm import __version__
 from gpufpm.cores import usable_cores
 from gpufpm.errors import DeviceError
 from gpufpm.opencl.advice import UNKNOWN_PROCESSOR, fix_for, is_shortage, writable_cache
@@ -22,6 +21,7 @@ from gpufpm.opencl.device import KERNELS, Device, forced_group_size
 from gpufpm.opencl.drivers import driver_variables
 from gpufpm.opencl.pocl_cache import pocl_folder, remove_damaged
 from gpufpm.opencl.selftest_process import PASSED, Outcome, run_tests
+from gpufpm.version import __version__
 
 SUITES = {
     "search": (0, 1, 2, 3),

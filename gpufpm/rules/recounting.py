@@ -12,6 +12,7 @@ from gpufpm.database import DatabaseCounter
 from gpufpm.errors import InputError, warn
 from gpufpm.model.amounts import Amounts
 from gpufpm.model.counter import SetCounter
+from gpufpm.model.families import SearchFamily
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
@@ -20,7 +21,6 @@ from gpufpm.model.result import Result, Run
 from gpufpm.model.steps import Step
 from gpufpm.open_data import OpenData
 from gpufpm.options.mining import check_resources
-from gpufpm.statistics.families import SearchFamily
 from gpufpm.workspace import Method
 
 if TYPE_CHECKING:

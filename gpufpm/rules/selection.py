@@ -15,6 +15,7 @@ import numpy as np
 from gpufpm.columns import MEASURES
 from gpufpm.errors import TooLargeError
 from gpufpm.memory import format_bytes, spare_bytes
+from gpufpm.model.families import SearchFamily
 from gpufpm.model.filtering import meeting
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Jagged
@@ -30,7 +31,6 @@ from gpufpm.rules.sides import Sides
 from gpufpm.rules.significance import corrected, ranking, with_p_values
 from gpufpm.rules.table import Rules
 from gpufpm.statistics.corrections import BenjaminiHochberg
-from gpufpm.statistics.families import SearchFamily
 
 _FEWEST_BYTES_PER_RULE = 16  # a count, and the indices of two sides
 _MANY_ITEMSETS = 1 << 20

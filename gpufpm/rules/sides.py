@@ -9,12 +9,12 @@ import numpy as np
 
 from gpufpm.engines.job import NO_LIMIT
 from gpufpm.errors import OptionError
+from gpufpm.model.families import Scope
 from gpufpm.model.filtering import Candidates, Condition
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.options.mining import Options
 from gpufpm.options.selecting import Criteria
-from gpufpm.statistics.families import Scope
 
 
 class Sides:

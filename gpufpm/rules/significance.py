@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from gpufpm.errors import InputError, OptionError
+from gpufpm.model.families import Family, ListFamily, SearchFamily
 from gpufpm.model.jagged import Array
 from gpufpm.model.result import R, Result, Run
 from gpufpm.rules import from_baskets
 from gpufpm.rules.measures import Counts
 from gpufpm.statistics.corrections import BenjaminiHochberg, adjusted, bonferroni
-from gpufpm.statistics.families import Family, ListFamily, SearchFamily
 from gpufpm.statistics.fisher import fisher
 
 

@@ -1,4 +1,4 @@
-"""Corrections for making many tests. Each test comes with its multiplier: see `families.py`."""
+"""Corrections for making many tests. Each comes with its multiplier: see `model/families.py`."""
 
 from __future__ import annotations
 

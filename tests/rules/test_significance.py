@@ -9,7 +9,7 @@ import rule_oracle
 from scipy import stats
 
 import gpufpm
-from gpufpm.statistics.families import Scope, SearchFamily
+from gpufpm.model.families import Scope, SearchFamily
 from gpufpm.statistics.fisher import fisher
 
 BASKETS = oracle.random_baskets(5, 150, 9, longest=5)
