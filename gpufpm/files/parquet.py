@@ -3,24 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from gpufpm.columns import MEASURES
 from gpufpm.errors import OutputError
 from gpufpm.files.cells import json_text
 from gpufpm.files.facts import Saved, all_facts, shared_facts, stated_facts
+from gpufpm.files.files import write_all
 from gpufpm.files.lines import pieces
+from gpufpm.files.row_groups import JoinedFile
 from gpufpm.model.arrow import from_objects
 from gpufpm.model.collection import Collection
 from gpufpm.model.result import Result
+from gpufpm.threads import in_advance
 
 _METADATA_KEY = b"gpufpm"
 _FOUND_KEY = b"gpufpm.found"  # apart, since a stream knows it only at its end
-_ROWS_A_GROUP = 1 << 18
+_ROWS_A_GROUP = 1 << 17
 _ROWS_AT_ONCE = 1 << 16
 _UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")  # as pandas and Dask store one
 
@@ -28,18 +33,49 @@ _UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")  # as pandas and Dask
 def write_parquet(first: Result, batches: Iterable[Result], file: BinaryIO) -> None:
     """Write `batches`, of which `first` is one."""
     facts = opening = all_facts(first)
-    schema = stored_schema(first).with_metadata({_METADATA_KEY: json_text(opening)})
-    with _refusing_odd_types(), pq.ParquetWriter(file, schema, write_statistics=False) as writer:
-        found: int | None = None
+    schema, found = stored_schema(first), None
+
+    def groups() -> Iterator[Result]:
+        nonlocal facts, found
         for batch in batches:
             facts = shared_facts(facts, all_facts(batch))
             found = found if batch.run.found is None else batch.run.found
-            for part in pieces(batch, _ROWS_A_GROUP):
-                writer.write_table(part.to_arrow().cast(schema))
-        if facts != opening:  # they are of several runs
-            writer.add_key_value_metadata({_METADATA_KEY: json_text(facts)})
-        elif found is not None:
-            writer.add_key_value_metadata({_FOUND_KEY: str(found)})
+            yield from pieces(batch, _ROWS_A_GROUP)
+
+    joined = JoinedFile()
+    with _refusing_odd_types():
+        encode = partial(_encoded, schema, _with_dictionaries(schema))
+        with closing(in_advance(encode, groups())) as files:
+            write_all(map(joined.pages, files), file)
+    is_one_run = facts == opening
+    later = {_FOUND_KEY: str(found)} if is_one_run and found is not None else {}
+    empty = _without_rows(schema.with_metadata({_METADATA_KEY: json_text(facts)}), later)
+    write_all([joined.ending(memoryview(empty))], file)
+
+
+def _with_dictionaries(schema: pa.Schema) -> list[str]:
+    """Not the measures: they have so many values that one saves little and costs much."""
+    leaves = pq.read_metadata(pa.BufferReader(_without_rows(schema, {}))).schema
+    return [leaf.path for leaf in leaves if leaf.path == "support" or leaf.path not in MEASURES]
+
+
+def _encoded(schema: pa.Schema, with_dictionaries: list[str], rows: Result) -> memoryview:
+    """A file of these rows alone."""
+    pq.write_table(
+        rows.to_arrow().cast(schema),
+        file := pa.BufferOutputStream(),
+        use_dictionary=with_dictionaries,
+        store_schema=False,
+        write_statistics=False,
+        write_page_index=False,
+    )
+    return memoryview(file.getvalue())
+
+
+def _without_rows(schema: pa.Schema, metadata: dict[bytes, str]) -> pa.Buffer:
+    with pq.ParquetWriter(file := pa.BufferOutputStream(), schema) as writer:
+        writer.add_key_value_metadata(metadata)
+    return file.getvalue()
 
 
 def stored_schema(table: Collection) -> pa.Schema:

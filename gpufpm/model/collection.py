@@ -10,7 +10,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, fields, replace
-from functools import partial
 from itertools import pairwise
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
@@ -31,10 +30,12 @@ from gpufpm.model.column_types import (
     plain,
     same,
     sliced,
+    taken,
     tuple_bytes,
 )
 from gpufpm.model.jagged import Array, Jagged, Rows, spans
 from gpufpm.model.labels import Labels
+from gpufpm.model.packed import copied
 from gpufpm.model.shared_sets import SetColumn, SharedSets, each_set, item_total
 from gpufpm.pickles import Reduced, reduced, unpickle
 
@@ -52,7 +53,6 @@ _VALUES_AT_ONCE = 1 << 16
 _SHARING_ROWS_AT_ONCE = 1 << 13
 _PRINTED_ROWS = 10
 _NOTEBOOK_ROWS = 20
-_WORTH_THREADS_BYTES = 1 << 22
 _IN_PARTS = "take a part first, with a slice or `filter`"
 
 
@@ -173,7 +173,7 @@ class Collection(ABC, Generic[Row]):
         indices = _indices(rows, len(self))
         needed = (self.nbytes // max(len(self), 1) + 24) * len(indices)
         require_memory(needed, f"a copy of {len(indices):,} rows", "take fewer")
-        return self._holding({name: cells.take(indices) for name, cells in self._kept().items()})
+        return self._holding({name: taken(cells, indices) for name, cells in self._kept().items()})
 
     def equals(self, other: object) -> bool:
         """Whether both have the same columns and rows: in order for baskets, else in any order."""
@@ -190,16 +190,9 @@ class Collection(ABC, Generic[Row]):
         """A table in which sets are lists of dictionary-encoded labels."""
         import pyarrow as pa
 
-        copied = sum(arrow_bytes(column, self.labels) for column in self._kept().values())
-        require_memory(copied + 8 * len(self) * len(self._names()), "the table", _IN_PARTS)
-        held, convert = self._held_columns().values(), partial(as_arrow, labels=self.labels)
-        if copied < _WORTH_THREADS_BYTES or sum(isinstance(each, SetColumn) for each in held) < 2:
-            columns = list(map(convert, held))
-        else:  # copying the two sides of rules is most of the work
-            from concurrent.futures import ThreadPoolExecutor
-
-            with ThreadPoolExecutor(2) as threads:
-                columns = list(threads.map(convert, held))
+        lists = sum(arrow_bytes(column, self.labels) for column in self._kept().values())
+        require_memory(lists + 8 * len(self) * len(self._names()), "the table", _IN_PARTS)
+        columns = [as_arrow(column, self.labels) for column in self._held_columns().values()]
         columns += map(from_objects, self.added.values())
         return pa.Table.from_arrays(columns, list(map(arrow_text, [*self._names(), *self.added])))
 
@@ -209,9 +202,9 @@ class Collection(ABC, Generic[Row]):
         needed = sum(map(tuple_bytes, self._sets())) + 16 * len(self) * len(self._names())
         require_memory(needed, "the frame", f"use `to_arrow`, or {_IN_PARTS}")
         held = {**self._held_columns(), **self.added}
-        arrays = {name: as_numpy(column, self.labels) for name, column in held.items()}
+        arrays = {name: self._for_a_user(name, column) for name, column in held.items()}
         try:
-            return pandas.DataFrame(arrays)
+            return pandas.DataFrame(arrays, copy=False)
         except UnicodeError:  # pandas keeps text in Arrow, which has no lone surrogates
             series = {name: pandas.Series(each, dtype=each.dtype) for name, each in arrays.items()}
             return pandas.DataFrame(series)
@@ -325,9 +318,13 @@ class Collection(ABC, Generic[Row]):
         column = self._held(name)
         if isinstance(column, SetColumn):
             require_memory(tuple_bytes(column), f"the column {name}", _IN_PARTS)
-        if isinstance(column, np.ndarray) and name in self._kept():
-            return column.copy()
-        return as_numpy(column, self.labels)
+        return self._for_a_user(name, column)
+
+    def _for_a_user(self, name: str, column: Held) -> Array:
+        """An array that may be changed without changing the table."""
+        array = as_numpy(column, self.labels)
+        is_new = name not in self._kept() or isinstance(column, SetColumn)
+        return array if is_new else copied(array)
 
     def _comparable(self, codes: dict[Hashable, int]) -> Self:
         """With sets in `codes`, to which new labels are added. Its own labels no longer apply."""

@@ -18,14 +18,16 @@ from gpufpm.model.events import Events
 from gpufpm.model.ids import Ids, joined_ids
 from gpufpm.model.jagged import Array, Jagged, spans
 from gpufpm.model.labels import Labels
-from gpufpm.model.packed import concatenated
+from gpufpm.model.packed import computed, concatenated
 from gpufpm.model.shared_sets import SetColumn, SharedSets, each_set, expanded, item_total
+from gpufpm.threads import in_pieces
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 _VALUES_AT_ONCE = 1 << 16
 _NESTED_VALUES_A_CHUNK = 1 << 22
+_SHARING_ROWS_A_CHUNK = 1 << 17
 _TUPLE_BYTES = 80  # with its place in a list and in a frame, and without its labels
 
 
@@ -48,6 +50,12 @@ Cells = Jagged | Array
 
 def sliced(column: Held, start: int, stop: int) -> Held:
     return column.slice(start, stop) if isinstance(column, SetColumn) else column[start:stop]
+
+
+def taken(column: Held, rows: Array) -> Held:
+    if isinstance(column, np.ndarray) and column.ndim == 1 and column.dtype != object:
+        return computed(lambda piece: column[rows[piece]], len(rows))
+    return column.take(rows)
 
 
 def joined(parts: Sequence[Any]) -> Any:
@@ -79,9 +87,21 @@ def as_arrow(column: Held, labels: Labels) -> pa.Array | pa.ChunkedArray:
     """Sets are lists of dictionary-encoded labels, and events are lists of those."""
     if isinstance(column, Events):
         return _nested_lists(column, labels)
-    if isinstance(column, SetColumn):
-        return labels.list_column(expanded(column))
+    if isinstance(column, SharedSets):
+        return _copied_lists(column, labels)
+    if isinstance(column, Jagged):
+        return labels.list_column(column)
     return from_numpy(column) if isinstance(column, np.ndarray) else column.to_arrow()
+
+
+def _copied_lists(column: SharedSets, labels: Labels) -> pa.ChunkedArray:
+    import pyarrow as pa
+
+    def chunks(rows: slice) -> list[pa.Array]:
+        return [*labels.list_column(column.slice(rows.start, rows.stop).expanded()).chunks]
+
+    labels.array  # noqa: B018  all chunks are to share one dictionary
+    return pa.chunked_array([*chain(*in_pieces(chunks, len(column), _SHARING_ROWS_A_CHUNK))])
 
 
 def _nested_lists(column: Events, labels: Labels) -> pa.ChunkedArray:
@@ -133,7 +153,8 @@ def as_list(column: Held, labels: Labels) -> list[Any]:
 
 def tuple_bytes(sets: SetColumn) -> int:
     """What `as_numpy` takes."""
-    if isinstance(sets, SharedSets):
-        return 16 * len(sets) + tuple_bytes(sets.trimmed().table)
+    if isinstance(sets, SharedSets):  # a table with fewer sets than rows hardly matters
+        table = sets.table if len(sets.table) < len(sets) else sets.trimmed().table
+        return 16 * len(sets) + tuple_bytes(table)
     events = int(sets.opens.sum()) if isinstance(sets, Events) else 0
     return _TUPLE_BYTES * (len(sets) + events) + 8 * len(sets.values)

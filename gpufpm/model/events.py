@@ -75,9 +75,6 @@ class Events(Jagged):
             return self
         return Events(self.sets.sort_rows().values, self.offsets, self.opens)
 
-    def shortlex_order(self) -> Array:
-        return self.marked().shortlex_order()
-
     def shortlex_ranks(self) -> Array:
         return self.marked().shortlex_ranks()
 

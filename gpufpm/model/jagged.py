@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from gpufpm.model.ordering import order_by
 from gpufpm.pickles import stable_pickle
 
 Array = NDArray[Any]
@@ -64,6 +65,18 @@ def _equal_rows(values: Array, starts: Array, length: int) -> Array:
     size = values.itemsize
     windows = np.ndarray(len(values) - length + 1, f"V{length * size}", values, strides=size)
     return windows[starts].view(values.dtype).reshape(-1, length)
+
+
+def _words(matrix: Array) -> list[Array]:
+    """The columns packed into as few as hold them, and at least one."""
+    bits = int(matrix.max(initial=1)).bit_length()
+    words = []
+    for start in range(0, max(matrix.shape[1], 1), 63 // bits):
+        words.append(word := np.zeros(len(matrix), np.int64))
+        for column in matrix.T[start : start + 63 // bits]:
+            word <<= bits
+            word |= column
+    return words
 
 
 @stable_pickle
@@ -191,20 +204,17 @@ class Jagged:
 
     def shortlex_order(self) -> Array:
         """The indices that sort the rows by length, then value by value."""
-        parts = [
-            rows[np.lexsort(matrix.T[::-1])] if matrix.size else rows
-            for rows, matrix in self.by_length()
-        ]
-        return np.concatenate(parts) if parts else np.empty(0, np.int64)
+        return order_by([self.shortlex_ranks()])
 
     def shortlex_ranks(self) -> Array:
-        """Numbers that rise in that order, and are equal for equal rows."""
-        ranks = np.empty(len(self), np.int64)
+        """Numbers that rise in that order, and are equal for equal rows. No value is negative."""
+        ranks = np.empty(len(self), np.min_scalar_type(-len(self) - 1))
         first = 0
         for rows, matrix in self.by_length():
-            order = np.lexsort(matrix.T[::-1]) if matrix.size else np.arange(len(rows))
-            ordered = matrix[order]
-            ranks[rows[order]] = first + offsets_of((ordered[1:] != ordered[:-1]).any(axis=1))
+            words = _words(matrix)
+            order = order_by(words)
+            differ = [np.diff(word.take(order)) != 0 for word in words]
+            ranks[rows.take(order)] = first + offsets_of(np.logical_or.reduce(differ))
             first += len(rows)
         return ranks
 

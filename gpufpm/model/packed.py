@@ -6,7 +6,7 @@ loops run over the many keys and not over their few words.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 
 import numpy as np
@@ -24,10 +24,21 @@ def gather(array: Array, columns: Array) -> Array:
     """`array[..., columns]` in rows, and faster for having no error for an index out of bounds."""
     if columns.size < _WORTH_THREADS or array.ndim + columns.ndim > 2 or array.dtype == object:
         return array.take(columns, axis=-1, mode="wrap")
-    taken = np.empty(len(columns), array.dtype)
     array = np.ascontiguousarray(array)
-    in_pieces(lambda rows: array.take(columns[rows], out=taken[rows], mode="wrap"), len(columns))
-    return taken
+    return computed(lambda rows: array.take(columns[rows], mode="wrap"), len(columns))
+
+
+def computed(of_rows: Callable[[slice], Array], size: int) -> Array:
+    """`of_rows(slice(None))`, for a function that may be given the rows in pieces."""
+    if size < _WORTH_THREADS:
+        return of_rows(slice(None))
+    whole = np.empty(size, of_rows(slice(0)).dtype)
+    in_pieces(lambda rows: np.copyto(whole[rows], of_rows(rows)), size)
+    return whole
+
+
+def copied(array: Array) -> Array:
+    return computed(array.__getitem__, len(array)) if len(array) >= _WORTH_THREADS else array.copy()
 
 
 def concatenated(parts: Sequence[Array]) -> Array:

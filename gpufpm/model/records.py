@@ -13,6 +13,7 @@ from gpufpm.model.collection import Collection
 from gpufpm.model.column_types import as_list
 from gpufpm.model.jagged import Array
 from gpufpm.model.labels import Labels
+from gpufpm.model.ordering import order_by
 from gpufpm.model.result import Result, Run
 
 
@@ -45,7 +46,7 @@ class Records(Result[Any]):
 
     def _order(self, by: str, ascending: bool | None = None) -> Array:
         """Rows that tie keep their order."""
-        return np.argsort(self._key(by, ascending), kind="stable")
+        return order_by([self._key(by, ascending)])
 
     def _comparable(self, codes: dict[Hashable, int]) -> Self:
         return Collection._comparable(self, codes)

@@ -17,6 +17,8 @@ from gpufpm.model.column_types import Held
 from gpufpm.model.families import Family
 from gpufpm.model.filtering import meeting, on_items, within
 from gpufpm.model.jagged import Array
+from gpufpm.model.ordering import order_by
+from gpufpm.model.packed import computed
 from gpufpm.model.shared_sets import SetColumn
 from gpufpm.model.steps import Step, Steps, shared_steps, step
 from gpufpm.options.checks import one_of, switch
@@ -218,17 +220,11 @@ class Result(Collection[Row]):
             return cells.shortlex_ranks()
         assert isinstance(cells, np.ndarray)
         lowest_first = column_named(name).low_is_best if ascending is None else ascending
-        return cells if lowest_first else -cells
+        return cells if lowest_first else computed(lambda rows: -cells[rows], len(cells))
 
     def _order(self, by: str, ascending: bool | None = None) -> Array:
-        *names, last = dict.fromkeys([by, *self._sort_keys])
-        sets = self._held(last)
-        assert isinstance(sets, SetColumn)
-        order = sets.shortlex_order()
-        for name in reversed(names):
-            key = self._key(name, ascending if name == by else None)[order]
-            order = order[np.argsort(key, kind="stable")]
-        return order
+        names = dict.fromkeys([by, *self._sort_keys])
+        return order_by([self._key(name, ascending if name == by else None) for name in names])
 
     def _best(self, rows: int, by: str, ties: bool) -> Array:
         """Flags for the first `rows` of `sorted(by)`, and with `ties` for all equal to the last.

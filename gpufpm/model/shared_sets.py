@@ -13,10 +13,12 @@ from typing import Any
 import numpy as np
 
 from gpufpm.model.jagged import Array, Jagged, Rows, by_length
-from gpufpm.model.packed import concatenated, gather
+from gpufpm.model.packed import computed, concatenated, gather
 from gpufpm.pickles import Reduced, reduced
+from gpufpm.threads import in_pieces
 
 _FEW = 64  # rows, or one row to so many sets: a pass over the table then costs more than it saves
+_MANY = 32  # rows to a set: finding the sets in use then costs more than it saves
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +72,8 @@ class SharedSets:
     def lengths(self) -> Array:
         if len(self.table) <= len(self):
             return gather(self.table.lengths, self.indices)
-        lengths: Array = self.table.offsets[1:][self.indices] - self.table.offsets[self.indices]
+        offsets = self.table.offsets
+        lengths: Array = gather(offsets[1:], self.indices) - gather(offsets, self.indices)
         return lengths
 
     @property
@@ -86,7 +89,7 @@ class SharedSets:
         return self._at(self.indices[start:stop])
 
     def take(self, rows: Array) -> SharedSets:
-        return self._at(self.indices[rows])
+        return self._at(computed(lambda piece: self.indices[rows[piece]], len(rows)))
 
     def expanded(self) -> Jagged:
         """A copy of the set of each row."""
@@ -105,7 +108,7 @@ class SharedSets:
         """`of_sets(self.expanded())`, for a function that gives equal sets equal values."""
         if self.are_few:
             return of_sets(self.expanded())
-        own = self.trimmed()
+        own = self if len(self.table) * _MANY < len(self) else self.trimmed()
         return gather(of_sets(own.table), own.indices)
 
     def recoded(self, codes: Array) -> SharedSets:
@@ -116,12 +119,8 @@ class SharedSets:
     def by_length(self) -> Iterator[tuple[Array, Array]]:
         return by_length(self.table.values, gather(self.table.offsets, self.indices), self.lengths)
 
-    def shortlex_order(self) -> Array:
-        return np.argsort(self.shortlex_ranks(), kind="stable")
-
     def shortlex_ranks(self) -> Array:
-        # NumPy sorts numbers of 16 bits by radix, which is several times as fast.
-        return self.each(lambda sets: sets.shortlex_ranks().astype(np.min_scalar_type(len(sets))))
+        return self.each(Jagged.shortlex_ranks)
 
     @property
     def are_few(self) -> bool:
@@ -142,7 +141,7 @@ def index_dtype(size: int) -> Any:
 def renumbered(indices: Array, size: int) -> tuple[Array, Array]:
     """The distinct ones of some indices below `size`, and the position of each index among them."""
     is_used = np.zeros(size, bool)
-    is_used[indices] = True
+    in_pieces(lambda rows: is_used.__setitem__(indices[rows], True), len(indices))
     used = np.flatnonzero(is_used)
     positions = np.empty(size, index_dtype(len(used)))
     positions[used] = np.arange(len(used))
@@ -159,4 +158,7 @@ def each_set(sets: SetColumn, of_sets: Callable[[Jagged], Array]) -> Array:
 
 def item_total(sets: SetColumn) -> int:
     """The items in all the rows."""
-    return int(sets.lengths.sum()) if isinstance(sets, SharedSets) else len(sets.values)
+    if isinstance(sets, Jagged):
+        return len(sets.values)
+    lengths = in_pieces(lambda rows: sets.slice(rows.start, rows.stop).lengths.sum(), len(sets))
+    return int(sum(lengths))

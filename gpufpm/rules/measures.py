@@ -7,7 +7,6 @@ None falls when the count of either side falls; the search bounds them by that.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -28,8 +27,8 @@ class Counts(NamedTuple):
 
 
 def exact(counts: Array, transactions: int) -> Array:
-    """The counts in a type whose products divide exactly: for many baskets, Python's integers."""
-    return counts.astype(np.int64 if transactions <= _MOST_FOR_FLOATS else object, copy=False)
+    """The counts in a type whose products are exact: for many baskets, Python's integers."""
+    return counts.astype(np.float64 if transactions <= _MOST_FOR_FLOATS else object, copy=False)
 
 
 def quotient(above: Array, below: Array | int) -> Array:
@@ -43,35 +42,25 @@ def quotient(above: Array, below: Array | int) -> Array:
 
 
 class _Terms:
-    """x is the count of the rule, a and c are those of its sides, and n that of all baskets."""
+    """x is the count of the rule, a and c are those of its sides, and n that of all baskets.
+
+    Nothing is cached: in Python 3.11, all threads would take turns at a `cached_property`.
+    """
 
     def __init__(self, counts: Counts, transactions: int) -> None:
-        self._counts = counts
-        self.x = exact(counts.both, transactions)
+        self.x, self.a, self.c = (exact(column, transactions) for column in counts)
         self.n = int(transactions)
 
-    @cached_property
-    def a(self) -> Array:
-        return exact(self._counts.antecedent, self.n)
-
-    @cached_property
-    def c(self) -> Array:
-        return exact(self._counts.consequent, self.n)
-
-    @cached_property
-    def ac(self) -> Array:
-        return self.a * self.c
-
-    @cached_property
+    @property
     def excess(self) -> Array:
         """How far the count lies above that of independent sides, times n."""
-        excess: Array = self.x * self.n - self.ac
+        excess: Array = self.x * self.n - self.a * self.c
         return excess
 
-    @cached_property
+    @property
     def misses(self) -> Array:
         """How often the rule would fail if its sides were independent, times n."""
-        misses: Array = self.a * self.n - self.ac
+        misses: Array = self.a * (self.n - self.c)
         return misses
 
     def ratio(self, above: Array, below: Array, where_zero: float) -> Array:
@@ -85,7 +74,7 @@ class _Terms:
 _FORMULAS: dict[str, Callable[[_Terms], Array]] = {
     "support": lambda t: quotient(t.x, max(t.n, 1)),
     "confidence": lambda t: quotient(t.x, t.a),
-    "lift": lambda t: quotient(t.x * t.n, t.ac),
+    "lift": lambda t: quotient(t.x * t.n, t.a * t.c),
     "leverage": lambda t: quotient(t.excess, t.n * t.n),
     "conviction": lambda t: t.ratio(t.misses, t.n * (t.a - t.x), np.inf),
     "zhangs_metric": lambda t: t.ratio(
@@ -93,7 +82,7 @@ _FORMULAS: dict[str, Callable[[_Terms], Array]] = {
     ),
     "jaccard": lambda t: quotient(t.x, t.a + t.c - t.x),
     "certainty": lambda t: t.ratio(t.excess, t.misses, 0.0),
-    "kulczynski": lambda t: quotient(t.x * (t.a + t.c), 2 * t.ac),
+    "kulczynski": lambda t: quotient(t.x * (t.a + t.c), 2 * t.a * t.c),
 }
 
 
