@@ -17,6 +17,7 @@ GROUPS = (
     "files",
     *("counting", "large", "heavy", "listing", "phases", "condensed", "top", "levelwise"),
     *("weights", "rules", "reading", "writing", "explorer", "startup", "scaling", "carrying"),
+    "shop",
     "stand_in",
 )
 
