@@ -16,7 +16,8 @@ from gpufpm.cli.messages import Program, say
 from gpufpm.cli.printing import Printer, check_output, plural, show
 from gpufpm.errors import OptionError
 from gpufpm.options.comparing import COMPARING, check_compare_options
-from gpufpm.options.declaring import SWITCH, Heading
+from gpufpm.options.declaring import SWITCH, Heading, checked
+from gpufpm.options.evaluating import EVALUATING, OFFERS
 from gpufpm.options.mining import FOR_MINE, MINING, check_options
 from gpufpm.options.reading import READING
 from gpufpm.options.selecting import RULES, check_rule_options
@@ -43,6 +44,10 @@ _CHECK = flag(
     Heading.RUNNING,
     "Run the self-test on each device, and say how to fix a fault.",
 )
+_FILL = flag(
+    "--fill", "FILE...", Heading.RANKING, "End short lists with the best sellers of these baskets."
+)
+_UNSORTED = [each for each in WRITING if each.name != "sort"]
 _READING = flags_of(READING)
 _OF_A_JOB = [_FILES, *WRITING, *_READING, SCHEDULER]
 """What `_Job` and `Printer` take from the flags of a command that mines."""
@@ -56,6 +61,10 @@ _GROUPS_UNUSED = (
     "this command takes all baskets together. To mine each group use 'gpufpm compare', and to "
     "ignore the column use `drop_columns`"
 )
+
+
+def _arguments(*names: str) -> list[click.Argument]:
+    return [click.Argument([name]) for name in names]
 
 
 @click.group(
@@ -180,6 +189,49 @@ def compare(files: tuple[str, ...], sort: bool, **flags: Any) -> None:
 
 
 @program.command(
+    params=[*_arguments("rules", "carts"), *flags_of(OFFERS), _FILL, *_UNSORTED, *_READING],
+    common=("top", "by", "fill", *_COLUMNS, "output"),
+)
+def recommend(rules: str, carts: str, fill: list[str] | None, **flags: Any) -> None:
+    """Offer items to each cart, from saved rules. The flags for reading apply to the carts.
+
+    \b
+    Example:
+      gpufpm recommend rules.csv carts.csv --top 5 --fill baskets.csv -o offers.csv
+    """
+    fill_files = input_files(fill or ())
+    printer = Printer(flags, (rules, carts, *fill_files))
+    printer.check_for_records()
+    reading = {name: flags.pop(name, None) for name in READING}
+    saved, given = gpufpm.read_rules(rules), gpufpm.read(carts, **reading)
+    sold = gpufpm.scan(_source(fill_files), **reading) if fill_files else None
+    offers = saved.recommend(given, fill=sold, **checked(flags, OFFERS, "for recommending"))
+    made = f"{plural(len(offers.items.values), 'offer')} for {plural(len(given), 'cart')}"
+    printer.records(offers, f"{made} from {plural(len(saved), 'rule')}")
+
+
+@program.command(
+    params=[*_arguments("train", "test"), *flags_of(EVALUATING), *_UNSORTED, *_READING, SCHEDULER],
+    common=("min_support", "min_confidence", "top", "by", *_COLUMNS, "output"),
+)
+def evaluate(train: str, test: str, **flags: Any) -> None:
+    """Find rules in TRAIN, and try how often they offer an item that is hidden in TEST.
+
+    \b
+    Example:
+      gpufpm evaluate march.csv april.csv --min-support 0.01 --min-support 0.002 \\
+          --min-confidence 0.1 --min-confidence 0.5
+    """
+    printer = Printer(flags, (train, test))
+    printer.check_for_records()
+    job = _Job((train,), flags)
+    job.refuse("group_column", _GROUPS_UNUSED)
+    with job.opened() as (data, keywords):
+        found = gpufpm.evaluate(data, gpufpm.scan(test, **data.options), **keywords)
+    printer.records(found, f"{plural(len(found), 'setting')}, {plural(found[0].trials, 'trial')}")
+
+
+@program.command(
     params=[_FILES, PLOT, *_READING, DEVICE], common=(*_COLUMNS, "item_separator", "layout", "plot")
 )
 def info(files: tuple[str, ...], plot: str | None, device: Any, **reading: Any) -> None:
@@ -196,7 +248,7 @@ def info(files: tuple[str, ...], plot: str | None, device: Any, **reading: Any) 
         draw(overview)
 
 
-@program.command(params=[click.Argument(["name"]), *_MODEL, PATH, QUIET])
+@program.command(params=[*_arguments("name"), *_MODEL, PATH, QUIET])
 def generate(name: str, **flags: Any) -> None:
     """Write baskets from the IBM Quest model, as a FIMI file.
 

@@ -17,7 +17,13 @@ from gpufpm.cli.messages import say
 from gpufpm.errors import OptionError
 from gpufpm.files import terminal
 from gpufpm.files.files import FilePath, check_writable, expanded, replacing, reporting
-from gpufpm.files.writing import check_comparison_format, check_rule_format, format_of, write
+from gpufpm.files.writing import (
+    check_comparison_format,
+    check_record_format,
+    check_rule_format,
+    format_of,
+    write,
+)
 from gpufpm.model.display import aligned
 from gpufpm.model.result import Run
 from gpufpm.options.reporting import REPORTING, check_report
@@ -78,6 +84,14 @@ class Printer:
         assert last is not None, "there is at least one batch"
         self.sum_up(plural(rows, noun), last.run, len(last.labels))
 
+    def records(self, result: Any, summary: str) -> None:
+        """Write recommendations or an evaluation, whose rows keep their order."""
+        if self._as_table:
+            show(str(result))
+        else:
+            write(result, self._path or sys.stdout.buffer, self._format)
+        self._say_with_time(summary)
+
     def baskets(self, batches: Any) -> None:
         rows = write(batches, self._path or sys.stdout.buffer, "fimi")
         self._say_with_time(plural(rows, "transaction"))
@@ -90,6 +104,9 @@ class Printer:
 
     def check_for_comparison(self) -> None:
         check_comparison_format(format_of(self._path, self._format))
+
+    def check_for_records(self) -> None:
+        check_record_format(format_of(self._path, self._format))
 
     def check_for_sizes(self) -> None:
         """Settle the format of `sizes`, before the run that finds them."""
