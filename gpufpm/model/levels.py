@@ -8,20 +8,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
+from operator import eq
 from typing import NamedTuple
 
 import numpy as np
 
 from gpufpm.errors import OptionError
 from gpufpm.model.catalog import NONE, Catalog
-from gpufpm.model.jagged import Array, Jagged, spans
+from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.lookup import spellings
-from gpufpm.model.merging import merge_rows
+from gpufpm.model.merging import merge_items
 from gpufpm.model.shared_sets import renumbered
 from gpufpm.model.transactions import Transactions
 from gpufpm.options.catalog import ALL_LEVELS
-from gpufpm.threads import ROWS_AT_ONCE, in_parallel
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,38 +29,23 @@ class Replacements:
     """What stands in the place of each item. Without labels, it is cheap to send to workers."""
 
     table: Array
-    """A row of new codes for each old one. A short row is filled up with repeats of its first."""
+    """A column of new codes for each old one. A short one is filled up by repeating its first."""
 
     @property
     def width(self) -> int:
         """The most items that take the place of one."""
-        return int(self.table.shape[1])
+        return len(self.table)
 
     def in_rows(self, rows: Jagged) -> Jagged:
         """Weights stay."""
-        merged, _ = self._merged(rows, None)
+        merged, _ = merge_items(rows, self.table, None)
         return replace(rows, values=merged.values, offsets=merged.offsets)
 
     def in_baskets(self, data: Transactions) -> Transactions:
         """Values add up, and all else that the baskets carry stays."""
-        baskets, units = self._merged(data.baskets, data.amounts.units if data.amounts else None)
+        units = data.amounts.units if data.amounts else None
+        baskets, units = merge_items(data.baskets, self.table, units)
         return replace(data, baskets=baskets, amounts=data._in_units(units))
-
-    def _merged(self, rows: Jagged, units: Jagged | None) -> tuple[Jagged, Jagged | None]:
-        def of_run(run: tuple[int, int]) -> tuple[Jagged, Jagged | None]:
-            some, values = rows.slice(*run), None
-            codes, offsets = self.table.take(some.values, axis=0), some.offsets * self.width
-            if units is not None:
-                is_real = codes != codes[:, :1]
-                is_real[:, 0] = True
-                values = Jagged((units.slice(*run).values[:, None] * is_real).ravel(), offsets)
-            owners = np.arange(len(some))
-            return merge_rows(Jagged(codes.ravel(), offsets), owners, len(some), values)
-
-        runs = in_parallel(of_run, list(spans(rows.offsets, ROWS_AT_ONCE)) or [(0, 0)])
-        merged = Jagged.concatenate([baskets for baskets, _ in runs])
-        sums = [values for _, values in runs if values is not None]
-        return merged, Jagged.concatenate(sums) if sums else None
 
 
 class Recoding(NamedTuple):
@@ -77,11 +62,6 @@ class Recoding(NamedTuple):
 
 Recode = Callable[[Labels], Recoding]
 """Chooses the level of data, once its labels are known."""
-
-
-def at_level(data: Transactions, level: str | None) -> Transactions:
-    """The baskets as the option `level` has them."""
-    return recoding(data.labels, level).applied(data)
 
 
 def recoding(labels: Labels, level: str | None = None, fallback: Catalog | None = None) -> Recoding:
@@ -107,14 +87,14 @@ def recoding(labels: Labels, level: str | None = None, fallback: Catalog | None 
         wanted = above[None, catalog.level(level, "level")]
     wanted = np.where(wanted == NONE, own, wanted)
 
+    used, places = renumbered(wanted.ravel(), known + len(labels))
     texts = np.concatenate([catalog.labels, labels.objects])
     if not catalog.names:  # an item keeps the spelling that the data has
         texts[own] = labels.objects
-    used, places = renumbered(wanted.T.ravel(), len(texts))
     ordered, codes = _as_labels(texts[used].tolist())
     of_codes = np.empty(len(ordered), np.int32)
     of_codes[codes] = np.where(used < known, used, NONE)
-    table = codes[places].reshape(len(labels), len(wanted))
+    table = codes[places].reshape(wanted.shape)
     return Recoding(ordered.with_catalog(catalog, of_codes), Replacements(table))
 
 
@@ -191,7 +171,8 @@ def _as_labels(labels: Sequence[Hashable]) -> tuple[Labels, Array]:
         texts = list(map(str, labels))
     else:
         texts = [label if isinstance(label, str) else spellings(label)[-1] for label in labels]
-    if len(distinct := set(texts)) == len(texts):
-        return Labels.sort(texts)
-    ordered, _ = Labels.sort(list(distinct))  # the data has both 7 and '7'
+    ordered, codes = Labels.sort(texts)
+    if not any(map(eq, ordered, ordered[1:])):
+        return ordered, codes
+    ordered = Labels(dict.fromkeys(ordered))  # the data has both 7 and '7'
     return ordered, ordered.find(texts)

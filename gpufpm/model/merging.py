@@ -7,17 +7,31 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpufpm.model.jagged import Array, Jagged, offsets_of, spans
+from gpufpm.threads import in_parallel
 
 _VALUES_AT_ONCE = 1 << 18  # their sort stays in the cache
 
 
 def merge_items(rows: Jagged, table: Array, units: Jagged | None) -> tuple[Jagged, Jagged | None]:
-    """Each row's distinct entries in `table`, ascending, and the sum of the `units` of each."""
-    if units is not None:
-        return _with_sums(rows.row_ids(), table.take(rows.values), units.values, len(rows))
-    runs = spans(rows.offsets, _VALUES_AT_ONCE)
-    parts = [_without_repeats(rows.slice(*run), table) for run in runs]
-    return Jagged.concatenate(parts), None
+    """Each row's distinct entries in `table`, ascending, and the sum of the `units` of each.
+
+    A table of several lines gives an item one entry in each. Those that repeat its first add nothing.
+    """
+    lines = np.atleast_2d(table)
+
+    def of_run(run: tuple[int, int]) -> tuple[Jagged, Jagged | None]:
+        some = rows.slice(*run)
+        codes = lines.take(some.values, axis=1)
+        if units is None:
+            return _without_repeats(codes, some.offsets), None
+        adds = codes != codes[0]
+        adds[0] = True
+        owners, values = np.tile(some.row_ids(), len(lines)), units.slice(*run).values * adds
+        return _with_sums(owners, codes.ravel(), values.ravel(), len(some))
+
+    runs = list(spans(rows.offsets, _VALUES_AT_ONCE // len(lines))) or [(0, 0)]
+    baskets, sums = zip(*in_parallel(of_run, runs), strict=True)
+    return Jagged.concatenate(baskets), None if units is None else Jagged.concatenate(sums)
 
 
 def merge_rows(
@@ -29,8 +43,9 @@ def merge_rows(
     if (owners[1:] >= owners[:-1]).all():  # as in a file whose baskets' lines stand together
         offsets = rows.offsets[offsets_of(np.bincount(owners, minlength=baskets))]
         rows = Jagged(rows.values, offsets)
-        runs = spans(offsets, _VALUES_AT_ONCE)
-        return Jagged.concatenate([_without_repeats(rows.slice(*run)) for run in runs]), None
+        runs = (rows.slice(*run) for run in spans(offsets, _VALUES_AT_ONCE))
+        parts = [_without_repeats(run.values[None], run.offsets) for run in runs]
+        return Jagged.concatenate(parts), None
     pairs = _packed(np.repeat(owners, rows.lengths), rows.values)
     pairs.sort()
     return _unpacked(pairs, baskets).without(np.flatnonzero(pairs[1:] == pairs[:-1])), None
@@ -73,22 +88,23 @@ def _differing(values: Array) -> Array:
     return differs
 
 
-def _without_repeats(rows: Jagged, table: Array | None = None) -> Jagged:
-    if table is not None:
-        rows = Jagged(table.take(rows.values), rows.offsets)
-    if _ascents(rows).all():
-        return rows
+def _without_repeats(codes: Array, offsets: Array) -> Jagged:
+    """`offsets` cut each line of `codes` into the same rows."""
+    first = Jagged(codes[0], offsets)
+    if not codes.size or (len(codes) == 1 and _ascents(first).all()):
+        return first
     # One sort of (row, code) pairs, in 32 bits where they fit.
-    bits = int(rows.values.max()).bit_length()
-    kind = np.uint32 if bits + len(rows).bit_length() <= 32 else np.uint64
-    starts = np.arange(len(rows) + 1, dtype=kind) << bits
-    pairs = starts[:-1].repeat(rows.lengths)
-    pairs |= rows.values.astype(kind)
+    bits = int(codes.max()).bit_length()
+    kind = np.uint32 if bits + len(first).bit_length() <= 32 else np.uint64
+    starts = np.arange(len(offsets), dtype=kind) << bits
+    pairs = codes.astype(kind)
+    pairs |= starts[:-1].repeat(first.lengths)
+    pairs = pairs.ravel()
     pairs.sort()
     pairs = pairs.compress(_differing(pairs))
     offsets = pairs.searchsorted(starts).astype(np.int64, copy=False)
     pairs &= (1 << bits) - 1
-    return Jagged(pairs.astype(rows.values.dtype), offsets)
+    return Jagged(pairs.astype(codes.dtype), offsets)
 
 
 def _ascents(rows: Jagged) -> Array:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from gpufpm.model.jagged import Array
 from gpufpm.model.labels import Labels
 from gpufpm.options.catalog import ALL_LEVELS, CatalogOptions
 from gpufpm.options.reading import Settings
+from gpufpm.reading.batches import Coded
 from gpufpm.reading.entries import cell_text, cell_texts, clean_labels, indices_in, new_index
 from gpufpm.reading.layouts.headers import find_header
 from gpufpm.reading.messages import show
@@ -39,6 +41,10 @@ class _Column(NamedTuple):
     def cell(self, row: int) -> Any:
         return "" if self.codes[row] == NONE else self.values[self.codes[row]]
 
+    def cells(self, rows: Array) -> tuple[Any, ...]:
+        values = np.fromiter(chain(self.values, [""]), object, len(self.values) + 1)
+        return tuple(values[self.codes[rows]].tolist())
+
 
 def read_catalog(options: CatalogOptions, settings: Settings, warn: Warn) -> Catalog:
     """`settings` are those of the baskets, whose encoding and spelling rules apply here too."""
@@ -57,12 +63,10 @@ def read_catalog(options: CatalogOptions, settings: Settings, warn: Warn) -> Cat
         raise OptionError("`levels` cannot name a column 'all', which stands for every level")
     if len({level.name for level in levels}) < len(levels):
         raise OptionError("`levels` names a column twice")
-    keys = tuple(map(key.values.__getitem__, key.codes[rows].tolist()))
+    keys = key.cells(rows)
     levels = [level._replace(codes=level.codes[rows]) for level in levels]
     categories, ancestors = _tree(levels, len(keys))
-    shown: tuple[str, ...] = ()
-    if names:
-        shown = tuple(np.array([*names[0].values, ""], object)[names[0].codes[rows]].tolist())
+    shown = names[0].cells(rows) if names else ()
     level_names = tuple(level.name for level in levels)
     catalog = Catalog(keys, shown, level_names, categories, ancestors, folding.case)
     return _with_distinct_names(catalog) if shown else catalog
@@ -104,10 +108,7 @@ def _read_columns(
     """Each column that an option names, and whether the source is of a kind that people type."""
     key, *others = (column for _, column in wanted)
     own = Settings(item_column=key, transaction_column=tuple(others))
-    indices = [new_index() for _ in wanted]
-    codes: list[list[Array]] = [[np.empty(0, np.int32)] for _ in wanted]
-    for index in indices:
-        index[None] = NONE
+    parts: list[list[Coded]] = [[] for _ in wanted]
     names, is_typed = [str(column) for _, column in wanted], False
     for grid in _grids(source, settings.encoding, own):
         sample = grid.sample_for(own)
@@ -119,15 +120,18 @@ def _read_columns(
         plan = replace(plan, layout="long", keys=tuple(places[:1]), items=tuple(places))
         is_typed |= grid.typed
         for batch in filter(len, grid.batches(plan, PIECE_BYTES)):
-            for at, index, parts in zip(places, indices, codes, strict=True):
-                cells = batch.column(at).coded()
-                values = clean_labels(cells.values, settings.missing or ())
-                parts.append(indices_in(index, values, len(values))[cells.codes])
-    columns = zip(names, codes, indices, strict=True)
-    found = [
-        _Column(name, np.concatenate(parts), list(index)[1:]) for name, parts, index in columns
-    ]
-    return found, is_typed
+            for at, of_column in zip(places, parts, strict=True):
+                of_column.append(batch.column(at).coded())
+    columns = zip(names, parts, strict=True)
+    return [_joined(name, cells, settings.missing or ()) for name, cells in columns], is_typed
+
+
+def _joined(name: str, parts: Sequence[Coded], missing: Collection[Hashable]) -> _Column:
+    codes, values = [np.empty(0, np.int32)], list[Any]()
+    for part in parts:
+        codes.append(part.codes + len(values))
+        values += part.values
+    return _relabelled(_Column(name, np.concatenate(codes), values), clean_labels(values, missing))
 
 
 def _grids(source: Any, encoding: str | None, settings: Settings) -> list[Grid]:
@@ -150,10 +154,14 @@ def _name(plan: Plan, at: int, given: Hashable) -> str:
     return str(given if fold(given) == fold(name) else name).strip()
 
 
-def _relabelled(column: _Column, values: Sequence[Any]) -> _Column:
+def _relabelled(column: _Column, values: list[Any]) -> _Column:
+    """With these in the place of its values. Equal ones merge, and None is a blank."""
+    if len({None, *values}) > len(values):  # as a column of keys has them
+        return column._replace(values=values)
     index = new_index()
+    index[None] = NONE
     table = np.append(indices_in(index, values, len(values)), NONE)
-    return column._replace(codes=table[column.codes], values=list(index))
+    return column._replace(codes=table[column.codes], values=list(index)[1:])
 
 
 def _as_texts(column: _Column) -> _Column:
@@ -200,7 +208,9 @@ def _tree(levels: Sequence[_Column], items: int) -> tuple[tuple[str, ...], Array
     for depth in reversed(range(len(levels))):
         level = levels[depth]
         named = paths * (len(level.values) + 1) + level.codes + 1
-        _, some_rows, paths = np.unique(named, return_index=True, return_inverse=True)
+        distinct = np.unique(named)
+        paths, some_rows = distinct.searchsorted(named), np.empty(len(distinct), np.int64)
+        some_rows[paths] = np.arange(items)
         is_category = level.codes[some_rows] != NONE
         nodes = np.where(is_category, items + len(labels) + is_category.cumsum() - 1, NONE)
         of_items[depth] = nodes[paths]
