@@ -62,6 +62,10 @@ class Evaluation(Records):
     _kind = "Evaluation"
     _sort_keys = ("hit_rate", "filled_hit_rate")
 
+    def _shown(self, rows: int) -> tuple[Self, str]:
+        """Every setting was asked for, so every one is printed."""
+        return self, ""
+
     def __repr__(self) -> str:
         settings = f"{len(self):,} setting{'' if len(self) == 1 else 's'}"
         return f"<Evaluation: {settings}, lists of {self.top:,}>"

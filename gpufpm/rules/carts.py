@@ -47,6 +47,8 @@ class Carts(NamedTuple):
             carts = _read(data, rules.labels.catalog)
         if rules.run.level is not None:
             carts._require_level(rules.run.level)
+        elif carts.catalog is None:
+            require_names(rules, carts.labels, "the carts", may_be_names=not carts.steps)
         return carts
 
     def coded(self, labels: Labels) -> Jagged:
@@ -62,6 +64,24 @@ class Carts(NamedTuple):
                 f"these rules were found with `level={level!r}`, and the categories of items such "
                 f"as {self.labels[0]!r} are unknown: read the carts with `catalog` and `levels`"
             )
+
+
+def require_names(
+    rules: Result, labels: Sequence[Hashable], what: str, may_be_names: bool = False
+) -> None:
+    """Saved rules keep the names from a catalog and not its keys, so keys would match nothing.
+
+    With `may_be_names` only numbers are refused: a service's one cart often holds no known item.
+    """
+    if not labels or not any("name_column" in options for _, options in rules.run.steps):
+        return
+    if may_be_names and not all(str(label).isdecimal() for label in labels):
+        return
+    if len(rules.labels) and (rules.labels.find(labels) == NONE).all():
+        raise InputError(
+            f"these rules have names from a catalog, such as {rules.labels[0]!r}, and {what} have "
+            f"none of them, but {labels[0]!r}: read {what} with `catalog` and `name_column`"
+        )
 
 
 def implied_codes(given: Sequence[Hashable], catalog: Catalog | None, labels: Labels) -> Array:

@@ -25,7 +25,7 @@ from gpufpm.model.steps import Steps
 from gpufpm.model.transactions import Transactions
 from gpufpm.options.mining import Resources
 from gpufpm.pickles import stable_pickle
-from gpufpm.rules.carts import Carts
+from gpufpm.rules.carts import Carts, require_names
 from gpufpm.rules.offers import Offers
 from gpufpm.rules.rule import Rule, rules_from
 
@@ -260,6 +260,8 @@ class _Filler:
 
         own, on_host = rules.labels, Resources(device="host")
         self._sellers = sellers = BestSellers.of(data, rules.run, own.catalog, on_host)
+        if sellers.labels.catalog is None:
+            require_names(rules, sellers.labels, "the baskets of `fill`")
         self._among_sellers = sellers.labels.find(own)
         self.labels, (self._of_rules, self._of_sellers) = Labels.unite([own, sellers.labels])
 
