@@ -89,7 +89,7 @@ class Printer:
         if self._as_table:
             show(str(result))
         else:
-            write(result, self._path or sys.stdout.buffer, self._format)
+            write(result, self._path or sys.stdout.buffer, self._format, **self._report)
         self._say_with_time(summary)
 
     def baskets(self, batches: Any) -> None:

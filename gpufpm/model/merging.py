@@ -15,7 +15,7 @@ _VALUES_AT_ONCE = 1 << 18  # their sort stays in the cache
 def merge_items(rows: Jagged, table: Array, units: Jagged | None) -> tuple[Jagged, Jagged | None]:
     """Each row's distinct entries in `table`, ascending, and the sum of the `units` of each.
 
-    A table of several lines gives an item one entry in each. Those that repeat its first add nothing.
+    A table of several lines has an entry for the item in each. Repeats of its first add nothing.
     """
     lines = np.atleast_2d(table)
 

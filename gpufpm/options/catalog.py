@@ -38,6 +38,13 @@ class CatalogOptions:
         "Its columns of categories, narrowest first.",
         default=(),
     )
+    # The reader checks these two as it checks `sheet` and `encoding`.
+    catalog_sheet: str | int | None = option(
+        anything, "NAME", Heading.CATALOG, "Its sheet in a workbook, by name or number."
+    )
+    catalog_encoding: str | None = option(
+        anything, "NAME", Heading.CATALOG, "The encoding of its text (default: UTF-8)."
+    )
 
 
 CATALOG = declared(CatalogOptions)
@@ -47,7 +54,7 @@ def check_catalog_options(keywords: Mapping[str, Any]) -> CatalogOptions:
     """Those among the keywords of `read`."""
     given = checked({name: keywords.get(name) for name in CATALOG}, CATALOG, "for reading")
     if given and "catalog" not in given:
-        raise OptionError(f"`{next(iter(given))}` names a column of `catalog`: give that too")
+        raise OptionError(f"`{next(iter(given))}` is about `catalog`: give that too")
     return CatalogOptions(**given)
 
 

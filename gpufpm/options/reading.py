@@ -73,6 +73,8 @@ class ReadOptions(TypedDict, total=False):
     input_format: str | None
     catalog: Any
     catalog_key: str | int | None
+    catalog_sheet: str | int | None
+    catalog_encoding: str | None
     name_column: str | int | None
     levels: Columns | None
 

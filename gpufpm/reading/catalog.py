@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +17,7 @@ from gpufpm.model.catalog import NONE, Catalog
 from gpufpm.model.jagged import Array
 from gpufpm.model.labels import Labels
 from gpufpm.options.catalog import ALL_LEVELS, CatalogOptions
-from gpufpm.options.reading import Settings
+from gpufpm.options.reading import Settings, check_settings
 from gpufpm.reading.batches import Coded
 from gpufpm.reading.entries import cell_text, cell_texts, clean_labels, indices_in, new_index
 from gpufpm.reading.layouts.headers import find_header
@@ -47,22 +49,19 @@ class _Column(NamedTuple):
 
 
 def read_catalog(options: CatalogOptions, settings: Settings, warn: Warn) -> Catalog:
-    """`settings` are those of the baskets, whose encoding and spelling rules apply here too."""
+    """`settings` are those of the baskets, whose rules for spelling and blanks apply here too."""
     wanted = [("catalog_key", _key_column(options, settings))]
     wanted += [("name_column", options.name_column)] if options.name_column is not None else []
     wanted += [("levels", level) for level in options.levels]
-    with naming("the catalog"):
-        columns, is_typed = _read_columns(options.catalog, wanted, settings)
+    with _about_the_catalog():
+        columns, is_typed = _read_columns(options, wanted, settings.missing or ())
         folding = Folding.of(settings, is_typed)
         first_level = len(columns) - len(options.levels)
         key = _folded(columns[0], folding, warn)
         names = [_as_texts(column) for column in columns[1:first_level]]
         levels = [_folded(_as_texts(column), folding, warn) for column in columns[first_level:]]
         rows = _row_of_each_key(key, [*names, *levels])
-    if any(fold(level.name) == ALL_LEVELS for level in levels):
-        raise OptionError("`levels` cannot name a column 'all', which stands for every level")
-    if len({level.name for level in levels}) < len(levels):
-        raise OptionError("`levels` names a column twice")
+    _check_levels(levels, settings.checks)
     keys = key.cells(rows)
     levels = [level._replace(codes=level.codes[rows]) for level in levels]
     categories, ancestors = _tree(levels, len(keys))
@@ -75,7 +74,9 @@ def read_catalog(options: CatalogOptions, settings: Settings, warn: Warn) -> Cat
 def matched(catalog: Catalog, labels: Labels, warn: Warn) -> Labels:
     """The labels with the catalog, once it proves to be about them. They still await its names."""
     nodes = catalog.items(labels)
-    if catalog.names and (nodes == NONE).all():  # the data has the names, as a frame of baskets has
+    if catalog.names and 2 * (nodes == NONE).sum() > len(
+        nodes
+    ):  # the data has names, as saved baskets do
         nodes = catalog.nodes(labels)
     lacking = labels.objects[nodes == NONE].tolist()
     if not lacking:
@@ -94,6 +95,41 @@ def matched(catalog: Catalog, labels: Labels, warn: Warn) -> Labels:
     return labels.with_catalog(catalog, nodes)
 
 
+@contextmanager
+def _about_the_catalog() -> Iterator[None]:
+    """Errors name the catalog, and its own options in the place of those for the baskets."""
+    try:
+        with naming("the catalog"):
+            yield
+    except (InputError, OptionError) as error:
+        raise type(error)(re.sub(r"`(?=sheet|encoding)", "`catalog_", str(error))) from None
+
+
+def _check_levels(levels: Sequence[_Column], checks: bool) -> None:
+    names = [fold(level.name) for level in levels]
+    if ALL_LEVELS in names:
+        raise OptionError("`levels` cannot name a column 'all', which stands for every level")
+    if len(set(names)) < len(names):
+        raise OptionError("`levels` names a column twice")
+    for narrow, wide in pairwise(levels):
+        if checks and _lies_within(wide, narrow):
+            raise OptionError(
+                f"`levels` lists the narrowest first, but {narrow.name!r} has "
+                f"{len(narrow.values):,} values and {wide.name!r} divides them into "
+                f"{len(wide.values):,}: swap the two, or give `check=False`"
+            )
+
+
+def _lies_within(inner: _Column, outer: _Column) -> bool:
+    """Whether `inner` has more values, and most of them occur with only one of `outer`."""
+    if len(inner.values) <= len(outer.values):
+        return False
+    is_filled = (inner.codes != NONE) & (outer.codes != NONE)
+    pairs = inner.codes[is_filled].astype(np.int64) * len(outer.values) + outer.codes[is_filled]
+    homes = np.bincount(np.unique(pairs) // len(outer.values))
+    return 2 * np.count_nonzero(homes == 1) > len(inner.values)
+
+
 def _key_column(options: CatalogOptions, settings: Settings) -> Hashable:
     if options.catalog_key is not None:
         return options.catalog_key
@@ -103,14 +139,15 @@ def _key_column(options: CatalogOptions, settings: Settings) -> Hashable:
 
 
 def _read_columns(
-    source: Any, wanted: Sequence[tuple[str, Hashable]], settings: Settings
+    options: CatalogOptions, wanted: Sequence[tuple[str, Hashable]], missing: Collection[Hashable]
 ) -> tuple[list[_Column], bool]:
     """Each column that an option names, and whether the source is of a kind that people type."""
     key, *others = (column for _, column in wanted)
-    own = Settings(item_column=key, transaction_column=tuple(others))
+    own = check_settings({"sheet": options.catalog_sheet, "encoding": options.catalog_encoding})
+    own = replace(own, item_column=key, transaction_column=tuple(others))
     parts: list[list[Coded]] = [[] for _ in wanted]
     names, is_typed = [str(column) for _, column in wanted], False
-    for grid in _grids(source, settings.encoding, own):
+    for grid in _grids(options.catalog, own):
         sample = grid.sample_for(own)
         if sample.unfilled or not (sample.names or sample.rows):
             continue
@@ -123,7 +160,7 @@ def _read_columns(
             for at, of_column in zip(places, parts, strict=True):
                 of_column.append(batch.column(at).coded())
     columns = zip(names, parts, strict=True)
-    return [_joined(name, cells, settings.missing or ()) for name, cells in columns], is_typed
+    return [_joined(name, cells, missing) for name, cells in columns], is_typed
 
 
 def _joined(name: str, parts: Sequence[Coded], missing: Collection[Hashable]) -> _Column:
@@ -134,18 +171,18 @@ def _joined(name: str, parts: Sequence[Coded], missing: Collection[Hashable]) ->
     return _relabelled(_Column(name, np.concatenate(codes), values), clean_labels(values, missing))
 
 
-def _grids(source: Any, encoding: str | None, settings: Settings) -> list[Grid]:
+def _grids(source: Any, settings: Settings) -> list[Grid]:
     if is_query_result(source):
         source = fetched(source)
     if is_file_like(source):
-        return [open_file(file, settings) for file in find_files(source, encoding)]
+        return [open_file(file, settings) for file in find_files(source, settings.encoding)]
     if not isinstance(source, Grid) and not any(
         hasattr(source, way) for way in ("__arrow_c_stream__", "__arrow_c_array__", "iloc")
     ):
         raise OptionError(f"`catalog` is a file or a dataframe, not a {type(source).__name__}")
     from gpufpm.reading.sources.frames import frame_of
 
-    return [frame_of(source)]
+    return [frame_of(source).under(settings)]
 
 
 def _name(plan: Plan, at: int, given: Hashable) -> str:

@@ -53,8 +53,6 @@ def is_right(baskets):
 SAVED = {
     "plain": text().encode(),
     "semicolons": text(separator=";").replace("\n", "\r\n").encode("utf-8-sig"),
-    "utf-16": text(separator="\t").encode("utf-16"),
-    "windows": text().encode("cp1252"),
     "title": ("Products,,,\n,,,\n" + text()).encode(),
     "padded": text(separator=" , ").encode(),
     "header case": text(header=["SKU", "Name", "CATEGORY", " Department"]).encode(),
@@ -68,6 +66,35 @@ SAVED = {
 def test_a_file_as_people_save_it(kind, tmp_path):
     (tmp_path / "products.csv").write_bytes(SAVED[kind])
     assert is_right(read(tmp_path / "products.csv"))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_it_has_its_own_encoding(encoding, tmp_path):
+    (tmp_path / "products.txt").write_bytes(text(separator="\t").encode(encoding))
+    with pytest.raises(gpufpm.InputError, match=f"the catalog: .*`catalog_encoding='{encoding}'`"):
+        read(tmp_path / "products.txt")
+    assert is_right(read(tmp_path / "products.txt", catalog_encoding=encoding))
+
+
+def test_orders_and_catalog_in_one_workbook(tmp_path):
+    book, path = pytest.importorskip("openpyxl").Workbook(), tmp_path / "shop.xlsx"
+    lines = [[at, item] for at, basket in enumerate(BASKETS) for item in basket]
+    for name, rows in ("Orders", [["receipt", "sku"], *lines]), ("Products", [HEADER, *ROWS]):
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    orders = {"sheet": "Orders", "transaction_column": "receipt", "item_column": "sku"}
+    with pytest.raises(gpufpm.InputError, match=r"the catalog: the sheets are .*`catalog_sheet"):
+        read(path, path, **orders)
+    assert is_right(read(path, path, catalog_sheet="products", **orders))
+
+
+def test_levels_that_cross_are_not_taken_for_the_wrong_way_round():
+    rows = [[key, "", ["own", "other"][key % 2], "XYZ"[key // 2 % 3]] for key in range(8, 14)]
+    assert len(counts(read(table(rows)))) == 4
+    swapped = read(table(), levels=["department", "category"], check=False)
+    assert counts(swapped) == CATEGORIES
 
 
 def test_frames_parquet_and_workbooks(tmp_path):
@@ -146,7 +173,7 @@ def test_baskets_keep_their_catalog(tmp_path):
     assert is_right(gpufpm.Transactions.concatenate([baskets[:1], baskets[1:]]))
     for format in "csv", "parquet":
         gpufpm.write(baskets, tmp_path / f"baskets.{format}")
-        assert is_right(gpufpm.read(tmp_path / f"baskets.{format}"))
+        assert is_right(read(table(), tmp_path / f"baskets.{format}"))
 
 
 def test_saved_rules_refuse_keys_without_the_catalog(tmp_path):
@@ -176,8 +203,10 @@ def test_saved_rules_refuse_keys_without_the_catalog(tmp_path):
         (table([*ROWS, [8, "brie", "Soft", "Dairy"]]), {}, "8 is listed twice.*'Cheese'.*'Soft'"),
         (table()[:0], {}, "no row has a key"),
         ({8: "brie"}, {}, "`catalog` is a file or a dataframe, not a dict"),
+        (table(), {"catalog_sheet": 1}, "`catalog_sheet` does not apply"),
+        (table(), {"catalog_encoding": "klingon"}, "`catalog_encoding`"),
         ("nowhere.csv", {}, "nowhere.csv"),
-        (None, {}, "names a column of `catalog`: give that too"),
+        (None, {}, "is about `catalog`: give that too"),
     ],
 )
 def test_a_wrong_catalog_is_named(catalog, options, message):
