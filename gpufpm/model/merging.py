@@ -95,7 +95,7 @@ def _without_repeats(codes: Array, offsets: Array) -> Jagged:
         return first
     # One sort of (row, code) pairs, in 32 bits where they fit.
     bits = int(codes.max()).bit_length()
-    kind = np.uint32 if bits + len(first).bit_length() <= 32 else np.uint64
+    kind: Any = np.uint32 if bits + len(first).bit_length() <= 32 else np.uint64
     starts = np.arange(len(offsets), dtype=kind) << bits
     pairs = codes.astype(kind)
     pairs |= starts[:-1].repeat(first.lengths)

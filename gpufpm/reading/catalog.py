@@ -127,7 +127,7 @@ def _lies_within(inner: _Column, outer: _Column) -> bool:
     is_filled = (inner.codes != NONE) & (outer.codes != NONE)
     pairs = inner.codes[is_filled].astype(np.int64) * len(outer.values) + outer.codes[is_filled]
     homes = np.bincount(np.unique(pairs) // len(outer.values))
-    return 2 * np.count_nonzero(homes == 1) > len(inner.values)
+    return 2 * int((homes == 1).sum()) > len(inner.values)
 
 
 def _key_column(options: CatalogOptions, settings: Settings) -> Hashable:

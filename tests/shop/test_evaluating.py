@@ -81,7 +81,9 @@ def test_each_row_has_the_rules_of_find_rules(options):
     assert len(found) == 4 and found["rules"].any()
 
 
-@pytest.mark.parametrize("place", ["memory", "parts", "cluster"])
+@pytest.mark.parametrize(
+    "place", ["memory", "parts", pytest.param("cluster", marks=pytest.mark.slow)]
+)
 def test_weights_count_as_copies(place, tmp_path, request):
     baskets = neighbours(5, 80)
     weights = [number % 4 for number in range(80)]

@@ -28,6 +28,10 @@ VIEWS = [
 HOST = {"device": "host"}
 
 
+def slow(*cases):
+    return [pytest.param(case, marks=pytest.mark.slow) for case in cases]
+
+
 def catalog_of(shop):
     return {"catalog": pa.table(shop.table), "catalog_key": "key", "levels": LEVELS}
 
@@ -68,7 +72,7 @@ def test_itemsets(seed, view, device):
     assert oracle.as_dict(holding) == {items: n for items, n in expected.items() if item in items}
 
 
-@pytest.mark.parametrize("place", ["memory", "file in parts", "baskets in parts", "cluster"])
+@pytest.mark.parametrize("place", ["memory", "baskets in parts", *slow("file in parts", "cluster")])
 @pytest.mark.parametrize("view", [VIEWS[0], VIEWS[2], VIEWS[4]], ids=str)
 def test_weights_values_and_groups(tmp_path, request, view, place):
     shop, path, copies = Shop(11), tmp_path / "lines.csv", 30 if "parts" in place else 1
