@@ -55,6 +55,8 @@ if TYPE_CHECKING:
     from gpufpm.rules.recommending import Recommendations as Recommendations
     from gpufpm.rules.rule import Rule as Rule
     from gpufpm.rules.table import Rules as Rules
+    from gpufpm.sequences.finding import find_sequences as find_sequences
+    from gpufpm.sequences.finding import stream_sequences as stream_sequences
 
 # Names load on first use, so that a short run pays only for the modules that it needs.
 _HOMES = {
@@ -90,6 +92,7 @@ _HOMES = {
     "evaluate": "evaluating",
     "explore": "files.writing",
     "find_rules": "finding",
+    "find_sequences": "sequences.finding",
     "generate": "quest",
     "generate_batches": "quest",
     "info": "overview",
@@ -103,6 +106,7 @@ _HOMES = {
     "scan": "reading.scan",
     "stream": "mining",
     "stream_rules": "finding",
+    "stream_sequences": "sequences.finding",
     "write": "files.writing",
 }
 __all__ = sorted(_HOMES)

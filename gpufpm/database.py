@@ -114,6 +114,11 @@ class InMemory(Database):
     def __len__(self) -> int:
         return baskets_in(self._rows)
 
+    @property
+    def transactions(self) -> Transactions:
+        """As they were read, whatever has been left out since."""
+        return self._data
+
     def item_counts(self) -> Array:
         return item_counts(self._rows, len(self.labels))
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _READING_PEAK = 16
 """Reading a file whole takes up to so many times its size."""
+_SUITES = {"eclat": "search", "sequences": "sequences"}
 
 
 def open_database(
@@ -43,7 +44,7 @@ def open_database(
     scan = data if isinstance(data, Scan) else Scan(data, {})
     if (match := catalog_matcher(scan.options)) is not None:
         scan, recode = Scan(scan.source, without_catalog(scan.options)), _after(match, recode)
-    suite = "search" if method.algorithm == "eclat" else "verify"
+    suite = _SUITES.get(method.algorithm, "verify")
     if client is not None:
         from gpufpm.scale.cluster_input import open_on_cluster
 
@@ -57,7 +58,7 @@ def open_database(
     with workspace.phase("device"):
         workspace.devices = chosen = choose(device, suite)
         workspace.spare_devices = spares_for(device, chosen, suite)
-        readers = workspace.devices if suite == "search" else []
+        readers = [] if suite == "verify" else workspace.devices
         if suite == "search" and not all(each.is_open for each in workspace.devices):
             build_ahead(workspace.devices, {suite: search_program})
     with workspace.phase("read"):

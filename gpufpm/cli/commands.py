@@ -21,6 +21,7 @@ from gpufpm.options.evaluating import EVALUATING, OFFERS
 from gpufpm.options.mining import FOR_MINE, MINING, check_options
 from gpufpm.options.reading import READING
 from gpufpm.options.selecting import RULES, check_rule_options
+from gpufpm.options.sequences import SEQUENCES, check_sequence_options
 from gpufpm.options.targets import TARGETS
 
 _FILES = click.Argument(
@@ -33,6 +34,10 @@ _FILES = click.Argument(
 _COUNT = flag(
     "--count", SWITCH, Heading.OUTPUT, "Only count the itemsets of each size, which is much faster."
 )
+_OF_SEQUENCES = [
+    flag("--count", SWITCH, Heading.OUTPUT, "Only count the patterns of each size."),
+    flag("--by", ("count", "confidence", "lift"), Heading.OUTPUT, "Sort by this column."),
+]
 _MODEL = [
     flag("--seed", "N", Heading.MODEL, "The same seed gives the same baskets."),
     flag("--items", "N", Heading.MODEL, "How many items there are."),
@@ -159,6 +164,47 @@ def rules(files: tuple[str, ...], sort: bool, plot: str | None, **flags: Any) ->
             yield from printer.in_order(found, by, keywords["memory"]) if sort else found
 
     printer.results(batches(), "rule", options.top, by)
+
+
+@program.command(
+    params=[*flags_of(SEQUENCES), *_OF_A_JOB, *_OF_SEQUENCES],
+    common=(
+        *("min_support", "max_len", "max_gap", "repeats"),
+        *("customer_column", "time_column", "item_column", "by", "output"),
+    ),
+)
+def sequences(
+    files: tuple[str, ...], count: bool, sort: bool, by: str | None, **flags: Any
+) -> None:
+    """Find what follows what. A pattern may skip events, unless --max-gap forbids that.
+
+    \b
+    Examples:
+      gpufpm sequences clicks.txt --min-support 0.01 --max-gap 1
+      gpufpm sequences orders.csv --customer-column customer --time-column date \\
+          --item-column product --min-support 0.02 --max-gap 14d --no-repeats
+    """
+    from gpufpm.sequences.finding import SequenceRun
+
+    printer = Printer(flags, files, whose="customer")
+    job = _Job(files, flags)
+    options = check_sequence_options(job.keywords)
+    job.refuse("group_column", "this command takes all customers together")
+    job.refuse("value_column", "sequential patterns have no values")
+
+    def batches() -> Generator[Any]:
+        with job.opened() as (data, keywords), SequenceRun(data, keywords) as run:
+            found = run.stream()
+            yield from printer.in_order(found, by, keywords["memory"]) if sort or by else found
+
+    if not count:
+        printer.check_for_sequences()
+        return printer.results(batches(), "pattern", options.top_k, by)
+    printer.check_for_sizes()
+    with job.opened() as (data, keywords), SequenceRun(data, keywords) as run:
+        sizes = run.count()
+        printer.sizes(sizes, "patterns")
+        return printer.sum_up(plural(sum(sizes.values()), "pattern"), run.facts(), len(run.labels))
 
 
 @program.command(

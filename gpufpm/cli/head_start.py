@@ -7,9 +7,9 @@ import os
 import sys
 from functools import partial
 
-_MINING_COMMANDS = (["mine"], ["rules"], ["compare"])
+_MINING_COMMANDS = (["mine"], ["rules"], ["compare"], ["sequences"])
 _NEEDS_NO_DEVICE = ("-h", "--help", "--help-all", "--scheduler", "host", "--device=host")
-_NOT_THE_DEFAULT_SEARCH = ("--device", "--algorithm")
+_NOT_THE_DEFAULT_SEARCH = ("--device", "--algorithm", "sequences")
 _LARGE_BYTES = 1 << 20  # kernels read such a file
 _SWITCH_SECONDS = 0.0002
 """A thread that returns from the driver waits so long for the interpreter, at every call."""

@@ -34,7 +34,11 @@ _TABLE_ROWS = 20
 class Printer:
     """Takes the output flags out of a command's flags, and follows them."""
 
-    def __init__(self, flags: dict[str, Any], inputs: Sequence[str] = ()) -> None:
+    def __init__(
+        self, flags: dict[str, Any], inputs: Sequence[str] = (), whose: str = "transaction"
+    ) -> None:
+        """`whose` is what a support is a share of."""
+        self._whose = whose
         path = flags.pop("output")
         self._path: str | None = None if path == "-" else path
         self._format: str | None = flags.pop("format", None)
@@ -102,6 +106,9 @@ class Printer:
         if plot and self._path and expanded(plot).resolve() == expanded(self._path).resolve():
             raise OptionError(f"`output` and `plot` both name {plot}")
 
+    def check_for_sequences(self) -> None:
+        check_rule_format(format_of(self._path, self._format), "sequences")
+
     def check_for_comparison(self) -> None:
         check_comparison_format(format_of(self._path, self._format))
 
@@ -115,9 +122,9 @@ class Printer:
         if self._format not in ("csv", "jsonl"):
             raise OptionError(f"`count` writes csv or jsonl, not {self._format}")
 
-    def sizes(self, sizes: dict[int, int]) -> None:
-        """Write the number of itemsets of each size."""
-        text = _sizes_text(sizes, None if self._as_table else self._format)
+    def sizes(self, sizes: dict[int, int], of: str = "itemsets") -> None:
+        """Write the number of itemsets, or of other things, of each size."""
+        text = _sizes_text(sizes, of, None if self._as_table else self._format)
         if self._path is None:
             show(text)
         else:
@@ -125,7 +132,7 @@ class Printer:
                 file.write(text.encode())
 
     def sum_up(self, found: str, run: Run, items: int) -> None:
-        data = f"{plural(run.transactions, 'transaction')} and {plural(items, 'item')}"
+        data = f"{plural(run.transactions, self._whose)} and {plural(items, 'item')}"
         self._say_with_time(f"{found} from {data}, count >= {run.min_count:,}, on {run.device}")
 
     def _say_with_time(self, summary: str) -> None:
@@ -169,11 +176,11 @@ def plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _sizes_text(sizes: dict[int, int], format: str | None) -> str:
+def _sizes_text(sizes: dict[int, int], of: str, format: str | None) -> str:
     if format == "jsonl":
-        return "".join(f'{{"size":{size},"itemsets":{found}}}\n' for size, found in sizes.items())
+        return "".join(f'{{"size":{size},"{of}":{found}}}\n' for size, found in sizes.items())
     rows = {**{str(size): found for size, found in sizes.items()}, "total": sum(sizes.values())}
     if format == "csv":
-        return "size,itemsets\n" + "".join(f"{size},{found}\n" for size, found in rows.items())
-    columns = {"size": list(rows), "itemsets": [f"{found:,}" for found in rows.values()]}
+        return f"size,{of}\n" + "".join(f"{size},{found}\n" for size, found in rows.items())
+    columns = {"size": list(rows), of: [f"{found:,}" for found in rows.values()]}
     return "\n".join(aligned(columns))

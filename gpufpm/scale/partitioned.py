@@ -128,6 +128,10 @@ class Partitioned(Database):
         narrowed._group = group
         return narrowed
 
+    def by_customer(self) -> Parts:
+        """The baskets as they were read, with all those of a customer in one part."""
+        return self._carried.by_customer(self.backend)
+
     def place(self, workspace: Workspace) -> str:
         if not self.backend.place:
             return super().place(workspace)

@@ -13,6 +13,7 @@ from unittest.mock import patch
 
 import numpy as np
 import oracle
+import sequence_oracle
 
 import gpufpm
 from gpufpm.engines.dispatch import miner_for
@@ -28,6 +29,7 @@ from gpufpm.opencl.device import KERNELS
 from gpufpm.reading import device_text, part
 from gpufpm.reading.sources import delimited
 from gpufpm.scale import routing
+from gpufpm.sequences import on_device
 from gpufpm.workspace import Method, Workspace
 
 ALGORITHMS = ("eclat", "apriori", "gnvdf")
@@ -149,6 +151,17 @@ def customers():
     assert found["customers"].tolist() == list(map(len, buyers)) != []
 
 
+def sequences(event_len, steps, **timing):
+    """Workers pause after so many steps."""
+    given = sequence_oracle.random_sequences(0, customers=12, events=4, event_len=event_len)
+    data = gpufpm.read(sequence_oracle.order_lines(given), **sequence_oracle.COLUMNS)
+    budgets = {"cpu": steps, "gpu": steps}
+    with patch.multiple(on_device, FIRST_BUDGET=budgets, MOST_BUDGET=budgets):
+        found = gpufpm.find_sequences(data, min_count=2, memory=MEMORY, **timing)
+    assert sequence_oracle.as_dict(found) == sequence_oracle.patterns(given, 2, **timing)
+    assert found.run.launches
+
+
 def route(items):
     """The type of a rank, and so the kernel, depends on the number of items."""
     ranks = np.array([0, 2, items - 1, 1, 2], np.min_scalar_type(-items))
@@ -212,6 +225,9 @@ JOBS = [
     values,
     groups,
     customers,
+    partial(sequences, 1, 1000),
+    partial(sequences, 2, 30, min_gap=2),
+    partial(sequences, 2, 30, max_gap=3, window=5),
     *(partial(weighted, data, "frequent", 1000) for data in DATA),
     *(partial(weighted, data, "closed", 0) for data in DATA),
     partial(interrupted, "dense", "frequent"),
