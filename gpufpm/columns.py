@@ -120,6 +120,8 @@ BasketKind = Literal["weights", "labels", "ids", "times"]
 FURTHER_OF_BASKETS: dict[str, BasketKind] = {"customer": "ids", "time": "times"}
 """Those that `Transactions.further` may hold. The option `<name>_column` reads each."""
 BASKETS_VERSION = 2
+CATALOG_METADATA = b"gpufpm_catalog"
+"""Under this key, the schema of saved baskets in Parquet has their catalog as JSON."""
 
 
 def kinds_of_basket_columns() -> dict[str, BasketKind]:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gpufpm.columns import BASKET_COLUMNS, BASKETS_VERSION
+from gpufpm.columns import BASKET_COLUMNS, BASKETS_VERSION, CATALOG_METADATA
 from gpufpm.errors import OutputError
 from gpufpm.files.cells import json_text
 from gpufpm.files.files import write_all
@@ -34,8 +34,12 @@ def write_baskets(
         write_all(map(_lines, parts), file)
         return
     schema = stored_schema(first).append(pa.field(names[-1], pa.int8()))
+    if catalog := first.labels.catalog:
+        schema = schema.with_metadata({CATALOG_METADATA: json_text(catalog.as_json())})
     with pq.ParquetWriter(file, schema, write_statistics=False) as writer:
         for part in parts:
+            if catalog and not catalog.equals(part.labels.catalog):
+                raise OutputError("the batches of one file must have one catalog: write several")
             version = from_numpy(np.full(len(part), BASKETS_VERSION, np.int8))
             writer.write_table(part.to_arrow().append_column(names[-1], version).cast(schema))
 

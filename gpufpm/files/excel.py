@@ -19,6 +19,7 @@ from xlsxwriter.exceptions import FileCreateError
 
 from gpufpm.columns import column_named
 from gpufpm.errors import OptionError, OutputError
+from gpufpm.files.across import with_categories
 from gpufpm.files.cells import json_text, shown
 from gpufpm.files.files import in_temporary_folder
 from gpufpm.files.people import Table, require_columns
@@ -48,6 +49,7 @@ def write_excel(sheets: Mapping[str, Iterable[Result]], file: BinaryIO, report: 
     _check_sheet_names(sheets)
     most = MOST_ROWS - _title_rows(report)
     tables = {name: Table.gather(each, most, "an Excel sheet") for name, each in sheets.items()}
+    tables = {name: with_categories(table) for name, table in tables.items()}
     require_columns(report.columns, list(tables.values()))
     with ExitStack() as cleanup:
         with in_temporary_folder():

@@ -46,7 +46,7 @@ _OF_THE_FILE = {
     "catalog_sheet": "the catalog's sheet {}",
     "catalog_encoding": "the catalog in the encoding {}",
     "catalog_key": "matched by the catalog's column {}",
-    "name_column": "names from the catalog's column {}",
+    "name_column": "names from the catalog's column{s} {}",
     "levels": "the catalog's level{s} {}",
 }
 """They say how a file is laid out, so a summary does without them."""

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -42,16 +42,19 @@ class Catalog:
     def __repr__(self) -> str:
         return f"<Catalog: {', '.join([f'{len(self.keys):,} items', *self.levels])}>"
 
-    def equals(self, other: Catalog) -> bool:
-        return self is other or self.as_json() == other.as_json()
+    def equals(self, other: Catalog | None) -> bool:
+        return self is other or (other is not None and self.as_json() == other.as_json())
 
     def as_json(self) -> dict[str, Any]:
         texts = {name: list(getattr(self, name)) for name in _LISTS}
         return {**texts, "ancestors": self.ancestors.tolist(), "folds": self.folds}
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> Catalog:
+    def from_json(cls, text: bytes) -> Catalog:
+        import json
+
         try:
+            saved = json.loads(text)
             keys, names, levels, categories = (tuple(saved[name]) for name in _LISTS)
             nodes = len(keys) + len(categories)
             ancestors = np.array(saved["ancestors"], np.int32).reshape(len(levels), nodes)
@@ -63,7 +66,7 @@ class Catalog:
             )
             if is_sound:
                 return cls(keys, names, levels, categories, ancestors, bool(saved["folds"]))
-        except (KeyError, TypeError, ValueError, OverflowError):
+        except (KeyError, TypeError, ValueError, OverflowError, RecursionError):
             pass
         raise InputError("the catalog of these baskets is not as it was saved")
 

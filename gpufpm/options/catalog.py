@@ -16,7 +16,7 @@ ALL_LEVELS = "all"
 
 def _columns(name: str, value: Any) -> tuple[Hashable, ...]:
     if not isinstance(value, str | Integral | Sequence) and not hasattr(value, "tolist"):
-        raise OptionError(f"`{name}` is a list of columns, the narrowest first, not {value!r}")
+        raise OptionError(f"`{name}` is a column or a list of them in order, not {value!r}")
     return tuple(one_column(name, each) for each in several(name, value))
 
 
@@ -28,8 +28,8 @@ class CatalogOptions:
     catalog_key: Hashable | None = option(
         one_column, "COLUMN", Heading.CATALOG, "Its column of items (default: `item_column`)."
     )
-    name_column: Hashable | None = option(
-        one_column, "COLUMN", Heading.CATALOG, "Its column of names to show."
+    name_column: tuple[Hashable, ...] = option(
+        _columns, "COLUMN...", Heading.CATALOG, "Its columns of names to show.", default=()
     )
     levels: tuple[Hashable, ...] = option(
         _columns,

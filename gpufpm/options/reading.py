@@ -75,7 +75,7 @@ class ReadOptions(TypedDict, total=False):
     catalog_key: str | int | None
     catalog_sheet: str | int | None
     catalog_encoding: str | None
-    name_column: str | int | None
+    name_column: Columns | None
     levels: Columns | None
 
 

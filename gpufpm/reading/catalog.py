@@ -51,7 +51,7 @@ class _Column(NamedTuple):
 def read_catalog(options: CatalogOptions, settings: Settings, warn: Warn) -> Catalog:
     """`settings` are those of the baskets, whose rules for spelling and blanks apply here too."""
     wanted = [("catalog_key", _key_column(options, settings))]
-    wanted += [("name_column", options.name_column)] if options.name_column is not None else []
+    wanted += [("name_column", column) for column in options.name_column]
     wanted += [("levels", level) for level in options.levels]
     with _about_the_catalog():
         columns, is_typed = _read_columns(options, wanted, settings.missing or ())
@@ -65,7 +65,8 @@ def read_catalog(options: CatalogOptions, settings: Settings, warn: Warn) -> Cat
     keys = key.cells(rows)
     levels = [level._replace(codes=level.codes[rows]) for level in levels]
     categories, ancestors = _tree(levels, len(keys))
-    shown = names[0].cells(rows) if names else ()
+    words = zip(*(column.cells(rows) for column in names), strict=True)
+    shown = tuple(" ".join(filter(None, each)) for each in words)
     level_names = tuple(level.name for level in levels)
     catalog = Catalog(keys, shown, level_names, categories, ancestors, folding.case)
     return _with_distinct_names(catalog) if shown else catalog

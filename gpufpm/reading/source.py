@@ -35,6 +35,7 @@ from gpufpm.reading.spellings import KeyRules, Spellings
 from gpufpm.reading.whole_baskets import with_weights, without_long
 
 if TYPE_CHECKING:
+    from gpufpm.model.catalog import Catalog
     from gpufpm.opencl.device import Device
 
 _WHOLE_PIECE_BYTES = 24 << 20  # each piece cleans its labels again, so fewer are faster
@@ -85,6 +86,7 @@ class Source:
         plan, folding, settled = self.plan, self._rules.folding, self._settle(distinct)
         labels, codes = Labels.sort(settled)
         with naming(self._name):
+            labels.catalog = self._saved_catalog() if plan.layout == "saved" else None
             columns = [
                 column.settled(surveyed.tallies.get(column.name, Counter()), folding, warn)
                 for column in self.columns
@@ -96,6 +98,14 @@ class Source:
         )
         keys = KeyRules(names, folding, self.origins, apart, plan.implied_keys) if names else None
         return Joiner(codes, settled != distinct, columns, decimals, keys), labels
+
+    def _saved_catalog(self) -> Catalog | None:
+        """As when baskets are joined, it stays unless the files have different ones."""
+        from gpufpm.model.catalog import Catalog
+
+        one_of_each = {part.name: part.grid for part in self.parts}.values()
+        saved = set(filter(None, (grid.saved_catalog() for grid in one_of_each)))
+        return Catalog.from_json(saved.pop()) if len(saved) == 1 else None
 
     def tracking(self, origins: Sequence[str]) -> Source:
         """With these names for its files or partitions, if keys that recur in them matter."""

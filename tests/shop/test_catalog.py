@@ -174,6 +174,43 @@ def test_baskets_keep_their_catalog(tmp_path):
     for format in "csv", "parquet":
         gpufpm.write(baskets, tmp_path / f"baskets.{format}")
         assert is_right(read(table(), tmp_path / f"baskets.{format}"))
+    loaded = gpufpm.read(tmp_path / "baskets.parquet")
+    assert is_right(loaded) and len(loaded.containing([8])) == 3
+    gpufpm.write(gpufpm.read(baskets[[0, 1, 2, 3] * 1000]), tmp_path / "many.parquet")
+    options = {"min_count": 3000, "level": "category", "memory": "100kB", **HOST}
+    found = gpufpm.mine(tmp_path / "many.parquet", **options)
+    assert {item for (item,), _ in found} == set(CATEGORIES) and "shuffle" in found.run.seconds
+
+
+def test_a_saved_catalog_is_one_and_whole(tmp_path):
+    path = tmp_path / "baskets.parquet"
+    with pytest.raises(gpufpm.OutputError, match="must have one catalog"):
+        gpufpm.write([read(table()), read(table(ROWS[:4]))], path)
+    gpufpm.write([read(table()), read(table())], path)
+    pq.write_table(pq.read_table(path).replace_schema_metadata({"gpufpm_catalog": "{}"}), path)
+    with pytest.raises(gpufpm.InputError, match="is not as it was saved"):
+        gpufpm.read(path)
+
+
+def test_a_name_of_several_columns():
+    rows = [[8, "soft", "Cheese", "X"], [9, None, "Cream", "X"], *ROWS[2:]]
+    baskets = read(table(rows), name_column=["category", "name"])
+    assert list(baskets.labels) == ["Bread bun", "Bread rye", "Cheese soft", "Cream"]
+
+
+@pytest.mark.filterwarnings("ignore:the catalog lacks")
+def test_a_workbook_says_what_a_rule_lies_across(tmp_path):
+    options = {"min_count": 2, "min_confidence": 1, "across": "department", **HOST}
+    baskets = read(table(ROWS[1:]), [[8, 9, 11], [8, 9, 11], [8], [9], [8, 9], [8, 11], [11]])
+    gpufpm.write(gpufpm.find_rules(baskets, **options), tmp_path / "rules.xlsx")
+    header, row = (
+        pytest.importorskip("openpyxl").load_workbook(tmp_path / "rules.xlsx").active.values
+    )
+    assert row[:2] == ("bun, crème", "8")
+    assert list(zip(header, row, strict=True))[-2:] == [
+        ("antecedent_department", "Bakery, Dairy"),
+        ("consequent_department", "(none)"),
+    ]
 
 
 def test_saved_rules_refuse_keys_without_the_catalog(tmp_path):

@@ -32,6 +32,10 @@ class Grid(ABC):
         """About how many bytes a file holds once decompressed."""
         return 0
 
+    def saved_catalog(self) -> bytes | None:
+        """As `write` stored it with these baskets."""
+        return None
+
     @abstractmethod
     def sample(self) -> Sample: ...
 

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from gpufpm.columns import CATALOG_METADATA
 from gpufpm.errors import InputError
 from gpufpm.model.jagged import offsets_of, spans
 from gpufpm.options.reading import Settings
@@ -62,6 +63,10 @@ class Parquet(Grid):
         first = self.groups.start if self.groups else 0
         runs = [range(first + low, first + high) for low, high in spans(offsets, part_bytes)]
         return [replace(self, groups=run) for run in runs] or [self]
+
+    def saved_catalog(self) -> bytes | None:
+        with self._open() as parquet:
+            return (parquet.schema_arrow.metadata or {}).get(CATALOG_METADATA)
 
     def sample(self) -> Sample:
         return self.sample_for(Settings())
