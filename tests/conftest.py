@@ -18,6 +18,11 @@ def pytest_sessionstart():
     os.environ["GPUFPM_SKIP_SELFTEST"] = "1"  # the tests of the self-test unset it
 
 
+def pytest_itemcollected(item):
+    if "data_folder" in item.fixturenames:
+        item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def data_folder():
     """The public data sets, in fimi/ and wild/. CI must have them."""
@@ -40,7 +45,11 @@ def shape(request, monkeypatch):
     return _force_shape(request.param, monkeypatch)
 
 
-@pytest.fixture(params=["cpu", "gpu-1", "gpu-32", "gpu-64", "gpu-256"])
+# Each group size is another build of the kernels.
+_OTHER_SIZES = [pytest.param(f"gpu-{size}", marks=pytest.mark.slow) for size in (1, 64, 256)]
+
+
+@pytest.fixture(params=["cpu", "gpu-32", *_OTHER_SIZES])
 def every_shape(request, monkeypatch):
     """Runs a test in both kernel shapes and at every group size."""
     return _force_shape(request.param, monkeypatch)
