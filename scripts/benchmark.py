@@ -19,6 +19,8 @@ GROUPS = (
     *("weights", "rules", "reading", "writing", "explorer", "startup", "scaling", "carrying"),
     "shop",
     "stand_in",
+    "rule_jobs",
+    "short_list",
 )
 
 

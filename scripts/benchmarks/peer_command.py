@@ -7,19 +7,23 @@ import sys
 from pathlib import Path
 
 
+def baskets_of(path: Path):
+    with path.open() as file:
+        return [line.split() for line in file]
+
+
 def with_pyfim(path: Path, min_count: int, job: str):
     import fim
 
-    with path.open() as file:
-        baskets = [line.split() for line in file]
-    baskets.append([])  # or it omits the itemsets that every basket holds
+    baskets = [*baskets_of(path), []]  # or it omits the itemsets that every basket holds
     options = {"supp": -min_count, "target": "closed" if job == "closed" else "frequent"}
     if job == "counted":
         return int(sum(fim.fpgrowth(baskets, report="#", **options).values()))
     return fim.fpgrowth(baskets, report="a", **options)
 
 
-def with_rusket(path: Path, min_count: int, job: str):
+def rusket_itemsets(path: Path, min_count: int, job: str):
+    """Their frame, and the number of baskets."""
     import numpy as np
     import pyarrow.compute as pc
     import rusket
@@ -33,10 +37,14 @@ def with_rusket(path: Path, min_count: int, job: str):
     matrix, labels = csr_matrix(entries).sorted_indices(), items.dictionary.to_pylist()
     support = (min_count - 0.5) / len(lines)  # it rounds the count up
     miner = rusket.LCM if job == "closed" else rusket.FPGrowth
-    found = miner(matrix, item_names=labels, min_support=support).mine()
+    return miner(matrix, item_names=labels, min_support=support).mine(), len(lines)
+
+
+def with_rusket(path: Path, min_count: int, job: str):
+    found, baskets = rusket_itemsets(path, min_count, job)
     if job == "counted":
         return len(found)
-    counts = np.rint(found["support"] * len(lines)).astype(int).tolist()
+    counts = (found["support"] * baskets).round().astype(int).tolist()
     return zip(found["itemsets"].array.__arrow_array__().to_pylist(), counts, strict=True)
 
 
