@@ -101,7 +101,7 @@ RULES = Schema(
 COMPARISONS = Schema(
     sets=("items",),
     required=tuple(OF_COMPARISONS),
-    optional=(),
+    optional=("customers",),
     derived=("leader",),
     facts=_FACTS | {"groups": 3, "group_sizes": 3},
 )

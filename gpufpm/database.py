@@ -19,6 +19,7 @@ from gpufpm.model.counter import SetCounter
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
+from gpufpm.model.levels import flag_ancestors
 from gpufpm.model.transactions import Transactions
 from gpufpm.model.weighted import baskets_in, item_counts, length_counts, up_to, weighted
 from gpufpm.workspace import Method, Workspace
@@ -145,7 +146,7 @@ class InMemory(Database):
         return lazy_valuer(self._data, len(self.labels), workspace)
 
     def summing(self, workspace: Workspace) -> Total:
-        tallies = tallies_of(self._data, self._group, len(self.labels), workspace)
+        tallies = tallies_of(self._data, self._group, flag_ancestors(self.labels), workspace)
 
         def total(tally: Callable[[Tallies], Array], zeros: Array, by_customer: bool) -> Array:
             return tally(tallies)

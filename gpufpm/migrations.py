@@ -27,6 +27,7 @@ BUILDERS = {
     "Cause": "explosions.Cause",
     "Comparison": "model.comparison.Comparison",
     "Contrast": "model.comparison.Contrast",
+    "CustomerContrast": "model.comparison.CustomerContrast",
     "Evaluation": "model.records.Evaluation",
     "Events": "model.events.Events",
     "Explorer": "files.html.Explorer",

@@ -42,6 +42,8 @@ def compare(data: Any, **options: Unpack[CompareKeywords]) -> Comparison:
     """
     selecting, testing, for_mining = check_compare_options(options)
     with open_query(_joined(data) if isinstance(data, Mapping) else data, for_mining) as query:
+        if selecting.get("by") == "customers":
+            query.require_customers()
         sizes, codes = _filled_groups(query)
         sets, least = _union(query, sizes, codes)
         what = f"{len(sets):,} itemsets in {len(sizes):,} groups"
@@ -53,10 +55,12 @@ def compare(data: Any, **options: Unpack[CompareKeywords]) -> Comparison:
                 raw = p_values_by_breakdown(breakdown, testing["control_for"], sets, codes, counts)
             else:
                 raw = p_values(counts, baskets)
+            columns = {f"count_{group}": own for group, own in zip(sizes, counts, strict=True)}
+            if breakdown.has_customers:
+                columns["customers"] = breakdown.customers(sets)
         run = query.run(min_count=least, tests=query.tests, **testing)
         scope = Scope(required=len(run.include))
         multipliers = query.tests.of_sets(sets.lengths, counts.sum(axis=0), scope)
-    columns = {f"count_{group}": own for group, own in zip(sizes, counts, strict=True)}
     columns |= _measures(counts, baskets)
     columns["p_value"] = raw
     columns["adjusted_p_value"] = adjusted(testing["correction"], raw, multipliers)

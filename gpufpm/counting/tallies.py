@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -31,8 +32,10 @@ class Tallies:
     holds, and `codes + 1 + group`, which the baskets of that group hold.
     """
 
-    def __init__(self, data: Transactions, codes: int, workspace: Workspace) -> None:
-        self._data, self._codes, self._workspace = data, codes, workspace
+    def __init__(self, data: Transactions, is_ancestor: Array, workspace: Workspace) -> None:
+        """`is_ancestor` has a flag for each of the `codes`: those of `flag_ancestors`."""
+        self._data, self._is_ancestor, self._workspace = data, is_ancestor, workspace
+        self._codes = len(is_ancestor)
         self._scorers: dict[tuple[Strata, int], Scorer] = {}
 
     def baskets_by(self, by: str, values: int) -> Array:
@@ -72,9 +75,17 @@ class Tallies:
     def _values(self, by: str) -> Array:
         """Each row's size, or the code of its group."""
         if by == "size":
-            return self._data.baskets.lengths
+            return self._sizes
         assert self._data.group_codes is not None
         return self._data.group_codes
+
+    @cached_property
+    def _sizes(self) -> Array:
+        """Were ancestors counted, two items of one category would look alike at equal size."""
+        rows = self._data.baskets
+        if not self._is_ancestor.any():
+            return rows.lengths
+        return rows.row_sums(~self._is_ancestor.take(rows.values))
 
     def _strata(self, strata: Strata) -> Array:
         if strata.by is None:

@@ -68,12 +68,14 @@ def lazy_valuer(data: Transactions, codes: int, workspace: Workspace) -> SumValu
     return lambda sets: replace(amounts, units=Jagged(valuer()(sets), sets.offsets))
 
 
-def tallies_of(data: Transactions, group: int | None, codes: int, workspace: Workspace) -> Tallies:
+def tallies_of(
+    data: Transactions, group: int | None, is_ancestor: Array, workspace: Workspace
+) -> Tallies:
     """Counts by customer and by stratum, in the baskets of `data` or of one of its groups."""
     from gpufpm.counting.tallies import Tallies
 
     own = data if group is None else data.take(np.flatnonzero(data.group_codes == group))
-    return Tallies(own, codes, _for_a_pass(workspace, "tiles"))
+    return Tallies(own, is_ancestor, _for_a_pass(workspace, "tiles"))
 
 
 def _for_a_pass(workspace: Workspace, suite: str) -> Workspace:

@@ -119,6 +119,8 @@ class LoadedTable:
             raise InputError("its supports are rounded, and do not tell the sizes of the groups")
         if (shares > 1).any():
             raise InputError("the count of an itemset exceeds the size of its group")
+        if "customers" in self._parts:
+            further["customers"] = self._further("customers", None)
         further["leader"] = shares.argmax(axis=0).astype(np.int16)
         further |= {name: self._numbers(name) for name in OF_COMPARISONS}
         further["ratio"][np.isnan(further["ratio"])] = np.inf  # which JSON has no form for
@@ -152,17 +154,16 @@ class LoadedTable:
         return numbers.astype(np.int64)
 
     def _other_columns(self, run: Run) -> dict[str, Any]:
-        further = {
-            name: self._whole(name, run) if column.whole else self._numbers(name)
-            for name, column in FURTHER.items()
-            if name in self._parts
-        }
-        for name, cells in further.items():
-            if len(cells) != self._rows:
-                raise InputError(f"only some of its rows have {name}")
-            if np.isinf(cells).any():
-                raise InputError(f"{name} holds an infinite number; {_IF_YOURS}")
+        further = {name: self._further(name, run) for name in FURTHER if name in self._parts}
         return {"further": further, "added": self._added_columns()}
+
+    def _further(self, name: str, run: Run | None) -> Array:
+        cells = self._whole(name, run) if FURTHER[name].whole else self._numbers(name)
+        if len(cells) != self._rows:
+            raise InputError(f"only some of its rows have {name}")
+        if np.isinf(cells).any():
+            raise InputError(f"{name} holds an infinite number; {_IF_YOURS}")
+        return cells
 
     def _added_columns(self) -> dict[str, Array]:
         return {name: _whole_column(parts, self._rows) for name, parts in self._added.items()}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import namedtuple
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
@@ -38,6 +39,13 @@ class Contrast(NamedTuple):
     ratio: float
     p_value: float
     adjusted_p_value: float
+
+
+@stable_pickle
+class CustomerContrast(namedtuple("Fields", (*Contrast._fields, "customers")), Contrast):  # type: ignore[misc]
+    """The same, where the baskets have customers."""
+
+    __slots__ = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,13 +106,15 @@ class Comparison(Result[Contrast]):
             columns = (self._numbers(f"{kind}_{group}").tolist() for group in self.groups)
             return [dict(zip(self.groups, row, strict=True)) for row in zip(*columns, strict=True)]
 
-        others = (self[name].tolist() for name in ("leader", *OF_COMPARISONS))
+        kind = CustomerContrast if "customers" in self.further else Contrast
+        others = (self[name].tolist() for name in kind._fields[3:])
         items = self.labels.decode(self.sets)
-        return map(Contrast, items, by_group("count"), by_group("support"), *others)
+        return map(kind, items, by_group("count"), by_group("support"), *others)
 
     def _names(self) -> list[str]:
         by_group = [f"{kind}_{group}" for kind in ("count", "support") for group in self.groups]
-        return ["items", *by_group, "leader", *OF_COMPARISONS]
+        customers = ["customers"] if "customers" in self.further else []
+        return ["items", *by_group, *customers, "leader", *OF_COMPARISONS]
 
     def _number_names(self, *gained: str) -> list[str]:
         return [name for name in super()._number_names(*gained) if name != "leader"]

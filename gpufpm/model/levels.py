@@ -115,6 +115,14 @@ def _level_of(labels: Labels, catalog: Catalog | None) -> str | None:
     return ALL_LEVELS
 
 
+def flag_ancestors(labels: Labels) -> Array:
+    """For each code, whether it is a category above another of these labels, as at all levels."""
+    if labels.catalog is None:
+        return np.zeros(len(labels), bool)
+    above = labels.catalog.above(labels.nodes)
+    return np.isin(labels.nodes, above[(above != labels.nodes) & (above != NONE)])
+
+
 def of_items(level: str | None) -> str | None:
     """The level of what is bought. Of all levels, that is the items and not their ancestors."""
     return None if level == ALL_LEVELS else level

@@ -51,7 +51,7 @@ def check_compare_options(
         selecting["ties"] = given["ties"] if "top_k" in given else given.pop("ties")
     by = selecting.get("by")
     of_a_group = [str(by)] if is_of_a_group(by) else []
-    check_filter(selecting, [*OF_COMPARISONS, *of_a_group], {}, "comparisons")
+    check_filter(selecting, [*OF_COMPARISONS, "customers", *of_a_group], {}, "comparisons")
     testing = {
         "correction": given.pop("correction", "holm"),
         "control_for": given.pop("control_for", None),

@@ -21,7 +21,7 @@ from gpufpm.errors import InputError, warn
 from gpufpm.model.amounts import Amounts, SumValues
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array, Jagged
-from gpufpm.model.levels import Recode
+from gpufpm.model.levels import Recode, flag_ancestors
 from gpufpm.model.transactions import Transactions
 from gpufpm.model.weighted import length_counts, up_to
 from gpufpm.scale.backend import Backend, Parts
@@ -171,7 +171,8 @@ class Partitioned(Database):
             if by_customer and self._read.by_customer is None:
                 self._read.by_customer = carried.by_customer(self.backend)
             parts = (by_customer and self._read.by_customer) or carried.parts()
-            return parts.total(partial(_tally, tally, self._group, len(self.labels)), zeros)
+            is_ancestor = flag_ancestors(self.labels)
+            return parts.total(partial(_tally, tally, self._group, is_ancestor), zeros)
 
     @contextmanager
     def _at_hand(self, needed: bool) -> Iterator[tuple[Counted, Carried]]:
@@ -193,11 +194,11 @@ class Partitioned(Database):
 def _tally(
     tally: Callable[[Tallies], Array],
     group: int | None,
-    codes: int,
+    is_ancestor: Array,
     part: Transactions,
     workspace: Workspace,
 ) -> Array:
-    return tally(tallies_of(part, group, codes, workspace))
+    return tally(tallies_of(part, group, is_ancestor, workspace))
 
 
 def _signature(loaded: Loaded) -> tuple[object, ...]:
