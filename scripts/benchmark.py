@@ -17,7 +17,7 @@ GROUPS = (
     "files",
     *("counting", "large", "heavy", "listing", "phases", "condensed", "top", "levelwise"),
     *("weights", "rules", "reading", "writing", "explorer", "startup", "scaling", "carrying"),
-    "shop",
+    *("shop", "customers"),
     "stand_in",
     "rule_jobs",
     "short_list",

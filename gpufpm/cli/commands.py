@@ -150,7 +150,8 @@ def rules(files: tuple[str, ...], sort: bool, plot: str | None, **flags: Any) ->
     if by and not options.by:
         by = _sorting_column(by, job.keywords)
     check_options(mining)
-    job.refuse("group_column", _GROUPS_UNUSED)
+    if options.control_for != "group":
+        job.refuse("group_column", f"{_GROUPS_UNUSED}. `control_for='group'` tests within groups")
     draw = _plotter(files, plot)
     printer.check_for_rules(plot)
 

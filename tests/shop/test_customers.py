@@ -339,17 +339,18 @@ def test_at_all_levels_a_basket_has_the_size_of_its_items_alone(place):
 
 def test_the_flags_give_what_the_options_do(tmp_path):
     SHOP.frame.to_csv(lines := tmp_path / "lines.csv", index=False)
-    given = [lines, "--min-customers=9", "--control-for=size", "-o", out := tmp_path / "out.csv"]
+    given = [lines, "--min-customers=9", "-o", out := tmp_path / "out.csv"]
     given += [f"--{name.replace('_', '-')}={column}" for name, column in COLUMNS.items()]
-    options = {"min_customers": 9, "control_for": "size"}
 
-    def run(*words):
-        done = CliRunner().invoke(program, [*words, *map(str, given)], catch_exceptions=False)
+    def run(line):
+        words = [*line.split(), *map(str, given)]
+        done = CliRunner().invoke(program, words, catch_exceptions=False)
         assert done.exit_code == 0, done.stderr
 
-    run("rules", "--min-confidence=0", "--min-adjusted-lift=1", "--correction=holm")
-    selecting = {"min_confidence": 0, "min_adjusted_lift": 1, "correction": "holm"}
-    expected = gpufpm.find_rules(SHOP.data, **selecting, **options)
+    run("rules --min-confidence 0 --control-for group --min-adjusted-lift 1 --correction holm")
+    options = {"control_for": "group", "min_adjusted_lift": 1, "correction": "holm"}
+    expected = gpufpm.find_rules(SHOP.data, min_customers=9, min_confidence=0, **options)
     assert gpufpm.read_rules(out).equals(expected) and len(expected)
-    run("compare")
-    assert gpufpm.read_comparison(out).equals(gpufpm.compare(SHOP.data, **options))
+    run("compare --control-for size")
+    expected = gpufpm.compare(SHOP.data, min_customers=9, control_for="size")
+    assert gpufpm.read_comparison(out).equals(expected)

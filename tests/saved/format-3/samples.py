@@ -8,6 +8,8 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
+import pandas as pd
+
 import gpufpm
 
 FOODS = ["tea", "=1+1", "007", "crème", 'figs, "dried"']
@@ -32,7 +34,14 @@ def things():
     rules = gpufpm.find_rules(BASKETS, min_confidence=0.7, correction="bh", **options).sorted()
     groups = {"2025": BASKETS, "\t=b": [["jam"]] * 4, "c\n": [["rye"]] * 5}
     comparison = gpufpm.compare(groups, **options).filter(include="tea").sorted()
+    lines = [(row, food, row % 11, row % 2) for row, own in enumerate(BASKETS) for food in own]
+    columns = {f"{name}_column": name for name in ("transaction", "item", "customer", "group")}
+    known = gpufpm.read(pd.DataFrame(lines, columns=[*columns.values()]), **columns)
+    tested = {"min_customers": 3, "control_for": "size", "correction": "holm", **options}
     return {
+        "itemsets-customers": gpufpm.mine(known, min_customers=3, **options).sorted()[:3],
+        "rules-customers": gpufpm.find_rules(known, min_confidence=0.7, **tested).sorted()[:3],
+        "comparison-customers": gpufpm.compare(known, **tested).sorted()[:3],
         "itemsets-limited": itemsets[:3],
         "rules-corrected": rules[:3],
         "rules-steps": rules.filter(min_lift=1.1, search="e")[:3],
