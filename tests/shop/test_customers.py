@@ -341,6 +341,8 @@ def test_the_flags_give_what_the_options_do(tmp_path):
     SHOP.frame.to_csv(lines := tmp_path / "lines.csv", index=False)
     given = [lines, "--min-customers=9", "-o", out := tmp_path / "out.csv"]
     given += [f"--{name.replace('_', '-')}={column}" for name, column in COLUMNS.items()]
+    given.remove("--value-column=paid")
+    data = SHOP.read(without=["value_column"])
 
     def run(line):
         words = [*line.split(), *map(str, given)]
@@ -349,8 +351,8 @@ def test_the_flags_give_what_the_options_do(tmp_path):
 
     run("rules --min-confidence 0 --control-for group --min-adjusted-lift 1 --correction holm")
     options = {"control_for": "group", "min_adjusted_lift": 1, "correction": "holm"}
-    expected = gpufpm.find_rules(SHOP.data, min_customers=9, min_confidence=0, **options)
+    expected = gpufpm.find_rules(data, min_customers=9, min_confidence=0, **options)
     assert gpufpm.read_rules(out).equals(expected) and len(expected)
     run("compare --control-for size")
-    expected = gpufpm.compare(SHOP.data, min_customers=9, control_for="size")
+    expected = gpufpm.compare(data, min_customers=9, control_for="size")
     assert gpufpm.read_comparison(out).equals(expected)
