@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ import numpy as np
 
 from gpufpm.errors import OptionError, TooLargeError
 from gpufpm.explosions import FACTOR, PLENTY, Cause
+from gpufpm.frozen import frozen
 from gpufpm.model.display import aligned, fitted, harmless
 from gpufpm.model.threshold import count_for_support
 from gpufpm.model.transactions import Transactions
@@ -38,7 +38,7 @@ class Rung(NamedTuple):
 
 
 @stable_pickle
-@dataclass(frozen=True, kw_only=True, repr=False)
+@frozen(kw_only=True, repr=False)
 class Overview:
     """What `info` found. It prints as a report."""
 

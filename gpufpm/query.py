@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
@@ -15,6 +15,7 @@ from gpufpm.database import Database, DatabaseCounter
 from gpufpm.engines.chain import Chain
 from gpufpm.engines.job import NO_LIMIT, Intervals, Miner, Pooled, Query
 from gpufpm.errors import OptionError
+from gpufpm.frozen import frozen
 from gpufpm.model.families import SearchFamily
 from gpufpm.model.jagged import Array
 from gpufpm.model.labels import Labels
@@ -76,7 +77,7 @@ def open_query(
     return query
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@frozen(kw_only=True, eq=False)
 class MiningQuery:
     """It never changes. A narrower one is a new query that shares its data, and closes with it."""
 

@@ -10,7 +10,6 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Integral
 
@@ -18,6 +17,7 @@ import numpy as np
 
 from gpufpm.cores import usable_cores
 from gpufpm.errors import OptionError
+from gpufpm.frozen import frozen
 from gpufpm.memory import require_memory
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
@@ -58,7 +58,7 @@ def generate_batches(
     return (Transactions(baskets, labels) for baskets in model.batches())
 
 
-@dataclass(frozen=True)
+@frozen
 class _Model:
     baskets: int
     basket_length: float

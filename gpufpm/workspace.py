@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from gpufpm.frozen import frozen
 from gpufpm.opencl.device import Device
 from gpufpm.progress import Progress
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from gpufpm.model.result import Launch
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Method:
     """How to mine. The answer does not depend on it."""
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from gpufpm.counting.tallies import Strata, Tallies
 from gpufpm.errors import OptionError
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.merging import merge_items
 from gpufpm.model.shared_sets import renumbered
@@ -29,7 +30,7 @@ Total = Callable[[Callable[[Tallies], Array], Array, bool], Array]
 baskets of a customer are in one part."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Breakdown:
     """`control` is "size", "group" or None throughout."""
 

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array, Jagged
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Ranking:
     """An item's rank is its place in `codes`. Items of equal count go by their codes."""
 

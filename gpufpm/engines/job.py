@@ -5,12 +5,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from gpufpm.errors import TooLargeError, TooManyItemsetsError
+from gpufpm.frozen import frozen
 from gpufpm.memory import format_bytes
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.options.targets import FREQUENT, Target
@@ -48,7 +49,7 @@ class Intervals(NamedTuple):
         return flags
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Query:
     """Which non-empty itemsets are wanted."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from decimal import Decimal
 from html import escape
 from numbers import Real
@@ -20,6 +20,7 @@ from gpufpm.files.facts import repeated
 from gpufpm.files.people import CAVEAT, Table, require_columns
 from gpufpm.files.phrases import capitalized, in_words
 from gpufpm.files.provenance import last_option
+from gpufpm.frozen import frozen
 from gpufpm.model.events import Events
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
@@ -33,7 +34,7 @@ _HEADINGS = {"antecedent": "If", "consequent": "Then", "leader": "Commonest in"}
 
 
 @stable_pickle
-@dataclass(frozen=True)
+@frozen
 class Explorer:
     """A page that a notebook shows inline."""
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges
 from gpufpm.model.shared_sets import SetColumn, SharedSets
 
@@ -20,7 +20,7 @@ Bound = Callable[[Any], Any]
 """Gives the most bytes that the rows before a row can take, for one row or an array of them."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Texts:
     """Texts without a NUL, each padded with NULs to whole 64-bit words. The last is not empty."""
 

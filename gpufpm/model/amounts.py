@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gpufpm.errors import InputError
+from gpufpm.frozen import frozen
 from gpufpm.model.arrow import from_numpy
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.pickles import stable_pickle
@@ -24,7 +24,7 @@ _SAMPLE = 1000
 
 
 @stable_pickle
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Amounts:
     """For each item in each basket, its value as int64 units of `10 ** -decimals`."""
 

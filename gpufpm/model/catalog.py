@@ -8,13 +8,13 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from gpufpm.errors import InputError, OptionError
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array
 from gpufpm.model.lookup import Lookup, spellings
 from gpufpm.pickles import stable_pickle
@@ -24,7 +24,7 @@ NONE = -1
 
 
 @stable_pickle
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Catalog:
     keys: tuple[Hashable, ...]
     """Of the items."""

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from gpufpm.frozen import frozen
 from gpufpm.model.arrow import from_objects
 from gpufpm.model.jagged import Array
 from gpufpm.model.labels import Labels
@@ -21,7 +22,7 @@ ABSENT = -1
 
 
 @stable_pickle
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Categories:
     codes: Array
     """For each row, an int32 index into `labels`, or `ABSENT`."""

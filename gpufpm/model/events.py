@@ -7,18 +7,18 @@ many, need not know about events.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array, Jagged, offsets_of
 from gpufpm.pickles import stable_pickle
 
 
 @stable_pickle
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Events(Jagged):
     opens: Array
     """For each value, whether it is the first of an event. Within an event, codes ascend."""

@@ -14,12 +14,12 @@ from __future__ import annotations
 
 import math
 import re
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from gpufpm.errors import InputError
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array
 from gpufpm.pickles import stable_pickle
 
@@ -41,7 +41,7 @@ ANY_SET = Scope()
 
 
 @stable_pickle
-@dataclass(frozen=True)
+@frozen
 class ListFamily:
     """Rules that were chosen without a look at the data. Each has an equal share."""
 
@@ -52,7 +52,7 @@ class ListFamily:
 
 
 @stable_pickle
-@dataclass(frozen=True)
+@frozen
 class SearchFamily:
     """Every itemset or rule that a search of some baskets could have reported."""
 

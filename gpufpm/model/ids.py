@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gpufpm.frozen import frozen
 from gpufpm.model.arrow import from_numpy, from_objects
 from gpufpm.model.jagged import Array
 from gpufpm.pickles import stable_pickle
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @stable_pickle
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Positions:
     """Where baskets stood in the data that was read. A range takes no memory."""
 
@@ -46,7 +46,7 @@ class Positions:
 
 
 @stable_pickle
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class KeyColumns:
     """Keys stay in Arrow until they are asked for. Several columns are the fields of a struct."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from gpufpm.frozen import frozen
 from gpufpm.model.ordering import order_by
 from gpufpm.pickles import stable_pickle
 
@@ -80,7 +80,7 @@ def _words(matrix: Array) -> list[Array]:
 
 
 @stable_pickle
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Jagged:
     """Row i is `values[offsets[i]:offsets[i + 1]]`. Offsets are int64 and start at zero."""
 

@@ -7,11 +7,11 @@ its count, its place in an order or its tuple of labels, is found once and then 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array, Jagged, Rows, by_length
 from gpufpm.model.packed import computed, concatenated, gather
 from gpufpm.pickles import Reduced, reduced
@@ -21,7 +21,7 @@ _FEW = 64  # rows, or one row to so many sets: a pass over the table then costs 
 _MANY = 32  # rows to a set: finding the sets in use then costs more than it saves
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class SharedSets:
     """Row i is `table[indices[i]]`. The table may hold a set twice, or one that no row uses."""
 

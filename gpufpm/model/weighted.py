@@ -6,15 +6,15 @@ Code that only selects rows or items need not know about weights, since these me
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.transactions import count_codes
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Weighted(Jagged):
     weights: Array
     """For each row, an int64 from 0."""

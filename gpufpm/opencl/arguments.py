@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyopencl as cl
 
 from gpufpm.errors import OptionError
+from gpufpm.frozen import frozen
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack
 
@@ -25,7 +25,7 @@ _INTEGERS: dict[str, np.iinfo[Any]] = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class LocalMemory:
     """A `__local` argument of this many bytes."""
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
 from gpufpm.errors import OptionError
+from gpufpm.frozen import frozen
 from gpufpm.options.checks import anything, one_column, several
 from gpufpm.options.declaring import Heading, checked, declared, option
 
@@ -20,7 +20,7 @@ def _columns(name: str, value: Any) -> tuple[Hashable, ...]:
     return tuple(one_column(name, each) for each in several(name, value))
 
 
-@dataclass(frozen=True)
+@frozen
 class CatalogOptions:
     """Apart from the other settings, which are sent to every worker of a cluster."""
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, TypedDict
 
 from gpufpm.errors import OptionError
+from gpufpm.frozen import frozen
 from gpufpm.memory import budget_bytes
 from gpufpm.options.catalog import ALL_LEVELS, require_plain_target
 from gpufpm.options.checks import (
@@ -74,7 +75,7 @@ def _level(name: str, value: Any) -> str:
     return ALL_LEVELS if value.strip().lower() == ALL_LEVELS else value
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Resources:
     """The options that say where a call runs, and with what."""
 
@@ -99,7 +100,7 @@ class Resources:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Options(Resources):
     """The options of mining. `check_options` gives those that are right, alone and together."""
 

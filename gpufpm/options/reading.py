@@ -5,13 +5,14 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from itertools import pairwise
 from numbers import Real
 from typing import Any, TypedDict
 
 from gpufpm.columns import kinds_of_basket_columns
 from gpufpm.errors import OptionError
+from gpufpm.frozen import frozen
 from gpufpm.options.catalog import CATALOG, check_catalog_options, without_catalog
 from gpufpm.options.checks import (
     one_column,
@@ -157,7 +158,7 @@ def _bins_of_column(name: str, cuts: Any) -> Bins:
     return tuple(map(float, edges))
 
 
-@dataclass(frozen=True)
+@frozen
 class Settings:
     layout: str | None = option(
         one_of(LAYOUTS), LAYOUTS, Heading.LAYOUT, "How the rows hold baskets."

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from gpufpm.errors import OptionError
+from gpufpm.frozen import frozen
 from gpufpm.options.checks import several
 from gpufpm.options.declaring import Heading, checked, declared, option
 
@@ -24,7 +24,7 @@ def _names(name: str, value: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(str, several(name, value))))
 
 
-@dataclass(frozen=True)
+@frozen
 class Report:
     title: str = option(_text, "TEXT", Heading.OUTPUT, "A heading for html and xlsx.", default="")
     note: str = option(_text, "TEXT", Heading.OUTPUT, "A line of text under it.", default="")

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from typing import Any
 
 from gpufpm.columns import COUNTS, MEASURES, column_named
 from gpufpm.errors import OptionError
+from gpufpm.frozen import frozen
 from gpufpm.options.checks import (
     anything,
     is_number,
@@ -112,7 +113,7 @@ def _text(name: str, value: Any) -> str:
     return value
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Criteria:
     """Which rows are wanted. The options declared here are those of rules alone."""
 

@@ -6,13 +6,13 @@ import math
 import re
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypedDict
 
 import numpy as np
 
 from gpufpm.errors import OptionError
+from gpufpm.frozen import frozen
 from gpufpm.options.checks import (
     is_number,
     number_within,
@@ -106,7 +106,7 @@ def _parsed(digits: str, unit: str) -> Span | None:
     return None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class SequenceOptions(Options):
     """Those of mining that `SEQUENCES` lacks keep their defaults."""
 

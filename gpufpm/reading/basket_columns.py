@@ -10,12 +10,13 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from gpufpm.errors import InputError
+from gpufpm.frozen import frozen
 from gpufpm.model.categories import ABSENT, Categories
 from gpufpm.model.jagged import Array
 from gpufpm.model.labels import Labels
@@ -32,7 +33,7 @@ from gpufpm.reading.spellings import WHOLE_NUMBER, Folding
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
 
 
-@dataclass(frozen=True)
+@frozen
 class BasketColumn:
     """By itself, a column of whole numbers that a layout makes, such as positions."""
 
@@ -110,7 +111,7 @@ class Weights(BasketColumn):
         return replace(baskets, weights=numbers)
 
 
-@dataclass(frozen=True)
+@frozen
 class Labelled(BasketColumn):
     """Each basket has one of some labels, such as its group."""
 

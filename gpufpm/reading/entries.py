@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import chain, count
 from typing import Any
 from unicodedata import normalize
@@ -13,6 +12,7 @@ from unicodedata import normalize
 import numpy as np
 
 from gpufpm.errors import InputError
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array, Jagged
 
 
@@ -20,7 +20,7 @@ class Event(tuple[Any, ...]):
     """A list or a set that stood in the place of an item. Only a sequence may hold one."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Entries:
     """Rows of int32 indices into `labels`. A row may repeat an item."""
 

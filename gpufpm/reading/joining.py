@@ -12,12 +12,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
 
 from gpufpm.errors import InputError
+from gpufpm.frozen import frozen
 from gpufpm.model import amounts
 from gpufpm.model.ids import Ids, joined_ids
 from gpufpm.model.jagged import Array, Jagged
@@ -30,7 +31,7 @@ from gpufpm.reading.pieces import KEYS, NO_LABELS, is_identity, recode, with_key
 from gpufpm.reading.spellings import KeyRules, Spellings
 
 
-@dataclass(frozen=True)
+@frozen
 class Survey:
     tallies: Mapping[str, Counter[Any]] = field(default_factory=dict)
     """Of each of the baskets' columns."""
@@ -58,7 +59,7 @@ def survey(columns: Sequence[BasketColumn], piece: Transactions) -> Survey:
     return Survey(tallies, amounts.survey(values.values, repeats))
 
 
-@dataclass(frozen=True)
+@frozen
 class Joiner:
     codes: Array
     """The code of each item's number."""

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from gpufpm.errors import InputError
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array
 from gpufpm.reading.messages import one_or_list, show
 from gpufpm.reading.numbers import first_rounded, why_rounded
@@ -17,7 +18,7 @@ MAX_ITEMS = 50_000_000
 MAX_LABEL_LENGTH = 10_000
 
 
-@dataclass(frozen=True)
+@frozen
 class LabelRules:
     numerals: bool = False  # whether integers are tokens, which one text label turns into text
     attributes: tuple[Hashable, ...] = ()  # the columns of a table that are not cut into bins

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import chain, pairwise
 
 import numpy as np
 
 from gpufpm.errors import InputError, warn
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array
 from gpufpm.model.transactions import Transactions
 from gpufpm.options.reading import DEFAULT_MAX_VALUES, Settings
@@ -38,7 +39,7 @@ _MOST_ROWS = 1 << 40  # of a part
 Warn = Callable[[str], None]
 
 
-@dataclass(frozen=True)
+@frozen
 class Part:
     """A file, a stretch of one or data in memory, which can be read without the others."""
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import chain
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal
 
 from gpufpm.errors import InputError
+from gpufpm.frozen import frozen
 from gpufpm.options.reading import Settings
 from gpufpm.reading.entries import clean_label
 from gpufpm.reading.messages import one_or_list, show
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from gpufpm.opencl.device import Device
 
 
-@dataclass(frozen=True)
+@frozen
 class Plan:
     """Columns are indices into `names`."""
 

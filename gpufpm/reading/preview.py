@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 
 import numpy as np
 
+from gpufpm.frozen import frozen
 from gpufpm.options.reading import Settings
 from gpufpm.reading.layouts.baskets import basket_entries
 from gpufpm.reading.messages import show
@@ -17,7 +17,7 @@ from gpufpm.reading.plan import Plan
 from gpufpm.reading.sample import Sample
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Preview:
     sample: Sample
     plan: Plan

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Literal
 
+from gpufpm.frozen import frozen
 from gpufpm.reading.batches import Batch
 from gpufpm.reading.patterns import Row, trim_row
 from gpufpm.reading.plan import Plan
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Sample:
     batch: Batch
     whole: bool  # whether no rows follow

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any, Unpack
 
 from gpufpm.errors import InputError
+from gpufpm.frozen import frozen
 from gpufpm.options.reading import ReadOptions, check_settings
 from gpufpm.pickles import stable_pickle
 
 
 @stable_pickle
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Scan:
     """A source with its reading options, as `gpufpm.scan` returns it."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gpufpm.errors import InputError, warn
+from gpufpm.frozen import frozen
 from gpufpm.model.amounts import decimals_from
 from gpufpm.model.jagged import Array
 from gpufpm.model.labels import Labels
@@ -42,7 +43,7 @@ _WHOLE_PIECE_BYTES = 24 << 20  # each piece cleans its labels again, so fewer ar
 _FILES_QUOTED = 3
 
 
-@dataclass(frozen=True)
+@frozen
 class Source:
     """One database in one or more parts."""
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from gpufpm.errors import InputError
+from gpufpm.frozen import frozen
 from gpufpm.options.reading import Settings
 
 LONGEST_AMBIGUOUS = 2
@@ -21,7 +21,7 @@ Spellings = dict[Hashable, Hashable]
 """The labels that are to be replaced, each with the one that stands for it."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Folding:
     """Which differences between labels do not count."""
 
@@ -90,7 +90,7 @@ class Folding:
         return twins
 
 
-@dataclass(frozen=True)
+@frozen
 class KeyRules:
     """When rows are one basket."""
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 from numbers import Real
 from typing import Any, Self
@@ -19,6 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpufpm.errors import InputError, alternatives
+from gpufpm.frozen import frozen
 from gpufpm.model.arrow import from_numpy, from_objects, from_strings
 from gpufpm.model.jagged import Array
 from gpufpm.model.transactions import Transactions
@@ -43,7 +44,7 @@ Fact = tuple[str, ...]
 """What a piece has found, with any cell that shows it."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Readings:
     """The times of a piece in each reading that fits them. Without any time there is none."""
 
@@ -52,7 +53,7 @@ class Readings:
     rows: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Times(BasketColumn):
     reading: str = _NUMBERS
     has_fractions: bool = False

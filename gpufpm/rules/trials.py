@@ -8,11 +8,11 @@ that offer exists or the item is a best seller, and only the offers before it ar
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array, Jagged, offsets_of, spans
 from gpufpm.model.weighted import unweighted, weights_of
 from gpufpm.rules.carts import in_codes
@@ -46,7 +46,7 @@ class _Trials(NamedTuple):
     is_best_seller: Array
 
 
-@dataclass(frozen=True)
+@frozen
 class Scoring:
     rankings: Sequence[Ranking]
     top: int

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
 
 from gpufpm.engines.budget import part_entries
 from gpufpm.engines.dispatch import lazy_valuer
+from gpufpm.frozen import frozen
 from gpufpm.model.amounts import Amounts
 from gpufpm.model.categories import ABSENT
 from gpufpm.model.jagged import Array, Jagged
@@ -23,7 +24,7 @@ from gpufpm.scale.numbering import unlabelled
 from gpufpm.workspace import Workspace
 
 
-@dataclass(frozen=True)
+@frozen
 class Carried:
     parts: Callable[[], Parts]
     """Only values and groups need them, so baskets in memory are sent no earlier."""

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 from typing import Any
@@ -14,6 +14,7 @@ from typing import Any
 from gpufpm.engines import budget
 from gpufpm.engines.job import Batch
 from gpufpm.errors import Error, OptionError, optional_module
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array
 from gpufpm.progress import Progress
 from gpufpm.reading.pieces import Numbering
@@ -134,7 +135,7 @@ class Cluster(Backend):
             return list(self.client.gather(asked))
 
 
-@dataclass(frozen=True)
+@frozen
 class _Parts(Parts):
     cluster: Cluster
     partitions: list[Any]
@@ -176,7 +177,7 @@ class _Parts(Parts):
         return [dask.delayed(task)(partition, *shared) for partition in self.partitions]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Groups(Groups):
     cluster: Cluster
     groups: list[Any]

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpufpm.engines.budget import part_entries
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array, Jagged, spans
 from gpufpm.model.labels import Labels
 from gpufpm.model.transactions import Transactions, require_total_weight
@@ -34,7 +34,7 @@ class Input(NamedTuple):
     readers: Sequence[Reader]
 
 
-@dataclass(frozen=True)
+@frozen
 class Counted:
     """Parts whose rows are baskets of distinct codes."""
 

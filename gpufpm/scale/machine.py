@@ -6,13 +6,14 @@ import time
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from gpufpm.cores import usable_cores
 from gpufpm.engines import budget
 from gpufpm.engines.job import Batch
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array
 from gpufpm.progress import Progress
 from gpufpm.reading.pieces import Numbering
@@ -83,7 +84,7 @@ class Machine(Backend):
             yield running.popleft().result()
 
 
-@dataclass(frozen=True)
+@frozen
 class _Parts(Parts):
     machine: Machine
     source: Callable[[], Iterator[Any]]
@@ -127,7 +128,7 @@ class _Parts(Parts):
         return self.machine.each(lambda part: work(through(self.steps, part)), self.source())
 
 
-@dataclass(frozen=True)
+@frozen
 class _Groups(Groups):
     machine: Machine
     files: list[SpillFile]

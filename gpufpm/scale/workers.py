@@ -5,7 +5,6 @@ from __future__ import annotations
 import pickle
 import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 from zlib import crc32
 
@@ -14,6 +13,7 @@ import numpy as np
 from gpufpm.engines import budget
 from gpufpm.engines.job import Batch
 from gpufpm.errors import InputError
+from gpufpm.frozen import frozen
 from gpufpm.memory import budget_bytes
 from gpufpm.model.jagged import Array
 from gpufpm.model.transactions import Transactions
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 Steps = Sequence[Callable[[Any], Any]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Means:
     """What a task may use. Each worker resolves `device` for itself."""
 

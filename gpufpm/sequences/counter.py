@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpufpm.errors import AllocationError
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array, Rows, offsets_of
 from gpufpm.sequences.closure import witnesses
 from gpufpm.sequences.index import Index, Lists
@@ -60,7 +61,7 @@ class Extensions(NamedTuple):
         return self.records[:, 3]
 
 
-@dataclass(frozen=True)
+@frozen
 class Nodes:
     """Patterns of one length, with the extensions to try."""
 

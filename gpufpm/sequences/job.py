@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from gpufpm.engines.job import NO_LIMIT, Query
+from gpufpm.frozen import frozen
 from gpufpm.model.events import Events
 from gpufpm.model.jagged import Array
 from gpufpm.options.sequences import Span
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class SequenceQuery(Query):
     """Which patterns are wanted. Items are codes."""
 

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from gpufpm.errors import OptionError
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array, Jagged, offsets_of
 from gpufpm.model.transactions import Transactions
 from gpufpm.model.weighted import occupied
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class EventLog:
     """With `map` and `total` it stands for data in one part."""
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -16,6 +16,7 @@ import numpy as np
 
 from gpufpm.database import Database, InMemory
 from gpufpm.engines import budget
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array
 from gpufpm.model.levels import Recoding
 from gpufpm.model.transactions import Transactions
@@ -41,7 +42,7 @@ Ask = Callable[[Miner], Iterator[Answer]]
 _BYTES_AN_ENTRY_OR_EVENT = 48
 
 
-@dataclass(frozen=True)
+@frozen
 class Placed:
     """Some sequences, without the excluded items."""
 

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import numpy as np
 
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array
 from gpufpm.sequences.log import changes
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Tally:
     keys: Array = field(default_factory=lambda: np.empty(0, np.int64))
     """Distinct and ascending."""

@@ -2,7 +2,6 @@
 
 import random
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
@@ -11,6 +10,7 @@ import pytest
 
 import gpufpm
 from gpufpm.columns import FURTHER_OF_BASKETS
+from gpufpm.frozen import frozen
 from gpufpm.options import reading as options
 
 ITEMS = ["tea", "milk", "jam", "eggs", "bread", "rice"]
@@ -164,7 +164,7 @@ def test_baskets_are_split_by_date():
     assert rows(early) == [row for row in SHOP if row[2].month < 7]
 
 
-@dataclass(frozen=True)
+@frozen
 class WithClerks(options.Settings):
     clerk_column: str | None = None
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain, combinations, islice
 from math import comb
 from typing import NamedTuple
@@ -13,12 +12,13 @@ import numpy as np
 
 from gpufpm.counting.ranking import Ranking
 from gpufpm.engines.job import Batch, Intervals, Share
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array, Jagged
 
 _MOST_COLUMNS_TO_EXCHANGE = 16
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class TreeItems(Ranking):
     """The frequent items, less those that every occupied basket holds, which are peeled off."""
 
