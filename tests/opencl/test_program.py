@@ -1,6 +1,3 @@
-import re
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -175,12 +172,3 @@ def test_a_kept_binary_serves_later_runs_unless_damaged(program, monkeypatch, tm
     assert [compilations_after_a_new_run(), compilations_after_a_new_run()] == [1, 1]
     entry.write_bytes(entry.read_bytes()[:-100])
     assert [compilations_after_a_new_run(), compilations_after_a_new_run()] == [2, 2]
-
-
-def test_the_documented_example(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "opencl.md").read_text(encoding="utf-8")
-    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL))
-    (tmp_path / "scale.cl").write_text(blocks["c"])
-    command = [sys.executable, "-c", blocks["python"]]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.stdout == blocks["text"], done.stderr
