@@ -14,7 +14,7 @@ from platformdirs import user_cache_path
 from gpufpm.opencl.choice import choose
 
 GROUPS = (
-    "files",
+    *("files", "large_files"),
     *("counting", "large", "heavy", "listing", "phases", "condensed", "top", "levelwise"),
     *("weights", "rules", "reading", "writing", "explorer", "startup", "scaling", "carrying"),
     *("shop", "customers"),

@@ -53,10 +53,10 @@ def _row(
     bench: Bench, folder: Path, times: int, name: str, job: str, min_count: int
 ) -> dict[str, Any]:
     case, source = f"{name}, {min_count}, {job}", fimi_file(bench, name, times)
-    output = folder / ("answer.csv" if job == "counted" else "answer.fimi")
+    output = answer_in(folder, job)
     arguments = "mine", source, "--min-count", str(min_count), *JOBS[job], "-o", output
     times_taken = against_release(bench, case, arguments, output, _ROUNDS[times])
-    itemsets = _itemsets(output)
+    itemsets = itemsets_in(output)
     row = {"Data, count, job": case, "Itemsets": itemsets, **times_taken}
     if not bench.peers:
         return row
@@ -67,12 +67,16 @@ def _row(
         command = sys.executable, "-P", _PEER_COMMAND, peer, source, str(min_count), job, output
         try:
             row[peer] = whole_process(*command, env=user_environment(), limit=_PEER_SECONDS).seconds
-            require_equal(f"{case}, {peer}", itemsets, _itemsets(output))
+            require_equal(f"{case}, {peer}", itemsets, itemsets_in(output))
         except OverLimitError as limit:
             row[peer] = str(limit)
     return row
 
 
-def _itemsets(path: Path) -> int:
+def answer_in(folder: Path, job: str) -> Path:
+    return folder / ("answer.csv" if job == "counted" else "answer.fimi")
+
+
+def itemsets_in(path: Path) -> int:
     content = path.read_bytes()
     return int(content.rpartition(b"total,")[2]) if path.suffix == ".csv" else content.count(b"\n")
