@@ -13,6 +13,7 @@ import numpy as np
 from gpufpm.columns import COMPARISONS, ITEMSETS, RULES, SEQUENCES, Schema
 from gpufpm.errors import InputError, OptionError, OutputError
 from gpufpm.files.facts import Columns
+from gpufpm.files.loaded_results import result_of
 from gpufpm.files.loaded_table import LoadedTable, cells_of
 from gpufpm.files.mlxtend import our_names, with_counts, with_our_sets
 from gpufpm.model.collection import Collection
@@ -56,7 +57,7 @@ def from_frame(
         if is_of_mlxtend:
             columns, facts = with_counts(columns, transactions), {"transactions": transactions}
         renamed = any(f"count_{group}" not in columns for group in facts.get("groups", ()))
-        result = LoadedTable([columns], schema, {} if renamed else facts).result()
+        result = result_of(LoadedTable([columns], schema, {} if renamed else facts))
         if isinstance(result, Comparison):
             _require_sizes(result)
     if unchanged:

@@ -1,21 +1,18 @@
-"""Batches of plain columns, joined into a result. facts.py is the other end."""
+"""Batches of plain columns, joined into one table. facts.py is the other end."""
 
 from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import fields
 from itertools import chain, count, groupby
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from gpufpm.columns import (
-    COMPARISONS,
     COUNTS,
-    FURTHER,
     OF_COMPARISONS,
     RULES,
     RUN_COLUMN,
@@ -24,29 +21,16 @@ from gpufpm.columns import (
     VERSION,
     Schema,
     check_versions,
-    is_of_a_group,
 )
 from gpufpm.errors import InputError
 from gpufpm.files.facts import Columns, parse_facts
-from gpufpm.model.comparison import Comparison
-from gpufpm.model.events import Events
-from gpufpm.model.families import parse_family
-from gpufpm.model.itemsets import Itemsets
-from gpufpm.model.jagged import Array, Jagged, offsets_of
+from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Run
-from gpufpm.model.sequences import Sequences
-from gpufpm.model.shared_sets import SharedSets
-from gpufpm.model.steps import parse_steps
-from gpufpm.options.targets import TargetName
-from gpufpm.reading.basket_columns import settled_groups
-from gpufpm.rules.table import Rules
 
 _NUMBER_TYPES = {bool: np.bool_, int: np.int64, float: np.float64}
-_WHOLE_FACTS = "transactions", "min_count", "min_len", "max_len", "top_k", "found", "min_customers"
-_IF_YOURS = "if that column is your own, rename it"
+IF_YOURS = "if that column is your own, rename it"
 _OF_NUMPY = np.ndarray, np.number, np.bool_
-_SUPPORT_TOLERANCE = 1e-8  # a spreadsheet keeps nine digits
 
 
 class LoadedTable:
@@ -60,12 +44,12 @@ class LoadedTable:
         self, batches: Iterable[Columns], schema: Schema, facts: Mapping[str, Any] | None = None
     ) -> None:
         self.facts = dict(facts or {})
-        self._schema = schema
-        self._rows = 0
+        self.schema = schema
+        self.rows = 0
         self._parts: dict[str, list[Any]] = defaultdict(list)
         self._added: dict[str, dict[int, Array]] = defaultdict(dict)
         """The parts of each, by their first row."""
-        self._event_counts: list[Array] = []
+        self.event_counts: list[Array] = []
         """Of each row of sequences, whose sets are those of all rows one after another."""
         self._indices: dict[Hashable, int] = defaultdict(count().__next__)
         self._runs = [self.facts.pop(RUN_COLUMN)] if RUN_COLUMN in self.facts else []
@@ -74,61 +58,14 @@ class LoadedTable:
         self.facts = _agreed(list(map(parse_facts, self._runs))) | self.facts
         self.labels, self._codes = Labels.sort(list(self._indices))
 
-    def result(self) -> Any:
-        if self._schema is COMPARISONS:
-            return self._comparison()
-        if self._schema is SEQUENCES:
-            return self._sequences()
-        return self._rules() if self._schema is RULES else self._itemsets()
+    @property
+    def names(self) -> Collection[str]:
+        """Of the columns that the schema knows."""
+        return self._parts.keys()
 
-    def _itemsets(self) -> Itemsets:
-        run = self._run()
-        sets, counts = self.sets("items"), self._whole("count", run)
-        return Itemsets(sets, counts, self.labels, run, **self._other_columns(run))
-
-    def _sequences(self) -> Sequences:
-        run = self._run()
-        lengths = np.concatenate([np.empty(0, np.int64), *self._event_counts])
-        events = Events.from_sets(self.sets("events"), offsets_of(lengths))
-        numbers = self._whole("count", run), self._numbers("confidence"), self._numbers("lift")
-        return Sequences(events, *numbers, self.labels, run, **self._other_columns(run))
-
-    def _rules(self) -> Rules:
-        """Measures follow from the counts."""
-        run = self._run()
-        both, antecedent, consequent = (self._whole(name, run) for name in COUNTS)
-        if (both > np.minimum(antecedent, consequent)).any():
-            raise InputError("the count of a rule exceeds that of one of its sides")
-        left, right = map(self.sets, RULES.sets)
-        others = self._other_columns(run)
-        sides = SharedSets.of(left, antecedent), SharedSets.of(right, consequent)
-        return Rules(*sides, both, self.labels, run, **others)
-
-    def _comparison(self) -> Comparison:
-        """A group whose size is neither stated nor follows from its rows has the size 0."""
-        groups = self._stated_groups() or self._derived_groups()
-        if any(f"count_{group}" not in self._parts for group in groups):
-            raise InputError("it lacks the counts or the supports of some groups")
-        further = {f"count_{group}": self._whole(f"count_{group}", None) for group in groups}
-        supports = {f"support_{group}": self._numbers(f"support_{group}") for group in groups}
-        if any(len(cells) != self._rows for cells in (further | supports).values()):
-            raise InputError("it lacks the counts or the supports of some groups")
-        shares = np.array([*further.values()]) / np.maximum([[*groups.values()]], 1).T
-        agree = np.allclose(shares, [*supports.values()], _SUPPORT_TOLERANCE, 0)
-        if not agree and "groups" not in self.facts:
-            raise InputError("its supports are rounded, and do not tell the sizes of the groups")
-        if (shares > 1).any():
-            raise InputError("the count of an itemset exceeds the size of its group")
-        if "customers" in self._parts:
-            further["customers"] = self._further("customers", None)
-        further["leader"] = shares.argmax(axis=0).astype(np.int16)
-        further |= {name: self._numbers(name) for name in OF_COMPARISONS}
-        further["ratio"][np.isnan(further["ratio"])] = np.inf  # which JSON has no form for
-        others = [name for name in self._parts if name not in ("items", *further, *supports)]
-        added = {name: self._numbers(name) for name in others} | self._added_columns()
-        run = _run_of({"transactions": sum(groups.values()), "min_count": 1} | self.facts)
-        sets = self.sets("items")
-        return Comparison(sets, groups, self.labels, run, further=further, added=added)
+    @property
+    def added_names(self) -> Collection[str]:
+        return self._added.keys()
 
     def sets(self, name: str) -> Jagged:
         codes = self._codes.astype(self.labels.code_dtype)
@@ -140,11 +77,11 @@ class LoadedTable:
             raise InputError(f"a set in {name} holds {label!r} twice")
         return sets
 
-    def _numbers(self, name: str) -> Array:
+    def numbers(self, name: str) -> Array:
         return np.concatenate([np.empty(0), *self._parts[name]])
 
-    def _whole(self, name: str, run: Run | None) -> Array:
-        numbers = self._numbers(name)
+    def whole(self, name: str, run: Run | None) -> Array:
+        numbers = self.numbers(name)
         # Rules may have covered the baskets of other data.
         most = run.transactions if run and name in COUNTS else 2**53
         wrong = ~((numbers >= 0) & (numbers <= most) & (numbers == np.floor(numbers)))
@@ -153,47 +90,8 @@ class LoadedTable:
             raise InputError(f"the {name} of row {row} is not a whole number from 0 to {most}")
         return numbers.astype(np.int64)
 
-    def _other_columns(self, run: Run) -> dict[str, Any]:
-        further = {name: self._further(name, run) for name in FURTHER if name in self._parts}
-        return {"further": further, "added": self._added_columns()}
-
-    def _further(self, name: str, run: Run | None) -> Array:
-        cells = self._whole(name, run) if FURTHER[name].whole else self._numbers(name)
-        if len(cells) != self._rows:
-            raise InputError(f"only some of its rows have {name}")
-        if np.isinf(cells).any():
-            raise InputError(f"{name} holds an infinite number; {_IF_YOURS}")
-        return cells
-
-    def _added_columns(self) -> dict[str, Array]:
-        return {name: _whole_column(parts, self._rows) for name, parts in self._added.items()}
-
-    def _stated_groups(self) -> dict[Hashable, int]:
-        names, sizes = (self.listed(name) for name in ("groups", "group_sizes"))
-        sound = all(type(size) is int and 0 <= size < 2**53 for size in sizes)
-        sound &= all(isinstance(name, Hashable) for name in names)
-        if not sound or len(names) != len(sizes) or len(set(map(str, names))) < len(names):
-            raise InputError("groups and group_sizes do not give a size for each group")
-        return dict(zip(names, sizes, strict=True))
-
-    def _derived_groups(self) -> dict[Hashable, int]:
-        """For version 2 and for frames: a group's size follows from its counts and supports."""
-        texts = [name.removeprefix("count_") for name in self._parts if name.startswith("count_")]
-        if len(texts) < 2 or any(map(is_of_a_group, self._added)):
-            raise InputError(
-                "it lacks the counts or the supports of some groups; an empty comparison keeps "
-                "its groups in csv and parquet"
-            )
-        sizes = []
-        for text in texts:
-            most = self._whole(f"count_{text}", None).max(initial=0)
-            share = self._numbers(f"support_{text}").max(initial=0)
-            sizes.append(round(most / share) if most / 2**53 < share <= 1 else 0)
-        transactions = self.facts.get("transactions")
-        if sizes.count(0) == 1 and isinstance(transactions, int):
-            sizes[sizes.index(0)] = max(transactions - sum(sizes), 0)
-        labels, codes = settled_groups(texts)
-        return {labels[code]: size for code, size in zip(codes.tolist(), sizes, strict=True)}
+    def added_columns(self) -> dict[str, Array]:
+        return {name: _whole_column(parts, self.rows) for name, parts in self._added.items()}
 
     def listed(self, name: str) -> list[Any]:
         """A fact that is a list, which a cell of text holds as JSON."""
@@ -205,7 +103,7 @@ class LoadedTable:
         return fact
 
     def _add(self, batch: Columns) -> None:
-        schema = self._schema
+        schema = self.schema
         version = self._version(batch) if schema.facts else 0
         for name in (*schema.sets, *schema.required):
             if name not in batch:
@@ -215,7 +113,7 @@ class LoadedTable:
             if name in schema.sets:
                 if schema is SEQUENCES:
                     lengths, column = _unnested(name, column)
-                    self._event_counts.append(lengths)
+                    self.event_counts.append(lengths)
                 self._parts[name].append(self._indexed(name, column))
             elif schema.holds_numbers(name, batch) or (name == "support" and tells_size):
                 self._parts[name].append(_floats(name, column))
@@ -224,8 +122,8 @@ class LoadedTable:
             elif schema.facts.get(name, VERSION + 1) <= version:
                 self._note(name, [] if name == "version" else column)
             elif name not in schema.derived:
-                self._added[name][self._rows] = cells_of(column)
-        self._rows += len(batch[schema.sets[0]])
+                self._added[name][self.rows] = cells_of(column)
+        self.rows += len(batch[schema.sets[0]])
 
     def _version(self, batch: Columns) -> int:
         """A column that later versions have as a fact is a user's own in an earlier one.
@@ -268,34 +166,12 @@ class LoadedTable:
         for value in _distinct(column, skips_empty=name != "tests"):
             if self.facts.setdefault(name, value) == value:
                 continue
-            if name == "transactions" or self._schema is not RULES:
+            if name == "transactions" or self.schema is not RULES:
                 raise InputError(
                     f"its rows come from different runs: {name} is both "
                     f"{self.facts[name]} and {value}"
                 )
             self.facts[name] = None  # rows of several searches have no one family of tests
-
-    def _run(self) -> Run:
-        facts, counts = dict(self.facts), self._numbers("count")
-        if "transactions" not in facts:
-            facts["transactions"] = self._transactions_from_support(counts)
-        known = counts[np.isfinite(counts)]
-        facts.setdefault("min_count", int(known.min()) if len(known) else 1)
-        return _run_of(facts)
-
-    def _transactions_from_support(self, counts: Array) -> int:
-        """For frames, and Parquet that another tool rewrote. Rounded supports prove nothing."""
-        if not len(counts):
-            return 0
-        supports = self._numbers("support")
-        if len(supports) == len(counts) and supports.max() > 0:
-            transactions = np.rint(counts.max() / supports.max())
-            if 0 < transactions < 2**53 and (counts / transactions == supports).all():
-                return int(transactions)
-        raise InputError(
-            "it lacks the column transactions, the number of baskets that were mined, "
-            "and unrounded supports to tell it from"
-        )
 
 
 def _unnested(name: str, column: Any) -> tuple[Array, Any]:
@@ -358,32 +234,6 @@ def _whole_column(parts: Mapping[int, Array], rows: int) -> Array:
     return cells_of(cells)
 
 
-def _run_of(facts: Mapping[str, Any]) -> Run:
-    stored = (each.name for each in fields(Run) if each.name not in ("seconds", "launches"))
-    known = {name: facts[name] for name in stored if facts.get(name) is not None}
-    for name, fact in known.items():
-        if name in _WHOLE_FACTS:
-            if not isinstance(fact, int | float) or not (0 <= fact < 2**63 and fact % 1 == 0):
-                raise InputError(f"{name} is {fact!r:.40}, not a whole number")
-            known[name] = int(fact)  # pandas has floats in a column with gaps
-        elif name in ("include", "exclude"):
-            if not isinstance(fact, list):
-                raise InputError(f"{name} is {fact!r:.40}, not a list of labels")
-            known[name] = tuple(each if isinstance(each, Hashable) else str(each) for each in fact)
-    if not known.keys() >= {"transactions", "min_count"}:
-        raise InputError("it does not say how many baskets were mined, and to which count")
-    if known.get("target", "frequent") not in get_args(TargetName):
-        raise InputError(f"no target is named {known['target']!r}")
-    if known.get("correction") not in (None, "holm", "bh"):
-        raise InputError(f"no correction is named {known['correction']!r}")
-    if known.get("control_for") not in (None, "size", "group"):
-        raise InputError(f"control_for is {known['control_for']!r:.40}, not 'size' or 'group'")
-    if "tests" in known:
-        known["tests"] = parse_family(known["tests"])
-    known["steps"] = parse_steps(known.get("steps", ()))
-    return Run(**known)
-
-
 def _distinct(column: Any, skips_empty: bool = True) -> list[Any]:
     """The values of a column, once for each stretch of equal ones. An empty cell is None."""
     if hasattr(column, "unique") and not column.type.num_fields:
@@ -400,7 +250,7 @@ def _floats(name: str, column: Any) -> Array:
         values = column if plain else column.to_numpy(zero_copy_only=False)
         return np.array(values, np.float64).reshape(len(column))
     except (TypeError, ValueError, OverflowError):
-        raise InputError(f"{name} holds something other than numbers; {_IF_YOURS}") from None
+        raise InputError(f"{name} holds something other than numbers; {IF_YOURS}") from None
 
 
 def _missing_column(name: str, batch: Columns) -> str:

@@ -15,6 +15,7 @@ from gpufpm.files.facts import Saved
 from gpufpm.files.files import expanded
 from gpufpm.files.frames import from_frame, is_frame, loading, require_no_total
 from gpufpm.files.jsonl import open_jsonl
+from gpufpm.files.loaded_results import result_of
 from gpufpm.files.loaded_table import LoadedTable, cells_of
 from gpufpm.files.parquet import open_parquet
 from gpufpm.model.comparison import Comparison
@@ -64,7 +65,7 @@ def _load(source: Any, schema: Schema, transactions: int | None = None) -> Any:
     with loading(source):
         saved = _opened(expanded(source), schema)
         table = LoadedTable(saved.batches, schema, saved.facts)
-        result = table.result()
+        result = result_of(table)
         if saved.is_typed or not len(result):
             return result
         # Only the whole of a column tells whether it holds numbers.
