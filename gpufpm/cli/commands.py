@@ -131,7 +131,7 @@ def mine(files: tuple[str, ...], count: bool, sort: bool, **flags: Any) -> None:
     common=(
         *("min_support", "min_confidence", "min_lift", "max_len"),
         *_COLUMNS,
-        *("top", "by", "sort", "output"),
+        *("consequent", "prune", "significant", "top", "by", "sort", "output"),
     ),
 )
 def rules(files: tuple[str, ...], sort: bool, plot: str | None, **flags: Any) -> None:

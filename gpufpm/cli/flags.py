@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 import click
@@ -30,6 +31,7 @@ def flags_of(table: Table) -> list[Flag]:
     ]
 
 
+@cache  # most flags belong to several commands
 def flag(names: str, takes: str | tuple[str, ...], heading: Heading, help: str) -> Flag:
     """`names` are its spellings, with spaces between. `Option` explains the rest."""
     if takes == ON_OFF:
