@@ -88,7 +88,7 @@ class Selection:
             self._rank()
             if ties:
                 return self._joined(self._top_with_ties(top)).sorted(self._by)
-            candidates = chain([self._joined([])], self._top_candidates(top))
+            candidates = chain([self._no_rules()], self._top_candidates(top))
             return self._joined([best_of(candidates, top, self._by)])
 
     def stream(self) -> Generator[Rules]:
@@ -231,12 +231,15 @@ class Selection:
             rules = corrected(rules, method, lambda: self._ranked)
         return self._within_cutoff(self._filter(search).tested(rules))
 
-    def _joined(self, parts: list[Rules]) -> Rules:
+    def _no_rules(self) -> Rules:
+        """With the columns of a batch."""
         labels, run = self._itemsets.labels, self._itemsets.run
-        if not parts:
-            sets, counts = Jagged.empty(labels.code_dtype), np.empty(0, np.int64)
-            side = SharedSets.of(sets, counts)
-            parts = [self._kept(self._search, Rules(side, side, counts, labels, run))]
+        sets, counts = Jagged.empty(labels.code_dtype), np.empty(0, np.int64)
+        side = SharedSets.of(sets, counts)
+        return self._kept(self._search, Rules(side, side, counts, labels, run))
+
+    def _joined(self, parts: list[Rules]) -> Rules:
+        parts, run = parts or [self._no_rules()], self._itemsets.run
         rules = with_columns(replace(Rules.concatenate(parts), source=self._itemsets))
         seconds = {**run.seconds, "rules": time.perf_counter() - self._start}
         run = replace(run, seconds=seconds, found=None, correction=self._criteria.correction)

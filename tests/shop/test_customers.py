@@ -102,6 +102,24 @@ def test_rules_have_their_customers_and_are_selected_by_them(sides):
     assert best.equals(every.filter(top=3, by="customers"))
 
 
+@pytest.mark.parametrize("control", [None, "size"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"top": 3, "ties": False, "by": "lift"},
+        {"top": 3, "ties": False, "by": "p_value", "prune": True},
+        {"top": 2, "by": "adjusted_p_value", "correction": "holm", "max_customers": 25},
+        {"significant": 0.9, "min_improvement": 0.01},
+        {"min_lift": 99, "correction": "bh", "significant": 0.05},
+    ],
+    ids="-".join,
+)
+def test_a_search_selects_as_a_filter_does(options, control):
+    every = gpufpm.find_rules(SHOP.data, control_for=control, **RULES)
+    found = gpufpm.find_rules(SHOP.data, control_for=control, **RULES, **options)
+    assert found.equals(every.filter(**options)) and (len(found) or "min_lift" in options)
+
+
 def test_itemsets_do_not_give_rules_with_fewer_customers_than_they_were_mined_at():
     with pytest.raises(gpufpm.OptionError, match="mined down to 9 customers"):
         gpufpm.find_rules(
