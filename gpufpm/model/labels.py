@@ -153,6 +153,17 @@ class Labels(Sequence[Hashable]):
                 raise OptionError(f"`{option}`: no item is named {label!r}{self._suggest(label)}")
         return np.array(sorted(set(codes)), np.int32)  # np.unique would import numpy.ma
 
+    def in_category(self, label: Hashable) -> Array | None:
+        """A flag for each code, if the label is that of one of the catalog's categories."""
+        if (
+            self.catalog is None
+            or label not in self.catalog.categories
+            or label in self._lookup.exact
+        ):
+            return None
+        flags: Array = (self.catalog.above(self.nodes) == self.catalog.nodes([label])).any(axis=0)
+        return flags
+
     def _suggest(self, label: Hashable) -> str:
         from difflib import get_close_matches
 

@@ -154,13 +154,21 @@ class Transactions(PerBasket[tuple[Hashable, ...]]):
         return np.bincount(self.group_codes, self.weights, len(self.group_labels)).astype(np.int64)
 
     def containing(self, items: Any) -> Transactions:
-        """The baskets that hold all of these labels, this one, or both sides of this rule."""
+        """The baskets that hold all of these labels, this one, or both sides of this rule.
+
+        A basket holds a category of its catalog if it holds any item of it.
+        """
         if hasattr(items, "antecedent"):
             items = (*items.antecedent, *items.consequent)
-        codes = self.labels.require(several("items", items), "items")
+        members = {label: self.labels.in_category(label) for label in several("items", items)}
+        codes = self.labels.require([each for each in members if members[each] is None], "items")
         places = np.flatnonzero(np.isin(self.baskets.values, codes))
         holders = self.baskets.offsets.searchsorted(places, side="right") - 1
-        return self.take(np.bincount(holders, minlength=len(self)) == len(codes))
+        holds = np.bincount(holders, minlength=len(self)) == len(codes)
+        for flags in members.values():
+            if flags is not None:
+                holds &= self.baskets.row_sums(flags.take(self.baskets.values)) > 0
+        return self.take(holds)
 
     def split(self, fraction: float, seed: int = 0) -> tuple[Transactions, Transactions]:
         """That share of the baskets, drawn at random, and the others. Both keep their order.

@@ -61,6 +61,8 @@ def read_catalog(options: CatalogOptions, settings: Settings, warn: Warn) -> Cat
         names = [_as_texts(column) for column in columns[1:first_level]]
         levels = [_folded(_as_texts(column), folding, warn) for column in columns[first_level:]]
         rows = _row_of_each_key(key, [*names, *levels])
+        if settings.checks and (empty := [each.name for each in columns if not each.values]):
+            raise InputError(f"column {empty[0]!r} is empty in every row; name another")
     _check_levels(levels, settings.checks)
     keys = key.cells(rows)
     levels = [level._replace(codes=level.codes[rows]) for level in levels]

@@ -2,6 +2,7 @@
 
 import pickle
 from collections import Counter
+from pathlib import Path
 
 import oracle
 import pyarrow as pa
@@ -91,7 +92,7 @@ def test_orders_and_catalog_in_one_workbook(tmp_path):
 
 
 def test_levels_that_cross_are_not_taken_for_the_wrong_way_round():
-    rows = [[key, "", ["own", "other"][key % 2], "XYZ"[key // 2 % 3]] for key in range(8, 14)]
+    rows = [[key, "tea", ["own", "other"][key % 2], "XYZ"[key // 2 % 3]] for key in range(8, 14)]
     assert len(counts(read(table(rows)))) == 4
     swapped = read(table(), levels=["department", "category"], check=False)
     assert counts(swapped) == CATEGORIES
@@ -182,6 +183,10 @@ def test_baskets_keep_their_catalog(tmp_path):
     assert {item for (item,), _ in found} == set(CATEGORIES) and "shuffle" in found.run.seconds
 
 
+def test_the_sample_of_saved_baskets_has_its_catalog():
+    assert is_right(gpufpm.read(Path(__file__).parents[1] / "saved/baskets-catalog.parquet"))
+
+
 def test_a_saved_catalog_is_one_and_whole(tmp_path):
     path = tmp_path / "baskets.parquet"
     with pytest.raises(gpufpm.OutputError, match="must have one catalog"):
@@ -238,6 +243,7 @@ def test_saved_rules_refuse_keys_without_the_catalog(tmp_path):
         (table(), {"levels": ["category", "Category"]}, "`levels` names a column twice"),
         (table(), {"levels": ["department", "category"]}, "narrowest first"),
         (table([*ROWS, [8, "brie", "Soft", "Dairy"]]), {}, "8 is listed twice.*'Cheese'.*'Soft'"),
+        (table([[8, "brie", "", "Dairy"]]), {}, "column 'category' is empty in every row"),
         (table()[:0], {}, "no row has a key"),
         ({8: "brie"}, {}, "`catalog` is a file or a dataframe, not a dict"),
         (table(), {"catalog_sheet": 1}, "`catalog_sheet` does not apply"),

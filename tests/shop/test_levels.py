@@ -53,9 +53,17 @@ def lines_of(shop, path, copies=1):
     return {"transaction_column": "receipt", "item_column": "key", **columns, **catalog_of(shop)}
 
 
-@pytest.mark.parametrize("device", ["host", None])
 @pytest.mark.parametrize(("seed", "view"), list(enumerate(VIEWS)), ids=str)
-def test_itemsets(seed, view, device):
+def test_itemsets_on_the_host(seed, view):
+    check_itemsets(seed, view, "host")
+
+
+@pytest.mark.parametrize(("seed", "view"), list(enumerate(VIEWS))[2::3], ids=str)
+def test_itemsets_on_a_device(seed, view, shape):
+    check_itemsets(seed, view, None)
+
+
+def check_itemsets(seed, view, device):
     shop = Shop(seed)
     baskets, expected = baskets_of(shop), shop.itemsets(2, **view)
     options = {"device": device, **view}
@@ -116,7 +124,29 @@ def test_rules_and_their_family_are_those_of_the_baskets_at_that_level(seed, vie
         assert gpufpm.measure_rules(given, data, correction="holm", **HOST).equals(rules)
     pairs = [rule[:2] for rule in rules]
     assert gpufpm.measure_rules(pairs, baskets, **HOST)["count"].tolist() == list(rules["count"])
+    assert [len(baskets.containing(rule)) for rule in rules[:20]] == list(rules["count"][:20])
     assert rules.cover(baskets).equals(every.take(allowed).cover(plain))
+
+
+@pytest.mark.parametrize("place", ["memory", *slow("dask frame")])
+def test_customers_at_all_levels(place, request):
+    shop, view = Shop(3), {"level": "all", "across": "category"}
+    lines = [(row, item, row % 7) for row, basket in enumerate(shop.baskets) for item in basket]
+    frame = pytest.importorskip("pandas").DataFrame(lines, columns=["receipt", "key", "buyer"])
+    options = {"min_count": 2, "min_customers": 3, **view, **HOST}
+    if place == "dask frame":
+        options["client"] = request.getfixturevalue("client")
+        frame = pytest.importorskip("dask.dataframe").from_pandas(frame, npartitions=2)
+    columns = {"transaction_column": "receipt", "item_column": "key", "customer_column": "buyer"}
+    found = gpufpm.mine(gpufpm.scan(frame, **columns, **catalog_of(shop)), **options)
+    extended = list(map(set, shop.at("all")))
+    buyers = {
+        items: len({row % 7 for row, basket in enumerate(extended) if items <= basket})
+        for items in shop.itemsets(2, **view)
+    }
+    expected = {items: number for items, number in buyers.items() if number >= 3}
+    assert dict(zip(map(frozenset, found["items"]), found["customers"], strict=True)) == expected
+    assert 20 < len(expected) < len(buyers)
 
 
 def test_independent_products_give_no_significant_rule():

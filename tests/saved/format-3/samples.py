@@ -38,7 +38,11 @@ def things():
     columns = {f"{name}_column": name for name in ("transaction", "item", "customer", "group")}
     known = gpufpm.read(pd.DataFrame(lines, columns=[*columns.values()]), **columns)
     tested = {"min_customers": 3, "control_for": "size", "correction": "holm", **options}
+    aisles = pd.DataFrame({"food": FOODS, "aisle": ["=a", "b", "b", "c", "c"]})
+    shelved = gpufpm.read(BASKETS, catalog=aisles, catalog_key="food", levels="aisle")
+    levels = {"level": "all", "across": "aisle", **options}
     return {
+        "rules-levels": gpufpm.find_rules(shelved, min_confidence=0.7, **levels).sorted()[:3],
         "itemsets-customers": gpufpm.mine(known, min_customers=3, **options).sorted()[:3],
         "rules-customers": gpufpm.find_rules(known, min_confidence=0.7, **tested).sorted()[:3],
         "comparison-customers": gpufpm.compare(known, **tested).sorted()[:3],
