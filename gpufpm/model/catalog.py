@@ -105,7 +105,9 @@ class Catalog:
 
     def above(self, nodes: Array) -> Array:
         """`ancestors` for these nodes. `NONE` has none."""
-        return np.where(nodes == NONE, NONE, self.ancestors[:, nodes])
+        above = self.ancestors.take(nodes, axis=1)
+        above[:, nodes == NONE] = NONE
+        return above
 
     @cached_property
     def labels(self) -> Array:

@@ -7,13 +7,14 @@ Rules": each basket is extended by the ancestors of its items.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from operator import eq
 from typing import NamedTuple
 
 import numpy as np
 
 from gpufpm.errors import OptionError
+from gpufpm.frozen import frozen
 from gpufpm.model.catalog import NONE, Catalog
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
@@ -24,7 +25,7 @@ from gpufpm.model.transactions import Transactions
 from gpufpm.options.catalog import ALL_LEVELS
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Replacements:
     """What stands in the place of each item. Without labels, it is cheap to send to workers."""
 
@@ -176,7 +177,7 @@ def _awaits_names(labels: Labels) -> bool:
 def _as_labels(labels: Sequence[Hashable]) -> tuple[Labels, Array]:
     """Beside names and categories, keys become text, since Arrow holds labels of one type."""
     if set(map(type, labels)) <= {str, int}:
-        texts = list(map(str, labels))
+        texts = [f"{label}" for label in labels]
     else:
         texts = [label if isinstance(label, str) else spellings(label)[-1] for label in labels]
     ordered, codes = Labels.sort(texts)

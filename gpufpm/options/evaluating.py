@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
 from gpufpm.errors import OptionError
+from gpufpm.frozen import frozen
 from gpufpm.options.checks import Check, positive_integer, several
 from gpufpm.options.declaring import Heading, Option, checked, without
 from gpufpm.options.mining import MINING, check_options
@@ -38,7 +38,7 @@ _OF_RULES = without(MINING | RULES, "data")
 EVALUATING = _OF_RULES | {name: _repeatable(_OF_RULES[name]) for name in LISTED} | OFFERS
 
 
-@dataclass(frozen=True)
+@frozen
 class Grid:
     """The calls of `find_rules` that an evaluation stands for."""
 

@@ -58,9 +58,9 @@ def _ancestors(catalog: pd.DataFrame) -> dict[Hashable, set[Hashable]]:
 def _all_levels(
     baskets: gpufpm.Transactions, catalog: pd.DataFrame, with_catalog: Callable[..., Any]
 ) -> dict[str, Any]:
-    ours, found = best_of(
-        lambda: gpufpm.mine(with_catalog(baskets), min_count=_MIN_COUNT, level="all")
-    )
+    options: dict[str, Any] = {"min_count": _MIN_COUNT, "level": "all"}
+    ours, found = best_of(lambda: gpufpm.mine(with_catalog(baskets), **options))
+    mining, _ = best_of(partial(gpufpm.mine, with_catalog(baskets), **options))
     above = _ancestors(catalog)
     codes = {node: code for code, node in enumerate({*above, *baskets.labels})}
     forbidden = {codes[node]: {codes[each] for each in above.get(node, ())} for node in codes}
@@ -92,7 +92,7 @@ def _all_levels(
     for answer in answers:
         require_equal("all levels", Counter((len(items), count) for items, count in found), answer)
     borgelt = min(fpgrowth, eclat)
-    row = {"Count": _MIN_COUNT, "Itemsets": len(found), "gpufpm": ours}
+    row = {"Count": _MIN_COUNT, "Itemsets": len(found), "gpufpm": ours, "Of that, `mine`": mining}
     return row | {"pyfim": borgelt, "rusket": rust, "Ratio": min(borgelt, rust) / ours}
 
 
