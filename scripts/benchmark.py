@@ -18,6 +18,7 @@ GROUPS = (
     *("counting", "large", "heavy", "listing", "phases", "condensed", "top", "levelwise"),
     *("weights", "rules", "reading", "writing", "explorer", "startup", "scaling", "carrying"),
     *("shop", "customers"),
+    *("sequences", "sequences_spark"),
     "stand_in",
     "rule_jobs",
     "short_list",

@@ -141,15 +141,12 @@ def _on_dask(warm_up: Path, folders: list[Path]) -> Iterator[tuple[float, gpufpm
             yield time.perf_counter() - start, found, query.database.backend.mined
 
 
-def _on_spark(warm_up: Path, folders: list[Path]) -> Iterator[tuple[float, Found] | None]:
-    """None stands for a run that was stopped."""
-    from py4j.protocol import Py4JJavaError
-    from pyspark.ml.fpm import FPGrowth
+def spark_session(memory: str) -> Any:
     from pyspark.sql import SparkSession
 
     settings = {
         "spark.master": f"local[{WORKERS}]",
-        "spark.driver.memory": "12g",
+        "spark.driver.memory": memory,
         "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",  # Spark is slower with the default
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
@@ -157,7 +154,15 @@ def _on_spark(warm_up: Path, folders: list[Path]) -> Iterator[tuple[float, Found
         "spark.ui.showConsoleProgress": "false",
         "spark.log.level": "ERROR",
     }
-    with SparkSession.builder.config(map=settings).getOrCreate() as spark:
+    return SparkSession.builder.config(map=settings).getOrCreate()
+
+
+def _on_spark(warm_up: Path, folders: list[Path]) -> Iterator[tuple[float, Found] | None]:
+    """None stands for a run that was stopped."""
+    from py4j.protocol import Py4JJavaError
+    from pyspark.ml.fpm import FPGrowth
+
+    with spark_session("12g") as spark:
 
         def mine(folder: Path) -> tuple[float, Found] | None:
             alarm = threading.Timer(SPARK_PATIENCE, spark.sparkContext.cancelAllJobs)
