@@ -77,14 +77,15 @@ def measure_rules(
     counter.warn_of_absent(wholes)
     # Rules share their sides, so count each distinct set once.
     distinct, numbers = distinct_rows(Jagged.concatenate([wholes, left, right]), len(labels))
-    both, before, after = np.split(counter(distinct)[numbers], 3)
+    counts = counter(distinct)
+    both, before, after = np.split(counts[numbers], 3)
     counted = SharedSets.of(left, before), SharedSets.of(right, after)
     done = step("measure_rules", keywords)
     measured = Rules(*counted, both, labels, counter.run(both, rules, done), ordered=True)
     measured = measured._with_run(
         found=len(both), tests=_family(rules, measured), control_for=tests.control_for
     )
-    source = replace(measured._known(), counter=counter)
+    source = Itemsets(distinct, counts, labels, replace(measured.run, found=None), counter)
     measured = with_columns(replace(measured, source=source))
     if tests.correction:
         return corrected(measured, tests.correction)
