@@ -103,9 +103,9 @@ def _rules(train: Any, grid: Grid) -> Iterator[tuple[Rules, list[float]]]:
     counts, confidences = rules["count"], rules["confidence"]
 
     def least_count(setting: dict[str, Any]) -> int:
-        if "min_count" in setting:
-            return int(setting["min_count"])
-        return count_for_support(setting["min_support"], rules.run.transactions)
+        if "min_support" in setting:
+            return count_for_support(setting["min_support"], rules.run.transactions)
+        return int(setting.get("min_count", 1))
 
     for count, settings in groupby(grid.settings, least_count):
         cuts = [setting["min_confidence"] for setting in settings]

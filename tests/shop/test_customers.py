@@ -120,6 +120,12 @@ def test_a_search_selects_as_a_filter_does(options, control):
     assert found.equals(every.filter(**options)) and (len(found) or "min_lift" in options)
 
 
+def test_min_customers_is_threshold_enough_to_evaluate():
+    options = {"min_customers": 15, "min_confidence": 0.3}
+    (row,) = gpufpm.evaluate(SHOP.data, Shoppers(2).data, **options)
+    assert row.rules == len(gpufpm.find_rules(SHOP.data, **options)) > 0
+
+
 def test_itemsets_do_not_give_rules_with_fewer_customers_than_they_were_mined_at():
     with pytest.raises(gpufpm.OptionError, match="mined down to 9 customers"):
         gpufpm.find_rules(
