@@ -10,11 +10,13 @@ import numpy as np
 
 from gpufpm.errors import InputError
 from gpufpm.files.frames import SIDES, frame_names, is_frame, sets_of_frame
+from gpufpm.model.comparison import Comparison
 from gpufpm.model.distinct import distinct_rows
 from gpufpm.model.families import Family, ListFamily
 from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.labels import Labels
+from gpufpm.model.result import Result
 from gpufpm.model.shared_sets import SharedSets
 from gpufpm.model.steps import step
 from gpufpm.model.transactions import Transactions
@@ -28,7 +30,7 @@ from gpufpm.rules.table import Rules
 
 
 def count_itemsets(
-    itemsets: Itemsets | Iterable[Iterable[Hashable]],
+    itemsets: Itemsets | Comparison | Iterable[Iterable[Hashable]],
     data: Any,
     *,
     device: Any = None,
@@ -36,7 +38,7 @@ def count_itemsets(
     client: Any = None,
 ) -> Itemsets:
     """The given itemsets, in their order, with their counts in `data`."""
-    if isinstance(itemsets, Itemsets):
+    if isinstance(itemsets, Itemsets | Comparison):
         sets, labels = itemsets.sets, itemsets.labels
     elif "items" in frame_names(itemsets):
         (sets,), labels = sets_of_frame(itemsets, ("items",))
@@ -105,6 +107,8 @@ def _family(given: Any, measured: Rules) -> Family | None:
 
 
 def _listed(given: Any, what: str) -> Iterable[Any]:
+    if isinstance(given, Result):
+        raise InputError(f"give {what}, not {type(given).__name__}")
     if isinstance(given, str | bytes) or not isinstance(given, Iterable):
         raise InputError(
             f"give the {what} as a result or as a list, not {given!r}; `read_{what}` loads a file"

@@ -179,7 +179,7 @@ def _given(itemsets: Itemsets, data: Any, mining: Mapping[str, Any]) -> Itemsets
     if unused := [name for name in mining if name not in allowed]:
         raise OptionError(
             f"`{unused[0]}` is for mining, and these itemsets are mined already: "
-            "give it to `mine` or to their `filter`, or pass the data in their place"
+            "give it to `mine`, or pass the data in their place"
         )
     if data is None or not len(itemsets):  # an empty CSV does not tell where it came from
         return itemsets

@@ -138,3 +138,15 @@ def test_a_stream_can_be_joined_as_it_comes():
     baskets = oracle.random_baskets(1, 40, 7)
     whole = gpufpm.Itemsets.concatenate(gpufpm.stream(baskets, min_count=3))
     assert len(whole) and whole.equals(gpufpm.mine(baskets, min_count=3))
+
+
+def test_a_result_is_not_taken_for_baskets_or_for_another_kind():
+    baskets = [["jam", "tea"], ["jam", "tea"], ["tea"]]
+    comparison = gpufpm.compare({"a": baskets, "b": baskets}, min_count=1)
+    rules = gpufpm.find_rules(baskets, min_count=1, min_confidence=0)
+    for result in comparison, rules:
+        with pytest.raises(gpufpm.InputError, match="baskets are needed here"):
+            gpufpm.mine(result, min_count=1)
+    with pytest.raises(gpufpm.InputError, match="give itemsets, not Rules"):
+        gpufpm.count_itemsets(rules, baskets)
+    assert sorted(gpufpm.count_itemsets(comparison, baskets).counts) == [2, 2, 3]

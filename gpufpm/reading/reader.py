@@ -13,6 +13,7 @@ import numpy as np
 from gpufpm.errors import InputError, OptionError, warn
 from gpufpm.model.labels import Labels
 from gpufpm.model.levels import recoding
+from gpufpm.model.result import Result
 from gpufpm.model.steps import Steps, step
 from gpufpm.model.transactions import Transactions
 from gpufpm.options.catalog import check_catalog_options, without_catalog
@@ -82,6 +83,11 @@ def _read(source: Any, options: Any) -> Transactions:
         if settings.weights is not None:
             source = with_weights(source, settings.weights)
         return without_long(source, settings.max_basket_len, warn)
+    if isinstance(source, Result) and settings.item_column is None:
+        raise InputError(
+            f"baskets are needed here, not a result ({type(source).__name__}): give the data "
+            "that it was found in"
+        )
     if names_files(source):
         return open_source(source, **options).on(None).read()
     if is_basket(source) and not isinstance(source, Mapping) and not _is_table(source):
