@@ -7,8 +7,8 @@ from typing import Any
 
 from gpufpm.columns import OF_COMPARISONS, is_of_a_group
 from gpufpm.options.checks import anything, one_of
-from gpufpm.options.declaring import Heading, Option, checked
-from gpufpm.options.mining import MINING, Keywords, check_options
+from gpufpm.options.declaring import Heading, Option
+from gpufpm.options.mining import MINING, Keywords, check_options, checked_for_a_run
 from gpufpm.options.selecting import MAX_P_VALUE, OF_RULES, bound, check_filter, ranking
 
 _SELECTING = {
@@ -45,7 +45,7 @@ def check_compare_options(
     keywords: Mapping[str, Any],
 ) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
     """The options for `filter`, for the tests and for mining, checked."""
-    given = checked(keywords, MINING | COMPARING, "for comparing")
+    given = checked_for_a_run(keywords, MINING | COMPARING, "for comparing")
     selecting = {name: given.pop(name) for name in _SELECTING if name in given}
     if "ties" in given and ("top" in selecting or "top_k" not in given):
         selecting["ties"] = given["ties"] if "top_k" in given else given.pop("ties")

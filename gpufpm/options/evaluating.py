@@ -9,8 +9,8 @@ from typing import Any
 from gpufpm.errors import OptionError
 from gpufpm.frozen import frozen
 from gpufpm.options.checks import Check, positive_integer, several
-from gpufpm.options.declaring import Heading, Option, checked, without
-from gpufpm.options.mining import MINING, check_options
+from gpufpm.options.declaring import Heading, Option, without
+from gpufpm.options.mining import MINING, check_options, checked_for_a_run
 from gpufpm.options.selecting import RULES, check_rule_options
 
 LISTED = ("min_support", "min_count", "min_confidence")
@@ -57,7 +57,7 @@ class Grid:
 
 
 def check_evaluate_options(keywords: Mapping[str, Any]) -> Grid:
-    shared = checked(keywords, EVALUATING, "for evaluating")
+    shared = checked_for_a_run(keywords, EVALUATING, "for evaluating")
     top, by = shared.pop("top", 5), shared.pop("by", "confidence")
     lists = {name: shared.pop(name) for name in LISTED if name in shared}
     settings = [dict(zip(lists, values, strict=True)) for values in product(*lists.values())]

@@ -20,7 +20,17 @@ from gpufpm.options.checks import (
     several,
     switch,
 )
-from gpufpm.options.declaring import NO_FLAG, ON_OFF, Heading, checked, declared, option, without
+from gpufpm.options.declaring import (
+    NO_FLAG,
+    ON_OFF,
+    Heading,
+    Table,
+    checked,
+    declared,
+    option,
+    without,
+)
+from gpufpm.options.reading import READING
 from gpufpm.options.targets import TARGETS, TargetName
 
 Items = Iterable[Hashable] | Hashable
@@ -189,13 +199,23 @@ MINING = without(FOR_MINE, "min_value", "by")
 """Those that rules and comparisons take too."""
 
 
+def checked_for_a_run(keywords: Mapping[str, Any], table: Table, what: str) -> dict[str, Any]:
+    """`checked`, for a call that takes data, to which users also give the options for reading."""
+    if misplaced := [name for name in keywords if name in READING]:
+        raise OptionError(
+            f"`{misplaced[0]}` is an option for reading: give it to `gpufpm.read` or "
+            "`gpufpm.scan`, and pass the result as the data"
+        )
+    return checked(keywords, table, what)
+
+
 def check_resources(keywords: Mapping[str, Any]) -> Resources:
     return Resources(**checked(keywords, RESOURCES, "for running"))
 
 
 def check_options(keywords: Mapping[str, Any]) -> Options:
     """Check all that can be checked without the data, with `auto` resolved."""
-    options = Options(**checked(keywords, FOR_MINE, "for mining"))
+    options = Options(**checked_for_a_run(keywords, FOR_MINE, "for mining"))
     _check_together(options)
     return replace(options, algorithm="eclat") if options.algorithm == "auto" else options
 

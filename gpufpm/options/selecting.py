@@ -31,7 +31,7 @@ from gpufpm.options.declaring import (
     option,
     without,
 )
-from gpufpm.options.mining import MINING, Items, Keywords
+from gpufpm.options.mining import MINING, Items, Keywords, checked_for_a_run
 from gpufpm.options.targets import TargetName
 
 CORRECTIONS = ("holm", "bh")
@@ -275,7 +275,7 @@ RULES = {
 
 def check_rule_options(keywords: Mapping[str, Any]) -> tuple[Criteria, dict[str, Any]]:
     """Check all that can be checked without the data. Also returns the mining options."""
-    given = checked(keywords, MINING | RULES, "for rules")
+    given = checked_for_a_run(keywords, MINING | RULES, "for rules")
     if "min_confidence" not in given:
         raise OptionError("give `min_confidence`; 0 keeps every rule")
     _check_ranges(given)

@@ -21,8 +21,8 @@ from gpufpm.options.checks import (
     several,
     switch,
 )
-from gpufpm.options.declaring import ON_OFF, Heading, checked, declared, only, option
-from gpufpm.options.mining import MINING, Items, Options, check_options
+from gpufpm.options.declaring import ON_OFF, Heading, declared, only, option
+from gpufpm.options.mining import MINING, Items, Options, check_options, checked_for_a_run
 
 Span = int | float | timedelta
 """A gap or a window: a number for times that are numbers, and a duration for dates."""
@@ -111,10 +111,10 @@ class SequenceOptions(Options):
     """Those of mining that `SEQUENCES` lacks keep their defaults."""
 
     min_gap: Span | None = option(
-        _span, "TIME", Heading.SEQUENCES, "The least time from one event to the next."
+        _span, "TIME", Heading.SEQUENCES, "The least time between events."
     )
     max_gap: Span | None = option(
-        _span, "TIME", Heading.SEQUENCES, "The most time between them, such as 14d."
+        _span, "TIME", Heading.SEQUENCES, "The most time between events, such as 14d."
     )
     window: Span | None = option(
         _span, "TIME", Heading.SEQUENCES, "The most time from first event to last."
@@ -146,7 +146,7 @@ SEQUENCES["target"] = SEQUENCES["target"]._replace(check=one_of(_TARGETS), takes
 
 def check_sequence_options(keywords: Mapping[str, Any]) -> SequenceOptions:
     """Check all that can be checked without the data."""
-    given = checked(keywords, SEQUENCES, "for sequences")
+    given = checked_for_a_run(keywords, SEQUENCES, "for sequences")
     check_options({name: value for name, value in given.items() if name in MINING})
     options = SequenceOptions(**given)
     spans: dict[str, Any] = {
