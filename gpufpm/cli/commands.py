@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator
 from typing import Any
 
 import click
@@ -12,9 +10,9 @@ import click
 import gpufpm
 from gpufpm.cli.arguments import input_files
 from gpufpm.cli.flags import DEVICE, PATH, PLOT, QUIET, SCHEDULER, WRITING, flag, flags_of
+from gpufpm.cli.job import Job, source_of
 from gpufpm.cli.messages import Program, say
 from gpufpm.cli.printing import Printer, check_output, plural, show
-from gpufpm.errors import OptionError
 from gpufpm.options.comparing import COMPARING, check_compare_options
 from gpufpm.options.declaring import SWITCH, Heading, checked
 from gpufpm.options.evaluating import EVALUATING, OFFERS
@@ -55,17 +53,13 @@ _FILL = flag(
 _UNSORTED = [each for each in WRITING if each.name != "sort"]
 _READING = flags_of(READING)
 _OF_A_JOB = [_FILES, *WRITING, *_READING, SCHEDULER]
-"""What `_Job` and `Printer` take from the flags of a command that mines."""
+"""What `Job` and `Printer` take from the flags of a command that mines."""
 _COLUMNS = ("transaction_column", "item_column")
 _ADDING_A_COLUMN: dict[str, dict[str, Any]] = {
     "p_value": {"p_values": True},
     "improvement": {"min_improvement": -1},
 }
 """The options with which rules gain a column to be sorted by, and lose no row."""
-_GROUPS_UNUSED = (
-    "this command takes all baskets together. To mine each group use 'gpufpm compare', and to "
-    "ignore the column use `drop_columns`"
-)
 
 
 def _arguments(*names: str) -> list[click.Argument]:
@@ -105,9 +99,9 @@ def mine(files: tuple[str, ...], count: bool, sort: bool, **flags: Any) -> None:
 
     printer = Printer(flags, files)
     by = flags["by"] if count else printer.ranking(flags, "top_k", sort)
-    job = _Job(files, flags)
+    job = Job(files, flags)
     options = check_options(job.keywords)
-    job.refuse("group_column", _GROUPS_UNUSED)
+    job.refuse_unused_groups()
     if count and not options.selects_by_value:
         job.refuse("value_column", "`count` shows no values: give `min_value`, or leave it out")
     noun = TARGETS[options.target].noun
@@ -145,13 +139,12 @@ def rules(files: tuple[str, ...], sort: bool, plot: str | None, **flags: Any) ->
     """
     printer = Printer(flags, files)
     by = printer.ranking(flags, "top", sort)
-    job = _Job(files, flags)
+    job = Job(files, flags)
     options, mining = check_rule_options(job.keywords)
     if by and not options.by:
         by = _sorting_column(by, job.keywords)
     check_options(mining)
-    if options.control_for != "group":
-        job.refuse("group_column", f"{_GROUPS_UNUSED}. `control_for='group'` tests within groups")
+    job.refuse_unused_groups()
     draw = _plotter(files, plot)
     printer.check_for_rules(plot)
 
@@ -177,7 +170,9 @@ def rules(files: tuple[str, ...], sort: bool, plot: str | None, **flags: Any) ->
 def sequences(
     files: tuple[str, ...], count: bool, sort: bool, by: str | None, **flags: Any
 ) -> None:
-    """Find what follows what. A pattern may skip events, unless --max-gap forbids that.
+    """Find sequential patterns: what follows what.
+
+    A pattern may skip events, unless --max-gap forbids that.
 
     \b
     Examples:
@@ -188,7 +183,7 @@ def sequences(
     from gpufpm.sequences.finding import SequenceRun
 
     printer = Printer(flags, files, whose="customer")
-    job = _Job(files, flags)
+    job = Job(files, flags)
     options = check_sequence_options(job.keywords)
     job.refuse("group_column", "this command takes all customers together")
     job.refuse("value_column", "sequential patterns have no values")
@@ -222,7 +217,7 @@ def compare(files: tuple[str, ...], sort: bool, **flags: Any) -> None:
     """
     printer = Printer(flags, files)
     by = printer.ranking(flags, "top", sort)
-    job = _Job(files, flags)
+    job = Job(files, flags)
     check_compare_options(job.keywords)
     job.refuse("value_column", "a comparison has no values, which mine and rules give")
     printer.check_for_comparison()
@@ -251,7 +246,7 @@ def recommend(rules: str, carts: str, fill: list[str] | None, **flags: Any) -> N
     printer.check_for_records()
     reading = {name: flags.pop(name, None) for name in READING}
     saved, given = gpufpm.read_rules(rules), gpufpm.read(carts, **reading)
-    sold = gpufpm.scan(_source(fill_files), **reading) if fill_files else None
+    sold = gpufpm.scan(source_of(fill_files), **reading) if fill_files else None
     offers = saved.recommend(given, fill=sold, **checked(flags, OFFERS, "for recommending"))
     made = f"{plural(len(offers.items.values), 'offer')} for {plural(len(given), 'cart')}"
     printer.records(offers, f"{made} from {plural(len(saved), 'rule')}")
@@ -262,7 +257,9 @@ def recommend(rules: str, carts: str, fill: list[str] | None, **flags: Any) -> N
     common=("min_support", "min_confidence", "top", "by", *_COLUMNS, "output"),
 )
 def evaluate(train: str, test: str, **flags: Any) -> None:
-    """Find rules in TRAIN, and try how often they offer an item that is hidden in TEST.
+    """Test recommendations against the best sellers.
+
+    It finds rules in TRAIN, and counts how often they offer an item that is hidden in TEST.
 
     \b
     Example:
@@ -271,8 +268,8 @@ def evaluate(train: str, test: str, **flags: Any) -> None:
     """
     printer = Printer(flags, (train, test))
     printer.check_for_records()
-    job = _Job((train,), flags)
-    job.refuse("group_column", _GROUPS_UNUSED)
+    job = Job((train,), flags)
+    job.refuse_unused_groups()
     with job.opened() as (data, keywords):
         found = gpufpm.evaluate(data, gpufpm.scan(test, **data.options), **keywords)
     printer.records(found, f"{plural(len(found), 'setting')}, {plural(found[0].trials, 'trial')}")
@@ -289,7 +286,7 @@ def info(files: tuple[str, ...], plot: str | None, device: Any, **reading: Any) 
       gpufpm info orders.csv --transaction-column receipt --item-column product
     """
     draw = _plotter(files, plot)
-    overview = gpufpm.info(gpufpm.read(_source(files), **reading), device=device)
+    overview = gpufpm.info(gpufpm.read(source_of(files), **reading), device=device)
     show(program.respell(str(overview)))
     if draw:
         draw(overview)
@@ -337,35 +334,6 @@ def devices(check: bool, device: Any) -> None:
             say(fault)
 
 
-class _Job:
-    """The files and flags of a command that mines, as the library's data and keywords."""
-
-    def __init__(self, files: tuple[str, ...], flags: dict[str, Any]) -> None:
-        self._files = _source(files)
-        self._reading = {name: flags.pop(name, None) for name in READING}
-        self._scheduler = flags.pop("scheduler")
-        if flags["progress"] is None:
-            flags["progress"] = sys.stderr.isatty()
-        self.keywords = flags
-
-    def refuse(self, reading_option: str, reason: str) -> None:
-        if self._reading[reading_option] is not None:
-            raise OptionError(f"`{reading_option}` would have no effect: {reason}")
-
-    @contextmanager
-    def opened(self) -> Iterator[tuple[Any, dict[str, Any]]]:
-        from gpufpm.reading.scan import scan
-
-        data = scan(self._files, **self._reading)
-        if self._scheduler is None:
-            yield data, self.keywords
-            return
-        from gpufpm.scale.cluster import connect
-
-        with connect(self._scheduler) as client:
-            yield data, {**self.keywords, "client": client}
-
-
 def _sorting_column(by: str, keywords: dict[str, Any]) -> str:
     """Check --by as if --top were given, and have the rules gain that column."""
     column = str(check_rule_options({**keywords, "top": 1, "by": by})[0].by)
@@ -373,11 +341,6 @@ def _sorting_column(by: str, keywords: dict[str, Any]) -> str:
         if keywords[name] is None:
             keywords[name] = value
     return column
-
-
-def _source(files: tuple[str, ...]) -> str | list[str]:
-    """An error about a list of bare words would add that they are no baskets."""
-    return list(files) if files[1:] else files[0]
 
 
 def _plotter(files: tuple[str, ...], path: str | None) -> Callable[[Any], None] | None:

@@ -67,7 +67,7 @@ def _bins(_: click.Context, __: click.Parameter, settings: tuple[str, ...]) -> A
 SCHEDULER = flag(
     "--scheduler", "ADDRESS", Heading.RUNNING, "Run on the Dask cluster of this scheduler."
 )
-PATH = flag("-o --output", "PATH", Heading.OUTPUT, "Write to this file, such as rules.csv.")
+PATH = flag("-o --output", "PATH", Heading.OUTPUT, "Write to this file, such as result.csv.")
 PLOT = flag("--plot", "PNG", Heading.OUTPUT, "Also draw the result in this picture.")
 QUIET = flag("-q --quiet", SWITCH, Heading.OUTPUT, "Print no summary line.")
 WRITING = [

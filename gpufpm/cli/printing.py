@@ -51,7 +51,8 @@ class Printer:
             raise OptionError(f"{format} is not for a terminal: give `output`, or use a pipe")
         if any(given is not None for given in self._report.values()):
             check_report(self._report, format_of(self._path, self._format))
-        check_output(self._path, inputs)
+        catalog = flags.get("catalog")
+        check_output(self._path, [*inputs, catalog] if catalog else inputs)
 
     def ranking(self, flags: dict[str, Any], top: str, sort: bool) -> str | None:
         """The column of --by. Without the flag `top` it only orders rows, and leaves `flags`."""

@@ -256,3 +256,11 @@ def test_a_cluster(cli):
         done = cli(f"{MINE} --scheduler {cluster.scheduler_address} --format jsonl")
         assert cluster.scheduler.n_tasks > 0
     assert itemsets(done) == oracle.itemsets(SHOP, 2)
+
+
+def test_evaluate_takes_groups_only_to_control_for_them(cli):
+    Path("till.csv").write_text("Receipt,Item,Store\n1,tea,A\n1,jam,A\n2,tea,B\n2,jam,B\n3,egg,B\n")
+    line = f"evaluate till.csv {TILL} --group-column Store --min-count 1 --min-confidence 0"
+    assert "no effect" in cli(line, status=2).stderr
+    written = cli(f"{line} --control-for group --by adjusted_lift").stdout.splitlines()
+    assert [float(row["hit_rate"]) for row in csv.DictReader(written)] == [1]

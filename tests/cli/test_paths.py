@@ -153,3 +153,10 @@ def test_inputs_of_another_user(closed):
         for call in calls:
             with another_user(), pytest.raises(gpufpm.InputError, match=r"(?i)permission denied"):
                 call()
+
+
+def test_the_catalog_is_an_input_too(cli):
+    Path("names.csv").write_text(catalog := "key,name\na,tea\nb,jam\nc,rye\nd,egg\n")
+    flags = "--catalog names.csv --catalog-key key --name-column name --min-count 1"
+    assert "is an input" in cli(f"mine shop.csv {flags} -o names.csv", status=2).stderr
+    assert Path("names.csv").read_text() == catalog
