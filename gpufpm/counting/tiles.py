@@ -11,6 +11,7 @@ import numpy as np
 
 from gpufpm.counting.gpu_limits import runs_for_gpus
 from gpufpm.counting.pacing import Tasks, Worker, WorkerPool
+from gpufpm.counting.ranking import Ranking
 from gpufpm.counting.vertical import PART_BYTES, Vertical, most_groups
 from gpufpm.model.jagged import Array, Jagged, offsets_of, spans
 from gpufpm.opencl.shaped import shaped_program, upload
@@ -80,14 +81,8 @@ class Part(Vertical):
         self.row_codes = self.rows.values.astype(np.int32, copy=False)
 
     @cached_property
-    def rarest_first(self) -> Array:
-        return np.argsort(self.tids.lengths, kind="stable")
-
-    @cached_property
-    def ranks(self) -> Array:
-        ranks = np.empty(self.items, np.min_scalar_type(self.items))
-        ranks[self.rarest_first] = np.arange(self.items)
-        return ranks
+    def ranking(self) -> Ranking:
+        return Ranking.of(self.tids.lengths)
 
 
 class Pass:
@@ -95,7 +90,8 @@ class Pass:
 
     def __init__(self, part: Part, sets: Jagged, workers: Sequence[Worker]) -> None:
         self._part, self._sets = part, sets
-        rarest = np.minimum.reduceat(part.ranks.take(sets.values), sets.offsets[:-1])
+        ranks = part.ranking.ranks.astype(np.min_scalar_type(part.items))  # narrow ones sort faster
+        rarest = np.minimum.reduceat(ranks.take(sets.values), sets.offsets[:-1])
         self._order = np.argsort(rarest, kind="stable").astype(np.int32)
         rarest, entries = rarest.take(self._order), offsets_of(sets.lengths.take(self._order))
         opens = np.append(True, rarest[1:] != rarest[:-1])
@@ -103,7 +99,7 @@ class Pass:
         before = entries[:-1] - np.maximum.accumulate(entries[:-1] * opens)
         opens[1:] |= np.diff(before // min(map(_items_a_task, workers))) > 0
         bounds = np.append(np.flatnonzero(opens), len(sets))
-        items = part.rarest_first[rarest[bounds[:-1]]]
+        items = part.ranking.codes[rarest[bounds[:-1]]]
         self._tasks = np.column_stack([items, bounds[:-1], bounds[1:]]).astype(np.uint32)
         widths, listed = np.diff(entries[bounds]), part.tids.lengths[items] + 1
         self._width = min(int(widths.max()), part.items) + 1

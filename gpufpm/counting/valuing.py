@@ -69,7 +69,7 @@ class _Valued(Part):
     def sums_on_host(self, sets: Jagged, most_rows: int) -> Array:
         sums = np.zeros(len(sets.values), np.int64)
         for indices, matrix in sets.by_length():
-            ordered = self.rarest_first[np.sort(self.ranks[matrix])]
+            ordered = self.ranking.codes[np.sort(self.ranking.ranks[matrix])]
             for start, stop in spans(offsets_of(self.tids.lengths[ordered[:, 0]]), most_rows):
                 owners, rows = holders(self, ordered[start:stop])
                 firsts = sets.offsets[indices[start:stop]][owners]

@@ -9,6 +9,7 @@ import numpy as np
 
 from gpufpm.counting.gpu_limits import parts_for_gpus
 from gpufpm.counting.pacing import Tasks, Worker, WorkerPool
+from gpufpm.counting.ranking import Ranking
 from gpufpm.counting.vertical import (
     HIT,
     ROUND,
@@ -39,13 +40,11 @@ _LONGEST_GPU_SET = 1 << 14
 def set_counter(baskets: Jagged, codes: int, workspace: Workspace) -> CountSets:
     """A function that counts, for each row of codes, the baskets that hold all of it."""
     counts = item_counts(baskets, codes)
-    order = np.argsort(counts, kind="stable")
-    ranks = np.empty(codes, np.int32)
-    ranks[order] = np.arange(codes)
-    pool = WorkerPool(
-        replace(workspace, launches=[])
-    )  # it outlives the run, whose facts must stand
-    verifier = Verifier(baskets.map(ranks), counts[order], Method(), pool)
+    ranking = Ranking.of(counts)
+    ranks = ranking.ranks
+    # It outlives the run, whose facts must stand.
+    pool = WorkerPool(replace(workspace, launches=[]))
+    verifier = Verifier(baskets.map(ranks), ranking.counts, Method(), pool)
 
     def count_sets(sets: Jagged) -> Array:
         lengths = sets.lengths
@@ -177,7 +176,7 @@ def _count_on_lists(part: Vertical, sets: Array) -> Array:
 
 
 def holders(part: Vertical, sets: Array) -> tuple[Array, Array]:
-    """Pairs of a set and a row that holds it: those of its first item, sifted by the others."""
+    """Pairs of a set and a row that holds it: those of its first item, filtered by the others."""
     lists = part.tids.take(sets[:, 0])
     owners, rows = lists.row_ids(), lists.values
     for items in sets.T[1:]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from gpufpm.errors import InputError
@@ -17,8 +19,18 @@ def of_target(target: Target, index: SetIndex) -> Array:
     sets = np.arange(index.empty)
     if target.minimal:
         return index.are_generators(sets)
-    kept = np.ones(len(index), bool)
-    if target.condensed:
-        wholes = index.counts(sets).repeat(index.lengths(sets))
-        kept[index.links[wholes >= target.absorbing(index.counts(index.links), 0)]] = False
-    return kept[: index.empty]
+    if not target.condensed:
+        return np.ones(len(sets), bool)
+    wholes = index.counts(sets).repeat(index.lengths(sets))
+    return unabsorbed(target, index.counts(np.arange(len(index))), [index.links], wholes)[sets]
+
+
+def unabsorbed(target: Target, counts: Array, subsets: Iterable[Array], wholes: Array) -> Array:
+    """Flags for the sets of these `counts` that no frequent superset rules out.
+
+    `wholes` are the counts of the supersets, and each of `subsets` names one set for each.
+    """
+    absorbing, kept = target.absorbing(counts, 0), np.ones(len(counts), bool)
+    for parts in subsets:
+        kept[parts[wholes >= absorbing[parts]]] = False
+    return kept

@@ -21,6 +21,7 @@ from gpufpm.engines.levelwise.subtrees import Subtrees, is_divisible, is_within_
 from gpufpm.engines.levelwise.universal_items import Cores, TreeItems
 from gpufpm.engines.top_k import Cut, Leaders, descend, gentle_steps
 from gpufpm.errors import LevelTooLargeError
+from gpufpm.model.condensing import unabsorbed
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.weighted import baskets_in, item_counts, occupied
 from gpufpm.workspace import Method, Workspace
@@ -144,7 +145,8 @@ class LevelwiseMiner(Miner):
             if not target.keeps_all and below.subsets is None:
                 below.subsets = level.subsets_of(below.parents, below.last_items)
             if target.condensed:
-                yield level, _unabsorbed(target.absorbing(level.counts, 0), below)
+                assert below.subsets is not None
+                yield level, unabsorbed(target, level.counts, below.subsets, below.counts)
             level, counts_above = below, level.counts
 
     def _foresee(self, growth: Growth, level: Level, deepest: int, limit: int | None) -> None:
@@ -223,12 +225,3 @@ def _generators(level: Level, counts_above: Array) -> Array:
     for subsets in level.subsets:
         rarer &= level.counts < counts_above[subsets]
     return rarer
-
-
-def _unabsorbed(absorbing: Array, below: Level) -> Array:
-    """Which nodes have no superset, among the frequent ones `below`, that reaches `absorbing`."""
-    assert below.subsets is not None
-    alone = np.ones(len(absorbing), bool)
-    for subsets in below.subsets:
-        alone[subsets[below.counts >= absorbing[subsets]]] = False
-    return alone
