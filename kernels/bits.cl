@@ -21,6 +21,43 @@ INLINE uint count_bits(ulong word) {
 
 INLINE uint lowest_bit(ulong word) { return count_bits(~word & (word - 1)); }
 
+INLINE uint bit_length(uint number) {
+#if X86
+    return 63 - __builtin_clzl(2ul * number + 1);
+#else
+    return 32 - clz(number);
+#endif
+}
+
+// Begins to load the cache line at this address, which need not be valid.
+INLINE void fetch_ahead(__global const void *address) {
+#if X86
+    __builtin_prefetch((const void *)(ulong)address);
+#endif
+}
+
+// Bitmaps are filled through marks, a byte for each row, since stores do not wait for each other as
+// changes to one word do. This gives a bit for each of 64 marks, all ones or all zeros,
+// and clears them.
+INLINE ulong take_marks(__global uchar *marks) {
+    ulong word = 0;
+#if X86
+    typedef char Bytes __attribute__((vector_size(16), aligned(1)));
+#pragma unroll
+    for (uint at = 0; at < 64; at += 16) {
+        word |= (ulong)(uint)__builtin_ia32_pmovmskb128(*(__global Bytes *)(marks + at)) << at;
+        *(__global Bytes *)(marks + at) = (Bytes)(ulong2)0;
+    }
+#else
+    for (uint at = 0; at < 64; at += 8) {  // the product gathers a bit of each byte in the last
+        const ulong bits = as_ulong(vload8(0, marks + at)) & 0x8040201008040201ul;
+        word |= bits * 0x0101010101010101ul >> 56 << at;
+        vstore8((uchar8)0, 0, marks + at);
+    }
+#endif
+    return word;
+}
+
 // The bits of `word` that `mask` selects, moved to the low end.
 INLINE ulong extract_bits(ulong word, ulong mask) {
 #if X86 && defined(__BMI2__)
@@ -42,7 +79,12 @@ INLINE uint count_common(__global const ulong *left, __global const ulong *right
     return (uint)total;
 }
 
+#if X86
+typedef ulong Block __attribute__((ext_vector_type(4), aligned(8)));
+#endif
+
 #if X86 && defined(__AVX512BW__)
+#define LEAST_WIDE 16
 #define WIDE_WORDS 8
 
 // The compiler counts the bits of a whole vector at once.
@@ -56,13 +98,33 @@ INLINE uint count_wide(__global const ulong *left, __global const ulong *right, 
             total += count_bits(left[words - 4 + word] & right[words - 4 + word]);
     return (uint)total;
 }
+#elif X86 && defined(__AVX2__)
+#define LEAST_WIDE 8
+
+// Looks up the bits of each half byte (Mula, Kurz and Lemire, "Faster population counts using AVX2
+// instructions"). The compiler would do the same, but add up the lanes after every block.
+INLINE uint count_wide(__global const ulong *left, __global const ulong *right, uint words) {
+    typedef char Bytes __attribute__((vector_size(32)));
+    const ulong low = 0x0302020102010100, high = 0x0403030203020201, halves = 0x0f0f0f0f0f0f0f0f;
+    const Bytes bits_in = (Bytes)(Block)(low, high, low, high);
+    Block totals = 0;
+#pragma nounroll
+    for (size_t word = 0; word < words; word += 4) {
+        const Block common =
+            *(__global const Block *)(left + word) & *(__global const Block *)(right + word);
+        const Bytes bits = __builtin_ia32_pshufb256(bits_in, (Bytes)(common & halves)) +
+                           __builtin_ia32_pshufb256(bits_in, (Bytes)(common >> 4 & halves));
+        totals += __builtin_astype(__builtin_ia32_psadbw256(bits, (Bytes)(Block)0), Block);
+    }
+    return (uint)(totals.s0 + totals.s1 + totals.s2 + totals.s3);
+}
 #endif
 
 // The next three take bitmaps of one word, two, or whole blocks of four.
 
 INLINE uint count_blocks(__global const ulong *left, __global const ulong *right, uint words) {
-#ifdef WIDE_WORDS
-    if (words >= 16) return count_wide(left, right, words);
+#ifdef LEAST_WIDE
+    if (words >= LEAST_WIDE) return count_wide(left, right, words);
 #endif
 #if X86
     uint total = count_bits(left[0] & right[0]);
@@ -81,10 +143,6 @@ INLINE uint count_blocks(__global const ulong *left, __global const ulong *right
     return count_common(left, right, 0, 1, words);
 #endif
 }
-
-#if X86
-typedef ulong Block __attribute__((ext_vector_type(4), aligned(8)));
-#endif
 
 // Stores the rows that two bitmaps have in common. It may touch a whole block of each bitmap.
 INLINE void intersect(__global ulong *common, __global const ulong *left,

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from gpufpm.engines.job import Batch, Miner, Query
-from gpufpm.engines.top_k import sifted
+from gpufpm.engines.top_k import filtered
 from gpufpm.model.itemsets import CountSets
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.workspace import Workspace
@@ -33,7 +33,7 @@ class Generators(Miner):
         self._workspace = workspace
 
     def stream(self) -> Iterator[Batch]:
-        return sifted(self._query, self._candidates, self._are_generators, self._workspace)
+        return filtered(self._query, self._candidates, self._are_generators, self._workspace)
 
     def _are_generators(self, batch: Batch) -> Array:
         kept = np.zeros(len(batch.counts), bool)

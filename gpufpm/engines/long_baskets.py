@@ -15,7 +15,7 @@ from functools import partial
 import numpy as np
 
 from gpufpm.engines.job import Batch, Intervals, Miner, Query, too_many_itemsets
-from gpufpm.engines.top_k import sifted
+from gpufpm.engines.top_k import filtered
 from gpufpm.model.distinct import distinct_rows
 from gpufpm.model.jagged import Array, Jagged, offsets_of, spans
 from gpufpm.model.weighted import item_counts, weights_of
@@ -85,7 +85,7 @@ class _Merged(Miner):
         hidden = len(self._twins.values) - int(np.count_nonzero(self._sizes))
         query = replace(self._query, min_len=max(self._query.min_len - hidden, 1))
         mine = partial(self._mine, self._rows)
-        for batch in sifted(query, mine, self._has_wanted_length, self._workspace):
+        for batch in filtered(query, mine, self._has_wanted_length, self._workspace):
             ends = offsets_of(self._lengths(batch.sets))
             for start, stop in spans(ends, _VALUES_AT_ONCE):
                 items = self._twins.take(batch.sets.slice(start, stop).values).values

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpufpm.engines.dispatch import lazy_set_counter
 from gpufpm.engines.job import NO_LIMIT, Batch, Miner, Query, gathered
-from gpufpm.engines.top_k import Leaders, sifted
+from gpufpm.engines.top_k import Leaders, filtered
 from gpufpm.memory import budget_bytes
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.options.targets import TARGETS
@@ -35,16 +35,16 @@ class ByCustomers(Miner):
         # A set has the same baskets as its closure, so only maximal sets depend on the customers.
         if self._query.target.depends_on_threshold:
             return iter([self._maximal()])
-        return self._sifted(self._query)
+        return self._filtered(self._query)
 
-    def _sifted(self, query: Query) -> Iterator[Batch]:
-        return sifted(query, self._mine, self._is_wanted, self._workspace)
+    def _filtered(self, query: Query) -> Iterator[Batch]:
+        return filtered(query, self._mine, self._is_wanted, self._workspace)
 
     def _maximal(self) -> Batch:
         """The closed sets with enough customers that lie in no other such set."""
         query = self._query
         wider = replace(query, target=TARGETS["closed"], max_len=NO_LIMIT, top_k=None)
-        closed = gathered(self._sifted(wider), budget_bytes(None))
+        closed = gathered(self._filtered(wider), budget_bytes(None))
         if not len(closed.counts):
             return closed
         codes = int(closed.sets.values.max()) + 1

@@ -70,7 +70,7 @@ def descend(
     return Cut(replace(query, min_count=floor if fixed else least, top_k=None), least)
 
 
-def sifted(
+def filtered(
     query: Query,
     candidates: Callable[[Query], Miner],
     is_wanted: Callable[[Batch], Array],

@@ -24,7 +24,7 @@ class Target:
     depends_on_threshold: bool = False
     """Any frequent superset absorbs, so a search cannot raise its threshold to find the best."""
     minimal: bool = False
-    """A subset of the same count rules a set out. A search may find more, to be sifted."""
+    """A subset of the same count rules a set out. A search may find more, to be filtered."""
 
     @property
     def keeps_all(self) -> bool:

@@ -19,7 +19,7 @@ from gpufpm.workspace import Method, Workspace
 
 Counts = dict[tuple[int, ...], int]
 MIN_COUNT = 2
-_DENSE_ROWS = 1300  # enough for the widest vectors
+_DENSE_ROWS = 4200  # enough for the last children of the root to share a table
 _DENSE_SHARES = (1.0, 0.9, 0.8, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.05, 0.03, 0.001)
 
 

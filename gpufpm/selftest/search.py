@@ -46,7 +46,7 @@ def _check(device: Device, merged: bool) -> None:
 
 
 def _check_candidate_generators(known: Known, workspace: Workspace) -> None:
-    """The search may find more sets than the generators; another suite's kernels sift those."""
+    """The search may find more sets than the generators; another suite's kernels filter those."""
     query = Query(min_count=MIN_COUNT, target=GENERATORS)
     batch = Batch.concatenate(list(Eclat(known.baskets, known.items, query, workspace).stream()))
     found = dict(zip(batch.sets.tuples(), batch.counts.tolist(), strict=True))

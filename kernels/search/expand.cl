@@ -8,7 +8,7 @@
 typedef struct {
     ulong first_set, first_value;  // of this worker, in the output buffers
     uint records, values;
-} Harvest;
+} WorkerOutput;
 
 // Where one worker's itemsets go.
 typedef struct {
@@ -103,21 +103,21 @@ INLINE void expand_records(const Job *job, __global const Record *records, uint 
     }
 }
 
-__kernel void expand(const Job launched, __global const Harvest *harvests, uint groups_per_worker,
-                     __global const Record *records, __global const uint *members,
-                     __global uchar *codes, __global long *ends, __global long *counts,
-                     uint code_bytes, long values_before) {
+__kernel void expand(const Job launched, __global const WorkerOutput *shares,
+                     uint groups_per_worker, __global const Record *records,
+                     __global const uint *members, __global uchar *codes, __global long *ends,
+                     __global long *counts, uint code_bytes, long values_before) {
     BEGIN_KERNEL;
     const Job *job = &launched;
     const ulong worker = GROUP / groups_per_worker, part = GROUP % groups_per_worker;
-    const Harvest harvest = harvests[worker];
+    const WorkerOutput share = shares[worker];
     records += worker * job->most_records;
     members += worker * job->member_places;
-    const Output output = {codes + harvest.first_value * code_bytes, ends + harvest.first_set,
-                           counts + harvest.first_set, values_before + harvest.first_value};
-    const uint first = harvest.records * part / groups_per_worker;
-    const uint stop = harvest.records * (part + 1) / groups_per_worker;
-    const uint stop_value = stop < harvest.records ? records[stop].first_value : harvest.values;
+    const Output output = {codes + share.first_value * code_bytes, ends + share.first_set,
+                           counts + share.first_set, values_before + share.first_value};
+    const uint first = share.records * part / groups_per_worker;
+    const uint stop = share.records * (part + 1) / groups_per_worker;
+    const uint stop_value = stop < share.records ? records[stop].first_value : share.values;
     // A constant width lets the compiler make a loop for each.
     if (code_bytes == 1) expand_records(job, records, first, stop, stop_value, members, output, 1);
     if (code_bytes == 2) expand_records(job, records, first, stop, stop_value, members, output, 2);

@@ -26,28 +26,30 @@ INLINE void drop_overlapping(const Memory *memory, Node *node) {
 }
 
 // Making a table from lists costs no more than making bitmaps.
-INLINE bool tabulates_strip(const Job *job, Node *node) {
-    const uint bits = table_bits_for(job, &node->census), rows = node->item.extra;
+INLINE bool tabulates_strip(const Job *job, const Node *node) {
+    const uint bits = table_bits_for(job, &node->frame, PATTERN_BITS), rows = node->item.extra;
     const float share = node->census.child_entries / ((float)rows * node->census.children);
-    node->left = node->census.children;
-    return bits && table_saving(job, node, bits, share, words_for(rows)) > 0;
+    const Prospect prospect = {node->worker.depth + 1, bits, words_for(rows), share};
+    return bits && table_saving(job, &node->frame, bits, prospect) > 0;
 }
 
 INLINE void reserve_frame(const Job *job, Node *node) {
     Frame *frame = &node->frame;
+    frame->count = node->item.count;
     frame->members = node->census.members;
     frame->witnesses = node->census.witnesses;
     frame->width = node->census.witnesses + node->census.children;
-    // A spare column comes first, where the ends of rows go.
-    frame->columns = reserve(node, (frame->width + 1) * sizeof(Column)) + sizeof(Column);
+    frame->columns = reserve(node, frame->width * sizeof(Column));
     if (node->census.build == BUILD_COLUMNS) {
         frame->words = 0;
     } else if (node->census.build == BUILD_BITMAPS && tabulates_strip(job, node)) {
-        frame->table_bits = table_bits_for(job, &node->census);
-        frame->rows = reserve(node, table_bytes(job, frame->table_bits) + 4ul * node->item.extra);
+        frame->table_bits = node->census.children;
+        const uint bytes = table_bytes(job, frame, frame->table_bits);
+        frame->rows = reserve(node, bytes + 4ul * node->item.extra);
     } else if (node->census.build == BUILD_BITMAPS) {
         frame->words = words_for(node->item.extra);
-        frame->rows = reserve(node, 8ul * frame->words * bitmaps_for(job, frame->width));
+        const ulong marks = (frame->width + 1ul) * MARKED_ROWS;
+        frame->rows = reserve(node, 8 * bitmap_words(job, frame) + marks);
         frame->selection = NO_MASK;
     } else if (node->census.build == BUILD_LISTS) {
         frame->rows = node->parent.top;
@@ -60,7 +62,7 @@ INLINE void reserve_frame(const Job *job, Node *node) {
 INLINE void plan_node(const Job *job, const Memory *memory, Node *node) {
     const Shape parent = parent_shape(node);
     if (!parent.words) {
-        reserve(node, node->strip_entries * sizeof(Entry));
+        reserve(node, (node->strip_entries + (ulong)BATCH) * sizeof(Entry));
         node->worker.work += 8ul * node->strip_entries;
     }
     node->unordered = false;
@@ -85,8 +87,8 @@ INLINE bool needs_sorting(const Node *node) {
 
 // Otherwise the rarest child comes first. A key is the leading bits of the count, then the column.
 INLINE void make_keys(const Memory *memory, const Node *node) {
-    const uint later_bits = 32 - clz(node->parent.width - node->column);
-    const uint count_shift = max(33 + later_bits - clz(node->item.count), 32u) - 32;
+    const uint later_bits = bit_length(node->parent.width - node->column);
+    const uint count_shift = max(later_bits + bit_length(node->item.count), 31u) - 31;
     for (uint index = 0; index < node->census.children; index++) {
         const Candidate child = memory->children[index];
         const uint rarity = node->census.build == BUILD_LISTS ? 0 : child.count >> count_shift;
@@ -99,15 +101,17 @@ INLINE void place_column(const Job *job, const Memory *memory, Node *node, Candi
     Column column = parent_columns(memory, node)[from.column];
     column.count = from.count;
     if (renumbers(node)) {
-        memory->counters[from.column + 1] = place + 1;
+        __global Counter *number = memory->counters + from.column + 1;
         column.extra = 0;
-        column.first = bitmaps_for(job, place) * node->frame.words;
         if (node->frame.table_bits) {
-            column.first = 1u << (node->frame.width - 1 - place);
-            memory->counters[from.column + 1] = column.first;
-        } else if (node->census.build == BUILD_LISTS && place >= node->census.witnesses) {
+            *number = column.first = 1u << (node->frame.width - 1 - place);
+        } else if (node->census.build == BUILD_BITMAPS) {
+            *number = (place + 1) * MARKED_ROWS;
+            column.first = (planes_of(&job->query) + place) * node->frame.words;
+        } else {
+            *number = place + 1;
             column.first = node->occurrences;
-            node->occurrences += ROWS_OF(from) + 1;
+            if (place >= node->census.witnesses) node->occurrences += ROWS_OF(from) + 1;
         }
     }
     own_columns(memory, node)[place] = column;
@@ -125,7 +129,6 @@ INLINE void place_columns(const Job *job, const Memory *memory, Node *node) {
     }
     for (uint index = 0; index < node->census.witnesses; index++)
         place_column(job, memory, node, memory->witnesses[index], index);
-    if (renumbers(node)) own_columns(memory, node)[-1] = (Column){0, 0, 0, 0};
 }
 
 INLINE void forget_numbers(const Memory *memory, const Node *node) {

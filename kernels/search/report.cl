@@ -28,16 +28,29 @@ INLINE void extend_path(const Job *job, const Memory *memory, const Node *node) 
     added[0] = 2 * node->item.code;
     for (uint index = 0; index < node->census.perfect; index++)
         added[1 + index] = 2 * columns[memory->perfect[index]].code + !is_condensed(&job->query);
+#if X86
+    __global Keys *sorted = (__global Keys *)memory->sorted_paths + node->worker.depth;
+    Keys members = sorted[0];
+    insert_key(&members, 2 * node->item.code);
+    for (uint index = 1; index <= node->census.perfect; index++) insert_key(&members, added[index]);
+    sorted[1] = members;
+#endif
 }
 
 // Members go out in the order of their codes, so that every itemset made of them is in order too.
 INLINE void write_members(const Memory *memory, Node *node) {
     const uint count = node->census.members;
     __global uint *members = memory->members + node->members_used;
+    node->members_used += count;
+#if X86
+    if (count <= KEYS_AT_ONCE) {
+        *(__global Keys *)members = ((__global Keys *)memory->sorted_paths)[node->worker.depth + 1];
+        return;
+    }
+#endif
     rank_keys(memory->path, count, memory->places);
     for (uint index = 0; index < count; index++)
         members[memory->places[index]] = memory->path[index];
-    node->members_used += count;
 }
 
 INLINE void write_record(const Job *job, const Memory *memory, Node *node) {

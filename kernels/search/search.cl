@@ -16,6 +16,8 @@ INLINE Place carve_scratch(const Job *job, Memory *memory) {
     const ulong places = job->root.width + 1ul + COUNTERS_AT_ONCE;  // also for keys and planes
     Place top = 0;
     memory->frames = (__global Frame *)carve(memory, &top, job->levels * sizeof(Frame));
+    memory->sorted_paths =
+        (__global uint *)carve(memory, &top, (job->levels + 1) * KEYS_AT_ONCE * 4);
     memory->found = (__global Candidate *)carve(memory, &top, places * sizeof(Candidate));
     memory->children = (__global Candidate *)carve(memory, &top, places * sizeof(Candidate));
     memory->witnesses = (__global Candidate *)carve(memory, &top, places * sizeof(Candidate));
@@ -32,8 +34,11 @@ INLINE void prepare_worker(const Job *job, const Memory *memory, Place top) {
         memory->counters[entry] = 0;
     if (job->query.report == TALLY)
         for (uint cell = 0; cell < TALLY_SIDE * TALLY_SIDE; cell++) memory->tally[cell] = 0;
-    memory->frames[0] = job->root;
-    memory->frames[0].top = top;
+    for (uint place = 0; place < KEYS_AT_ONCE; place++) memory->sorted_paths[place] = INT_MAX;
+    Frame root = job->root;
+    root.top = top;
+    plan_tail(job, &root, memory->root_columns, 0, 0);
+    memory->frames[0] = root;
 }
 
 // Counts the parent's columns in the node's rows, and files them as children, witnesses or perfect.
@@ -44,8 +49,7 @@ INLINE void count_node(const Job *job, const Memory *memory, Node *node) {
         mask_rows(job, memory, node);
         count_columns(job, memory, node);
     } else if (gather_rows(job, memory, node)) {
-        count_strip(memory, node);
-        sift_counters(job, memory, node);
+        take_frequent(job, memory, node);
         file_found(job, memory, node);
     }
 }
@@ -54,13 +58,9 @@ INLINE void count_node(const Job *job, const Memory *memory, Node *node) {
 INLINE void build_node(const Job *job, const Memory *memory, Node *node) {
     place_columns(job, memory, node);
     if (!renumbers(node)) return;
-    if (node->frame.table_bits) {
-        tabulate_strip(job, memory, node);
-    } else {
-        const uint entries = renumber_strip(memory, node);
-        if (node->census.build == BUILD_LISTS) fill_occurrences(job, memory, node, entries);
-        else fill_bitmaps(job, memory, node, entries);
-    }
+    if (node->frame.table_bits) tabulate_strip(job, memory, node);
+    else if (node->census.build == BUILD_BITMAPS) fill_bitmaps(job, memory, node);
+    else fill_occurrences(job, memory, node, renumber_strip(memory, node));
     forget_numbers(memory, node);
 }
 
@@ -68,6 +68,11 @@ INLINE void build_node(const Job *job, const Memory *memory, Node *node) {
 INLINE void visit_node(const Job *job, const Memory *memory, Node *node) {
     begin_node(job, memory, node);
     if (node->worker.status != RUNNING) return;
+    if (is_tallied_at_once(job, node)) {
+        tally_table(job, memory, node);
+        end_node(job, memory, node);
+        return;
+    }
     if (node->census.counting) count_node(job, memory, node);
     plan_node(job, memory, node);
     if (node->worker.status != RUNNING) return;
@@ -75,10 +80,8 @@ INLINE void visit_node(const Job *job, const Memory *memory, Node *node) {
     if (node->census.is_answer && job->query.report != TALLY) write_record(job, memory, node);
     if (node->census.build) build_node(job, memory, node);
     look_ahead(job, memory, node);
-    if (may_squeeze(job, memory, node)) squeeze_node(job, memory, node);
-    if (node->left && has_own_table(node) && tallies_at_once(job, node))
-        tally_table(job, memory, node);
-    end_node(memory, node);
+    if (may_squeeze(job, memory, node)) CALL_ON_COPY(squeeze_node, job, memory, node);
+    end_node(job, memory, node);
 }
 
 // Each buffer after `tasks` holds an equal share for every group.

@@ -5,6 +5,8 @@
 #include "bitmaps.cl"
 
 #define SQUEEZE_CHILDREN 4  // with fewer left to visit, squeezing costs more than it saves
+#define WORDS_AHEAD 32
+#define TALL_WORDS 512  // bitmaps so long do not stay in the nearest cache
 
 // What a squeeze needs, in the free memory after the node.
 typedef struct {
@@ -28,7 +30,8 @@ INLINE Squeeze squeeze_at(const Memory *memory, const Node *node) {
 INLINE bool may_squeeze(const Job *job, const Memory *memory, const Node *node) {
     return node->census.build == BUILD_NARROWED && !node->frame.table_bits &&
            node->left >= SQUEEZE_CHILDREN && squeeze_at(memory, node).rows <= job->arena_bytes &&
-           (node->frame.words > 1 || WEIGHTED || tallies_at_once(job, node));
+           (node->frame.words > 1 || WEIGHTED ||
+            tallies_at_once(job, &node->frame, node->census.children));
 }
 
 INLINE bool fits_squeezed(const Job *job, const Memory *memory, const Node *node, ulong bytes) {
@@ -39,17 +42,20 @@ INLINE ulong squeezed_bytes(const Job *job, const Node *node) {
     return 8ul * words_for(node->kept_rows) * (node->frame.width + planes_of(&job->query));
 }
 
-// Roughly in cycles. Squeezing costs about the same.
-INLINE ulong tabulating_cost(const Job *job, const Node *node) {
-    const ulong words = min(node->frame.words, node->kept_rows);
-    return COST_PER_SPREAD * words * (node->frame.width + planes_of(&job->query)) +
-           COST_PER_PATTERN * (ulong)node->kept_rows;
+// Roughly in cycles, for so many columns and kept rows of a frame. Squeezing costs about the same.
+INLINE ulong tabulating_cost(const Job *job, const Frame *frame, uint columns, uint rows) {
+    const ulong words = min(frame->words, rows);
+    return COST_PER_SPREAD * words * (columns + planes_of(&job->query)) +
+           COST_PER_PATTERN * (ulong)rows;
 }
 
 INLINE bool tabulates(const Job *job, const Memory *memory, const Node *node, uint bits) {
-    const uint middle = node->frame.witnesses + bits / 2, words = words_for(node->kept_rows);
-    const float share = (float)own_columns(memory, node)[middle].count / node->item.count;
-    return table_saving(job, node, bits, share, words) > tabulating_cost(job, node);
+    const Frame *frame = &node->frame;
+    const uint middle = frame->witnesses + bits / 2, rows = node->kept_rows;
+    const float share = (float)own_columns(memory, node)[middle].count / frame->count;
+    const Prospect prospect = {node->worker.depth + 1, node->left, words_for(rows), share};
+    return table_saving(job, frame, bits, prospect) >
+           tabulating_cost(job, frame, frame->width, rows);
 }
 
 // Words that are surveyed at once.
@@ -60,17 +66,21 @@ typedef ulong Span;
 #endif
 #define SPAN_WORDS (uint)(sizeof(Span) / 8)
 
-INLINE void survey_rows(const Job *job, const Memory *memory, Node *node) {
+NOT_INLINE void survey_rows(const Job *job, const Memory *memory, Node *node) {
     __global const Column *columns = own_columns(memory, node);
     __global const ulong *bitmaps = words_at(memory, node->frame.rows);
-    __global const ulong *mask = words_at(memory, node->frame.selection);
+    const bool has_mask = node->frame.selection != NO_MASK;
+    __global const ulong *mask = has_mask ? words_at(memory, node->frame.selection) : 0;
     const Squeeze squeeze = squeeze_at(memory, node);
     const uint words = node->frame.words;
+    node->kept_rows = node->full_rows = node->kept_witnesses = 0;
     for (uint first = 0; first < words; first += SPAN_WORDS) {
-        const Span rows = *(__global const Span *)(mask + first);
+        const Span rows = has_mask ? *(__global const Span *)(mask + first) : (Span)~0ul;
         Span some = 0, several = 0, all = rows;
         for (uint column = node->frame.witnesses; column < node->frame.width; column++) {
-            const Span holds = *(__global const Span *)(bitmaps + columns[column].first + first);
+            __global const ulong *span = bitmaps + columns[column].first + first;
+            const Span holds = *(__global const Span *)span;
+            fetch_ahead(span + WORDS_AHEAD);
             several |= some & holds;
             some |= holds;
             all &= holds;
@@ -119,6 +129,14 @@ INLINE void squeeze_columns(const Job *job, const Memory *memory, Node *node) {
         memory->keys[width + planes - 1 - plane] = plane * node->frame.words;
 }
 
+// A processor follows only a few bitmaps by itself. This fetches each cache line once.
+INLINE void fetch_columns(__global const ulong *bitmaps, uint word, uint words,
+                          __global const uint *sources, uint width) {
+    if (!X86 || words < TALL_WORDS || word % 8) return;
+    for (uint column = 0; column < width; column++)
+        fetch_ahead(bitmaps + word + WORDS_AHEAD + sources[column]);
+}
+
 // The next two read the `old` frame's bitmaps that `sources` names, and fill the node's new frame.
 
 INLINE void squeeze_rows(const Job *job, const Memory *memory, Node *node, const Frame *old,
@@ -131,6 +149,7 @@ INLINE void squeeze_rows(const Job *job, const Memory *memory, Node *node, const
     for (size_t word = 0; word < words * width; word++) squeezed[word] = 0;
     for (uint word = 0; word < old->words; word++) {
         const ulong kept = squeeze.kept[word];
+        fetch_columns(bitmaps, word, old->words, sources, width);
         if (!kept) continue;
         const uint start = squeeze.starts[word], shift = start % 64;
         __global ulong *target = squeezed + start / 64;
@@ -147,44 +166,50 @@ INLINE void tabulate_rows(const Job *job, const Memory *memory, Node *node, cons
                           Squeeze squeeze, __global const uint *sources) {
     __global const ulong *bitmaps = words_at(memory, old->rows);
     const Table table = table_of(job, memory, &node->frame);
-    const uint width = node->frame.width;
+    const uint width = node->frame.width, far = max(width, (uint)PATTERN_BITS) - PATTERN_BITS;
     clear_table(table, width);
     for (uint word = 0; word < old->words; word++) {
+        fetch_columns(bitmaps, word, old->words, sources, width);
         if (!squeeze.kept[word]) continue;
-        Cells patterns[4], weights[4];
-        spread_word(patterns, bitmaps + word, sources, width);
+        Cells patterns[4], far_patterns[4], weights[4];
+        spread_word(patterns, bitmaps + word, sources + far, width - far);
+        if (far) spread_word(far_patterns, bitmaps + word, sources, far);
         if (WEIGHTED) spread_word(weights, bitmaps + word, sources + width, job->query.planes);
         for (ulong kept = squeeze.kept[word]; kept; kept &= kept - 1) {
-            const uint row = spread_place(lowest_bit(kept));
-            add_pattern(table, ((uint *)patterns)[row], WEIGHTED ? ((uint *)weights)[row] : 1);
+            const uint row = spread_place(lowest_bit(kept)), pattern = ((uint *)patterns)[row];
+            add_pattern(table, pattern, WEIGHTED ? ((uint *)weights)[row] : 1);
+            if (far) table.far_closures[pattern & table.last] &= ((uint *)far_patterns)[row];
         }
     }
     close_table(job, node, table);
 }
 
-// Inlined, this adds almost a second to the compiling of the search, and saves nothing in a run.
-static __attribute__((noinline)) void squeeze_node(const Job *job, const Memory *memory,
-                                                   Node *node) {
-    node->kept_rows = node->full_rows = node->kept_witnesses = 0;
-    survey_rows(job, memory, node);
-    const uint bits = table_bits_for(job, &node->census);
-    const bool table = bits && tabulates(job, memory, node, bits) &&
-                       fits_squeezed(job, memory, node, table_bytes(job, bits));
-    if (!table && (3ul * words_for(node->kept_rows) > 2ul * node->frame.words ||
-                   !fits_squeezed(job, memory, node, squeezed_bytes(job, node))))
-        return;
-    node->worker.work += tabulating_cost(job, node);
-    node->frame.table_bits = table ? bits : 0;
+// Gives the node's frame, whose rows are surveyed, a table of so many bits or else new bitmaps.
+NOT_INLINE void rebuild_frame(const Job *job, const Memory *memory, Node *node, uint bits) {
+    Frame *frame = &node->frame;
+    node->worker.work += tabulating_cost(job, frame, frame->width, node->kept_rows);
+    frame->table_bits = bits;
     squeeze_columns(job, memory, node);
 
     const Squeeze squeeze = squeeze_at(memory, node);
-    const Frame old = node->frame;
+    const Frame old = *frame;
     const uint dropped = old.witnesses - node->kept_witnesses;
-    node->frame.columns = squeeze.columns + dropped * sizeof(Column);
-    node->frame.witnesses -= dropped;
-    node->frame.width -= dropped;
-    node->frame.top = squeeze.rows;
-    node->frame.rows = reserve(node, table ? table_bytes(job, bits) : squeezed_bytes(job, node));
-    if (table) tabulate_rows(job, memory, node, &old, squeeze, memory->keys + dropped);
+    frame->columns = squeeze.columns + dropped * sizeof(Column);
+    frame->witnesses -= dropped;
+    frame->width -= dropped;
+    frame->top = squeeze.rows;
+    frame->rows = reserve(node, bits ? table_bytes(job, frame, bits) : squeezed_bytes(job, node));
+    if (bits) tabulate_rows(job, memory, node, &old, squeeze, memory->keys + dropped);
     else squeeze_rows(job, memory, node, &old, squeeze, memory->keys + dropped);
+}
+
+NOT_INLINE void squeeze_node(const Job *job, const Memory *memory, Node *node) {
+    survey_rows(job, memory, node);
+    const uint bits = table_bits_for(job, &node->frame, 2 * PATTERN_BITS);
+    if (bits && tabulates(job, memory, node, bits) &&
+        fits_squeezed(job, memory, node, table_bytes(job, &node->frame, bits)))
+        rebuild_frame(job, memory, node, bits);
+    else if (3ul * words_for(node->kept_rows) <= 2ul * node->frame.words &&
+             fits_squeezed(job, memory, node, squeezed_bytes(job, node)))
+        rebuild_frame(job, memory, node, 0);
 }

@@ -1,6 +1,23 @@
-// What the depth-first search keeps. gpufpm/engines/eclat/layout.py mirrors the host's share.
+// What the depth-first search keeps. gpufpm/engines/eclat/depth_first/layout.py mirrors the
+// host's share.
 
 #include "../node.cl"
+
+// On processors newer than itself, the PoCL wheel calls the built-in functions and inlines none.
+#if X86
+#define LESSER_AND_GREATER(Type)                                                    \
+    INLINE __attribute__((overloadable)) Type lesser(Type left, Type right) {       \
+        return left < right ? left : right;                                         \
+    }                                                                               \
+    INLINE __attribute__((overloadable)) Type greater(Type left, Type right) {      \
+        return left < right ? right : left;                                         \
+    }
+LESSER_AND_GREATER(int) LESSER_AND_GREATER(uint) LESSER_AND_GREATER(long) LESSER_AND_GREATER(ulong)
+#undef min
+#undef max
+#define min lesser
+#define max greater
+#endif
 
 #if WIDE_ENTRIES
 typedef uint Entry;  // in a list: a column plus one, or zero for the end of a row
@@ -27,6 +44,45 @@ INLINE uint weight_of(__global const Occurrence *row) { return 1; }
 INLINE Counter counter_step(uint weight) { return 1; }
 #endif
 
+// For the steps that pass over all rows of a node. Inlined, they add seconds to the compiling of
+// the search, and save nothing in a run.
+#if X86
+#define NOT_INLINE static __attribute__((noinline, min_vector_width(512)))
+#else
+#define NOT_INLINE static __attribute__((noinline))
+#endif
+
+// Calls such a step on copies. A compiler keeps the worker's state in registers only as long as no
+// call has its address.
+#define CALL_ON_COPY(step, job, memory, node)         \
+    do {                                              \
+        const Job job_copy = *(job);                  \
+        const Memory memory_copy = *(memory);         \
+        Node node_copy = *(node);                     \
+        step(&job_copy, &memory_copy, &node_copy);    \
+        (node)->frame = node_copy.frame;              \
+        (node)->worker.work = node_copy.worker.work;  \
+    } while (0)
+
+// Passes over entries take a batch through one step after the other. A processor that has seen a
+// load meet an earlier store makes it wait for the address of every store before it, so a store
+// whose address must itself be loaded would hold up the next entry.
+#define BATCH 8
+#define FOR_BATCH(index) _Pragma("unroll") for (size_t index = 0; index < BATCH; index++)
+#if X86
+#define END_OF_STEP __asm__ volatile("" ::: "memory")
+#else
+#define END_OF_STEP
+#endif
+
+INLINE void load_batch(size_t *batch, __global const Entry *entries) {
+    FOR_BATCH(index) batch[index] = entries[index];
+    END_OF_STEP;
+}
+
+// Follows a list of entries with empty rows, which fill its last batch.
+INLINE void pad_batch(__global Entry *end) { FOR_BATCH(index) end[index] = 0; }
+
 enum { UNPREPARED, IDLE, PAUSED, OUT_OF_ARENA, OUT_OF_LEVELS, RUNNING };
 
 #define COUNTERS_AT_ONCE 64  // a scan may pass the last counter by so many
@@ -38,7 +94,7 @@ typedef ulong Place;
 
 // A node whose children are being visited.
 typedef struct {
-    Place columns;
+    Place columns;    // zero for those of the root
     Place rows;       // bitmaps, one per column; or lists of entries, one per row; or a table
     Place selection;  // the mask of the node's rows; or where each child occurs; or the node's cell
     Place top;        // where free memory starts
@@ -46,7 +102,10 @@ typedef struct {
     uint witnesses;
     uint width;    // witnesses and children
     uint members;  // items on the path, perfect extensions included
-    uint table_bits, padding;
+    uint table_bits;
+    uint tail_bits;  // the last children, which are to share a table
+    uint has_tail;   // whether its frame lies at `top`
+    uint count;
 } Frame;
 
 typedef struct {
@@ -87,6 +146,7 @@ typedef struct {
     __global Frame *frames;
     __global Candidate *found, *children, *witnesses;
     __global uint *perfect;   // columns of the parent
+    __global uint *sorted_paths;  // for each level, the lowest KEYS_AT_ONCE members in order
     __global uint *path;      // the members, in the order in which they were added
     __global Counter *counters;  // indexed by Entry, and all zero between nodes
     __global uint *keys, *places;
@@ -123,8 +183,8 @@ INLINE __global uchar *at(const Memory *memory, Place place) {
 INLINE ulong aligned(ulong bytes) { return (bytes + 31) & ~31ul; }
 
 INLINE __global const Column *parent_columns(const Memory *memory, const Node *node) {
-    return node->worker.depth ? (__global const Column *)(memory->arena + node->parent.columns)
-                              : memory->root_columns;
+    return node->parent.columns ? (__global const Column *)(memory->arena + node->parent.columns)
+                                : memory->root_columns;
 }
 
 INLINE __global Column *own_columns(const Memory *memory, const Node *node) {

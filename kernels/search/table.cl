@@ -8,7 +8,7 @@
 
 #include "state.cl"
 
-#define PATTERN_BITS 32
+#define PATTERN_BITS 32  // bitmaps can have twice as many columns, with a second pattern
 #define MOST_TABLE_BITS 20
 #define CELLS_AT_ONCE 16
 
@@ -23,60 +23,75 @@ typedef uint Cells __attribute__((ext_vector_type(CELLS_AT_ONCE), aligned(4)));
 
 typedef struct {
     __global uint *counts, *closures;  // the second is null unless sets must be closed
+    __global uint *far_closures;       // for the second pattern, until the table is closed
     uint last;                         // the cell of all children
 } Table;
 
 INLINE uint cells_for(uint bits) { return max(1u << bits, (uint)CELLS_AT_ONCE); }
 
-INLINE uint table_bytes(const Job *job, uint bits) {
-    return cells_for(bits) * (job->query.target == CLOSED ? 8 : 4);
+// For the last `bits` columns of a frame.
+INLINE uint table_bytes(const Job *job, const Frame *frame, uint bits) {
+    if (job->query.target != CLOSED) return 4 * cells_for(bits);
+    return (frame->width > PATTERN_BITS ? 12 : 8) * cells_for(bits);
 }
 
-INLINE uint summing_cost(const Job *job, uint bits) {
-    return (bits + 6) * table_bytes(job, bits) / 32;
+INLINE uint summing_cost(const Job *job, const Frame *frame, uint bits) {
+    return (bits + 6) * table_bytes(job, frame, bits) / 32;
 }
 
 INLINE Table table_of(const Job *job, const Memory *memory, const Frame *frame) {
     __global uint *counts = (__global uint *)(memory->arena + frame->rows);
-    return (Table){counts, job->query.target == CLOSED ? counts + cells_for(frame->table_bits) : 0,
+    const uint cells = cells_for(frame->table_bits);
+    const bool closed = job->query.target == CLOSED;
+    return (Table){counts, closed ? counts + cells : 0,
+                   frame->width > PATTERN_BITS ? counts + 2 * cells : 0,
                    (1u << frame->table_bits) - 1};
 }
 
-INLINE bool has_own_table(const Node *node) {
-    return node->frame.table_bits && !node->parent.table_bits;
+// Whether a table of so many bits can stand in for the visits to all the nodes below a frame.
+INLINE bool tallies_at_once(const Job *job, const Frame *frame, uint bits) {
+    return job->query.report == TALLY && job->query.target <= CLOSED && !job->query.apart &&
+           frame->members + bits < TALLY_SIDE;
 }
 
-// Whether the table can stand in for the visits to the node's whole subtree.
-INLINE bool tallies_at_once(const Job *job, const Node *node) {
-    return job->query.report == TALLY && job->query.target <= CLOSED && node->worker.pending == 1 &&
-           !job->query.apart && node->census.members + node->census.children < TALLY_SIDE;
+// The bits of a table for all children, or zero if there can be none with so many columns.
+INLINE uint table_bits_for(const Job *job, const Frame *frame, uint most_columns) {
+    const uint children = frame->width - frame->witnesses;
+    const bool fits = children <= MOST_TABLE_BITS && frame->width <= most_columns;
+    return fits && job->query.target != MAXIMAL ? children : 0;
 }
 
-// The bits of the node's table, or zero if it can have none.
-INLINE uint table_bits_for(const Job *job, const Census *census) {
-    const bool fits = census->children <= MOST_TABLE_BITS &&
-                      census->children + census->witnesses <= PATTERN_BITS;
-    return fits && job->query.target != MAXIMAL ? census->children : 0;
-}
+// What a table would replace.
+typedef struct {
+    uint depth;   // the items that were chosen on the way to its frame
+    uint visits;  // to its children
+    uint words;   // of their bitmaps
+    float share;  // of the frame's rows that hold a typical child
+} Prospect;
 
 // The cycles that a table saves, less those of its sums. Only the children count, and their pairs
-// if items in this `share` of the rows would be frequent together by chance: where items imply each
-// other, the search visits few nodes below those, and a large table would be wasted.
-INLINE float table_saving(const Job *job, const Node *node, uint bits, float share, uint words) {
+// if those would be frequent by chance: where items imply each other, the search visits few nodes
+// below those, and a large table would be wasted.
+INLINE float table_saving(const Job *job, const Frame *frame, uint bits, Prospect prospect) {
     const Query *query = &job->query;
-    const bool pairs = node->left > 1 && query->max_len > node->worker.depth + 2 &&
-                       node->item.count * share * share >= query->min_count;
-    const uint nodes = node->left + (pairs ? node->left * (2 * bits - node->left - 1) / 2 : 0);
-    const uint per_word = (COST_PER_WORD + node->census.witnesses) * (1 + planes_of(query));
-    const float per_node = (float)words * per_word + tallies_at_once(job, node) * COST_PER_VISIT;
-    return nodes * per_node - summing_cost(job, bits);
+    const uint visits = prospect.visits, witnesses = is_condensed(query) ? frame->width - bits : 0;
+    const bool pairs = visits > 1 && query->max_len > prospect.depth + 1 &&
+                       frame->count * prospect.share * prospect.share >= query->min_count;
+    const uint nodes = visits + (pairs ? visits * (2 * bits - visits - 1) / 2 : 0);
+    const uint per_word = (COST_PER_WORD + witnesses) * (1 + planes_of(query));
+    const uint per_visit = tallies_at_once(job, frame, bits) ? COST_PER_VISIT : 0;
+    return nodes * ((float)prospect.words * per_word + per_visit) - summing_cost(job, frame, bits);
+}
+
+INLINE void fill_cells(__global uint *cells, uint last, uint value) {
+    for (uint first = 0; first <= last; first += CELLS_AT_ONCE)
+        *(__global Cells *)(cells + first) = value;
 }
 
 INLINE void clear_table(Table table, uint width) {
-    for (uint first = 0; first <= table.last; first += CELLS_AT_ONCE) {
-        *(__global Cells *)(table.counts + first) = 0;
-        if (table.closures) *(__global Cells *)(table.closures + first) = ~0u >> (32 - width);
-    }
+    fill_cells(table.counts, table.last, 0);
+    if (table.closures) fill_cells(table.closures, table.last, ~0u >> (32 - min(width, 32u)));
+    if (table.far_closures) fill_cells(table.far_closures, table.last, ~0u >> (64 - width));
 }
 
 INLINE void add_pattern(Table table, uint pattern, uint weight) {
@@ -123,17 +138,27 @@ INLINE uint spread_place(uint row) { return (2 * row + row / 32) % 64; }
 
 INLINE void sum_supersets(Table table) { FOLD_SUPERSETS(table.counts, table.last, +); }
 
-INLINE void intersect_supersets(Table table) { FOLD_SUPERSETS(table.closures, table.last, &); }
+INLINE void intersect_supersets(__global uint *closures, uint last) {
+    FOLD_SUPERSETS(closures, last, &);
+}
+
+// The far columns are witnesses, and so is the highest near one. Any witness has the same effect.
+INLINE void merge_far_closures(Table table) {
+    intersect_supersets(table.far_closures, table.last);
+    for (uint cell = 0; cell <= table.last; cell++)
+        table.closures[cell] |= (uint)(table.far_closures[cell] != 0) << (PATTERN_BITS - 1);
+}
 
 // Ends the table of the node's frame, whose patterns are all in.
 INLINE void close_table(const Job *job, Node *node, Table table) {
     Frame *frame = &node->frame;
     frame->words = 1;  // a table is narrowed like bitmaps
     frame->selection = 0;
-    node->worker.work += summing_cost(job, frame->table_bits);
+    node->worker.work += summing_cost(job, frame, frame->table_bits);
     sum_supersets(table);
     if (!table.closures) return;
-    intersect_supersets(table);
+    intersect_supersets(table.closures, table.last);
+    if (table.far_closures) merge_far_closures(table);
     table.closures[0] = 0;
     frame->columns += frame->witnesses * sizeof(Column);
     frame->width -= frame->witnesses;
@@ -166,32 +191,47 @@ INLINE uint suffix_in_table(const Job *job, const Memory *memory, const Node *no
     return size;
 }
 
-// Tallies the subtree of a node that has just made its table. The node itself was tallied, with
-// the subsets of the children that it skips, which are the first cells.
+// Whether the parent is the frame of a table, from which the node's subtree can be tallied.
+INLINE bool is_tallied_at_once(const Job *job, const Node *node) {
+    const uint bits = node->parent.table_bits;
+    return bits && !node->parent.selection && node->worker.pending == 1 &&
+           tallies_at_once(job, &node->parent, bits);
+}
+
+// Tallies the subtrees of the node and of the earlier children that the table has and that this
+// worker has yet to visit. Together they are one run of cells.
 INLINE void tally_table(const Job *job, const Memory *memory, Node *node) {
-    const Table table = table_of(job, memory, &node->frame);
-    const uint bits = node->frame.table_bits, extra = own_columns(memory, node)->extra;
+    const Table table = table_of(job, memory, &node->parent);
+    __global const Column *columns = parent_columns(memory, node);
+    __global Step *step = memory->trail + node->worker.depth;
+    const uint bits = node->parent.table_bits, extra = node->item.extra;
     const uint least = max(max(job->query.min_count, job->query.least_wanted), extra) - extra;
-    const uint skipped = 1u << (bits - node->left);
+    const uint earlier = min(step->left, node->column);
+    const uint start = node->item.first, stop = start << (earlier + 1);
+    step->left -= earlier;
     for (uint bit = 0; bit < bits; bit++)  // the rows with one child may have been squeezed out
-        table.counts[1u << bit] = own_columns(memory, node)[bits - 1 - bit].count - extra;
+        table.counts[1u << bit] = columns[bits - 1 - bit].count - extra;
 
     Cells by_size[MOST_TABLE_BITS - 3];  // by the bits above those of a vector
-    const uint sizes = count_bits(table.last / CELLS_AT_ONCE) + 1;
+    const uint sizes = count_bits((stop - 1) / CELLS_AT_ONCE) + 1;
     for (uint size = 0; size < sizes; size++) by_size[size] = 0;
-    for (uint first = skipped & -CELLS_AT_ONCE; first <= table.last; first += CELLS_AT_ONCE) {
+    // Signs stand in for comparisons, whose results a compiler would pack and unpack.
+    const uint from = start & -CELLS_AT_ONCE;
+    Cells inside = ((start - 1 - from - CELL_NUMBERS) & (from + CELL_NUMBERS - stop)) >> 31;
+    for (uint first = from; first < stop; first += CELLS_AT_ONCE, inside = 1) {
+        Cells found = inside & (least - 1 - *(__global const Cells *)(table.counts + first)) >> 31;
         const Cells cells = first + CELL_NUMBERS;
-        int16 found = *(__global const Cells *)(table.counts + first) >= least;
-        found &= cells - skipped <= table.last - skipped;
-        if (table.closures) found &= *(__global const Cells *)(table.closures + first) == cells;
-        by_size[count_bits(first)] -= __builtin_astype(found, Cells);
+        if (table.closures)
+            found = *(__global const Cells *)(table.closures + first) == cells ? found : (Cells)0;
+        by_size[count_bits(first)] += found;
     }
-    const Record own = record_of(&job->query, parent_shape(node), node->census.members, 0, 0);
-    __global ulong *tally = memory->tally + tally_cell(own);
+    const uint members = node->parent.members;
+    const uint required = is_condensed(&job->query) ? members : node->worker.depth;
+    __global ulong *tally = memory->tally + required * TALLY_SIDE + members - required;
     for (uint size = 0; size < sizes; size++)
 #pragma unroll
         for (uint cell = 0; cell < CELLS_AT_ONCE; cell++)
-            if (cell <= table.last)
+            if (cell < stop)
                 tally[(size + count_bits(cell)) * TALLY_SIDE] += ((uint *)(by_size + size))[cell];
     node->left = 0;
 }

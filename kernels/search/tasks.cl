@@ -4,7 +4,7 @@
 // on the path without reporting them, then searches the subtree at its end. So children must come
 // in the same order on every device.
 
-#include "state.cl"
+#include "tail.cl"
 
 #define WORK_BETWEEN_CHECKS 32768
 #define WORK_PER_NODE 100
@@ -59,11 +59,12 @@ INLINE uint next_step(const Job *job, const Memory *memory, Node *node,
 INLINE void begin_node(const Job *job, const Memory *memory, Node *node) {
     const uint depth = node->worker.depth;
     node->parent = memory->frames[depth];
-    node->frame = node->parent;
     node->column = node->parent.witnesses + memory->trail[depth].taken;
     node->item = parent_columns(memory, node)[node->column];
-    node->first = first_counted(&job->query, node->column);
     node->census = open_census(&job->query, parent_shape(node), node->column, node->item.count);
+    if (node->parent.tail_bits && node->census.counting) enter_tail(job, memory, node);
+    node->frame = node->parent;
+    node->first = first_counted(&job->query, node->column);
     node->strip_entries = node->found = 0;
     node->worker.work += WORK_PER_NODE;
 
@@ -82,11 +83,13 @@ INLINE void begin_node(const Job *job, const Memory *memory, Node *node) {
 }
 
 // Makes the node the innermost frame, if it has children to visit.
-INLINE void end_node(const Memory *memory, Node *node) {
+INLINE void end_node(const Job *job, const Memory *memory, Node *node) {
     Worker *worker = &node->worker;
     if (node->left) {
         worker->depth++;
         worker->pending--;
+        plan_tail(job, &node->frame, own_columns(memory, node), worker->depth,
+                  node->census.children - node->left);
         memory->frames[worker->depth] = node->frame;
         if (!worker->pending) memory->trail[worker->depth].left = node->left;
     } else {

@@ -70,7 +70,7 @@ __kernel void open_visits(SWEEP_PARAMETERS) {
 }
 
 // Files what the cells have counted, and empties them.
-__kernel void sift_cells(SWEEP_PARAMETERS) {
+__kernel void file_cells(SWEEP_PARAMETERS) {
     BEGIN_STAGE;
     const Query *query = &sweep->query;
     const Ranges all_cells = ranges_of(sweep, CELLS);
@@ -250,7 +250,7 @@ __kernel void settle_visits(SWEEP_PARAMETERS) {
 
 // One lane finds how many visits stay within the limits of the channels below `stop`. The first
 // visit always does.
-__kernel void cut_round(SWEEP_PARAMETERS, uint stop, __global Ledger *ledger) {
+__kernel void cut_round(SWEEP_PARAMETERS, uint stop, __global Cut *cut) {
     BEGIN_STAGE;
     if (get_global_id(0)) return;
     uint kept = sweep->count;
@@ -261,10 +261,10 @@ __kernel void cut_round(SWEEP_PARAMETERS, uint stop, __global Ledger *ledger) {
             kept = max(owner_between(ranges_of(sweep, channel), 0, kept, limit), 1u);
     }
     for (uint channel = 0; channel < CHANNELS; channel++) {
-        ledger->wanted[channel] = channel < stop ? place_in(sweep, channel, sweep->count) : 0;
-        ledger->totals[channel] = channel < stop ? place_in(sweep, channel, kept) : 0;
+        cut->wanted[channel] = channel < stop ? place_in(sweep, channel, sweep->count) : 0;
+        cut->totals[channel] = channel < stop ? place_in(sweep, channel, kept) : 0;
     }
     const uint waiting = round.source_tasks - kept;
-    ledger->visits = kept;
-    ledger->source_units = waiting ? parent_of(sweep, source_tasks[waiting - 1]).frame->end : 0;
+    cut->visits = kept;
+    cut->source_units = waiting ? parent_of(sweep, source_tasks[waiting - 1]).frame->end : 0;
 }

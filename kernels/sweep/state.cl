@@ -60,7 +60,7 @@ typedef struct {
     uint visits;        // the first ones, which together stay within every limit
     uint source_units;  // still in use without them
     uint wanted[CHANNELS], totals[CHANNELS];  // for all visits, and for those
-} Ledger;
+} Cut;
 
 typedef struct {
     Task task;

@@ -4,7 +4,7 @@
 // and children on the other. Each stage is a launch that spreads one kind of part over all lanes:
 //
 //   open_visits                          a task     what must be counted
-//   count_words, count_rows, sift_cells  a pair     its count, filed as child, witness or perfect
+//   count_words, count_rows, file_cells  a pair     its count, filed as child, witness or perfect
 //   judge_visits                         a visit    the rules of node.cl
 //   order_columns                        a column   its place
 //   survey_words                         a word     the rows to keep

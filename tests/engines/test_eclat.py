@@ -198,6 +198,24 @@ def test_tall_dense_data_is_counted_in_tables(target, monkeypatch):
         assert gpufpm.count(data, **options) == oracle.sizes(wanted)
 
 
+@pytest.mark.parametrize("items", [24, 33, 64, 65])
+@pytest.mark.parametrize("target", ["frequent", "closed", "generators"])
+def test_the_last_of_many_children_share_a_table(target, items, monkeypatch):
+    """Common items imply two rarer ones, so columns far from the table rule out closed sets."""
+    monkeypatch.setenv("GPUFPM_SHAPE", "cpu")
+    rng = random.Random(items)
+    rows = [{*rng.sample(range(items), 3), *rng.sample(range(14), 4)} for _ in range(400)]
+    rows = [row | {items - 1} if {0, 1} <= row else row for row in rows]
+    rows = [[*row | {items - 2}] if {2, 3, 4} <= row else [*row] for row in rows]
+    for options in {}, {"min_len": 2, "max_len": 3}, {"top_k": 300}:
+        found = oracle.itemsets(rows, 3, target=target, **options)
+        wanted = {itemset: 30 * count for itemset, count in found.items()}
+        data = gpufpm.read(rows).take(np.tile(np.arange(len(rows)), 30))
+        options |= {"min_count": 3 * 30, "target": target}
+        assert oracle.as_dict(gpufpm.mine(data, **options)) == wanted
+        assert gpufpm.count(data, **options) == oracle.sizes(wanted)
+
+
 def test_workers_are_not_cut_for_memory_that_they_never_touch(monkeypatch):
     monkeypatch.setenv("GPUFPM_SHAPE", "cpu")
     monkeypatch.setattr(workers, "busy_groups", lambda _: 32)

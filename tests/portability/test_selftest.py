@@ -56,7 +56,7 @@ def test_the_search_is_tested_with_as_many_groups_as_a_card_runs(monkeypatch):
     monkeypatch.setattr(choose_one(None), "compute_units", 36)
     groups = launches_of(("search", 0), "a card")
     assert {name for (_, name), most in groups.items() if most >= 36 * 16} >= {
-        *("count_words", "count_rows", "sift_cells", "order_columns")
+        *("count_words", "count_rows", "file_cells", "order_columns")
     }
 
 

@@ -79,6 +79,14 @@ def weighted(data, target, narrow_columns):
     assert oracle.as_dict(found) == expected(data, target=target)
 
 
+def tall(target):
+    """So many rows that the last children of the root share a table, in the CPU shape."""
+    if choose(None, "search")[0].shape == "cpu":
+        found = gpufpm.mine(DENSE * 30, min_count=6 * 30, target=target, memory=MEMORY)
+        wanted = {items: 30 * count for items, count in expected("dense", target=target).items()}
+        assert oracle.as_dict(found) == wanted
+
+
 def apart(data):
     """No itemset holds two items that are equal modulo 3."""
     baskets, min_count = DATA[data]
@@ -220,6 +228,7 @@ MINING_JOBS = [
 JOBS = [
     *MINING_JOBS,
     *(partial(apart, data) for data in DATA),
+    *(partial(tall, target) for target in ("frequent", "closed")),
     recount,
     read_text,
     values,

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from gpufpm.engines.job import Batch
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array, Jagged, offsets_of
 from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.shaped import ShapedProgram, download
 
 
-@dataclass(frozen=True)
+@frozen
 class Records(ABC):
     """Nodes that each stand for several itemsets: `sets` in all, of `values` items."""
 

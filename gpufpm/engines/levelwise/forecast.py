@@ -32,14 +32,14 @@ def forecast(level: Level, count: Callable[[Array], Array], min_count: int) -> I
     while (later := level.later_siblings()).any():
         promise = weights * later * later  # subtrees grow faster than their roots' siblings
         budget = max(_CANDIDATES_A_LEVEL, _LEAST_NODES_A_LEVEL * int(later.max()))
-        chances = np.minimum(promise * budget / (promise @ later), 1)
-        steps = np.floor(np.cumsum(chances) + rng.random())
+        probabilities = np.minimum(promise * budget / (promise @ later), 1)
+        steps = np.floor(np.cumsum(probabilities) + rng.random())
         sample = np.flatnonzero(np.diff(steps, prepend=0))
         parents, items = level.join(sample, later[sample])
         if not len(parents):
             return
         counts = count(level.extended(parents, items))
         children = Children(parents, items, counts).take(counts >= min_count)
-        weights = weights[children.parents] / chances[children.parents]
+        weights = weights[children.parents] / probabilities[children.parents]
         level = level.below(children)
         yield Estimate(level.size, int(weights.sum()), int(weights @ level.counts))

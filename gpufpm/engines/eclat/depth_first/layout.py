@@ -13,6 +13,7 @@ from gpufpm.opencl.shaped import ShapedProgram, shaped_program
 
 ARENA_SLACK = 256
 KEYS_AT_ONCE = 16
+SHORT_BASKET = 32
 _COUNTERS_AT_ONCE = 64
 MEMBER_SLACK = 24  # what a vector of kernels/search/expand.cl may read past a record
 IN_ROOT = 1
@@ -31,7 +32,7 @@ class Status(IntEnum):
 
 FRAME = np.dtype(
     fields("columns rows selection top", "u8")
-    + fields("words witnesses width members table_bits padding")
+    + fields("words witnesses width members table_bits tail_bits has_tail count")
 )
 JOB = np.dtype(
     [
@@ -42,7 +43,7 @@ JOB = np.dtype(
         *fields("member_places", "u8"),
     ]
 )
-HARVEST = np.dtype(fields("first_set first_value", "u8") + fields("records values"))
+WORKER_OUTPUT = np.dtype(fields("first_set first_value", "u8") + fields("records values"))
 _STEP = np.dtype(fields("taken left"))
 _WORKER = fields("work", "u8") + fields("status depth floor pending tasks records sets values")
 
@@ -55,7 +56,11 @@ def worker_dtype(levels: int) -> np.dtype[np.void]:
 def scratch_bytes(columns: int, levels: int, planes: int) -> int:
     """At least what `carve_scratch` takes from the start of an arena."""
     places = columns + 1 + _COUNTERS_AT_ONCE
-    return levels * FRAME.itemsize + (60 if planes else 44) * places + 9 * 32
+    return (
+        (levels + 1) * (FRAME.itemsize + 4 * KEYS_AT_ONCE)
+        + (60 if planes else 44) * places
+        + 10 * 32
+    )
 
 
 def words_for(rows: int) -> int:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from gpufpm.engines.eclat.depth_first import layout
 from gpufpm.engines.eclat.records import Records
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array, offsets_of
 from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.shaped import busy_groups, upload
@@ -15,7 +14,7 @@ from gpufpm.opencl.shaped import busy_groups, upload
 _GROUPS_PER_CORE = 4  # records yield unequal numbers of itemsets
 
 
-@dataclass(frozen=True)
+@frozen
 class WorkerRecords(Records):
     job: Array
     workers: Array
@@ -29,14 +28,14 @@ class WorkerRecords(Records):
 
     def expand(self, *outputs: MemPack | int) -> None:
         device = self.program.device
-        harvests = np.empty(len(self.workers), layout.HARVEST)
-        harvests["first_set"] = offsets_of(self.workers["sets"])[:-1]
-        harvests["first_value"] = offsets_of(self.workers["values"])[:-1]
-        harvests["records"], harvests["values"] = self.workers["records"], self.workers["values"]
+        shares = np.empty(len(self.workers), layout.WORKER_OUTPUT)
+        shares["first_set"] = offsets_of(self.workers["sets"])[:-1]
+        shares["first_value"] = offsets_of(self.workers["values"])[:-1]
+        shares["records"], shares["values"] = self.workers["records"], self.workers["values"]
         groups = busy_groups(device) * _GROUPS_PER_CORE
         self.program.launch_groups(
             "expand",
-            len(harvests) * groups,
-            *(self.job[()], upload(harvests, device), groups, self.headers, self.members),
+            len(shares) * groups,
+            *(self.job[()], upload(shares, device), groups, self.headers, self.members),
             *outputs,
         )

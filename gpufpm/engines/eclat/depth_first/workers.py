@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,17 +19,16 @@ from gpufpm.engines.eclat.layout import (
     query_fields,
     tally_of,
 )
-from gpufpm.engines.eclat.searcher import BYTES_PER_VALUE, Memory, Searcher, Turn
+from gpufpm.engines.eclat.searcher import BYTES_PER_VALUE, Memory, Root, Searcher, Turn
 from gpufpm.engines.eclat.shares import share_of_child, share_of_first
 from gpufpm.engines.job import Query
 from gpufpm.errors import AllocationError, DeviceError
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array, Jagged, ranges
 from gpufpm.model.result import Launch
+from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack
-from gpufpm.opencl.shaped import LAUNCH_SECONDS, busy_groups, paced, upload
-
-if TYPE_CHECKING:
-    from gpufpm.engines.eclat.depth_first.root import WorkerRoot
+from gpufpm.opencl.shaped import LAUNCH_SECONDS, ShapedProgram, busy_groups, paced, upload
 
 # Work is counted roughly in CPU cycles.
 FIRST_BUDGET = 100_000_000
@@ -42,6 +40,28 @@ _BATCH_VALUES = 1 << 23
 _VALUES_PER_RECORD = 16
 _GROWTH = 4
 _LEAST_ARENA = 1 << 16
+
+
+@frozen(eq=False)
+class WorkerRoot(Root):
+    """The first frame of every worker on one device."""
+
+    device: Device
+    program: ShapedProgram
+    planes: int
+    frame: Array
+    columns: MemPack
+    rows: MemPack
+    longest_row: int
+    largest_node: int
+    """An estimate, in bytes."""
+
+    @property
+    def width(self) -> int:
+        return len(self.columns)
+
+    def searcher(self, query: Query, report: Report, memory: Memory) -> Workers:
+        return Workers(self, query, report, memory)
 
 
 def first_arena(root: WorkerRoot) -> int:
@@ -119,7 +139,7 @@ class Workers(Searcher):
         returned = [tasks.slice(taken, len(tasks))]
         launch = Launch(taken + self._resumed, work / max(int(states["work"].sum()), 1), seconds)
         if (states["status"] > Status.PAUSED).any():
-            returned.append(self._outgrow())
+            returned.append(self._grow())
         return Turn(Jagged.concatenate(returned), records, launch)
 
     def give_back(self, wanted: int) -> Jagged:
@@ -160,7 +180,7 @@ class Workers(Searcher):
         while True:
             fresh = self._arenas is None
             try:
-                arenas = self._equip() if self._arenas is None else self._arenas
+                arenas = self._allocate() if self._arenas is None else self._arenas
                 queue, *records = self._launch(arenas, tasks, most_values)
                 break
             except AllocationError as error:
@@ -178,7 +198,7 @@ class Workers(Searcher):
             )
         return records[0], records[1]
 
-    def _equip(self) -> MemPack:
+    def _allocate(self) -> MemPack:
         """The workers, each with the arena that it is likely to need or its share of memory."""
         device, job = self._device, self._job
         fixed = layout.scratch_bytes(self._root.width, self._levels, self._root.planes)
@@ -231,16 +251,16 @@ class Workers(Searcher):
             MemPack.empty((workers, places), np.uint32, self._device, share=True),
         )
 
-    def _outgrow(self) -> Jagged:
+    def _grow(self) -> Jagged:
         statuses = self._states["status"]
         if (statuses == Status.OUT_OF_LEVELS).any():
             self._levels *= _GROWTH
         if (statuses == Status.OUT_OF_ARENA).any():
             self._needed_bytes = self._node_bytes
             self._node_bytes *= _GROWTH
-        return self._disband()
+        return self._release()
 
-    def _disband(self) -> Jagged:
+    def _release(self) -> Jagged:
         """Free the workers, and return all that they had left to do as tasks."""
         states = self._states
         begun = np.flatnonzero((states["status"] > Status.IDLE) & (states["pending"] > 0))

@@ -51,9 +51,7 @@ ROUND = np.dtype(
         ("limits", *_BY_CHANNEL),
     ]
 )
-LEDGER = np.dtype(
-    [*fields("visits source_units"), ("wanted", *_BY_CHANNEL), ("totals", *_BY_CHANNEL)]
-)
+CUT = np.dtype([*fields("visits source_units"), ("wanted", *_BY_CHANNEL), ("totals", *_BY_CHANNEL)])
 # Only kernels look inside these.
 VISIT, SURVEY = np.dtype("V84"), np.dtype("V16")
 

@@ -5,12 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from gpufpm.engines.eclat.baskets import Baskets, Children
-from gpufpm.engines.eclat.layout import Report, require_addressable
-from gpufpm.engines.eclat.searcher import Memory, Root
+from gpufpm.engines.eclat.layout import require_addressable
 from gpufpm.engines.eclat.sweep import layout
-from gpufpm.engines.eclat.sweep.scheduler import Scheduler
+from gpufpm.engines.eclat.sweep.scheduler import SweepRoot
 from gpufpm.engines.eclat.sweep.spreading import Spreader
-from gpufpm.engines.job import Query
 from gpufpm.errors import DeviceError
 from gpufpm.model.jagged import Jagged, offsets_of
 from gpufpm.opencl.device import Device
@@ -32,45 +30,37 @@ class SweptBaskets(Baskets):
     def each_entry(self, kernel: str, *arguments: object) -> None:
         self.launch(self.program, kernel, busy_groups(self.device), *arguments)
 
-    def root(self, children: Children, whole_rows: bool) -> Root:
-        return SweepRoot(self, children)  # its lists are always whole
-
-
-class SweepRoot(Root):
-    """A frame whose rows lie in a buffer of their own."""
-
-    def __init__(self, baskets: SweptBaskets, children: Children) -> None:
-        self.device, self.program = baskets.device, baskets.program
-        self.planes = planes = baskets.planes
-        columns, rows = children.columns(baskets.counts), len(baskets.host)
+    def root(self, children: Children, whole_rows: bool) -> SweepRoot:
+        """Its lists are always whole."""
+        device, planes = self.device, self.planes
+        columns, rows = children.columns(self.counts), len(self.host)
         header = np.zeros(1, layout.FRAME)
-        header["width"] = self.longest_row = width = len(columns)
+        header["width"] = longest_row = width = len(columns)
         words = -(-rows // 64)
-        column_rows = baskets.row_counts[children.codes]
+        column_rows = self.row_counts[children.codes]
         suits_bitmaps = layout.COSTS.suit_bitmaps(column_rows, rows, words, planes)
         if suits_bitmaps and width <= layout.most_bitmaps(planes):
             kernel, units = "pack_entries", words * (planes + width)
             require_addressable(units)
             header["words"], columns["first"] = words, (planes + np.arange(width)) * words
         else:
-            lists = baskets.host.offsets[-1] + rows * (2 if planes else 1)
+            lists = self.host.offsets[-1] + rows * (2 if planes else 1)
             firsts = lists + offsets_of(column_rows[children.tasks])
             require_addressable(int(firsts[-1]))
             kernel, units = "list_entries", -(-int(firsts[-1]) // 2)
             columns["first"] = layout.NO_OCCURRENCES
             columns["first"][children.tasks] = firsts[:-1]
-            self.longest_row = min(_longest_list(baskets, children), width)
-        column_of_code = np.full(len(baskets.counts), layout.RARE, np.uint32)
+            longest_row = min(_longest_list(self, children), width)
+        column_of_code = np.full(len(self.counts), layout.RARE, np.uint32)
         column_of_code[children.codes] = np.arange(width)
         frame = np.concatenate([header.view(layout.UNIT), columns.view(layout.UNIT)])
-        self.frame = upload(frame, self.device)
-        self.rows = MemPack.empty(units, layout.UNIT, self.device, share=True)
-        Spreader(self.program).clear(self.rows, 0, units)
-        numbers = upload(column_of_code, self.device)
-        baskets.each_entry(kernel, numbers, self.frame, self.rows, planes)
-
-    def searcher(self, query: Query, report: Report, memory: Memory) -> Scheduler:
-        return Scheduler(self, query, report, memory)
+        root = SweepRoot(
+            *(device, self.program, planes, upload(frame, device)),
+            *(MemPack.empty(units, layout.UNIT, device, share=True), longest_row),
+        )
+        Spreader(self.program).clear(root.rows, 0, units)
+        self.each_entry(kernel, upload(column_of_code, device), root.frame, root.rows, planes)
+        return root
 
 
 def _longest_list(baskets: SweptBaskets, children: Children) -> int:

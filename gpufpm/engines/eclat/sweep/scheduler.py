@@ -8,26 +8,25 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gpufpm.engines.eclat.layout import Report, Tally, intervals_of, query_fields
 from gpufpm.engines.eclat.records import Records
-from gpufpm.engines.eclat.searcher import BYTES_PER_VALUE, Memory, Searcher, Turn
+from gpufpm.engines.eclat.searcher import BYTES_PER_VALUE, Memory, Root, Searcher, Turn
 from gpufpm.engines.eclat.sweep import layout
 from gpufpm.engines.eclat.sweep.layout import Channel
 from gpufpm.engines.eclat.sweep.stacks import Source, Stack
 from gpufpm.engines.eclat.sweep.stages import VISIT_BYTES, Cut, Stages
 from gpufpm.engines.job import Query
 from gpufpm.errors import AllocationError
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.result import Launch
+from gpufpm.opencl.device import Device
+from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.queueing import wait_for_queued, without_waiting
-from gpufpm.opencl.shaped import LAUNCH_SECONDS, busy_groups, paced, upload
-
-if TYPE_CHECKING:
-    from gpufpm.engines.eclat.sweep.root import SweepRoot
+from gpufpm.opencl.shaped import LAUNCH_SECONDS, ShapedProgram, busy_groups, paced, upload
 
 # The pace is the parts that a round gives each lane in a stage. A device is taken to be slow until
 # it has been timed. Past the highest pace, a longer round would only take more memory.
@@ -39,6 +38,21 @@ _LEVELS_AHEAD = 8  # a round takes this share of a stack's room, so that its chi
 _MARGIN = 0.9  # by which a round aims below a limit that shows only after counting
 _MOST_BLOCKS = 1 << 26  # so that the tally of a round fits 32 bits
 _LATE = (Channel.UNITS, Channel.BLOCKS, Channel.HEADS, Channel.VALUES, Channel.MEMBERS)
+
+
+@frozen(eq=False)
+class SweepRoot(Root):
+    """A frame whose rows lie in a buffer of their own."""
+
+    device: Device
+    program: ShapedProgram
+    planes: int
+    frame: MemPack
+    rows: MemPack
+    longest_row: int
+
+    def searcher(self, query: Query, report: Report, memory: Memory) -> Scheduler:
+        return Scheduler(self, query, report, memory)
 
 
 class Scheduler(Searcher):

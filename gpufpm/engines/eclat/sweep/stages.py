@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from gpufpm.engines.eclat.sweep import layout
 from gpufpm.engines.eclat.sweep.layout import Channel
 from gpufpm.engines.eclat.sweep.spreading import Spreader, stride_for
 from gpufpm.engines.eclat.sweep.stacks import Pool, Source, Stack
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array
 from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.shaped import ShapedProgram, upload
@@ -36,7 +36,7 @@ class Cut(NamedTuple):
     totals: list[int]
 
 
-@dataclass(frozen=True)
+@frozen
 class SweptRecords(Records):
     query: Array
     longest_row: int
@@ -69,7 +69,7 @@ class Stages:
         counted = layout.cell_dtype(planes), layout.candidate_dtype(planes)
         self._scratch = [Pool(device, each) for each in (*counted, "u4", COLUMN, layout.SURVEY)]
         self._pools = [self._sums, self._visits, *self._scratch]
-        self._ledger = MemPack.empty(1, layout.LEDGER, device, share=True)
+        self._last_cut = MemPack.empty(1, layout.CUT, device, share=True)
         cells = TALLY_SIDE**2 * (self._report == Report.TALLY)
         self._round_tally = MemPack.empty((layout.TALLY_STRIPES, cells), "u4", device, share=True)
         self._tally = upload(np.zeros(cells, np.uint64), device)
@@ -116,7 +116,7 @@ class Stages:
         self._spreader.clear(self._scratch[0].pack, 0, totals[Channel.CELLS] * cell_units)
         self._stage("count_words", totals[Channel.WORD_RUNS])
         self._stage("count_rows", totals[Channel.ROWS])
-        self._stage("sift_cells", totals[Channel.CELLS])
+        self._stage("file_cells", totals[Channel.CELLS])
         self._stage("judge_visits", opened.visits + 1)
         self._run_sums(range(Channel.COLUMNS, Channel.UNITS))
         self._stage("order_columns", totals[Channel.SLOTS])
@@ -165,7 +165,7 @@ class Stages:
 
     def _cut(self, channels: range) -> Cut:
         self._run_sums(channels)
-        self._stage("cut_round", 1, channels.stop, self._ledger)
-        ledger = self._ledger.device2host()[0]
-        self._round["visits"] = ledger["visits"]
-        return Cut(*(ledger[name].tolist() for name in Cut._fields))
+        self._stage("cut_round", 1, channels.stop, self._last_cut)
+        cut = self._last_cut.device2host()[0]
+        self._round["visits"] = cut["visits"]
+        return Cut(*(cut[name].tolist() for name in Cut._fields))
