@@ -39,9 +39,11 @@ async function unpack(json) {
   data.noun = { Rules: "rule", Sequences: "sequence" }[data.kind] ?? "itemset";
   data.sets = data.columns.filter((column) => column.kind === "sets");
   data.sides = data.sets[0].hasEvents ? sidesOfEvents(data) : data.sets[1] ? data.sets : [];
-  data.length = derived(data, "counts", "len", "Number of items", (row) =>
-    sum(data.sets.map(({ starts, stops }) => stops[row] - starts[row])),
-  );
+  data.length = derived(data, "counts", "len", "Number of items", (row) => {
+    let items = 0;
+    for (const { starts, stops } of data.sets) items += stops[row] - starts[row];
+    return items;
+  });
   if (data.groups.length > MOST_GROUPS_SHOWN && !data.areNamed) showLeaderAlone(data);
   return data;
 }

@@ -1,4 +1,4 @@
-// The filters. Each has `narrow(rows)`, which keeps their order, and `show()`. Both follow the view.
+// The filters. Each has `narrow(rows)` and `show()`, which both follow the view.
 
 const ENDS = ["min", "max"];
 

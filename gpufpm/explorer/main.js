@@ -6,9 +6,11 @@ const filters = new Filters(data, view);
 
 const order = () => orderOf(data, view.all("sort"));
 const ordered = remembered(() => sortedRows(data, order()));
-const filtered = remembered((rows) => filters.narrow(rows));
-const filterText = () => JSON.stringify(view.filters);
-const listedRows = () => filtered(ordered(JSON.stringify(view.all("sort"))), filterText());
+// Filters and charts go through the rows as they are stored, which is far faster than in an order.
+const filtered = remembered(() => filters.narrow(data.everyRow));
+const keptRows = () => filtered(JSON.stringify(view.filters));
+const arranged = remembered(inOrder);
+const listedRows = () => arranged(keptRows(), ordered(JSON.stringify(view.all("sort"))));
 
 /** A column by which the rows are sorted is shown, or their order would be a riddle. */
 function shownColumns() {
@@ -31,7 +33,7 @@ const charts = data.sides[0]
   : [];
 
 // The charts do not depend on the order, so only other filters or another size draw them again.
-const drawCharts = remembered(() => charts.forEach((chart) => chart.show(listedRows())));
+const drawCharts = remembered((rows) => charts.forEach((chart) => chart.show(rows)));
 const dark = matchMedia("(prefers-color-scheme: dark)");
 
 function draw() {
@@ -49,7 +51,7 @@ function draw() {
   byId("sentence").replaceChildren(...(rows.length ? sentenceOf(data, rows[position]) : [nothing]));
   table.show(rows, position, columns, order());
   const { clientWidth, clientHeight } = byId("plot");
-  drawCharts(filterText(), clientWidth, clientHeight, devicePixelRatio, dark.matches);
+  drawCharts(keptRows(), clientWidth, clientHeight, devicePixelRatio, dark.matches);
   for (const chart of charts) chart.mark(rows[position]);
 }
 

@@ -20,11 +20,57 @@ function comparer({ column: { kind, values, starts, stops, codes }, descending }
   };
 }
 
+/** For each row, how many rows have less in this column. */
+function ranksOf({ everyRow }, column) {
+  const ranks = new Uint32Array(everyRow.length);
+  if (column.kind === "sets") {
+    const compare = comparer({ column }),
+      rows = everyRow.slice().sort(compare);
+    for (let at = 1; at < rows.length; at++) {
+      ranks[rows[at]] = compare(rows[at - 1], rows[at]) ? at : ranks[rows[at - 1]];
+    }
+    return ranks;
+  }
+  // Without a function that compares, a browser sorts several times faster.
+  const sorted = column.values.slice().sort();
+  for (let row = 0; row < ranks.length; row++) {
+    const value = column.values[row];
+    let low = 0;
+    for (let high = sorted.length; low < high; ) {
+      const middle = (low + high) >>> 1;
+      if (sorted[middle] < value) low = middle + 1;
+      else high = middle;
+    }
+    ranks[row] = low;
+  }
+  return ranks;
+}
+
+/** A counting sort by each key, the last one first. Rows that tie keep their order. */
 function sortedRows(data, order) {
-  const compare = order
-    .map(comparer)
-    .reduceRight((later, first) => (a, b) => first(a, b) || later(a, b));
-  return data.everyRow.slice().sort(compare);
+  const last = data.rows;
+  return order.reduceRight((rows, { column, descending }) => {
+    const ranks = (column.ranks ??= ranksOf(data, column));
+    const keys = new Uint32Array(last),
+      places = new Uint32Array(last + 2);
+    for (let row = 0; row < last; row++) {
+      const isUndefined = column.isNumeric && Number.isNaN(column.values[row]);
+      keys[row] = isUndefined ? last : descending ? last - 1 - ranks[row] : ranks[row];
+      places[keys[row] + 1]++;
+    }
+    for (let key = 1; key <= last; key++) places[key] += places[key - 1];
+    const sorted = new Uint32Array(last);
+    for (let at = 0; at < last; at++) sorted[places[keys[rows[at]]]++] = rows[at];
+    return sorted;
+  }, data.everyRow);
+}
+
+/** Some `rows`, as they stand among all in `ordered`. */
+function inOrder(rows, ordered) {
+  if (rows.length === ordered.length) return ordered;
+  const isKept = new Uint8Array(ordered.length);
+  for (let at = 0; at < rows.length; at++) isKept[rows[at]] = 1;
+  return those(ordered, (row) => isKept[row]);
 }
 
 /** The order in which someone put the rows, if a column has it; otherwise the strongest first. */
