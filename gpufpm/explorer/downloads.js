@@ -6,8 +6,13 @@ const numberCell = (number) => (isNaN(number) ? "" : String(number).replace("Inf
 // A spreadsheet evaluates text that opens with such a sign, and changes 007, 1-2 and 3e5.
 const FORMULA = /^\s*[=+\-@＝＋－＠]|^'/;
 const NUMBER_OR_DATE = /^(0\d+|\d{12,}|\d+[-/:e][-+/:\d]+)$/i;
-const textCell = (text) =>
-  inQuotes(FORMULA.test(text) || NUMBER_OR_DATE.test(text) ? `'${text}` : text);
+// Where the comma is the decimal mark, it parts cells at semicolons, even within these quotes.
+const FORMULA_AFTER_SEMICOLON = /;(?=[\s"]*[=+\-@＝＋－＠])/g;
+
+function textCell(text) {
+  const mark = FORMULA.test(text) || NUMBER_OR_DATE.test(text) ? "'" : "";
+  return inQuotes(mark + text.replace(FORMULA_AFTER_SEMICOLON, ";'"));
+}
 
 /** The columns that are shown, with a set as plain text. */
 function tableCsv(data, rows, columns) {

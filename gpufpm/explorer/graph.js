@@ -67,7 +67,7 @@ class Graph {
       this.showItems(side, codes, tallies[side]),
     );
     const isCut = tallies.some((rules) => those(rules, Boolean).length > GRAPH_ITEMS);
-    const which = `${isCut ? "Items in most" : "Items, with their"} ${this.data.noun}s`;
+    const which = `${isCut ? "The items in the most" : "Items, with their"} ${this.data.noun}s`;
     byId("graph-note").textContent = `${which}. Choose one to filter.`;
   }
 

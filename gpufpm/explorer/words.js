@@ -61,7 +61,7 @@ function ofSequence(data, value, items, row) {
   return [
     `Of the ${counted(Math.round(count / confidence), "customer")} who had `,
     ...earlier,
-    `, ${whole(count)} (${percent(confidence)}) went on to `,
+    `, ${whole(count)} (${percent(confidence)}) later went on to `,
     ...last,
     `: ${times(value("lift"))} the share of all customers who ever had ${it}.`,
   ];
@@ -93,11 +93,10 @@ function ofComparison(data, value, items) {
 function remarksOn(data, value) {
   const remarks = [];
   if (value("customers") > 0) {
-    remarks.push(` This rests on ${counted(value("customers"), "customer")}.`);
+    remarks.push(` The count comes from ${counted(value("customers"), "customer")}.`);
   }
   if (value("adjusted_lift") > 0) {
-    const alike =
-      { size: "of one size", group: "of one group" }[data.controlFor] ?? "that are alike";
+    const alike = data.controlFor ? `of one ${data.controlFor}` : "that are alike";
     remarks.push(` Among baskets ${alike}, it is ${timesAsOften(value("adjusted_lift"))}.`);
   }
   return [...remarks, verdictOn(data, value)];
@@ -109,7 +108,8 @@ function verdictOn(data, value) {
   if (!(p >= 0)) return "";
   const number = p ? brief(p) : VANISHING;
   const figure = `(${isCorrected ? "adjusted " : ""}p-value ${number})`;
-  const what = data.groups.length ? "The difference between the groups" : "The link";
+  const among = data.controlFor ? `, among baskets of one ${data.controlFor},` : "";
+  const what = data.groups.length ? `The difference between the groups${among}` : "The link";
   if (p > LEVEL) return ` ${what} could be chance ${figure}.`;
   return isCorrected
     ? ` ${what} is unlikely to be chance, even allowing for the number of tests ${figure}.`

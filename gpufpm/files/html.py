@@ -16,7 +16,7 @@ from gpufpm.columns import Column, column_named
 from gpufpm.explorer import page
 from gpufpm.files.cells import csv_cell, json_text, shown
 from gpufpm.files.csv import Csv
-from gpufpm.files.facts import repeated
+from gpufpm.files.facts import repeated, schema_of
 from gpufpm.files.people import CAVEAT, Table, require_columns
 from gpufpm.files.phrases import capitalized, in_words
 from gpufpm.files.provenance import last_option
@@ -65,7 +65,7 @@ def html_of(batches: Iterable[Result], report: Report) -> str:
         "rows": len(table),
         "total": int(run.transactions),
         "groups": [[shown(name), int(size)] for name, size in table.groups.items()],
-        "controlFor": last_option(run, "control_for"),
+        "controlFor": run.control_for or last_option(run, "control_for"),
         "isOrdered": table.last.ordered,
         "rankedBy": last_option(run, "by"),
         "title": shown(report.title),
@@ -91,7 +91,7 @@ def _without_withheld(table: Table, chosen: list[str]) -> Table:
 
     What stays are the counts, and what follows from them.
     """
-    optional = {*table.last.added, *(() if table.groups else table.last.further)}
+    optional = {*table.last.added, *schema_of(table.last).optional}
     withheld = optional - set(chosen)
     kept = {name: column for name, column in table.columns.items() if name not in withheld}
     return replace(table, columns=kept)

@@ -46,7 +46,7 @@ MEANINGS = {
     "leader": "The group in which the items have the highest support",
     "difference": "The leader's support, less that of all other groups together",
     "ratio": "The leader's support, over that of all other groups together",
-    "p_value": "How likely so strong a link would be by chance",
+    "p_value": "How likely so strong a link would be by chance, allowing for any known customers",
     "adjusted_p_value": "The p-value, corrected for the number of tests",
     "improvement": "How far the confidence exceeds that of every simpler rule",
     "newly_covered": "Baskets that this rule explains and no rule before it did",
@@ -76,7 +76,8 @@ _OF_AN_EVALUATION = {
     "best_seller_hit_rate": "The same with best sellers alone, which the rules have to beat",
 }
 _OF_SEQUENCES = {
-    "events": "What a customer had, in this order. The items of one event came together",
+    "events": "What a customer had, in this order, perhaps with other baskets in between. "
+    "The items of one event came together",
     "count": "Customers who had these events in this order",
     "support": "The share of all customers who had them",
     "confidence": "Of the customers who had all but the last event, the share who went on to it",

@@ -35,6 +35,8 @@ _OF_THE_FILE = {
     "shared_keys=False": "equal keys in different files are different baskets",
     "item_column": "items from the column {}",
     "item_separator": "items separated by {}",
+    "value_column": "values from the column{s} {}",
+    "group_column": "groups from the column {}",
     "customer_column": "customers from the column {}",
     "time_column": "times from the column{s} {}",
     "time_format": "times in the format {}",
@@ -53,8 +55,6 @@ _OF_THE_FILE = {
 _OF_THE_ROWS = {
     "weight_column": "baskets weighted by the column {}",
     "weights": "baskets with weights",
-    "value_column": "values from the column{s} {}",
-    "group_column": "groups from the column {}",
     "time_unit": "times rounded down to the {}",
     "drop_columns": "without the column{s} {}",
     "missing": "{} read as missing",

@@ -82,7 +82,7 @@ class Result(Collection[Row]):
     ordered: bool = field(default=False, kw_only=True)
     """Whether someone chose the order of the rows. If not, printing shows the best."""
     shown_by: str | None = field(default=None, kw_only=True)
-    """The column that tells the best, if a filter chose the rows by one."""
+    """The column that tells the best, if the rows were chosen or sorted by one."""
 
     _sort_keys: ClassVar[tuple[str, ...]]
     """The columns of the canonical order. The last is of sets."""
@@ -159,7 +159,8 @@ class Result(Collection[Row]):
         ascending = None if ascending is None else switch("ascending", ascending)
         needed = self.nbytes + _SORTING_BYTES_PER_ROW * len(self)
         require_memory(needed, f"sorting {len(self):,} rows", "keep fewer first, with `filter`")
-        return self.take(self._order(self._ranking(by), ascending))
+        ordered = self.take(self._order(self._ranking(by), ascending))
+        return ordered if by is None else replace(ordered, shown_by=by)
 
     @cached_property
     def _remembered_columns(self) -> dict[str, Held]:

@@ -1,14 +1,14 @@
 """The explorer in Chromium, with a mouse and with touch. The main tests run in Firefox too."""
 
 import csv
-import json
 import random
 from collections import Counter
-from itertools import count
 
 import numpy as np
+import pyarrow as pa
 import pytest
-from browsers import LAPTOP, OFFLINE, PHONE, Firefox, firefox, program, until
+from browsers import LAPTOP, OFFLINE, PHONE, firefox, program, until
+from explorer_page import SHOWN, Page
 from playwright.sync_api import sync_playwright
 
 import gpufpm
@@ -19,6 +19,7 @@ HOSTILE = [
     "</script><img src=x onerror=alert(1)>",
     "<!--<script>",
     "=1+1",
+    "a;=1+1;",
     '12" ruler',
     "$data ${x} &a=#%",
     "tea, green",
@@ -27,11 +28,6 @@ HOSTILE = [
     "007",
     7,
 ]
-FILE_NUMBERS = count()
-SHOWN = """new Promise(done => {
-    const check = () => document.querySelector("#tally")?.textContent ? done() : setTimeout(check);
-    check();
-})"""
 
 
 def on(*screens, quick=False):
@@ -52,105 +48,6 @@ def rules_of(labels, **options):
 
 def compared(groups, **options):
     return gpufpm.compare(groups, **{"min_count": 1, "max_len": 1, "device": "host", **options})
-
-
-class Page:
-    """What a user does and sees, in either browser."""
-
-    def __init__(self, driver, folder, troubles):
-        self.driver, self._folder, self.troubles = driver, folder, troubles
-        self.js = driver.evaluate
-
-    def open(self, result, address="", **options):
-        path = self._folder / f"{next(FILE_NUMBERS)}.html"
-        gpufpm.write(result, path, **options)
-        self.driver.goto(path.as_uri() + address)
-        self.js(SHOWN)
-        return self
-
-    def each(self, selector, expression):
-        return self.js(
-            f"[...document.querySelectorAll({json.dumps(selector)})].map(it => {expression})"
-        )
-
-    def texts(self, selector):
-        return self.each(selector, "it.textContent")
-
-    def text(self, selector):
-        return self.texts(selector)[0]
-
-    def box(self, selector):
-        return self.each(selector, "it.getBoundingClientRect().toJSON()")[0]
-
-    def middle(self, selector):
-        box = self.box(selector)
-        return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-
-    def sees(self, selector):
-        """Whether its middle is on the screen, and nothing covers it."""
-        top = "document.elementFromPoint({}, {})".format(*self.middle(selector))
-        return self.each(selector, f"it.contains({top})")[0]
-
-    def drag(self, *places):
-        self.driver.mouse.move(*places[0])
-        self.driver.mouse.down()
-        for place in places[1:]:
-            self.driver.mouse.move(*place)
-        self.driver.mouse.up()
-
-    def click(self, selector):
-        if not self.sees(selector):
-            self.each(selector, "it.scrollIntoView({block: 'center', inline: 'end'})")
-        self.drag(self.middle(selector))
-
-    def fill(self, field, text):
-        self.js(f"(it => (it.focus(), it.select()))(document.getElementById({json.dumps(field)}))")
-        if not text:
-            self.press("Backspace")
-        elif isinstance(self.driver, Firefox):
-            self.driver.keyboard.type(text)
-        else:
-            self.driver.keyboard.insert_text(text)
-
-    def press(self, key):
-        self.driver.keyboard.press(key)
-
-    def sort_by(self, heading):
-        self.click(f"th:nth-child({self.texts('th').index(heading) + 1}) button")
-
-    def go(self, steps):
-        self.js(f"new Promise(done => (onpopstate = () => done(), history.go({steps})))")
-
-    def touch(self, *fingers):
-        """Each finger goes from one place to another."""
-        session = self.driver.context.new_cdp_session(self.driver)
-        for step in range(9):
-            points = [np.add(start, np.subtract(end, start) * step / 8) for start, end in fingers]
-            points = [{"x": x, "y": y, "id": at} for at, (x, y) in enumerate(points)]
-            kind = "touchMove" if step else "touchStart"
-            session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
-        session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-
-    def download(self, button="#download-data"):
-        if isinstance(self.driver, Firefox):
-            return self.driver.saved_by(lambda: self.click(button))
-        with self.driver.expect_download() as download:
-            self.click(button)
-        return download.value.path()
-
-    def kept(self):
-        return list(gpufpm.read_rules(self.download()))
-
-    def column(self, heading):
-        return self.texts(f"td:nth-child({self.texts('th').index(heading) + 1})")
-
-    @property
-    def listed(self):
-        return int(self.text("#tally").split()[0].replace(",", ""))
-
-    @property
-    def sentence(self):
-        return self.text("#sentence")
 
 
 @pytest.fixture(scope="module")
@@ -433,7 +330,8 @@ def test_a_second_sort_keeps_the_first_for_its_ties(page, rules):
     keys = [(rule.count, -rule.confidence) for rule in page.kept()]
     assert keys == sorted(keys) and len(keys) == len(rules)
     page.sort_by("If")
-    assert [rule.antecedent for rule in page.kept()] == sorted(rule.antecedent for rule in rules)
+    keys = [(rule.antecedent, rule.count, -rule.confidence) for rule in page.kept()]
+    assert keys == sorted(keys) and len(keys) == len(rules)
 
 
 @on("laptop")
@@ -503,6 +401,19 @@ def test_the_sentence_of_a_rule_and_of_an_itemset(page):
 
 
 @on("laptop")
+def test_customers_and_adjusted_lift_are_shown_and_put_into_words(page):
+    rows = [(0, "tea jam")] * 3 + [(1, "tea jam"), (2, "rye figs"), (3, "rye"), (4, "figs")]
+    table = pa.table(dict(zip(("who", "what"), zip(*rows, strict=True), strict=True)))
+    data = gpufpm.read(table, customer_column="who", item_column="what", item_separator=" ")
+    page.open(gpufpm.measure_rules([("tea", "jam")], data, control_for="size", device="host"))
+    assert (page.column("Customers"), page.column("Adjusted lift")) == (["2"], ["1.25"])
+    assert page.sentence.endswith(
+        "The count comes from 2 customers. Among baskets of one size, it is 1.3 times as often."
+    )
+    assert "controlling for basket size" in page.text("#summary")
+
+
+@on("laptop")
 def test_nearly_all_is_not_all_and_a_tiny_p_value_is_not_zero(page):
     data = gpufpm.read([["a", "b"], ["a"], ["c"]], weights=[99_999, 1, 100_000])
     page.open(gpufpm.measure_rules([("a", "b")], data, p_values=True, device="host"))
@@ -518,7 +429,11 @@ def test_nearly_all_is_not_all_and_a_tiny_p_value_is_not_zero(page):
 @on("laptop")
 def test_no_rules_and_undefined_measures(page, rules):
     assert page.open(rules.head(0)).sentence.startswith("There are no rules.")
-    page.open(gpufpm.measure_rules(rules, [[food] for food in FOODS], device="host"))
+    measured = gpufpm.measure_rules(rules, [[food] for food in FOODS], device="host")
+    for direction in "", "-":
+        page.open(measured, f"#sort={direction}confidence")
+        undefined = [np.isnan(rule.confidence) for rule in page.kept()]
+        assert undefined == sorted(undefined) and len(set(undefined)) == 2
     page.click("#all-columns")
     page.fill("max-antecedent_count", "0")
     assert page.sentence.startswith("No basket has ") and set(page.column("Lift")) == {"\u2013"}
@@ -550,6 +465,27 @@ def test_a_comparison_narrows_to_one_group(page):
 
 
 @on("laptop")
+def test_a_sequence_says_what_follows_what(page):
+    customers = [[["tea", "milk"], ["tea"], ["jam"]]] * 3 + [[["tea", "milk"], ["tea"]]]
+    customers += [[["rye"]]] * 8
+    data = gpufpm.read(customers, layout="sequences")
+    found = gpufpm.find_sequences(data, min_count=3, device="host")
+    assert gpufpm.read_sequences(page.open(found).download()).equals(found)
+    page.fill("search-last", "jam")
+    assert page.listed == sum("jam" in row.events[-1] for row in found)
+    assert page.each("#sources [value=tea]", "it.title") == ["tea: 5 sequences"]
+    page.fill("min-len", "4")
+    assert page.sentence == (
+        "Of the 4 customers who had milk and tea, then tea, 3 (75%) later went on to jam: "
+        "3.0 times the share of all customers who ever had it."
+    )
+    lines = page.download("#download-table").read_text("utf-8-sig").splitlines()
+    assert lines[1] == '"milk, tea → tea → jam",3,0.25,0.75,3'
+    page.open(found, "#find.any=rye")
+    assert page.sentence == "Of all 12 customers, 8 (66.7%) had rye."
+
+
+@on("laptop")
 def test_the_page_says_what_made_it(page, rules):
     page.open(rules.filter(min_leverage=-1), title="<b>Breakfast</b>", note="For Friday.")
     assert page.js("document.title") == page.text("h1") == "<b>Breakfast</b>"
@@ -577,6 +513,7 @@ def test_one_download_loads_again_and_the_other_is_plain_text(page):
     assert [float(row["Lift"]) for row in rows] == rules["lift"].tolist()
     for row, rule in zip(rows, rules, strict=True):
         text = ", ".join(f'"{item}"' if item == "tea, green" else str(item) for item in rule[0])
+        text = text.replace(";=", ";'=")
         assert row["If"] == ("'" if text.startswith("=") or text == "007" else "") + text
 
 

@@ -171,6 +171,7 @@ def test_the_usual_columns_are_joined_by_those_that_the_run_asked_for(rules):
     assert header(rules) == USUAL
     asked = rules.filter(min_jaccard=0.1, top=3, by="leverage", p_values=True)
     assert header(asked) == (*USUAL, "leverage", "jaccard", "p_value")
+    assert header(rules.sorted("jaccard")) == (*USUAL, "jaccard")
     assert header(rules, columns=["lift", "conviction"]) == (*USUAL[:2], "lift", "conviction")
     assert header(rules, columns=["lift", "consequent"]) == ("antecedent", "lift", "consequent")
     assert list(header(rules, columns="all")) == rules.to_arrow().column_names
@@ -188,6 +189,14 @@ def test_each_result_gets_a_sheet_and_its_own_facts(itemsets, rules):
 def test_a_tiny_p_value_is_not_formatted_as_zero(rules):
     sheet = workbook(rules[:2]._with(p_value=np.array([0.0, 0.5])))["Rules"]
     assert sheet["G2"].number_format.startswith('[=0]"<1E-300"')
+
+
+def test_sequences_are_joined_by_arrows():
+    data = gpufpm.read([[["tea", "milk"], ["jam"]]] * 2, layout="sequences")
+    book = workbook(gpufpm.find_sequences(data, min_count=2, min_len=3, max_gap=1, device="host"))
+    assert list(book["Sequences"].values)[1] == ("milk, tea → jam", 2, 1, 1, 1)
+    run = dict(book["Run"].values)
+    assert run["Customers"] == 2 and "a gap of at most 1 between" in run["Sequences searched"]
 
 
 @pytest.mark.parametrize(
