@@ -238,3 +238,8 @@ def test_nothing_frequent_is_an_empty_table_and_an_explosion_names_its_group():
     assert (len(nothing), nothing.to_arrow().num_columns) == (0, 10)
     with pytest.raises(gpufpm.TooLargeError, match="group 'Malta', which has 1 of the baskets"):
         gpufpm.compare({"France": [[1], [2]], "Malta": [range(60)]}, min_support=0.5)
+
+
+def test_a_comparison_holds_its_own_rows():
+    found = gpufpm.compare({"a": [["jam", "tea"]], "b": [["tea"]]}, min_count=1)
+    assert found[0] in found and found[0] not in found[1:]

@@ -66,8 +66,9 @@ class Comparison(Result[Contrast]):
     _sort_keys = ("difference", "ratio", "items")
 
     def __contains__(self, wanted: object) -> bool:
-        """Whether a set of labels is listed, in any order."""
-        return len(self._rows_of(self.sets, wanted)) > 0
+        """Whether a set of labels is listed, in any order. A row stands for its items."""
+        items = wanted.items if isinstance(wanted, Contrast) else wanted
+        return len(self._rows_of(self.sets, items)) > 0
 
     def __repr__(self) -> str:
         return (
