@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ import numpy as np
 
 from gpufpm.engines.dispatch import lazy_set_counter, lazy_valuer, miner_for, tallies_of
 from gpufpm.engines.job import Miner, Query
+from gpufpm.frozen import frozen
 from gpufpm.model.amounts import Amounts, SumValues
 from gpufpm.model.counter import SetCounter
 from gpufpm.model.itemsets import CountSets
@@ -164,7 +165,7 @@ class InMemory(Database):
         return narrowed
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class DatabaseCounter(SetCounter):
     """Costs nothing until it is asked, and still works once the database is closed."""
 

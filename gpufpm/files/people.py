@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -13,6 +12,7 @@ from gpufpm.errors import OptionError, OutputError
 from gpufpm.files.cells import shown
 from gpufpm.files.facts import all_facts, shared_facts
 from gpufpm.files.provenance import named_columns, options_in_brief, options_in_full, source_of
+from gpufpm.frozen import frozen
 from gpufpm.memory import require_memory
 from gpufpm.model.column_types import joined, plain
 from gpufpm.model.display import RARELY_USED
@@ -96,7 +96,7 @@ _CORRECTIONS = {"holm": "Holm", "bh": "Benjamini and Hochberg"}
 _COPIES = 4  # of a table's numbers, on their way into a file
 
 
-@dataclass(frozen=True)
+@frozen
 class Table:
     """The columns of a result's batches, joined. It has only the labels that occur in them."""
 

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gpufpm.frozen import frozen
+
 TargetName = Literal["frequent", "closed", "maximal", "generators"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Target:
     """Which of the frequent itemsets are wanted."""
 

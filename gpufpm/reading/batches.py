@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from gpufpm.errors import InputError
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.reading.entries import Entries, cell_texts, side_by_side
 from gpufpm.reading.plan import Plan
@@ -44,7 +44,7 @@ class Column(ABC):
         return [",".join(row) for row in self.entries().texts()]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Coded(Column):
     """Cell i is `values[codes[i]]`. An empty cell is None."""
 
@@ -69,7 +69,7 @@ class Coded(Column):
         return cell_texts(self.values)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Lists(Column):
     """A column whose cells are whole baskets."""
 
@@ -86,7 +86,7 @@ class Lists(Column):
         return self.cells
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Columns:
     """The columns that a plan needs, by their position."""
 
@@ -116,7 +116,7 @@ class Columns:
         return rows
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Rows:
     """Rows of any length."""
 

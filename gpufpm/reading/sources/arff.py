@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 
 from gpufpm.errors import InputError
+from gpufpm.frozen import frozen
 from gpufpm.reading.batches import Batch
 from gpufpm.reading.patterns import Row
 from gpufpm.reading.plan import Plan
@@ -23,7 +23,7 @@ _SPARSE = re.compile(r"\{(.*)\}\s*(%.*)?")
 _WEIGHT = re.compile(r"[,\s]\{\s*([\d.eE+-]+)\s*\}\s*(%[^'\"]*)?$")
 
 
-@dataclass(frozen=True)
+@frozen
 class Arff(Grid):
     file: File
     names: tuple[str, ...]

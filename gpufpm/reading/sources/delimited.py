@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Self
@@ -13,6 +13,7 @@ from typing import Self
 import numpy as np
 
 from gpufpm.errors import InputError
+from gpufpm.frozen import frozen
 from gpufpm.reading.batches import Batch
 from gpufpm.reading.plan import Plan
 from gpufpm.reading.sample import Sample
@@ -23,7 +24,7 @@ _WINDOW_BYTES = 1 << 28
 _WORTH_IMPORTING_ARROW = 1 << 20  # bytes of baskets; far fewer of a table
 
 
-@dataclass(frozen=True)
+@frozen
 class Delimited(Grid):
     file: File
     separator: str

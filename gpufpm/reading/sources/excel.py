@@ -6,11 +6,11 @@ import re
 import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any
 
 from gpufpm.errors import InputError, optional_module
+from gpufpm.frozen import frozen
 from gpufpm.reading.batches import Batch
 from gpufpm.reading.entries import cell_text
 from gpufpm.reading.messages import show
@@ -40,7 +40,7 @@ def _unambiguous(number: float) -> str:
     return whole + fraction + ("" if power == "0" else f"e{power}")
 
 
-@dataclass(frozen=True)
+@frozen
 class Excel(Grid):
     """One sheet, which is held in memory: Excel itself limits its size."""
 

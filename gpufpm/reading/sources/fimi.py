@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import filterfalse, islice
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from gpufpm.errors import InputError
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.reading.batches import Batch, Rows
@@ -35,7 +36,7 @@ _ITEM_NAME = re.compile(rb"@ITEM=(-?\d{1,18})=([^\r\n]*)", re.IGNORECASE)
 _COMMENT_LINE = re.compile(rb"^[ \t]*[#%@].*", re.MULTILINE)
 
 
-@dataclass(frozen=True)
+@frozen
 class Fimi(Grid):
     """Until labels are settled, a token is an integer if it prints as one and fits int64."""
 

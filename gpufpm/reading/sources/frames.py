@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpufpm.errors import InputError
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array
 from gpufpm.options.reading import Settings
 from gpufpm.reading.arrow_columns import column_of_arrow, is_list, sampled
@@ -26,7 +27,7 @@ _BYTES_PER_CELL = 4
 _LEAST_ROWS = 1024  # below this, a batch costs more in calls than in cells
 
 
-@dataclass(frozen=True)
+@frozen
 class Frame(Grid):
     names: Sequence[Hashable]
     columns: Sequence[Any]  # Arrow arrays, NumPy arrays, or series of pandas or Polars
@@ -78,7 +79,7 @@ class Frame(Grid):
             yield Columns(batch, min(step, self.rows - start))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Numbers(Column):
     """Flags or quantities. A sparse column takes time in proportion to what it stores."""
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from gpufpm.errors import InputError
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.reading.batches import Rows
 from gpufpm.reading.entries import Entries
@@ -66,7 +66,7 @@ def _as_list(basket: Any) -> list[Any]:
     return basket.tolist() if isinstance(basket, np.ndarray) else list(basket)
 
 
-@dataclass(frozen=True)
+@frozen
 class Matrix(Grid):
     """A one-hot NumPy or SciPy matrix, as baskets of its column numbers, from 0."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Self
 
@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from gpufpm.columns import CATALOG_METADATA
 from gpufpm.errors import InputError
+from gpufpm.frozen import frozen
 from gpufpm.model.jagged import offsets_of, spans
 from gpufpm.options.reading import Settings
 from gpufpm.reading.arrow_columns import column_of_arrow, sampled
@@ -27,7 +28,7 @@ _BYTES_PER_VALUE = 8  # encoded sizes say little, since a value may take a few b
 _BUFFER_BYTES = 1 << 20
 
 
-@dataclass(frozen=True)
+@frozen
 class Parquet(Grid):
     file: File
     partition_is_data: bool
