@@ -10,8 +10,7 @@ import numpy as np
 
 from gpufpm.files.numerals import LONGEST_NUMERAL, Numerals
 from gpufpm.files.texts import WORD, LabelTexts, Texts, line_spans
-from gpufpm.model.jagged import Array, offsets_of
-from gpufpm.model.shared_sets import SetColumn, SharedSets
+from gpufpm.model.jagged import Array, Jagged, offsets_of
 from gpufpm.opencl.device import Device
 from gpufpm.opencl.mempack import MemPack, room_for
 from gpufpm.opencl.retry import in_halves
@@ -24,13 +23,13 @@ _BYTES_AT_ONCE = 1 << 24
 
 
 def spell_rows_on(
-    device: Device, labels: LabelTexts, parts: Sequence[bytes | SetColumn | Numerals]
+    device: Device, labels: LabelTexts, parts: Sequence[bytes | Jagged | Numerals]
 ) -> Iterator[memoryview]:
     """A line has these parts: bytes as they are, and its row of the others. Bytes come last."""
     program = shaped_program("text/rows.cl", device, CODE_BYTES=4)
     fields = [part for part in parts if not isinstance(part, bytes)]
     literals, kinds = _literals(parts), np.array([*map(_kind, fields)], np.uint32)
-    bounds = [labels.bound(field) for field in fields if isinstance(field, SetColumn)]
+    bounds = [labels.bound(field) for field in fields if isinstance(field, Jagged)]
     fixed = int(literals.lengths.sum()) + LONGEST_NUMERAL * len(fields) + WORD
     plus = int(b"+" in Numerals(np.array([1e20])).texts()[0])  # versions of orjson differ
 
@@ -68,41 +67,39 @@ def spell_rows_on(
                 program.launch_groups("close_gaps", len(ends), *moves)
             return [joined.data]
 
-    rows = len(fields[0] if isinstance(fields[0], SetColumn) else fields[0].column)
+    rows = len(fields[0] if isinstance(fields[0], Jagged) else fields[0].column)
     for start, stop in line_spans(before, rows, _BYTES_AT_ONCE):
         for texts in in_halves(texts_of, start, stop):
             yield from texts
 
 
-def _kind(field: SetColumn | Numerals) -> int:
-    if isinstance(field, SetColumn):
+def _kind(field: Jagged | Numerals) -> int:
+    if isinstance(field, Jagged):
         return _SET
     return _REAL if field.column.dtype.kind == "f" else _WHOLE
 
 
-def _literals(parts: Sequence[bytes | SetColumn | Numerals]) -> Texts:
+def _literals(parts: Sequence[bytes | Jagged | Numerals]) -> Texts:
     """For each field what stands before it and for its odd numbers; then the end of a line."""
     literals = [b""]
     for part in parts:
         if isinstance(part, bytes):
             literals[-1] += part
         else:
-            odd = (b"", b"") if isinstance(part, SetColumn) else (part.infinite, part.undefined)
+            odd = (b"", b"") if isinstance(part, Jagged) else (part.infinite, part.undefined)
             literals += *odd, b""
     return Texts.from_list(literals)
 
 
-def _cells(fields: Sequence[SetColumn | Numerals], lines: slice) -> tuple[Array, Array]:
+def _cells(fields: Sequence[Jagged | Numerals], lines: slice) -> tuple[Array, Array]:
     """A word for each field of each line, and the codes of all the sets."""
     cells = np.empty((len(fields), lines.stop - lines.start), np.int64)
     values: list[Array] = []
     for row, field in zip(cells, fields, strict=True):
-        if isinstance(field, SetColumn):
+        if isinstance(field, Jagged):
             sets = field.slice(lines.start, lines.stop)
-            table = sets.table if isinstance(sets, SharedSets) else sets
-            words = (table.offsets[:-1] + sum(map(len, values))) << 32 | table.lengths
-            row[:] = words.take(sets.indices) if isinstance(sets, SharedSets) else words
-            values.append(table.values)
+            row[:] = (sets.offsets[:-1] + sum(map(len, values))) << 32 | sets.lengths
+            values.append(sets.values)
         else:
             row.view(np.float64 if _kind(field) == _REAL else np.int64)[:] = field.column[lines]
     return cells.view(np.uint64), np.concatenate(values, dtype=np.uint32, casting="unsafe")

@@ -6,7 +6,7 @@ import json
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
-_ROWS_AT_ONCE = 1 << 16
+_CHARACTERS_AT_ONCE = 1 << 23
 _QUOTED_CHARACTERS = 80
 _WHOLE_OR_TEXT = str, int, np.integer, np.bool_
 
@@ -81,22 +81,22 @@ def open_jsonl(path: Path, schema: Schema) -> Saved:
 
 def _jsonl_batches(path: Path, schema: Schema) -> Iterator[Columns]:
     with path.open(encoding="utf-8-sig") as file:
-        lines = filter(None, map(str.strip, file))
-        while texts := list(islice(lines, _ROWS_AT_ONCE)):
-            yield _json_columns(texts, schema)
+        while block := file.read(_CHARACTERS_AT_ONCE) + file.readline():
+            if text := block.strip():
+                yield _json_columns(text, schema)
 
 
-def _json_columns(lines: list[str], schema: Schema) -> Columns:
+def _json_columns(text: str, schema: Schema) -> Columns:
     import pyarrow as pa
 
     numbers = (*schema.required, *schema.optional, *schema.derived)
     types = dict.fromkeys(numbers, pa.float64())
     types |= {name: pa.int64() for name in WHOLE_FACTS if name in schema.facts}
     types |= {name: pa.string() for name in (*WORD_FACTS, RUN_COLUMN) if name in schema.facts}
-    table = typed_json("\n".join(lines), len(lines), schema.sets, types)
-    rows = json_values(
-        lines[:1] if table else lines, dict, lambda line: f"the line {line!r} is no JSON object"
-    )
+    table = typed_json(text, text.count("\n") + 1, schema.sets, types)
+    lines = text.split("\n", 1)[:1] if table else text.split("\n")
+    lines = list(filter(None, map(str.strip, lines)))
+    rows = json_values(lines, dict, lambda line: f"the line {line!r} is no JSON object")
     names = dict.fromkeys(chain.from_iterable(rows))
     if not table:
         return {name: [row.get(name) for row in rows] for name in names}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
 
@@ -22,8 +23,9 @@ from gpufpm.model.jagged import Array, Jagged
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result
 from gpufpm.model.sequences import Sequences
-from gpufpm.model.shared_sets import SetColumn, SharedSets, expanded
+from gpufpm.model.shared_sets import SetColumn, expanded
 from gpufpm.model.transactions import Transactions
+from gpufpm.threads import in_advance
 
 if TYPE_CHECKING:
     from gpufpm.opencl.device import Device
@@ -111,25 +113,31 @@ class Lines:
         values = _VALUES_A_NUMBER * len(batch) * len(batch._names())
         only_numbers = not (isinstance(batch, Comparison) or batch.added)
         device = _device_for(batch, "rows", 0, values) if only_numbers else None
-        for part in pieces(batch, _DEVICE_ROWS_AT_ONCE if device else _ENDINGS_AT_ONCE):
-            sets: dict[bytes, SetColumn] = {}
-            numbers = {}
-            for name, column in part._trimmed()._held_columns().items():
-                if isinstance(column, SetColumn):
-                    self._fit(column.table if isinstance(column, SharedSets) else column)
-                    shown = column.marked() if isinstance(column, Events) else column
-                    sets[self._syntax.opening(name, first=not sets)] = shown
-                else:
-                    numbers[name] = as_numpy(column, part.labels)
-            ending = self._syntax.ending(numbers, part.added, facts)
+        size = _DEVICE_ROWS_AT_ONCE if device else _ENDINGS_AT_ONCE
+        # Measures and sets are made ready while the kernel spells the piece before.
+        for sets, ending in in_advance(partial(self._cells, facts), pieces(batch, size)):
             if device and _suits(device, self._texts(b""), sets.values()):
                 from gpufpm.files.device_rows import spell_rows_on
 
                 parts: list[Any] = [*chain(*sets.items()), *ending]
                 yield from spell_rows_on(device, self._texts(b""), parts)
             else:
-                columns = [(self._texts(opening), expanded(each)) for opening, each in sets.items()]
-                yield from join_lines(columns, _joined(ending, len(part)), np.arange(len(part)))
+                columns = [(self._texts(opening), each) for opening, each in sets.items()]
+                rows = len(columns[0][1])
+                yield from join_lines(columns, _joined(ending, rows), np.arange(rows))
+
+    def _cells(self, facts: Facts, rows: Result) -> tuple[dict[bytes, Jagged], Parts]:
+        """The sets by what opens them, and the rest of each line."""
+        sets: dict[bytes, Jagged] = {}
+        numbers = {}
+        for name, column in rows._held_columns().items():
+            if isinstance(column, SetColumn):
+                fitting = self._fit(expanded(column))
+                shown = fitting.marked() if isinstance(fitting, Events) else fitting
+                sets[self._syntax.opening(name, first=not sets)] = shown
+            else:
+                numbers[name] = as_numpy(column, rows.labels)
+        return sets, self._syntax.ending(numbers, rows.added, facts)
 
     def _require_whole(self, batch: Transactions) -> None:
         """Readers of FIMI skip blank lines and comments, which would raise every support."""
@@ -197,7 +205,7 @@ def _device_for(batch: Result, suite: str, variant: int, values: int) -> Device 
     return device if device and trusted(device, suite, variant) else None
 
 
-def _suits(device: Device, labels: LabelTexts, columns: Iterable[SetColumn]) -> bool:
+def _suits(device: Device, labels: LabelTexts, columns: Iterable[Jagged]) -> bool:
     longest = (np.diff(labels.bound(sets)(np.arange(len(sets) + 1))).max() for sets in columns)
     return device.shape == "cpu" or sum(longest) <= _LONGEST_GPU_LINE
 

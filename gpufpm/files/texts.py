@@ -10,7 +10,6 @@ import numpy as np
 
 from gpufpm.frozen import frozen
 from gpufpm.model.jagged import Array, Jagged, offsets_of, ranges
-from gpufpm.model.shared_sets import SetColumn, SharedSets
 
 WORD = 8
 _SHORT_LABEL = 64
@@ -69,10 +68,7 @@ class LabelTexts:
         self._widest = int(self.texts.lengths[: self.codes].max(initial=1))
         self._opening = len(opening)
 
-    def bound(self, sets: SetColumn) -> Bound:
-        if isinstance(sets, SharedSets):
-            sizes = np.diff(self.bound(sets.table)(np.arange(len(sets.table) + 1)))
-            return offsets_of(sizes.take(sets.indices)).__getitem__
+    def bound(self, sets: Jagged) -> Bound:
         if self._widest <= _SHORT_LABEL:
             return lambda rows: sets.offsets[rows] * self._widest + rows * self._opening
         ends = offsets_of(self.texts.lengths[sets.values])

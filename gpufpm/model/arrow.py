@@ -6,14 +6,14 @@ which takes longer than most runs.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gpufpm.errors import OutputError
-from gpufpm.model.jagged import Array, offsets_of
+from gpufpm.model.jagged import Array, Jagged, offsets_of
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -25,6 +25,23 @@ def from_numpy(numbers: Array) -> pa.Array:
 
     buffer = pa.py_buffer(np.ascontiguousarray(numbers).view(np.uint8))
     return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, buffer])
+
+
+def row_taker(sets: Jagged) -> Callable[[Array], Jagged]:
+    """`sets.take`, three times as fast for short rows: Arrow copies each as a string of bytes."""
+    import pyarrow as pa
+
+    dtype = sets.values.dtype
+    arrays = sets.offsets * dtype.itemsize, np.ascontiguousarray(sets.values)
+    buffers = [None, *map(pa.py_buffer, arrays)]
+    strings = pa.Array.from_buffers(pa.large_binary(), len(sets), buffers)
+
+    def take(rows: Array) -> Jagged:
+        _, offsets, values = strings.take(from_numpy(rows)).buffers()
+        ends = np.frombuffer(offsets, np.int64, len(rows) + 1) // dtype.itemsize
+        return Jagged(np.frombuffer(values, dtype, ends[-1]), ends)
+
+    return take
 
 
 def from_strings(texts: Sequence[str]) -> pa.Array:

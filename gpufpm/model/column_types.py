@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 import numpy as np
 
 from gpufpm.model.amounts import Amounts
-from gpufpm.model.arrow import from_numpy
+from gpufpm.model.arrow import from_numpy, row_taker
 from gpufpm.model.events import Events
 from gpufpm.model.ids import Ids, joined_ids
 from gpufpm.model.jagged import Array, Jagged, spans
@@ -97,8 +97,10 @@ def as_arrow(column: Held, labels: Labels) -> pa.Array | pa.ChunkedArray:
 def _copied_lists(column: SharedSets, labels: Labels) -> pa.ChunkedArray:
     import pyarrow as pa
 
+    take = column.table.take if column.are_few else row_taker(column.table)
+
     def chunks(rows: slice) -> list[pa.Array]:
-        return [*labels.list_column(column.slice(rows.start, rows.stop).expanded()).chunks]
+        return [*labels.list_column(take(column.indices[rows])).chunks]
 
     labels.array  # noqa: B018  all chunks are to share one dictionary
     return pa.chunked_array([*chain(*in_pieces(chunks, len(column), _SHARING_ROWS_A_CHUNK))])

@@ -47,7 +47,7 @@ def save(tmp_path):
     ],
 )
 def test_labels_and_counts_load_whole(format, labels, save, monkeypatch):
-    monkeypatch.setattr(jsonl, "_ROWS_AT_ONCE", 16)
+    monkeypatch.setattr(jsonl, "_CHARACTERS_AT_ONCE", 2000)
     monkeypatch.setattr(parquet, "_ROWS_AT_ONCE", 16)
     monkeypatch.setattr(parquet, "_ROWS_A_GROUP", 10)
     itemsets = replace(mine(oracle.random_baskets(3, 60, 7)), labels=Labels(labels))
@@ -231,7 +231,7 @@ def test_jsonl_that_other_tools_edited_loads(save):
 
 
 def test_rules_with_and_without_p_values_do_not_mix(save, monkeypatch):
-    monkeypatch.setattr(jsonl, "_ROWS_AT_ONCE", 1)
+    monkeypatch.setattr(jsonl, "_CHARACTERS_AT_ONCE", 1)
     first = save(rules_of(mine()), "jsonl").read_text()
     path = save(rules_of(mine(), p_values=True), "jsonl")
     path.write_text(first + path.read_text())
