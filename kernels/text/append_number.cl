@@ -14,6 +14,7 @@
 #define INFINITE (0x7FFul << FRACTION_BITS)
 #define LOWEST_POWER (-292)
 #define MOST_DIGITS 17
+#define LONGEST_NUMBER 24
 #define TEN_TO_8 100000000ul
 #define TEN_TO_16 (TEN_TO_8 * TEN_TO_8)
 #define ZEROS 0x3030303030303030ul
@@ -36,6 +37,15 @@ INLINE ulong high_word(ulong left, ulong right) {
 #endif
 }
 
+// Of a word that is not zero. The PoCL wheel calls built-in functions, and inlines none.
+INLINE int empty_high_bytes(ulong word) {
+#if X86
+    return __builtin_clzl(word) / 8;
+#else
+    return (int)clz(word) / 8;
+#endif
+}
+
 // The top word of the product, made odd if the rest is more than the power's rounding.
 INLINE ulong scaled(Power power, ulong value) {
     const ulong carried = high_word(power.low, value), middle = power.high * value + carried;
@@ -45,7 +55,7 @@ INLINE ulong scaled(Power power, ulong value) {
 // Of a finite double above zero.
 INLINE Decimal shortest(ulong bits, __global const Power *powers) {
     const ulong fraction = bits & (HIDDEN_BIT - 1);
-    const int biased = (int)(bits >> FRACTION_BITS), twos = max(biased, 1) - 1075;
+    const int biased = (int)(bits >> FRACTION_BITS), twos = biased + !biased - 1075;
     const ulong significand = biased ? fraction | HIDDEN_BIT : fraction;
     const int lopsided = !fraction && biased > 1;  // the double below is half as far away
     // The constants are log10(2) and log10(4/3) in 22 bits, and log2(10) in 19.
@@ -82,6 +92,12 @@ INLINE __global uchar *append_whole(__global uchar *cursor, long number) {
     *cursor = '-';
     cursor += number < 0;
     ulong rest = number < 0 ? -(ulong)number : (ulong)number;
+    if (rest < TEN_TO_8) {  // with no branch on its length
+        const ulong digits = eight_digits((uint)rest);
+        const uint zeros = lowest_bit(digits | 1ul << 56) / 8;
+        store_word(cursor, (digits | ZEROS) >> 8 * zeros);
+        return cursor + WORD - zeros;
+    }
     int length = 1;
     SCALAR for (ulong power = 10; power <= rest; power *= 10) length++;
     SCALAR for (int place = length; place--; rest /= 10) cursor[place] = '0' + rest % 10;
@@ -105,7 +121,8 @@ INLINE __global uchar *append_finite(__global uchar *cursor, ulong bits,
     const uint first_nine = (uint)(decimal.digits / TEN_TO_8);
     const ulong middle = eight_digits(first_nine % (uint)TEN_TO_8);
     const ulong last = eight_digits((uint)(decimal.digits % TEN_TO_8));
-    const int length = (last ? MOST_DIGITS : MOST_DIGITS - 8) - (int)clz(last ? last : middle) / 8;
+    const int length = last ? MOST_DIGITS - empty_high_bytes(last)
+                            : (middle ? MOST_DIGITS - 8 - empty_high_bytes(middle) : 1);
     const int point = decimal.exponent + MOST_DIGITS;  // so many digits stand before it
     const bool is_plain = -5 < point && point < MOST_DIGITS, is_small = is_plain && point <= 0;
 
@@ -123,7 +140,7 @@ INLINE __global uchar *append_finite(__global uchar *cursor, ulong bits,
         cursor[place] = cursor[place + 1];
         cursor[place + 1] = '.';
     }
-    if (is_plain) return digits + max(length, point + 1);
+    if (is_plain) return digits + (length > point ? length : point + 1);
     cursor += length + (length > 1);
     cursor[0] = 'e';
     cursor[1] = '+';

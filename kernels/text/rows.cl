@@ -19,6 +19,14 @@ enum Kind {
     REAL,
 };
 
+// Measures repeat. A CPU remembers where it last wrote each of some doubles, and copies from there.
+#define SLOT_BITS 11
+#define MIXER 0x9E3779B97F4A7C15ul
+typedef struct {
+    ulong bits;
+    uint start, length;
+} Spelled;
+
 enum Literal { BEFORE_FIELD, FOR_INFINITE, FOR_UNDEFINED, LITERALS_A_FIELD };
 
 __kernel void spell_rows(uint rows, uint block_rows, uint fields, __global const uint *kinds,
@@ -35,7 +43,11 @@ __kernel void spell_rows(uint rows, uint block_rows, uint fields, __global const
     const Texts labels = {label_words, label_starts, label_lengths};
     const Texts literals = {literal_words, literal_starts, literal_lengths};
 
-    __global uchar *cursor = text + positions[block];
+    __global uchar *const opening = text + positions[block], *cursor = opening;
+#if X86
+    Spelled spelled[1 << SLOT_BITS];
+    for (uint slot = 0; slot < 1 << SLOT_BITS; slot++) spelled[slot].bits = INFINITE;
+#endif
     for (uint row = first; row < stop; row++) {
         for (uint field = 0; field < fields; field++) {
             const ulong cell = cells[field * rows + row];
@@ -50,7 +62,20 @@ __kernel void spell_rows(uint rows, uint block_rows, uint fields, __global const
             } else if (kinds[field] == WHOLE) {
                 cursor = append_whole(cursor, (long)cell);
             } else if ((cell & INFINITE) != INFINITE) {
+#if X86
+                Spelled *last = spelled + (cell * MIXER >> (64 - SLOT_BITS));
+                if (last->bits == cell) {
+                    for (uint byte = 0; byte < LONGEST_NUMBER; byte += WORD)
+                        store_word(cursor + byte, load_word(opening + last->start + byte));
+                    cursor += last->length;
+                    continue;
+                }
+                __global uchar *const start = cursor;
+#endif
                 cursor = append_finite(cursor, cell, (__global const Power *)powers, plus);
+#if X86
+                *last = (Spelled){cell, (uint)(start - opening), (uint)(cursor - start)};
+#endif
             } else {
                 const uint literal = own + (cell == INFINITE ? FOR_INFINITE : FOR_UNDEFINED);
                 cursor = append(cursor, literals, literal, WORDS);
