@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -20,7 +21,9 @@ _NEGLIGIBLE = 1e-18
 _SAME_PROBABILITY = 1e-7
 """Tables whose probabilities differ by less than this share tie, as in R and SciPy."""
 _LOG_ERROR_A_CASE = 1e-12  # over ten times what rounding does to the log of a chance
-_LOG_FACTORIALS = np.array([math.lgamma(k + 1) for k in range(2048)])
+_LEAST_FOR_TWO_TERMS = 2048  # of Stirling's series
+_LISTED_FACTORIALS = 1 << 17
+_TINY = np.finfo(float).tiny
 
 
 def fisher(both: Array, first: Array, second: Array, total: Array | int) -> Array:
@@ -48,22 +51,28 @@ def fisher(both: Array, first: Array, second: Array, total: Array | int) -> Arra
 
 def within_levels(both: Array, first: Array, second: Array, total: Array, levels: Array) -> Array:
     """`fisher(...) <= levels`, which bounds on the p-value mostly tell."""
-    x, a, c, n = (counts.astype(np.float64) for counts in (both, first, second, total))
-    # The median lies between the whole numbers around the mean, so no count below has under 1/2.
-    rows = np.flatnonzero((x * n > a * c) | (levels >= 0.5))
-    x, a, c, n, levels = (gather(column, rows) for column in (both, first, second, total, levels))
-    cells = x, n - a - c + x, a - x, c - x
-    logs = sum(map(_log_factorials, (a, c, n - a, n - c))) - sum(map(_log_factorials, (n, *cells)))
-    # The p-value is a sum that starts with the table's chance, and whose terms shrink ever faster.
-    shrinking = cells[2] / (cells[0] + 1) * (cells[3] / (cells[1] + 1))
-    room = np.log(np.maximum(levels, np.finfo(float).tiny)) - logs
-    error = _SAME_PROBABILITY + _LOG_ERROR_A_CASE * n
-    sure = room + np.log(np.maximum(1 - shrinking, np.finfo(float).tiny)) > error
-    sure &= shrinking < 1
-    unsure = np.flatnonzero(~sure & (room > -error))
-    sure[unsure] = fisher(*(column[unsure] for column in (x, a, c, n))) <= levels[unsure]
     flags = np.zeros(len(both), bool)
-    flags[rows] = sure
+    cells = [both, total - first - second + both, first - both, second - both]
+    logs = _log_factorials(first) + _log_factorials(second) - _log_factorials(total)
+    logs += _log_factorials(total - first) + _log_factorials(total - second)
+    for cell in cells:
+        logs -= _log_factorials(cell)
+    # The p-value is a sum that starts with the table's chance, and whose terms shrink ever faster.
+    room = np.log(np.maximum(levels, _TINY)) - logs
+    error = _SAME_PROBABILITY + _LOG_ERROR_A_CASE * total.max(initial=0)
+    rows = np.flatnonzero(room > -error)
+    table, room = np.stack([gather(cell, rows) for cell in cells]).astype(float), gather(room, rows)
+    shrinking = table[2] / (table[0] + 1) * (table[3] / (table[1] + 1))
+    margins = room + np.log(np.maximum(1 - shrinking, _TINY))  # if they shrank evenly
+    margins[shrinking >= 1] = 0
+    near = np.flatnonzero((margins <= error) & (shrinking < 1))
+    margins[near] = room[near] - np.log1p(_tail(table.take(near, axis=1)))
+    flags[rows] = margins > error
+    # Terms grow only below the mode, where the p-value is a half or more.
+    unsure = rows[(abs(margins) <= error) & ((shrinking < 1) | (gather(levels, rows) >= 0.5))]
+    if len(unsure):
+        counts = (column[unsure] for column in (both, first, second, total))
+        flags[unsure] = fisher(*counts) <= levels[unsure]
     return flags
 
 
@@ -99,9 +108,21 @@ def fisher_two_sided(both: Array, first: Array, second: Array, total: int) -> Ar
 
 
 def _log_factorials(numbers: Array) -> Array:
-    logs: Array = _LOG_FACTORIALS.take(numbers, mode="clip")
-    k = numbers[large := np.flatnonzero(numbers >= len(_LOG_FACTORIALS))].astype(float)
-    logs[large] = (k + 0.5) * np.log(k) - k + math.log(2 * math.pi) / 2 + 1 / (12 * k)  # Stirling
+    logs: Array = _first_log_factorials().take(numbers, mode="clip")
+    if numbers.max(initial=0) >= _LISTED_FACTORIALS:
+        large = np.flatnonzero(numbers >= _LISTED_FACTORIALS)
+        logs[large] = _stirling(numbers[large].astype(float))
+    return logs
+
+
+@cache
+def _first_log_factorials() -> Array:
+    small = [math.lgamma(k + 1) for k in range(_LEAST_FOR_TWO_TERMS)]
+    return np.append(small, _stirling(np.arange(len(small), _LISTED_FACTORIALS, dtype=float)))
+
+
+def _stirling(k: Array) -> Array:
+    logs: Array = (k + 0.5) * np.log(k) - k + math.log(2 * math.pi) / 2 + 1 / (12 * k)
     return logs
 
 

@@ -10,7 +10,7 @@ from scipy import stats
 
 import gpufpm
 from gpufpm.model.families import Scope, SearchFamily
-from gpufpm.statistics.fisher import fisher
+from gpufpm.statistics.fisher import fisher, within_levels
 
 BASKETS = oracle.random_baskets(5, 150, 9, longest=5)
 
@@ -115,3 +115,17 @@ def test_given_rules_are_their_own_family(correction):
     raw = [rule_oracle.fisher(*rule[2:5], 75) for rule in held_out]
     np.testing.assert_allclose(held_out["p_value"], raw, rtol=1e-10)
     np.testing.assert_allclose(held_out["adjusted_p_value"], ADJUST[correction](raw), rtol=1e-10)
+
+
+@pytest.mark.parametrize("most", [5, 3_000, 1_000_000])
+def test_bounds_decide_as_the_p_value_does(most):
+    rng = np.random.default_rng(most)
+    total = rng.integers(1, most + 1, 500)
+    first, second = rng.integers(0, total + 1, (2, 500))
+    mean = first * second / total
+    spread = np.sqrt(mean * (1 - first / total) * (1 - second / total))
+    both = (mean + spread * rng.normal(2, 4, 500)).round().astype(np.int64)
+    both = both.clip(np.maximum(first + second - total, 0), np.minimum(first, second))
+    p_values = fisher(both, first, second, total)
+    for levels in (p_values * factor for factor in (0.01, 0.99, 1 - 1e-9, 1, 1.01, 100)):
+        assert np.array_equal(within_levels(both, first, second, total, levels), p_values <= levels)
