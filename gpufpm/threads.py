@@ -9,7 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from gpufpm.cores import usable_cores
@@ -30,8 +30,25 @@ def in_parallel(work: Callable[[Task], Answer], tasks: Sequence[Task]) -> list[A
     """`list(map(work, tasks))`."""
     if len(tasks) < 2 or thread_count() == 1:
         return list(map(work, tasks))
+    # The threads draw the tasks. With a future for each, the caller would wake up for each.
+    numbers, stopped = count(), threading.Event()
+    answers: dict[int, Answer] = {}
+
+    def draw() -> None:
+        try:
+            while not stopped.is_set() and (number := next(numbers)) < len(tasks):
+                answers[number] = work(tasks[number])
+        except BaseException:
+            stopped.set()
+            raise
+
     with _pool() as pool:
-        return list(pool.map(work, tasks))
+        try:
+            for thread in [pool.submit(draw) for _ in range(min(thread_count(), len(tasks)))]:
+                thread.result()
+        finally:
+            stopped.set()
+    return [answers[number] for number in range(len(tasks))]
 
 
 def in_pieces(work: Callable[[slice], Answer], size: int, most: int = ROWS_AT_ONCE) -> list[Answer]:

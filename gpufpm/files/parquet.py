@@ -26,6 +26,7 @@ from gpufpm.threads import in_advance
 _METADATA_KEY = b"gpufpm"
 _FOUND_KEY = b"gpufpm.found"  # apart, since a stream knows it only at its end
 _ROWS_A_GROUP = 1 << 17
+_VALUES_AT_ONCE = 1 << 14
 _ROWS_AT_ONCE = 1 << 16
 _UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")  # as pandas and Dask store one
 
@@ -33,7 +34,10 @@ _UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")  # as pandas and Dask
 def write_parquet(first: Result, batches: Iterable[Result], file: BinaryIO) -> None:
     """Write `batches`, of which `first` is one."""
     facts = opening = all_facts(first)
-    schema, found = stored_schema(first), None
+    # Arrow encodes a column a sixth faster if it cannot have missing values.
+    fields = stored_schema(first)
+    schema = pa.schema(each if each.name in first.added else _required(each) for each in fields)
+    found = None
 
     def groups() -> Iterator[Result]:
         nonlocal facts, found
@@ -53,6 +57,12 @@ def write_parquet(first: Result, batches: Iterable[Result], file: BinaryIO) -> N
     write_all([joined.ending(memoryview(empty))], file)
 
 
+def _required(field: pa.Field) -> pa.Field:
+    if pa.types.is_list(field.type):
+        field = field.with_type(pa.list_(_required(field.type.value_field)))
+    return field.with_nullable(False)
+
+
 def _with_dictionaries(schema: pa.Schema) -> list[str]:
     """Not the measures: they have so many values that one saves little and costs much."""
     leaves = pq.read_metadata(pa.BufferReader(_without_rows(schema, {}))).schema
@@ -65,6 +75,7 @@ def _encoded(schema: pa.Schema, with_dictionaries: list[str], rows: Result) -> m
         rows.to_arrow().cast(schema),
         file := pa.BufferOutputStream(),
         use_dictionary=with_dictionaries,
+        write_batch_size=_VALUES_AT_ONCE,
         store_schema=False,
         write_statistics=False,
         write_page_index=False,

@@ -54,7 +54,7 @@ def sliced(column: Held, start: int, stop: int) -> Held:
 
 def taken(column: Held, rows: Array) -> Held:
     if isinstance(column, np.ndarray) and column.ndim == 1 and column.dtype != object:
-        return computed(lambda piece: column[rows[piece]], len(rows))
+        return computed(lambda piece: column.take(rows[piece]), len(rows))
     return column.take(rows)
 
 

@@ -20,8 +20,8 @@ from gpufpm.model.shared_sets import SetColumn, SharedSets, index_dtype
 from gpufpm.threads import ROWS_AT_ONCE, in_parallel
 
 _KEY_WORDS = 2
-BYTES_PER_SET = 80
-"""Beside its items: its key, slots, count and offset, and room to grow."""
+BYTES_PER_SET = 88
+"""Beside its items: its key, slots, count, length and offset, and room to grow."""
 
 
 class SetIndex:
@@ -44,7 +44,7 @@ class SetIndex:
         self._given, self._given_counts, self._recount = sets, counts, recount
         self.empty = len(sets)
         self._values, self._offsets = sets.values, np.append(sets.offsets, sets.offsets[-1])
-        self._counts = np.append(counts, transactions)
+        self._counts, self._lengths = np.append(counts, transactions), np.diff(self._offsets)
         random = np.frombuffer(os.urandom(8 * _KEY_WORDS * codes), np.uint64)
         self._item_keys = random.reshape(_KEY_WORDS, codes)
         self._table = KeyTable(_KEY_WORDS, are_random=True)
@@ -71,8 +71,7 @@ class SetIndex:
         return gather(self._counts, sets)
 
     def lengths(self, sets: Array) -> Array:
-        lengths: Array = gather(self._offsets[1:], sets) - gather(self._offsets, sets)
-        return lengths
+        return gather(self._lengths, sets)
 
     def items(self, sets: Array, position: int | Array) -> Array:
         """The code at this position of each set."""
@@ -223,6 +222,7 @@ class SetIndex:
         counts = self._recount(Jagged(sets.values.astype(np.int32), sets.offsets))
         end = int(self._offsets[first])
         self._counts = _written(self._counts, first, counts)
+        self._lengths = _written(self._lengths, first, sets.lengths)
         self._values = _written(self._values, end, sets.values)
         self._offsets = _written(self._offsets, first + 1, sets.offsets[1:] + end)
 

@@ -89,7 +89,8 @@ class SharedSets:
         return self._at(self.indices[start:stop])
 
     def take(self, rows: Array) -> SharedSets:
-        return self._at(computed(lambda piece: self.indices[rows[piece]], len(rows)))
+        """The rows at these indices."""
+        return self._at(computed(lambda piece: self.indices.take(rows[piece]), len(rows)))
 
     def expanded(self) -> Jagged:
         """A copy of the set of each row."""

@@ -28,7 +28,8 @@ class Counts(NamedTuple):
 
 def exact(counts: Array, transactions: int) -> Array:
     """The counts in a type whose products are exact: for many baskets, Python's integers."""
-    return counts.astype(np.float64 if transactions <= _MOST_FOR_FLOATS else object, copy=False)
+    wide = np.result_type(counts, np.int64) if transactions <= _MOST_FOR_FLOATS else object
+    return counts.astype(wide, copy=False)
 
 
 def quotient(above: Array, below: Array | int) -> Array:

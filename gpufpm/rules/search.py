@@ -161,7 +161,7 @@ class RuleSearch:
         shorter = index.without(antecedents[crossing], position)
         both = index.counts(wholes[crossing])
         # The best case: a consequent that occurs only with the antecedent.
-        hopeful = self._meets(Counts(both, index.counts(shorter), both))
+        hopeful = self._meets(Counts(both, index.counts(shorter), both), self.floors)
         if not position:
             hopeful &= shorter != index.empty
         rows = np.flatnonzero(hopeful)
@@ -195,16 +195,19 @@ class RuleSearch:
             rows = np.flatnonzero(index.are_generators(antecedents))
             wholes, antecedents = gather(wholes, rows), gather(antecedents, rows)
         both, consequents = index.counts(wholes), index.difference(wholes, antecedents)
-        if not (are_hopeful and self.floors.keys() <= _WITHOUT_CONSEQUENT):
+        settled = _WITHOUT_CONSEQUENT if are_hopeful else ()
+        if floors := {name: floor for name, floor in self.floors.items() if name not in settled}:
             counts = Counts(both, index.counts(antecedents), index.counts(consequents))
-            rows = np.flatnonzero(self._meets(counts))
-            both, antecedents, consequents = both[rows], antecedents[rows], consequents[rows]
+            rows = np.flatnonzero(self._meets(counts, floors))
+            both, antecedents, consequents = (
+                gather(each, rows) for each in (both, antecedents, consequents)
+            )
         sides = index.column(antecedents), index.column(consequents)
         rules = Rules(*sides, both, self._itemsets.labels, self._itemsets.run)
         return rules.take(meeting(rules, self._on_sides)) if self._on_sides else rules
 
-    def _meets(self, counts: Counts) -> Array:
-        meets, floors = np.ones(len(counts.both), bool), self.floors
+    def _meets(self, counts: Counts, floors: dict[str, float]) -> Array:
+        meets = np.ones(len(counts.both), bool)
         for name, values in measures(floors, counts, self._itemsets.run.transactions).items():
             meets &= values >= floors[name]
         return meets

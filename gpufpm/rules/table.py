@@ -17,6 +17,7 @@ from gpufpm.model.itemsets import Itemsets
 from gpufpm.model.jagged import Array, Jagged, Rows
 from gpufpm.model.labels import Labels
 from gpufpm.model.levels import recoding_for
+from gpufpm.model.packed import computed
 from gpufpm.model.result import Result, Run
 from gpufpm.model.set_index import SetIndex
 from gpufpm.model.shared_sets import SharedSets
@@ -185,8 +186,12 @@ class Rules(Result[Rule]):
         return ["antecedent", "consequent", *COUNTS, *MEASURES, *self.further]
 
     def _numbers(self, name: str, rows: Rows = slice(None)) -> Array:
-        if name in MEASURES:
+        def measured(rows: Rows) -> Array:
             return measures([name], self._all_counts(rows), self.run.transactions)[name]
+
+        if name in MEASURES:  # a whole column in pieces, whose counts then stay in the cache
+            of_all = isinstance(rows, slice) and rows == slice(None)
+            return computed(measured, len(self)) if of_all else measured(rows)
         if name == "antecedent_count":
             return self.antecedents.counts(rows)
         if name == "consequent_count":
