@@ -69,7 +69,7 @@ INLINE void release_slots(Sets sets, Task task, Tile tile) {
 }
 
 // The rows of an item lie far apart. `list` has `length` of them, from the one in hand.
-INLINE void fetch_ahead(Rows rows, __global const uint *list, uint length, bool valued) {
+INLINE void fetch_rows_ahead(Rows rows, __global const uint *list, uint length, bool valued) {
 #if X86
     if (length > 8) __builtin_prefetch(rows.offsets + list[8]);
     if (length <= 4) return;
@@ -84,7 +84,7 @@ INLINE void fetch_ahead(Rows rows, __global const uint *list, uint length, bool 
 INLINE void spread(Rows rows, __global const uint *list, uint length, uint taken, Tile tile,
                    bool valued) {
     FOR_LANES(bit, 0, taken) {
-        fetch_ahead(rows, list + bit, length - bit, valued);
+        fetch_rows_ahead(rows, list + bit, length - bit, valued);
         const uint stop = rows.offsets[list[bit] + 1];
         for (uint entry = rows.offsets[list[bit]]; entry < stop; entry++) {
             const uint slot = tile.slot_of[rows.items[entry]];
