@@ -12,10 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpufpm.errors import InputError
-from gpufpm.model.arrow import from_numpy
+from gpufpm.model.arrow import from_numpy, from_strings
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.reading.batches import Coded, Column, Columns, Lists
 from gpufpm.reading.entries import Entries
+
+_ZERO = from_strings(["0"])[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +30,9 @@ class ArrowColumn(Column):
         if "_coded" in vars(self) and 64 * len(rows) < len(self.array):
             return self._coded.take(rows)
         first = rows.min()  # Arrow joins the chunks before it takes from them
-        return ArrowColumn(take(plain(self.array[first : rows.max() + 1]), rows - first))
+        cells = plain(self.array[first : rows.max() + 1])
+        is_stretch = len(cells) == len(rows) and (rows[1:] > rows[:-1]).all()
+        return ArrowColumn(cells if is_stretch else take(cells, rows - first))
 
     def coded(self) -> Coded:
         return self._coded
@@ -60,10 +64,15 @@ class ArrowColumn(Column):
         return to_numpy(pc.coalesce(floats, from_numpy(np.array([np.nan]))[0]))
 
     def marked(self) -> tuple[Array | None, Coded]:
-        if not pa.types.is_boolean(self.array.type):
+        array = self.array
+        if pa.types.is_string(array.type):  # comparing is several times as fast as coding
+            marks = pc.not_equal(array, _ZERO)
+        elif pa.types.is_boolean(array.type) or pa.types.is_integer(array.type):
+            marks = array.cast(pa.bool_())
+        else:
             return super().marked()
-        rows = to_numpy(pc.indices_nonzero(self.array)).astype(np.int64)
-        return rows, Coded(np.zeros(len(rows), np.int32), [True])
+        rows = to_numpy(pc.indices_nonzero(marks)).astype(np.int64)
+        return rows, ArrowColumn(array.filter(marks)).coded()
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,7 +41,8 @@ class Column(ABC):
         return None
 
     def texts(self) -> list[str]:
-        return [",".join(row) for row in self.entries().texts()]
+        coded = self.coded()
+        return list(map(coded.value_texts.__getitem__, coded.codes.tolist()))
 
 
 @frozen(eq=False)
@@ -85,6 +86,9 @@ class Lists(Column):
     def entries(self) -> Entries:
         return self.cells
 
+    def texts(self) -> list[str]:
+        return [",".join(row) for row in self.cells.texts()]
+
 
 @frozen(eq=False)
 class Columns:
@@ -109,11 +113,12 @@ class Columns:
 
     def texts(self) -> list[list[str]]:
         """A column that was not fetched is blank."""
-        rows = [[""] * (max(self.columns, default=-1) + 1) for _ in range(self.size)]
+        if not self.size:
+            return []
+        texts = [[""] * self.size] * (max(self.columns, default=0) + 1)
         for at, column in self.columns.items():
-            for row, text in zip(rows, column.texts(), strict=True):
-                row[at] = text
-        return rows
+            texts[at] = column.texts()
+        return list(map(list, zip(*texts, strict=True)))
 
 
 @frozen(eq=False)

@@ -20,6 +20,7 @@ _QUANTITY = (
 )
 # These forms also stand in names, as in `6 eggs`, so they count only if nearly all labels have one.
 _LOOSE_QUANTITY = r"(?i)^\d{1,3}( |x)(?=\D)| ?\(?(qty|quantity):? ?\d{1,3}\)?$"
+_PAIR = re.compile(r"\((.+), (?:np\.\w+\()?\d{1,3}(?:\.\d+)?\)?\)")  # as a tuple prints
 _NEARLY_ALL = 0.8
 _LEAST_LABELS = 3  # fewer show no pattern
 _QUANTITY_SHARE = 1 / 5  # of the labels, since a quantity of 1 is often left unsaid
@@ -28,6 +29,7 @@ _QUANTITY_SHARE = 1 / 5  # of the labels, since a quantity of 1 is often left un
 def require_single_items(seen: Preview) -> None:
     _require_no_collections(seen)
     _require_no_quantities(seen)
+    _require_no_pairs_with_quantities(seen)
     if seen.settings.item_separator is None:
         _require_no_unsplit(seen)
         _require_closed_brackets(seen)
@@ -109,6 +111,19 @@ def _require_no_quantities(seen: Preview) -> None:
         raise InputError(
             f"labels such as {counted[0]!r} seem to be items with their quantities; remove "
             f"those, or give {AS_TYPED}"
+        )
+
+
+def _require_no_pairs_with_quantities(seen: Preview) -> None:
+    """`("tea", 2)` beside `("tea", 1)`. The edges of a graph also repeat a stem within a basket."""
+    bare = {label: pair[1] for label in seen.counts if (pair := _PAIR.fullmatch(label))}
+    if len(bare) <= _NEARLY_ALL * len(seen.counts) or len(set(bare.values())) == len(bare):
+        return
+    stems = ([bare[label] for label in set(row) if label in bare] for row in seen.baskets)
+    if _are_rare(bare, seen) and all(len(set(row)) == len(row) for row in stems):
+        raise InputError(
+            f"labels such as {next(iter(bare))[:60]} seem to be items with their quantities; give "
+            f"the items alone, or {AS_TYPED}"
         )
 
 

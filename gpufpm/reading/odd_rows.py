@@ -20,6 +20,7 @@ from gpufpm.reading.patterns import (
     FEW_ROWS,
     MANY_ROWS,
     WORDS_FOR_NO_KEY,
+    WORDS_FOR_TOTAL,
     Row,
     column_of,
     has_digit,
@@ -33,6 +34,7 @@ from gpufpm.reading.plan import Plan
 from gpufpm.reading.preview import Preview
 
 _LAST_ROWS = 8
+_ROWS_THAT_SHOW_A_LEAST_LENGTH = 90  # nearly all of the smallest sample
 _ROUNDING = 0.005  # a total of prices is exact to the cent
 # A row of new items is odd if its chance is below these: by what else sets it apart.
 _CHANCE_IF_OTHER_KIND = 0.06
@@ -98,6 +100,10 @@ def _are_odd(rows: Sequence[Row], others: Sequence[Row], first: bool) -> bool:
         return len(others) > 1
     if len(others) < 5:
         return False
+    if len(words) == 1 and min(words).lower().rstrip(":") in WORDS_FOR_TOTAL:
+        return True
+    if len(cells) == 1 and _are_all_longer(others):
+        return True
     new_kinds = set(map(kind_of, cells)) - kinds
     if "number" in new_kinds or (new_kinds & {"code", "marked"} and len(kinds) == 1):
         return len(counts) >= 5
@@ -112,6 +118,11 @@ def _are_odd(rows: Sequence[Row], others: Sequence[Row], first: bool) -> bool:
     if new_kinds or max(map(len, cells)) > 2 * max(map(len, counts)):
         return chance < _CHANCE_IF_OTHER_KIND
     return first and chance < (_CHANCE_IF_ALIKE if singles else _CHANCE_IF_ALL_ITEMS_RECUR)
+
+
+def _are_all_longer(rows: Sequence[Row]) -> bool:
+    """Whether so many baskets have several items that one with a single item stands out."""
+    return len(rows) >= _ROWS_THAT_SHOW_A_LEAST_LENGTH and all(len(row) != 1 for row in rows)
 
 
 def _rarity(cells: Collection[str], labels: Collection[str]) -> float:

@@ -1,4 +1,4 @@
-"""Regularities in rows and columns of text. None depends on what a word means."""
+"""Regularities in rows and columns of text, and the few words that are known by name."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ WORDS_FOR_NOTHING = frozenset(
 )
 WORDS_FOR_NO_KEY = WORDS_FOR_NOTHING | {"none", "NONE", "Null", "NAN", "(null)", "(blank)"}
 """Some of these could be items."""
+WORDS_FOR_TOTAL = frozenset(["total", "totals", "grand total", "subtotal", "sum", "summe"])
 SPMF_MARKS = (-1, -2)
 """They end an event and a sequence."""
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?", re.ASCII)

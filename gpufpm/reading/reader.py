@@ -202,7 +202,7 @@ def _in_memory(source: Any, settings: Settings) -> tuple[str, Grid]:
 def _is_onehot_matrix(source: Any, settings: Settings) -> bool:
     """In an array, numbers other than 0 and 1 leave the layout unclear."""
     if hasattr(source, "tocsr"):
-        layout = ["layout"] * (settings.layout == "onehot")
+        layout = ["layout"] if settings.layout == "onehot" else []
         settings.allow_only("a sparse matrix", *layout, *OF_WHOLE_BASKETS)
         return True
     if not isinstance(source, np.ndarray) or source.ndim != 2 or source.dtype.kind not in "biuf":

@@ -188,6 +188,22 @@ def test_a_note_among_many_rare_items(save, refusal, sets, note):
     assert sets(save(text(baskets, ";"))) == list(map(set, baskets))
 
 
+def rare_items(spell, least):
+    rng = random.Random(1)
+    items = [spell(one + other + third) for one in ITEMS for other in ITEMS for third in ITEMS]
+    return [rng.sample(items, rng.randint(least, 4)) for _ in range(150)]
+
+
+@pytest.mark.parametrize(
+    ("spell", "least", "word"), [(str.title, 1, "Total"), (str, 1, "sum"), (str, 2, "kassa")]
+)
+def test_one_word_that_looks_like_the_rare_items(typed_rows, refusal, sets, spell, least, word):
+    baskets = rare_items(spell, least)
+    assert "`skip_rows=1`" in refusal(typed_rows([[word], *baskets]))
+    assert "`skip_footer=1`" in refusal(typed_rows([*baskets, [word]]))
+    assert sets(typed_rows(baskets)) == list(map(set, baskets))
+
+
 def test_comments_above_words(save, sets, advice):
     path = save("# ost and lax\n# from the till\n\n" + text(BASKETS, " "), "data.txt")
     assert sets(path, **advice(path)) == EXPECTED
@@ -357,6 +373,27 @@ def test_every_item_with_a_quantity(table_as, refusal, form):
     assert "quantities" in refusal(table_as(pd.DataFrame({"n": 1, "v": cells})), item_column="v")
 
 
+@pytest.mark.parametrize("baskets", [BASKETS, NUMBERS])
+def test_pairs_of_an_item_and_a_quantity(refusal, sets, baskets):
+    pairs = [[(item, 1 + n % 3) for item in row] for n, row in enumerate(baskets)]
+    assert "quantities" in refusal(pairs)
+    assert sets(pairs, check=False) == list(map(set, pairs))
+
+
+def test_other_pairs_are_items(sets):
+    attributes = [[(item, n % 3) for item in ITEMS] for n in range(50)]
+    edges = draw([(one, other) for one in range(12) for other in range(one)])
+    for baskets in attributes, edges:
+        assert sets(baskets) == list(map(set, baskets))
+
+
+@pytest.mark.parametrize("mark", ",|")
+def test_words_that_all_hold_a_separator(save, sets, advice, mark):
+    baskets = draw([f"{item}{mark}{len(item)}" for item in ITEMS])
+    path = save(text(baskets, " "), "data.dat")
+    assert sets(path, **advice(path)) == list(map(set, baskets))
+
+
 def test_attributes_are_no_quantities(sets):
     assert len(sets([[f"{item}={n % 3}" for item in ITEMS] for n in range(50)])) == 50
 
@@ -500,6 +537,11 @@ def test_flags_in_any_language(table_as, sets, refusal, words):
     source = table_as(flags_of(BASKETS).map(words.__getitem__))
     assert "`layout='onehot'`" in refusal(source)
     assert sets(source, layout="onehot", missing=words[0]) == EXPECTED
+
+
+def test_a_zero_in_the_column_0_is_absent(save, sets):
+    path = save("0,1,2\n0,1,1\n1,0,0\n")
+    assert sets(path, layout="onehot", header=True) == [{"1", "2"}, {"0"}]
 
 
 def test_answers_that_are_their_own_flags(table_as, sets):

@@ -20,7 +20,13 @@ from gpufpm.reading.layouts.baskets import (
 )
 from gpufpm.reading.layouts.carried import with_carried
 from gpufpm.reading.layouts.headers import find_header
-from gpufpm.reading.layouts.onehot import is_plain_flag, onehot_entries, own_mark, presence
+from gpufpm.reading.layouts.onehot import (
+    is_own_name,
+    is_plain_flag,
+    onehot_entries,
+    own_mark,
+    presence,
+)
 from gpufpm.reading.layouts.saved_plans import frame_of_baskets, saved_file
 from gpufpm.reading.layouts.table import table_entries
 from gpufpm.reading.messages import UnclearLayout, show, spelled
@@ -232,7 +238,7 @@ def _onehot(sample: Sample, plan: Plan) -> Plan:
     # Survey tools write a ticked answer under its own name, so a row may equal the header.
     rows = sample.below(plan).values()
     columns = {at: set(column_of(rows, at)) for at in plan.items}
-    named = {at for at, cells in columns.items() if fold(plan.names[at]) in map(fold, cells - {""})}
+    named = {at for at in columns if any(is_own_name(cell, plan.names[at]) for cell in columns[at])}
     cells = set[str]().union(*(columns[at] for at in columns.keys() - named))
     if named and plan.named:
         plan = replace(plan, own_names=True, header=plan.header and [])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,11 @@ def presence(cell: Any, quantities: bool) -> bool | None:
     return numbers[0] > 0 if numbers[0] in (0, 1) or (quantities and numbers[0] > 0) else None
 
 
+def is_own_name(cell: Hashable, name: Hashable) -> bool:
+    """Whether a cell repeats the name of its column. A 0 in the column `0` is still a flag."""
+    return fold(cell) == fold(name) and not is_plain_flag(fold(cell))
+
+
 def own_mark(cells: Iterable[str]) -> str | None:
     """The one word, such as WAHR or a tick, in a table whose other cells all mean absent."""
     meanings = {cell: presence(cell, quantities=True) for cell in cells}
@@ -78,6 +83,6 @@ def _present_rows(batch: Batch, column: int, plan: Plan) -> Array:
 def _means_present(cell: Any, column: int, plan: Plan) -> bool | None:
     if cell is not None and cell == plan.mark:
         return True
-    if cell is not None and plan.own_names and fold(cell) == fold(plan.names[column]):
+    if cell is not None and plan.own_names and is_own_name(cell, plan.names[column]):
         return True
     return presence(cell, plan.quantities)

@@ -123,12 +123,21 @@ def _separator(file: File, lines: Sequence[str], settings: Settings) -> str | No
                 "`separator=','` if each line is one item"
             )
         return "\t" if file.suffix in (".tsv", ".tab") else ","
-    if separator and not delimited and 2 * sum(separator in line for line in lines) < spaced:
+    if separator and not delimited and _may_be_within_words(separator, lines, spaced):
         raise InputError(
             f"both spaces and {separator!r} could separate items; give `input_format='fimi'` or "
             f"`separator={separator!r}`"
         )
     return separator
+
+
+def _may_be_within_words(mark: str, lines: Sequence[str], spaced: int) -> bool:
+    """Whether far fewer lines have the mark than a space, or all words have it, as `a|1 b|2`."""
+    if 2 * sum(mark in line for line in lines) < spaced:
+        return True
+    words = [line.split() for line in lines]
+    inside = {word[1:-1].count(mark) for row in words for word in row}
+    return len(inside) == 1 and inside != {0} and max(map(len, words)) > 2
 
 
 def _regular_separator(lines: Sequence[str]) -> str | None:

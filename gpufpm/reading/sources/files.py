@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 
 from gpufpm.errors import InputError
+from gpufpm.threads import in_pieces
 
 MAX_LINE_BYTES = 32 << 20
 _COMPRESSIONS = {
@@ -30,6 +31,7 @@ _COMPRESSIONS = {
 }
 _USUAL_COMPRESSION_RATIO = 6
 _COPY_BYTES = 1 << 20
+_BYTES_A_TASK = 1 << 23
 _BLANK_BYTES = b" \t\r\n,;|"
 # These keep the files of old versions, which only their logs tell from the current ones.
 _LOGS = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata/*.metadata.json": "an Iceberg"}
@@ -180,7 +182,7 @@ class File:
     def _whole_lines(self, size: int) -> Iterator[bytes]:
         rest, left = b"", sys.maxsize if self.span is None else len(self.span)
         with self.open() as stream:
-            while text := self.checked(stream.read, min(max(size, len(rest)), left)):
+            while text := self._checked(stream.read, min(max(size, len(rest)), left)):
                 text = text.encode() if isinstance(text, str) else text
                 left -= len(text)
                 room = MAX_LINE_BYTES - len(rest)
@@ -211,7 +213,22 @@ class File:
             stream = io.TextIOWrapper(stream, self.encoding, newline="")
         return stream
 
-    def checked(self, read: Callable[[Any], Any], room: Any) -> Any:
+    def read_into(self, stream: Any, room: memoryview) -> int:
+        """Copying a large file into fresh memory is work for every core."""
+        if self._compression:
+            return int(self._checked(stream.readinto, room))
+        start = stream.tell()
+
+        def read(part: slice) -> int:
+            with self.path.open("rb") as own:
+                own.seek(start + part.start)
+                return own.readinto(room[part])
+
+        count = sum(in_pieces(read, len(room), _BYTES_A_TASK))
+        stream.seek(start + count)
+        return count
+
+    def _checked(self, read: Callable[[Any], Any], room: Any) -> Any:
         try:
             return read(room)
         except Exception as error:  # each codec has errors of its own

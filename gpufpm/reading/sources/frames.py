@@ -94,10 +94,11 @@ class _Numbers(Column):
     def marked(self) -> tuple[Array | None, Coded]:
         sparse = hasattr(self.cells, "sp_index") and not clean_label(self.cells.fill_value)
         cells = self.cells.sp_values if sparse else np.asarray(self.cells)
-        rows = np.flatnonzero(cells)
         if cells.dtype == bool:
+            rows = np.flatnonzero(cells)
             values, codes = np.ones(1, bool), np.zeros_like(rows)
         else:
+            rows = np.flatnonzero(cells != 0)  # several times as fast as on the numbers
             values, codes = np.unique(cells[rows], return_inverse=True)
         return self.cells.sp_index.indices[rows] if sparse else rows, Coded(codes, values.tolist())
 

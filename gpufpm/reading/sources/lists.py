@@ -89,7 +89,7 @@ class Matrix(Grid):
         step = max(1, _CELLS_AT_ONCE // width)
         for start in range(0, len(matrix), step):
             part = np.asarray(matrix[start : start + step])
-            row_ids, columns = np.divmod(np.flatnonzero(part), width)
+            row_ids, columns = np.divmod(np.flatnonzero(part.astype(bool, copy=False)), width)
             rows = Jagged.from_lengths(columns, np.bincount(row_ids, minlength=len(part)))
             yield _present(rows, part[row_ids, columns])
 

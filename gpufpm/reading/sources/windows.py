@@ -48,7 +48,7 @@ def _windows(file: File, start: int, most_bytes: int, device: Device) -> Iterato
             window, stop = np.empty(len(rest) + size + PADDING, np.uint8), len(rest)
             window.data[:stop] = rest
             while count and (room := window[stop:-PADDING].data):
-                count = file.checked(stream.readinto, room)
+                count = file.read_into(stream, room)
                 stop += count
             if not count and stop and window[stop - 1] != ord("\n"):
                 window[stop], stop = ord("\n"), stop + 1
