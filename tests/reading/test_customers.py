@@ -3,6 +3,7 @@
 import random
 from collections import Counter, defaultdict
 from datetime import datetime
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -162,6 +163,12 @@ def test_baskets_are_split_by_date():
     baskets = gpufpm.read(LINES, **LONG, **WHO_WHEN)
     early = baskets[baskets.times < np.datetime64("2024-07-01")]
     assert rows(early) == [row for row in SHOP if row[2].month < 7]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_the_saved_samples_still_load(suffix):
+    sample = Path(__file__).parents[1] / "saved" / f"baskets-customers-2.{suffix}"
+    assert rows(gpufpm.read(sample)) == SHOP[:12]
 
 
 @frozen
