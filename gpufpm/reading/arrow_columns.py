@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpufpm.errors import InputError
+from gpufpm.frozen import frozen
 from gpufpm.model.arrow import from_numpy, from_strings
 from gpufpm.model.jagged import Array, Jagged
 from gpufpm.reading.batches import Coded, Column, Columns, Lists
@@ -20,7 +20,7 @@ from gpufpm.reading.entries import Entries
 _ZERO = from_strings(["0"])[0]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ArrowColumn(Column):
     array: pa.Array | pa.ChunkedArray
 
@@ -75,7 +75,7 @@ class ArrowColumn(Column):
         return rows, ArrowColumn(array.filter(marks)).coded()
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Runs(Column):
     """The rows from `bounds[i]` up to `bounds[i + 1]` all hold `cells[i]`."""
 

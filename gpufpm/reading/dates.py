@@ -76,7 +76,7 @@ def read_dates(texts: pa.Array, given: str | None) -> tuple[dict[str, Moments], 
 
 def format_of(cell: str, reading: str) -> str:
     """The `time_format` that gives this reading of the date that opens a cell."""
-    date = re.match(r"(\d+)(\D+)(\d+)(\D+)(\d+)(\.?)", cell)
+    date = re.search(r"(\d+)(\D+)(\d+)(\D+)(\d+)(\.?)", cell)
     assert date
     year = "%Y" if len(date[5]) == 4 else "%y"
     first, second, third = {

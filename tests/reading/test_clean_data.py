@@ -66,7 +66,9 @@ def saved(rows, path, separator):
     return path
 
 
-@pytest.mark.parametrize("hundred", range(20))
+@pytest.mark.parametrize(
+    "hundred", [0, *(pytest.param(each, marks=pytest.mark.slow) for each in range(1, 20))]
+)
 def test_clean_data_is_quiet(tmp_path, outcome, hundred):
     for seed in range(100 * hundred, 100 * hundred + 100):
         rng = random.Random(seed)

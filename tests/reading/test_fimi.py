@@ -78,7 +78,6 @@ def test_empty_file(save, sets, text, name):
         ("1 2\n".encode("utf-16"), "`encoding='utf-16'`"),
         (b"1 2\n3 4\n5\n1 2,3\n", "line 4: '2,3'"),
         (b"1 2:9:4 5\n2 3:8:5 3\n", "SPMF"),
-        (b"1 -1 2 3 -1 -2\n2 -1 -2\n", "sequences"),
         (b"1 (5)\n1 2 (3)\n", "itemsets"),
         (b"1 #SUP: 5\n1 2 #SUP: 3\n", "itemsets"),
         (b"1 0 1 0\n0 0 1 1\n1 1 1 0\n", "`layout='onehot'`"),

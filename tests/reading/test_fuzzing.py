@@ -37,6 +37,16 @@ FILES = {
         "id,item,n,price,shop\n1,tea,2,1.5,x\n1,jam,2,3,x\n2,tea,1,0.25,y\n",
         {**LONG, "weight_column": "n", "value_column": "price", "group_column": "shop"},
     ),
+    "dates.csv": (
+        "id,item,who,when\n1,tea,7,1/2/2020 8:26 PM +01:00\n2,jam,,13/2/2020 9:00 AM Z\n",
+        {**LONG, "customer_column": "who", "time_column": "when"},
+    ),
+    "log.csv": (
+        "who,when,item\na,2020-01-31,tea\nb,2020-02-01T10:00,jam\n",
+        {"customer_column": "who", "time_column": "when", "time_unit": "week"},
+    ),
+    "events.txt": ("1 2 -1 3 -1 -2\n2 -1 -2\n" * 3, {}),
+    "clicks.csv": ("a,b+c,,a\nb\n" * 3, {"layout": "sequences", "item_separator": "+"}),
     "table.csv": ("a,b\nx,1.5\ny,2\nx,?\n", {"bins": {"b": 2}}),
 }
 PIECES = [

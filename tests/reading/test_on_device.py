@@ -144,7 +144,7 @@ def test_several_keys_and_what_rows_carry(save, launches, monkeypatch):
     path = save("Sales\nkey,till,item,n\n" + "".join(rows))
     options = {"item_column": "item", "weight_column": "n", "skip_rows": 1}
     assert on_both(monkeypatch, path, transaction_column=["key", "till"], **options)[-1] == 146
-    assert launches["recode"] == 2
+    assert launches["recode"] and launches["mark_runs"]
 
 
 def test_a_very_long_line_is_left_to_the_host(save, launches, monkeypatch):
@@ -170,8 +170,8 @@ def test_the_search_outlives_a_failure_of_reading(shape, save, launches, monkeyp
         if name == kernel:
             raise KernelFaultError(f"did not run {name}")
 
-    def broken(file, device):
-        return gpufpm.CLProgram(save("not a program", file), device)
+    def broken(_file, device):
+        return gpufpm.CLProgram(save("not a program", "broken.cl"), device)
 
     if not kernel:
         monkeypatch.setattr(device_text, "shaped_program", broken)

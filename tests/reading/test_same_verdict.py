@@ -4,7 +4,7 @@ import random
 import re
 import warnings
 from collections import Counter
-from itertools import combinations
+from itertools import combinations, product
 
 import pandas as pd
 import pytest
@@ -101,11 +101,15 @@ CASES = {
 WAYS = ["file", "frame", "kernels", "budget", "cluster", "partitions"]
 
 
-@pytest.mark.parametrize(
-    ("case", "way"),
-    # One frame does not tell where one file ended.
-    [(case, way) for case in CASES for way in WAYS if way != "frame" or "restart" not in case],
-)
+def pairs():
+    for case, way in product(CASES, WAYS):
+        if way == "frame" and "restart" in case:  # one frame does not tell where one file ended
+            continue
+        is_slow = way in ("cluster", "partitions") and case != "seam"
+        yield pytest.param(case, way, marks=[pytest.mark.slow] if is_slow else [])
+
+
+@pytest.mark.parametrize(("case", "way"), list(pairs()))
 def test_one_verdict(save, monkeypatch, request, case, way):
     frames, options, baskets, words = CASES[case]
     source = [save(frame.to_csv(index=False), f"{at}.csv") for at, frame in enumerate(frames)]

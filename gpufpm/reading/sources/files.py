@@ -10,7 +10,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 
 from gpufpm.errors import InputError
+from gpufpm.frozen import frozen
 from gpufpm.threads import in_pieces
 
 MAX_LINE_BYTES = 32 << 20
@@ -41,7 +42,7 @@ class _Undecodable(InputError, UnicodeError):
     """A caller that has no `encoding` to offer can catch it as a `UnicodeError`."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Block:
     """Whole lines in UTF-8, each with its line end. The first has the number `line`."""
 
@@ -56,7 +57,7 @@ class Block:
         return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 
-@dataclass(frozen=True)
+@frozen
 class File:
     """A regular file, which can be read many times. `name` is what messages call it."""
 
