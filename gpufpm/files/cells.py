@@ -20,10 +20,10 @@ from gpufpm.model.jagged import Array
 
 # Control characters, marks of lines and of writing direction, and what UTF-8 or XML cannot hold.
 _UNSHOWABLE = "[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
-_SHOWN_AS_ESCAPE = re.compile(_UNSHOWABLE)
 # A spreadsheet evaluates text that opens with such a sign, also a wide one, and readers trim cells.
-_NEEDS_MARK = re.compile(rf"^['=+\-@\uff1d\uff0b\uff0d\uff20\s]|\s\Z|{_UNSHOWABLE}")
-_ESCAPED_BEHIND_MARK = re.compile(rf"\\|\s\Z|{_UNSHOWABLE}")
+_NEEDS_MARK = rf"^['=+\-@\uff1d\uff0b\uff0d\uff20\s]|\s\Z|{_UNSHOWABLE}"
+_ESCAPED_BEHIND_MARK = rf"\\|\s\Z|{_UNSHOWABLE}"
+"""These three are slow to compile, so `re` does that on first use."""
 _NEEDS_NO_QUOTES = re.compile(r"[\w .-]*")
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,18}", re.ASCII)
 _NUMBER = re.compile(r"-?(inf|(0|[1-9]\d{0,18})(\.\d+)?([eE][-+]?\d+)?)", re.ASCII)
@@ -33,7 +33,7 @@ _ASCII_JSON = json.JSONEncoder(separators=(",", ":"))
 
 def shown(value: object) -> str:
     """For people: as text, with whatever would not show spelled as an escape."""
-    return _SHOWN_AS_ESCAPE.sub(_escape, str(value))
+    return re.sub(_UNSHOWABLE, _escape, str(value))
 
 
 def json_text(value: object) -> str:
@@ -98,7 +98,9 @@ def _parser(cells: Collection[str]) -> Callable[[str], Any]:
 
 def _marked(text: str) -> str:
     """Text that is not safe as it is stands behind an apostrophe, with backslash escapes."""
-    return "'" + _ESCAPED_BEHIND_MARK.sub(_escape, text) if _NEEDS_MARK.search(text) else text
+    if re.search(_NEEDS_MARK, text):
+        return "'" + re.sub(_ESCAPED_BEHIND_MARK, _escape, text)
+    return text
 
 
 def _escape(found: re.Match[str]) -> str:

@@ -37,7 +37,7 @@ _UNITS = {
     "days": ("d", "day"),
     "weeks": ("w", "wk", "week"),
 }
-_SPAN = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*([a-z]*)\s*", re.IGNORECASE)
+_SPAN = r"\s*(\d+\.?\d*|\.\d+)\s*([A-Za-z]*)\s*"
 _TARGETS = ("frequent", "closed", "maximal")
 _IN_SEQUENCES = {
     "min_support": "The least share of customers, such as 0.01.",
@@ -81,7 +81,7 @@ class SequenceKeywords(TypedDict, total=False):
 def _span(name: str, value: Any) -> Span:
     span = value
     with suppress(OverflowError):
-        if isinstance(value, str) and (match := _SPAN.fullmatch(value)):
+        if isinstance(value, str) and (match := re.fullmatch(_SPAN, value)):
             span = _parsed(match[1], match[2].lower())
         elif isinstance(value, np.timedelta64):
             is_fixed = np.datetime_data(value.dtype)[0] not in ("generic", "M", "Y")
