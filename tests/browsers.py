@@ -32,7 +32,7 @@ FIREFOX_OFFLINE = {
 LAPTOP = {"width": 1366, "height": 641}
 PHONE = {"width": 360, "height": 700}
 KEYS = {"Enter": "\ue007", "ArrowDown": "\ue015", "Control": "\ue009", "Backspace": "\ue003"}
-PATIENCE = 60  # seconds
+PATIENCE = 180  # seconds; on a busy machine Firefox takes a minute to start
 
 
 def program(*names):

@@ -109,7 +109,9 @@ class Scatter {
     };
   }
 
-  show(rows) {
+  show(listed) {
+    // A sequence of one event has no confidence, so it has no dot and must not stretch an axis.
+    const rows = those(listed, (row) => this.confidence[row] >= 0);
     const { canvas, pen } = this,
       { clientWidth: width, clientHeight: height } = canvas;
     [canvas.width, canvas.height] = [width, height].map((size) =>

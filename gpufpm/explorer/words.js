@@ -9,7 +9,11 @@ function listed(data, column, row) {
       at === 0 ? "" : at === codes.length - 1 ? " and " : ", ",
       labelElement(data.labels[code]),
     ]);
-  return eventsOf(column, row).flatMap((codes, at) => [at ? ", then " : "", ...together(codes)]);
+  return eventsOf(column, row).flatMap((codes, at) => [
+    at ? ", then " : "",
+    ...together(codes),
+    column.opens && codes.length > 1 ? " together" : "",
+  ]);
 }
 
 const have = (count) => (count === 1 ? "has" : "have");
@@ -57,13 +61,14 @@ function ofSequence(data, value, items, row) {
     const opening = `Of all ${counted(data.total, "customer")}, ${whole(count)} (${share}) had `;
     return [opening, ...items(data.sets[0]), "."];
   }
-  const it = codesOf(data.sides[1], row).length > 1 ? "them together" : "it";
+  const it = codesOf(data.sides[1], row).length > 1 ? "these" : "it";
   return [
     `Of the ${counted(Math.round(count / confidence), "customer")} who had `,
     ...earlier,
     `, ${whole(count)} (${percent(confidence)}) later went on to `,
     ...last,
     `: ${times(value("lift"))} the share of all customers who ever had ${it}.`,
+    data.timing && ` Only sequences with ${data.timing} count.`,
   ];
 }
 
@@ -93,7 +98,8 @@ function ofComparison(data, value, items) {
 function remarksOn(data, value) {
   const remarks = [];
   if (value("customers") > 0) {
-    remarks.push(` The count comes from ${counted(value("customers"), "customer")}.`);
+    const subject = data.groups.length ? "The counts come" : "The count comes";
+    remarks.push(` ${subject} from ${counted(value("customers"), "customer")}.`);
   }
   if (value("adjusted_lift") > 0) {
     const alike = data.controlFor ? `of one ${data.controlFor}` : "that are alike";

@@ -18,7 +18,7 @@ from gpufpm.files.cells import csv_cell, json_text, shown
 from gpufpm.files.csv import Csv
 from gpufpm.files.facts import repeated, schema_of
 from gpufpm.files.people import CAVEAT, Table, require_columns
-from gpufpm.files.phrases import capitalized, in_words
+from gpufpm.files.phrases import BRIEF, SPANS, capitalized, in_words, phrases
 from gpufpm.files.provenance import last_option
 from gpufpm.frozen import frozen
 from gpufpm.model.events import Events
@@ -60,12 +60,14 @@ def html_of(batches: Iterable[Result], report: Report) -> str:
     packed = [_packed(table, name) for name in table.columns]
     run, csv = table.last.run, Csv()
     facts = csv.facts(table.last)
+    spans = {name: span for name in SPANS if (span := last_option(run, name)) is not None}
     description = {
         "kind": table.kind,
         "rows": len(table),
         "total": int(run.transactions),
         "groups": [[shown(name), int(size)] for name, size in table.groups.items()],
         "controlFor": run.control_for or last_option(run, "control_for"),
+        "timing": " and ".join(phrases(spans, BRIEF)),
         "isOrdered": table.last.ordered,
         "rankedBy": last_option(run, "by"),
         "title": shown(report.title),

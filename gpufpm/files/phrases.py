@@ -6,6 +6,7 @@ release saved is shown by its name.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import Any
@@ -110,7 +111,8 @@ _OF_THE_ROWS = {
 _PHRASES = _OF_THE_FILE | _OF_THE_ROWS
 _ORDER = [key.partition("=")[0] for key in _PHRASES]
 _SHARES = ("support", "confidence")
-_SPANS = ("min_gap", "max_gap", "window")
+_UNITS = {"s": "second", "min": "minute", "h": "hour", "d": "day", "w": "week"}
+SPANS = ("min_gap", "max_gap", "window")
 BRIEF, FULL = 80, 10_000  # characters of a list; a spreadsheet's cell holds 32,767
 
 
@@ -186,7 +188,15 @@ def _spelled(name: str, value: Any) -> str:
     text = str(value)
     if name == "by":
         return in_words(text)
-    if name in _SPANS:  # Python spells two weeks as "14 days, 0:00:00"
-        return text.removesuffix(", 0:00:00").replace(",", " and")
+    if name in SPANS:
+        return _duration(text)
     is_plain = isinstance(value, int | float) or (text[:1].isalnum() and "," not in text)
     return text if is_plain else f'"{text}"'
+
+
+def _duration(text: str) -> str:
+    """It was typed, as in "14d", or Python spelled it, as in "14 days, 0:00:00"."""
+    typed = re.fullmatch(r"([\d.]+) ?([a-z]+)", text)
+    if typed and typed[2] in _UNITS:
+        return f"{typed[1]} {_UNITS[typed[2]]}{'' if typed[1] == '1' else 's'}"
+    return text.removesuffix(", 0:00:00").replace(",", " and")

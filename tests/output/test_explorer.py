@@ -476,11 +476,13 @@ def test_a_sequence_says_what_follows_what(page):
     assert page.each("#sources [value=tea]", "it.title") == ["tea: 5 sequences"]
     page.fill("min-len", "4")
     assert page.sentence == (
-        "Of the 4 customers who had milk and tea, then tea, 3 (75%) later went on to jam: "
+        "Of the 4 customers who had milk and tea together, then tea, 3 (75%) later went on to jam: "
         "3.0 times the share of all customers who ever had it."
     )
     lines = page.download("#download-table").read_text("utf-8-sig").splitlines()
     assert lines[1] == '"milk, tea → tea → jam",3,0.25,0.75,3'
+    page.open(gpufpm.find_sequences(data, min_count=3, max_gap=1, device="host"))
+    assert page.sentence.endswith("Only sequences with a gap of at most 1 between events count.")
     page.open(found, "#find.any=rye")
     assert page.sentence == "Of all 12 customers, 8 (66.7%) had rye."
 

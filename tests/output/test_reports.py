@@ -2,6 +2,7 @@
 
 import io
 import pkgutil
+from datetime import timedelta
 from importlib import import_module
 from pathlib import Path
 
@@ -197,6 +198,25 @@ def test_sequences_are_joined_by_arrows():
     assert list(book["Sequences"].values)[1] == ("milk, tea → jam", 2, 1, 1, 1)
     run = dict(book["Run"].values)
     assert run["Customers"] == 2 and "a gap of at most 1 between" in run["Sequences searched"]
+
+
+def test_the_catalog_customers_and_times_are_in_words():
+    columns = {"item_column": "product_id", "customer_column": "household", "time_column": "date"}
+    catalog = {"catalog": TILL.with_name("products.csv"), "levels": ["category", "department"]}
+    data = gpufpm.read(TILL.with_name("orders.csv"), time_unit="week", **columns, **catalog)
+    options = {"level": "category", "min_count": 40, "max_len": 2, "device": "host"}
+    found = gpufpm.find_sequences(data, max_gap="2w", window=timedelta(days=21), **options)
+    run = dict(facts(found))
+    assert run["Data"] == (
+        "orders.csv; items from the column product_id; customers from the column household; "
+        "times from the column date; items described by products.csv; "
+        "the catalog's levels category and department; times rounded down to the week"
+    )
+    assert run["Sequences searched"] == (
+        "count at least 40; each item replaced by its category; at most 2 items; "
+        "a gap of at most 2 weeks between events; "
+        "a span of at most 21 days from the first event to the last"
+    )
 
 
 @pytest.mark.parametrize(
