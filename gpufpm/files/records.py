@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, BinaryIO
+
+import numpy as np
 
 from gpufpm.files.cells import csv_cell, json_text
 from gpufpm.files.files import write_all
-from gpufpm.model.column_types import as_list
+from gpufpm.files.numerals import Numerals
+from gpufpm.model.column_types import Held, as_list
+from gpufpm.model.jagged import Array
 from gpufpm.model.records import Records
 
 _ROWS_AT_ONCE = 1 << 16
@@ -20,10 +25,12 @@ def write_records(first: Records, batches: Iterable[Records], file: BinaryIO, fo
         _write_parquet(first, parts, file)
     elif format == "csv":
         write_all([f"{','.join(map(csv_cell, names))}\n".encode()], file)
-        write_all((_lines(part, csv_cell, ",".join(["{}"] * len(names))) for part in parts), file)
+        line = ",".join(["%b"] * len(names))
+        write_all((_lines(part, line, csv_cell, Numerals) for part in parts), file)
     else:
-        line = "{{" + ",".join(f"{json_text(name)}:{{}}" for name in names) + "}}"
-        write_all((_lines(part, json_text, line) for part in parts), file)
+        line = "{" + ",".join(f"{json_text(name)}:%b" for name in names) + "}"
+        numerals = partial(Numerals, infinite=b"null", undefined=b"null")
+        write_all((_lines(part, line, json_text, numerals) for part in parts), file)
 
 
 def _parts(batches: Iterable[Records]) -> Iterator[Records]:
@@ -32,14 +39,18 @@ def _parts(batches: Iterable[Records]) -> Iterator[Records]:
             yield batch[start : start + _ROWS_AT_ONCE]
 
 
-def _lines(part: Records, spell: Any, line: str) -> bytes:
-    """Carts share their rules, so most cells repeat, and each is spelled once."""
-    columns = []
-    for column in part._held_columns().values():
+def _lines(
+    part: Records, line: str, spell: Callable[[Any], str], numerals: Callable[[Array], Numerals]
+) -> bytes:
+    def texts(column: Held) -> Iterable[bytes]:
+        if isinstance(column, np.ndarray) and column.dtype.kind in "iuf":
+            return list(numerals(column).texts().tolist())
         cells = as_list(column, part.labels)
-        texts = {cell: spell(cell) for cell in set(cells)}
-        columns.append(map(texts.__getitem__, cells))
-    return "".join(map(f"{line}\n".format, *columns)).encode()
+        spelled = {cell: spell(cell).encode() for cell in set(cells)}  # carts share their rules
+        return map(spelled.__getitem__, cells)
+
+    rows = zip(*map(texts, part._held_columns().values()), strict=True)
+    return b"".join(map(f"{line}\n".encode().__mod__, rows))
 
 
 def _write_parquet(first: Records, parts: Iterable[Records], file: BinaryIO) -> None:

@@ -216,13 +216,13 @@ def test_files_have_the_rows_of_the_frame(kind, request, tmp_path):
     result = request.getfixturevalue(kind)
     table = result.to_arrow()
     plain = [
-        {name: None if cell != cell else cell for name, cell in row.items()}
+        {name: None if cell != cell or cell == math.inf else cell for name, cell in row.items()}
         for row in table.to_pylist()
     ]
     for format in "csv", "jsonl", "parquet":
         assert gpufpm.write(result, tmp_path / f"rows.{format}") == len(table)
     assert str(pq.read_table(tmp_path / "rows.parquet").to_pylist()) == str(table.to_pylist())
-    lines = (tmp_path / "rows.jsonl").read_text().replace('"inf"', "Infinity").splitlines()
+    lines = (tmp_path / "rows.jsonl").read_text().splitlines()
     assert list(map(json.loads, lines)) == plain
     rows = list(csv.DictReader((tmp_path / "rows.csv").read_text().splitlines()))
     assert [list(row) for row in rows] == [table.column_names] * len(table)
