@@ -75,10 +75,9 @@ def recoding(labels: Labels, level: str | None = None, fallback: Catalog | None 
     if level is None and not _awaits_names(labels):
         return Recoding(labels, None)
     catalog, nodes = require_catalog(labels, "level"), labels.nodes
-    # An item that the catalog lacks is a node of its own, after all the others.
-    known = catalog.ancestors.shape[1]
-    own = np.where(nodes == NONE, known + np.arange(len(labels)), nodes)
-    above = catalog.above(nodes)
+    # What may stand for an item is numbered: first the items themselves, and then the categories.
+    own, above = np.arange(len(labels)), catalog.above(nodes)
+    above = np.where(above == NONE, own, above + (len(labels) - len(catalog.keys)))
     if level is None:
         wanted = own[None]
     elif level == ALL_LEVELS:
@@ -86,16 +85,18 @@ def recoding(labels: Labels, level: str | None = None, fallback: Catalog | None 
         wanted = np.vstack([own, above])
     else:
         wanted = above[None, catalog.level(level, "level")]
-    wanted = np.where(wanted == NONE, own, wanted)
+    used, places = renumbered(wanted.ravel(), len(labels) + len(catalog.categories))
 
-    used, places = renumbered(wanted.ravel(), known + len(labels))
-    texts = np.concatenate([catalog.labels, labels.objects])
-    if not catalog.names:  # an item keeps the spelling that the data has
-        texts[own] = labels.objects
+    items = labels.objects  # without a name, an item keeps the spelling that the data has
+    if catalog.names:
+        items = np.where(nodes == NONE, items, catalog.labels[nodes])
+    texts = np.concatenate([items, np.array(catalog.categories, object)])
     ordered, codes = _as_labels(texts[used].tolist())
     of_codes = np.empty(len(ordered), np.int32)
-    of_codes[codes] = np.where(used < known, used, NONE)
-    table = codes[places].reshape(wanted.shape)
+    of_codes[codes] = np.append(nodes, np.arange(len(catalog.keys), catalog.ancestors.shape[1]))[
+        used
+    ]
+    table = codes.take(places).reshape(wanted.shape)
     return Recoding(ordered.with_catalog(catalog, of_codes), Replacements(table))
 
 

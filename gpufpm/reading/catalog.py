@@ -16,10 +16,18 @@ from gpufpm.errors import InputError, OptionError
 from gpufpm.model.catalog import NONE, Catalog
 from gpufpm.model.jagged import Array
 from gpufpm.model.labels import Labels
+from gpufpm.model.shared_sets import renumbered
 from gpufpm.options.catalog import ALL_LEVELS, CatalogOptions
 from gpufpm.options.reading import Settings, check_settings
 from gpufpm.reading.batches import Coded
-from gpufpm.reading.entries import cell_text, cell_texts, clean_labels, indices_in, new_index
+from gpufpm.reading.entries import (
+    are_integers,
+    cell_text,
+    cell_texts,
+    clean_labels,
+    indices_in,
+    new_index,
+)
 from gpufpm.reading.layouts.headers import find_header
 from gpufpm.reading.messages import show
 from gpufpm.reading.pieces import PIECE_BYTES
@@ -32,6 +40,7 @@ from gpufpm.reading.spellings import Folding
 
 Warn = Callable[[str], None]
 _EXAMPLES = 3
+_MOST_FLAGS_A_ROW = 16  # up to here, a flag for each possible number is quicker than a sort
 
 
 class _Column(NamedTuple):
@@ -39,6 +48,8 @@ class _Column(NamedTuple):
     codes: Array
     """For each row, an index into `values`, or `NONE` for a blank."""
     values: list[Any]
+    is_numeric: bool = False
+    """Whether the values are known to be integers, which have only one spelling."""
 
     def cell(self, row: int) -> Any:
         return "" if self.codes[row] == NONE else self.values[self.codes[row]]
@@ -77,9 +88,8 @@ def read_catalog(options: CatalogOptions, settings: Settings, warn: Warn) -> Cat
 def matched(catalog: Catalog, labels: Labels, warn: Warn) -> Labels:
     """The labels with the catalog, once it proves to be about them. They still await its names."""
     nodes = catalog.items(labels)
-    if catalog.names and 2 * (nodes == NONE).sum() > len(
-        nodes
-    ):  # the data has names, as saved baskets do
+    are_mostly_lacking = 2 * (nodes == NONE).sum() > len(nodes)
+    if catalog.names and are_mostly_lacking:  # the data may have the names, as saved baskets do
         nodes = catalog.nodes(labels)
     lacking = labels.objects[nodes == NONE].tolist()
     if not lacking:
@@ -167,6 +177,8 @@ def _read_columns(
 
 
 def _joined(name: str, parts: Sequence[Coded], missing: Collection[Hashable]) -> _Column:
+    if len(parts) == 1 and not missing and are_integers(parts[0].values):
+        return _Column(name, parts[0].codes, list(parts[0].values), is_numeric=True)
     codes, values = [np.empty(0, np.int32)], list[Any]()
     for part in parts:
         codes.append(part.codes + len(values))
@@ -214,7 +226,8 @@ def _folded(column: _Column, folding: Folding, warn: Warn) -> _Column:
         return dict(zip(column.values, rows.tolist(), strict=True)).__getitem__
 
     what = f"cells of the catalog's column {column.name!r}"
-    if spellings := folding.spellings(column.values, count, what, warn):
+    texts = [] if column.is_numeric else column.values
+    if spellings := folding.spellings(texts, count, what, warn):
         return _relabelled(column, [spellings.get(value, value) for value in column.values])
     return column
 
@@ -247,9 +260,9 @@ def _tree(levels: Sequence[_Column], items: int) -> tuple[tuple[str, ...], Array
     paths = np.zeros(items, np.int64)
     for depth in reversed(range(len(levels))):
         level = levels[depth]
-        named = paths * (len(level.values) + 1) + level.codes + 1
-        distinct = np.unique(named)
-        paths, some_rows = distinct.searchsorted(named), np.empty(len(distinct), np.int64)
+        names = len(level.values) + 1
+        distinct, paths = _ranked(paths * names + level.codes + 1, (paths.max() + 1) * names)
+        some_rows = np.empty(len(distinct), np.int64)
         some_rows[paths] = np.arange(items)
         is_category = level.codes[some_rows] != NONE
         nodes = np.where(is_category, items + len(labels) + is_category.cumsum() - 1, NONE)
@@ -257,6 +270,14 @@ def _tree(levels: Sequence[_Column], items: int) -> tuple[tuple[str, ...], Array
         labels += _category_labels(levels[depth:], some_rows[is_category].tolist())
         of_categories.append(of_items[:, some_rows[is_category]])  # narrower rows are still blank
     return tuple(_numbered(labels)), np.hstack([of_items, *of_categories])
+
+
+def _ranked(numbers: Array, bound: int) -> tuple[Array, Array]:
+    """The distinct ones of some numbers below `bound`, and the place of each among them."""
+    if bound > _MOST_FLAGS_A_ROW * len(numbers):
+        return np.unique(numbers, return_inverse=True)
+    distinct, places = renumbered(numbers, bound)
+    return distinct, places.astype(np.int64)
 
 
 def _category_labels(levels: Sequence[_Column], rows: Sequence[int]) -> list[str]:

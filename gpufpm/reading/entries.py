@@ -141,7 +141,7 @@ def clean_label(label: Any) -> Any:
 def clean_labels(labels: Sequence[Any], missing: Collection[Hashable] = ()) -> list[Any]:
     cleaned: list[Any] | None = _trimmed_ascii(labels)
     if cleaned is None:
-        cleaned = list(labels if _are_integers(labels) else map(clean_label, labels))
+        cleaned = list(labels if are_integers(labels) else map(clean_label, labels))
     elif not all(cleaned):
         cleaned = [label or None for label in cleaned]
     if not missing:
@@ -152,12 +152,12 @@ def clean_labels(labels: Sequence[Any], missing: Collection[Hashable] = ()) -> l
 
 
 def cell_texts(values: Sequence[Any]) -> list[str]:
-    if _are_integers(values):
+    if are_integers(values):
         return list(map(str, values))
     return _trimmed_ascii(values) or list(map(cell_text, map(clean_label, values)))
 
 
-def _are_integers(values: Sequence[Any]) -> bool:
+def are_integers(values: Sequence[Any]) -> bool:
     return len(values) > 0 and type(values[0]) is int and set(map(type, values)) == {int}
 
 

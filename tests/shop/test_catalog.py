@@ -133,6 +133,16 @@ def test_many_numeric_keys(base):
     assert counts(baskets) == expected
 
 
+def test_two_levels_with_many_categories():
+    keys = range(200)
+    catalog = pa.table(
+        {"sku": keys, "a": [key % 70 for key in keys], "b": [key % 60 for key in keys]}
+    )
+    options = {"catalog": catalog, "catalog_key": "sku", "levels": ["a", "b"]}
+    baskets = gpufpm.read([[key] for key in keys], **options)
+    assert counts(baskets, "a") == {f"a={key % 70} ({key % 60})": 1 for key in keys}
+
+
 def test_what_people_type_matches_in_any_case(tmp_path):
     rows = [["ab-8", *ROWS[0][1:]], ["AB-9", *ROWS[1][1:]], ["Ab-10", *ROWS[2][1:]]]
     rows += [["ab-11", "bun", "BREAD", "Bakery"], ["ab-12", "loaf", "Bread", "Bakery"]]
