@@ -62,6 +62,12 @@ def evaluate(
         (trials, seller_hits), *hits = database.total(scoring, scoring.zeros, opened.workspace)
     if not trials:
         raise InputError("no basket of `test` has two items or more, so none can be hidden")
+    if len(sellers.order) and (ranks == len(sellers.order)).all():
+        best = sellers.labels[sellers.order[0]]
+        raise InputError(
+            f"`test` has none of the items of `train`, such as {best!r}, "
+            f"but {labels[0]!r}: read both with the same options"
+        )
 
     columns = {name: np.array([each[name] for each in grid.settings]) for name in grid.settings[0]}
     kept = [(rules["confidence"] >= least).sum() for rules, cuts in families for least in cuts]

@@ -150,6 +150,11 @@ def test_wrong_arguments_say_why(options, message):
         gpufpm.evaluate(letters("ab", "ab"), letters("a", "b"), **options, **HOST)
 
 
+def test_baskets_of_other_items_are_no_test():
+    with pytest.raises(gpufpm.InputError, match="none of the items of `train`, such as 'a', but 1"):
+        gpufpm.evaluate(letters("ab", "ab"), [[1, 2]], min_count=1, min_confidence=0, **HOST)
+
+
 @pytest.fixture(scope="module")
 def evaluation():
     baskets = oracle.random_baskets(1, 80, 10, longest=5)
