@@ -35,6 +35,7 @@ MOST_SPLITS = 10**10
 _SHARE_ITEMSETS = range(1 << 11, 1 << 16)
 _SHARES_A_THREAD = 2
 _NEIGHBOURS = 64  # itemsets that go to one share together, since they have subsets in common
+_MOST_STEPS_A_BATCH = 32  # so that a search which finds little can still be stopped
 _DRAWS = 2048
 _LONGEST_DRAWN = 32
 _PROBES = 512
@@ -143,16 +144,27 @@ class RuleSearch:
 
         def step(position: int, wholes: Array, antecedents: Array) -> Moves:
             moves = self._moves(position, wholes, antecedents)
-            found.append((gather(wholes, moves.dropping), moves.shorter))
             self.tried += len(moves.dropping)
+            splitting, shorter = moves.dropping, moves.shorter
+            if self._needs_generators and self.index.is_complete:
+                rows = np.flatnonzero(self.index.are_generators(shorter))
+                splitting, shorter = gather(splitting, rows), gather(shorter, rows)
+            found.append((gather(wholes, splitting), shorter))
             return moves
+
+        def batch() -> Rules:
+            wholes, antecedents = map(np.concatenate, zip(*found, strict=True))
+            found.clear()
+            return self._rules(wholes, antecedents)
 
         enough = step_size(self._longest, self._memory)
         for done, may_forget in walk(self.index, roots, roots, step, self._memory):
-            if found and (may_forget or sum(len(wholes) for wholes, _ in found) >= enough):
-                wholes, antecedents = map(np.concatenate, zip(*found, strict=True))
-                found.clear()
-                yield self._rules(wholes, antecedents), done
+            is_due = may_forget and not self.index.is_complete
+            is_due |= len(found) >= _MOST_STEPS_A_BATCH
+            if found and (is_due or sum(len(wholes) for wholes, _ in found) >= enough):
+                yield batch(), done
+        if found:
+            yield batch(), 1.0
 
     def _moves(self, position: int, wholes: Array, antecedents: Array) -> Moves:
         """Which splits keep the item at this position in the antecedent, and which let it cross."""
@@ -191,9 +203,6 @@ class RuleSearch:
     def _rules(self, wholes: Array, antecedents: Array, are_hopeful: bool = True) -> Rules:
         """Those of these splits that are wanted."""
         index = self.index
-        if self._needs_generators and index.is_complete:
-            rows = np.flatnonzero(index.are_generators(antecedents))
-            wholes, antecedents = gather(wholes, rows), gather(antecedents, rows)
         both, consequents = index.counts(wholes), index.difference(wholes, antecedents)
         settled = _WITHOUT_CONSEQUENT if are_hopeful else ()
         if floors := {name: floor for name, floor in self.floors.items() if name not in settled}:

@@ -19,9 +19,10 @@ from gpufpm.model.shared_sets import SetColumn, expanded
 from gpufpm.rules.measures import Counts, exact, quotient
 from gpufpm.rules.subset_walk import Moves, walk
 from gpufpm.statistics.fisher import within_levels
-from gpufpm.threads import ROWS_AT_ONCE, in_pieces
+from gpufpm.threads import in_pieces
 
 _MOST_SUBRULES = 1 << 22  # of one rule: all that an antecedent of 22 items has
+_RULES_AT_ONCE = 1 << 18  # few of them outlast the first steps, and each step has a fixed cost
 _MEMORY = 1 << 28  # for the counts of subrules that the itemsets lack
 
 _Judge = Callable[[Array, Array, Array], Array | None]
@@ -115,4 +116,4 @@ class ShorterRules:
             rules = flagged[piece]
             deque(walk(index, rules, gather(self._antecedents, rules), step, _MEMORY), maxlen=0)
 
-        in_pieces(look_down, len(flagged), ROWS_AT_ONCE if index.is_complete else len(flags) + 1)
+        in_pieces(look_down, len(flagged), _RULES_AT_ONCE if index.is_complete else len(flags) + 1)
