@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import random
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations, groupby, pairwise
 from operator import itemgetter
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from gpufpm.model.jagged import Jagged, offsets_of
 from gpufpm.opencl.device import Device
+from gpufpm.options.targets import CLOSED
 from gpufpm.selftest import expect
 from gpufpm.sequences.job import Batch, SequenceQuery
 from gpufpm.sequences.log import EventLog
@@ -25,7 +27,7 @@ _Pattern = tuple[tuple[int, ...], ...]
 
 
 def check(device: Device, _variant: int) -> None:
-    """Bitmaps and masks, with one item an event and with two, and then lists under a gap."""
+    """Bitmaps and masks, with one item an event and with two, then lists under a gap."""
     rng, workspace = random.Random(0), Workspace(devices=[device], memory=256 << 20)
     for event_len, max_gap in (1, None), (2, None), (2, 2):
         lengths = [rng.randint(1, 7) for _ in range(_CUSTOMERS)]
@@ -35,16 +37,30 @@ def check(device: Device, _variant: int) -> None:
         ]
         events = Jagged.from_lists([event for sequence in sequences for event in sequence])
         log = EventLog(events, np.arange(len(events)), offsets_of(lengths))
-        query = SequenceQuery(min_count=_MIN_COUNT, max_len=_LONGEST, max_gap=max_gap)
         data = Placed(log, _CUSTOMERS, log.item_counts(_ITEMS))
-        found = Batch.concatenate(list(data.answers(query, Miner.batches, workspace)))
         counts = Counter(each for own in sequences for each in set(_patterns(own, max_gap)))
-        right = sorted(row for row in counts.items() if row[1] >= _MIN_COUNT)
-        rows = sorted(zip(found.events.tuples(), found.counts.tolist(), strict=True))
-        expect(rows == right, "the sequential patterns were wrong")
+        frequent = {pattern: count for pattern, count in counts.items() if count >= _MIN_COUNT}
+        query = SequenceQuery(min_count=_MIN_COUNT, max_len=_LONGEST, max_gap=max_gap)
+        answers = [(query, frequent)]
+        if max_gap is None:
+            answers += [(replace(query, target=CLOSED, max_len=_LONGEST - 1), _closed(frequent))]
+        for query, right in answers:
+            found = Batch.concatenate(list(data.answers(query, Miner.batches, workspace)))
+            rows = sorted(zip(found.events.tuples(), found.counts.tolist(), strict=True))
+            expect(rows == sorted(right.items()), "the sequential patterns were wrong")
 
 
-def _patterns(sequence: list[list[int]], max_gap: int | None) -> Iterator[_Pattern]:
+def _closed(frequent: dict[_Pattern, int]) -> dict[_Pattern, int]:
+    """Of the longest it cannot be told."""
+    closed = {each: count for each, count in frequent.items() if sum(map(len, each)) < _LONGEST}
+    for pattern, count in frequent.items():
+        for part in _patterns(pattern, None):
+            if part != pattern and closed.get(part) == count:
+                del closed[part]
+    return closed
+
+
+def _patterns(sequence: Sequence[Sequence[int]], max_gap: int | None) -> Iterator[_Pattern]:
     entries = [(time, item) for time, event in enumerate(sequence) for item in event]
     for length in range(1, _LONGEST + 1):
         for chosen in combinations(entries, length):

@@ -59,7 +59,7 @@ def witnesses(index: Index, paths: Array, slack: Array, memory: int) -> Tally:
         for start, stop in spans(offsets_of(sizes), most):
             matches = _Matches(patterns, *(each[start:stop] for each in (owners, begins, ends)))
             seen += np.bincount(matches.rows[matches.matched], minlength=len(paths))
-            tally += Tally.of(matches.witness_keys())
+            tally += Tally.of(matches.keys())
             own = tally.keys // width
             allowed = np.where(tally.keys % 2, 0, slack[own])
             tally = tally.take(seen[own] - tally.counts <= allowed)
@@ -67,6 +67,15 @@ def witnesses(index: Index, paths: Array, slack: Array, memory: int) -> Tally:
         is_open[tally.keys // width] = True
         rows, wanted = np.flatnonzero(is_open & (nexts < stops)), 2 * wanted
     return tally
+
+
+def witness_keys(
+    paths: Array, items: int, rows: Array, events: Array, steps: Array, is_lasting: Array
+) -> Array:
+    """As in the tally, for items that come before those events of the patterns, or join them."""
+    places = rows * _places(paths) + 2 * events + steps % 2
+    keys: Array = 2 * (places * items + steps // 2) + is_lasting
+    return keys
 
 
 def _keys_a_row(paths: Array, items: int) -> int:
@@ -107,7 +116,7 @@ class _Matches:
         self._keys = np.append(keys, np.iinfo(np.int64).max)
         self._earliest, self.matched = self._match_forwards()
 
-    def witness_keys(self) -> Array:
+    def keys(self) -> Array:
         """Each witness of each pair once, and again if it is lasting."""
         patterns, items = self._patterns, self._patterns.index.items
         keys, last_holders = self._sightings()

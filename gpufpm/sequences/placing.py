@@ -240,4 +240,4 @@ def _witnesses(
     log: EventLog,
     workspace: Workspace,
 ) -> Tally:
-    return local_counter(ranks, query, log, replace(workspace, devices=[])).witnesses(paths, slack)
+    return local_counter(ranks, query, log, workspace).witnesses(paths, slack)

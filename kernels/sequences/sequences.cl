@@ -2,40 +2,43 @@
 //
 //   list_families      makes the lists of occurrences of a pattern's children, in one scan of its own
 //   count_extensions   finds the items that often enough follow a pattern, or join its last event
+//   find_witnesses     finds those that fit anywhere else in it, for closed and maximal patterns
 //
-// The host holds the prefix tree. It runs both kernels on a block, and gets the frequent extensions
+// The host holds the prefix tree. It runs the kernels on a block, and gets the frequent extensions
 // back, of which it makes the next blocks.
 //
 // Every work-item is a worker with cells of its own, and takes tasks from a queue. There is one
 // for each core in the CPU shape, and thousands in the GPU shape. No barrier or local memory is
-// used, so groups may have any size. After `budget` steps a worker notes its place, even within a
-// sequence, and the host launches the kernel again until every task is finished.
+// used, so groups may have any size. After `budget` steps a worker notes its place, in the first two
+// kernels even within a sequence, and the host launches the kernel again until all is finished.
 
 #define STEPS_AN_OCCURRENCE 8  // beside those for its entries: finding them takes several reads
+#define STEPS_A_PROBED_ENTRY 3  // it is matched from both ends, and met
 
 #include "scan.cl"
 #include "tables.cl"
+#include "witnesses.cl"
 
 #define PARAMETERS                                                                               \
     __global const Event *events, __global const uint *ranks, __global const uint *entry_events, \
         __global const ulong *bitmaps, __global const uint *masks,                               \
         __global const uint *item_totals, uint tabled, uint words, uint event_count,             \
-        uint first_only, uint has_min_gap, uint steps, uint worker_count,                        \
-        __global Worker *workers, __global Cell *all_cells, __global Totals *totals,             \
-        __global const uint *tasks, uint task_count, __global Node *nodes,                       \
-        __global const Occurrence *sources, __global Occurrence *lists, int budget
+        uint first_only, uint has_min_gap, uint has_sets, uint steps, uint worker_count,         \
+        __global Worker *workers, __global Cell *all_cells, __global uint *all_touched,          \
+        __global Totals *totals, __global const uint *tasks, uint task_count, int budget
 
-#define BEGIN_WORKER                                                          \
-    const ulong worker = get_global_id(0);                                    \
-    if (worker >= worker_count) return;                                       \
-    const Data data = {events, ranks, entry_events, bitmaps, masks, item_totals, \
-                       tabled, words, event_count, first_only, has_min_gap};  \
-    __global Cell *cells = all_cells + worker * steps;                        \
-    Worker self = workers[worker];                                            \
+#define BEGIN_WORKER                                                                      \
+    const ulong worker = get_global_id(0);                                                \
+    if (worker >= worker_count) return;                                                   \
+    const Data data = {events, ranks, entry_events, bitmaps,    masks,       item_totals, \
+                       tabled, words, event_count,  first_only, has_min_gap, has_sets};   \
+    __global Cell *cells = all_cells + worker * steps;                                    \
+    Worker self = workers[worker];                                                        \
     self.budget = budget
 
 // A task is some children of one parent.
-__kernel void list_families(PARAMETERS) {
+__kernel void list_families(PARAMETERS, __global Node *nodes, __global const Occurrence *sources,
+                            __global Occurrence *lists) {
     BEGIN_KERNEL;
     BEGIN_WORKER;
     const Sink sink = {cells, 0, lists, true};
@@ -92,7 +95,8 @@ INLINE void report(Data data, Worker *self, Sink sink, uint later, uint least,
 enum { PULLING, ADDING_MASKS, SCANNING };
 
 // A task is a run of nodes. `extensions` has room for all that their bounds allow.
-__kernel void count_extensions(PARAMETERS, uint least, __global uint *all_touched,
+__kernel void count_extensions(PARAMETERS, __global Node *nodes, __global const Occurrence *sources,
+                               __global Occurrence *lists, uint least,
                                __global uint8 *all_counters, __global Extension *extensions) {
     BEGIN_KERNEL;
     BEGIN_WORKER;
@@ -121,6 +125,30 @@ __kernel void count_extensions(PARAMETERS, uint least, __global uint *all_touche
             !scan(data, sink, &self, list, node.length, !has_masks, node.joint))
             break;
         report(data, &self, sink, node.later, least, totals, extensions);
+        move_on(&self, self.node + 1, totals);
+    }
+    workers[worker] = self;
+}
+
+// A task is a run of probes. `extensions` has room for every step of each.
+__kernel void find_witnesses(PARAMETERS, __global const Probe *probes, __global const uint *paths,
+                             __global const uint *ranges, __global Extension *extensions) {
+    BEGIN_KERNEL;
+    BEGIN_WORKER;
+    const Sink sink = {cells, all_touched + worker * (steps + 1), 0, false};
+    while (self.budget > 0 && has_task(&self, tasks, task_count, totals)) {
+        const Probe probe = probes[self.node];
+        __global const uint *path = paths + probe.path;
+        if (self.index < probe.length && self.seen - self.best <= probe.slack) {
+            __global const uint *range = ranges + 2 * (ulong)(probe.start + self.index++);
+            probe_sequence(data, sink, &self, probe, path, range[0], range[1]);
+            self.budget -= STEPS_A_PROBED_ENTRY * (events[range[1]].first - events[range[0]].first);
+            continue;
+        }
+        if (probe.is_lasting && probe.stop == probe.steps)
+            keep_lasting(sink, &self, path[probe.steps - 1]);
+        const uint least = self.seen > probe.slack ? self.seen - probe.slack : 1;
+        report(data, &self, sink, UINT_MAX, least, totals, extensions);
         move_on(&self, self.node + 1, totals);
     }
     workers[worker] = self;

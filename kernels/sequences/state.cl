@@ -39,7 +39,7 @@ typedef struct {
     __global const uint *totals;    // the events that hold each item
     uint tabled, words, event_count;
     bool first_only;  // whether a customer's first occurrence stands for all of theirs
-    bool has_min_gap;
+    bool has_min_gap, has_sets;
 } Data;
 
 // A worker has a cell for each step. All are zero between tasks.
@@ -57,6 +57,8 @@ typedef struct {
     uint resume;        // if not zero, the entry or event at which to go on with that occurrence
     uint made;          // the occurrences written, or the cells touched
     uint later, joint;  // of a family whose lists are being filled
+    uint seen, best;    // the customers of a probe so far, and the most who share a witness
+    uint holders;       // their events that can be the probed one
     int budget;         // the steps left in this launch
 } Worker;
 
@@ -84,5 +86,6 @@ INLINE bool has_task(Worker *self, __global const uint *tasks, uint task_count,
 INLINE void move_on(Worker *self, uint node, __global Totals *totals) {
     self->node = node;
     self->phase = self->index = self->resume = self->made = 0;
+    self->seen = self->best = self->holders = 0;
     if (node == self->stop) atomic_inc(&totals->finished);
 }

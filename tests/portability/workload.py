@@ -159,14 +159,14 @@ def customers():
     assert found["customers"].tolist() == list(map(len, buyers)) != []
 
 
-def sequences(event_len, steps, **timing):
+def sequences(event_len, steps, **options):
     """Workers pause after so many steps."""
     given = sequence_oracle.random_sequences(0, customers=12, events=4, event_len=event_len)
     data = gpufpm.read(sequence_oracle.order_lines(given), **sequence_oracle.COLUMNS)
     budgets = {"cpu": steps, "gpu": steps}
     with patch.multiple(on_device, FIRST_BUDGET=budgets, MOST_BUDGET=budgets):
-        found = gpufpm.find_sequences(data, min_count=2, memory=MEMORY, **timing)
-    assert sequence_oracle.as_dict(found) == sequence_oracle.patterns(given, 2, **timing)
+        found = gpufpm.find_sequences(data, min_count=2, memory=MEMORY, **options)
+    assert sequence_oracle.as_dict(found) == sequence_oracle.patterns(given, 2, **options)
     assert found.run.launches
 
 
@@ -235,6 +235,7 @@ JOBS = [
     groups,
     customers,
     partial(sequences, 1, 1000),
+    partial(sequences, 2, 100, target="maximal"),
     partial(sequences, 2, 30, min_gap=2),
     partial(sequences, 2, 30, max_gap=3, window=5),
     *(partial(weighted, data, "frequent", 1000) for data in DATA),

@@ -85,7 +85,25 @@ def test_workers_that_pause_at_every_step(shape, monkeypatch, seeds):
     for seed in seeds:
         sequences = oracle.random_sequences(seed, event_len=1 + seed % 2, events=4)
         timing = TIMINGS[seed // 2 * 3 % len(TIMINGS)]
-        agree(sequences, {"memory": "1MB"}, min_count=3, **timing)
+        options = timing or {"target": ("closed", "maximal")[seed % 2]}
+        agree(sequences, {"memory": "1MB"}, min_count=3, **options)
+        agree(sequences, {"memory": "1MB"}, min_count=4, **timing)
+
+
+@pytest.mark.parametrize("target", ["closed", "maximal"])
+@pytest.mark.parametrize("seeds", [range(6), pytest.param(range(6, 100), marks=pytest.mark.slow)])
+def test_condensed_patterns_of_few_items(place, target, seeds):
+    """Here many are absorbed, with their whole subtrees."""
+    for seed in seeds:
+        shape = {"customers": 2 + seed % 4, "items": 2 + seed % 3, "event_len": 1 + seed % 2}
+        sequences = oracle.random_sequences(seed, events=7, times=30, **shape)
+        agree(sequences, place, min_count=1 + seed // 3 % 2, target=target)
+
+
+def test_the_host_probes_sequences_too_long_for_a_launch(shape, monkeypatch):
+    monkeypatch.setattr(on_device, "MOST_PROBED_ENTRIES", {shape: 3})
+    monkeypatch.setattr(on_device, "_probes", None)
+    agree(oracle.random_sequences(0), {"memory": "1MB"}, min_count=2, target="closed")
 
 
 @pytest.mark.parametrize("event_len", [1, 2])
