@@ -6,10 +6,15 @@ from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+import numpy as np
+
 from gpufpm.model.events import Events
-from gpufpm.model.jagged import Array, Rows
+from gpufpm.model.jagged import Array, Jagged, Rows
 from gpufpm.model.labels import Labels
 from gpufpm.model.result import Result, Run
+from gpufpm.options.declaring import only
+from gpufpm.options.selecting import Criteria
+from gpufpm.options.sequences import SEQUENCES
 from gpufpm.pickles import stable_pickle
 
 _SEVERAL = tuple, list, set, frozenset
@@ -48,6 +53,7 @@ class Sequences(Result[Pattern]):
         "lift": "lifts",
     }
     _sort_keys = ("count", "events")
+    _own_options = only(SEQUENCES, "starts_with", "ends_with", "max_event_len", "repeats")
 
     def __contains__(self, wanted: object) -> bool:
         """Whether a list of events is listed. An event is some labels, or one."""
@@ -70,6 +76,22 @@ class Sequences(Result[Pattern]):
             f"<Sequences: {len(self):,} {run.target}, "
             f"count >= {run.min_count:,} of {run.transactions:,} customers>"
         )
+
+    def _filtered(self, criteria: Criteria) -> Sequences:
+        kept = super()._filtered(criteria)
+        sets, firsts = kept.events.sets, kept.events.event_offsets
+        flags = np.ones(len(kept), bool)
+        for name, places in ("starts_with", firsts[:-1]), ("ends_with", firsts[1:] - 1):
+            for code in self.labels.require(getattr(criteria, name), name):
+                flags &= sets.row_sums(sets.values == code)[places] > 0
+        if criteria.max_event_len is not None:
+            flags &= np.maximum.reduceat(sets.lengths, firsts[:-1]) <= criteria.max_event_len
+        if not criteria.repeats:
+            items = Jagged.sort_rows(kept.events)
+            is_repeat = np.diff(items.values, prepend=-1) == 0
+            is_repeat[items.offsets[:-1]] = False
+            flags &= items.row_sums(is_repeat) == 0
+        return kept if flags.all() else kept.take(flags)
 
     def _rows(self) -> Iterator[Pattern]:
         numbers = (self._numbers(name).tolist() for name in Pattern._fields[1:])

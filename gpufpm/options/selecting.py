@@ -126,6 +126,10 @@ class Criteria:
     exclude: tuple[Hashable, ...] = ()
     search: str | None = None
     target: TargetName | None = None
+    starts_with: tuple[Hashable, ...] = ()
+    ends_with: tuple[Hashable, ...] = ()
+    max_event_len: int | None = None
+    repeats: bool = True
     antecedent: tuple[Hashable, ...] | None = option(
         _side, "ITEM...", Heading.SIDES, "The items that may stand on the left."
     )

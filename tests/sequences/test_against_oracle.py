@@ -132,3 +132,13 @@ def test_top_k_without_ties_is_the_start_of_the_order(place):
         every = gpufpm.find_sequences(data, min_count=1, target=target, **place)
         first = gpufpm.find_sequences(data, top_k=k, ties=False, target=target, **place)
         assert first.equals(every.sorted()[:k])
+
+
+def test_a_filter_selects_as_the_search_does():
+    data = read(oracle.random_sequences(0))
+    every = gpufpm.find_sequences(data, min_count=2, device="host")
+    for name in CHOICES.keys() - {"top_k"}:
+        for value in CHOICES[name]:
+            found = gpufpm.find_sequences(data, min_count=2, device="host", **{name: value})
+            assert every.filter(**{name: value}).equals(found) and len(found) < len(every)
+            assert len(every[:0].filter(**{name: value})) == 0

@@ -220,3 +220,9 @@ def test_baskets_must_have_customers_and_times_and_no_weights():
         find_sequences(gpufpm.read([["tea"]]), min_count=1)
     with pytest.raises(gpufpm.OptionError, match="have weights"):
         find_sequences(gpufpm.read(timed([1, 2]), weights=[2, 1]), min_count=1)
+
+
+def test_order_lines_without_their_columns_are_refused():
+    lines = pd.DataFrame({"customer": range(900, 999), "day": "2024-03-01", "item": "tea"})
+    with pytest.raises(gpufpm.InputError, match=r"one item a row +`customer_column="):
+        find_sequences(lines, min_count=1)

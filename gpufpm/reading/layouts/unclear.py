@@ -21,6 +21,11 @@ _CALLS = {
     "column=value items": "`layout='table'`",
     "a basket a row": "`layout='baskets'`",
 }
+_CALLS_FOR_SEQUENCES = {
+    "one item a row": "`customer_column=...` `time_column=...` `item_column=...`",
+    "a sequence in a cell": "`layout='sequences'` `item_column=...` `item_separator=...`",
+    "a sequence a row": "`layout='sequences'`",
+}
 
 
 def columns_and_calls(sample: Sample, settings: Settings) -> str:
@@ -40,13 +45,14 @@ def columns_and_calls(sample: Sample, settings: Settings) -> str:
     lines = [f"  {at:>6}  {name:{names}}  {count:>8}  {some}" for at, name, count, some in table]
     if shown < width:
         lines.append(f"  and {width - shown:,} more columns")
-    purposes = max(map(len, _CALLS))
+    calls = _CALLS_FOR_SEQUENCES if settings.layout == "sequences" else _CALLS
+    purposes = max(map(len, calls))
     return "\n".join(
         [
             f"In the {'' if sample.whole else 'first '}{len(rows):,} rows:",
             *map(str.rstrip, lines),
             "Say how the rows hold baskets:",
-            *(f"  {purpose:{purposes}}  {call}" for purpose, call in _CALLS.items()),
+            *(f"  {purpose:{purposes}}  {call}" for purpose, call in calls.items()),
             "`drop_columns=...` leaves out a column of ids, and `check=False` reads all as it is.",
         ]
     )

@@ -41,7 +41,11 @@ def things():
     aisles = pd.DataFrame({"food": FOODS, "aisle": ["=a", "b", "b", "c", "c"]})
     shelved = gpufpm.read(BASKETS, catalog=aisles, catalog_key="food", levels="aisle")
     levels = {"level": "all", "across": "aisle", **options}
+    visits = [[set(basket) for basket in BASKETS[row : row + 3]] for row in range(9)]
+    sequences = gpufpm.find_sequences(visits, max_gap=1, max_len=3, exclude="007", **options)
     return {
+        "sequences-gapped": sequences.sorted()[:: len(sequences) // 4],
+        "sequences-empty": sequences[:0],
         "rules-levels": gpufpm.find_rules(shelved, min_confidence=0.7, **levels).sorted()[:3],
         "itemsets-customers": gpufpm.mine(known, min_customers=3, **options).sorted()[:3],
         "rules-customers": gpufpm.find_rules(known, min_confidence=0.7, **tested).sorted()[:3],
