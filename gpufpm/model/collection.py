@@ -9,7 +9,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import field, fields, replace
 from itertools import pairwise
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
@@ -18,6 +18,7 @@ import numpy as np
 
 from gpufpm.columns import FURTHER
 from gpufpm.errors import NoColumnError, optional_module
+from gpufpm.frozen import frozen
 from gpufpm.memory import require_memory
 from gpufpm.model.arrow import arrow_text, from_objects
 from gpufpm.model.column_types import (
@@ -56,7 +57,7 @@ _NOTEBOOK_ROWS = 20
 _IN_PARTS = "take a part first, with a slice or `filter`"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Collection(ABC, Generic[Row]):
     """A table whose columns hold numbers or sets of items.
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 from collections import namedtuple
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
 from gpufpm.columns import OF_COMPARISONS
+from gpufpm.frozen import frozen
 from gpufpm.model.categories import Categories
 from gpufpm.model.column_types import Held
 from gpufpm.model.jagged import Array, Jagged, Rows
@@ -48,7 +49,7 @@ class CustomerContrast(namedtuple("Fields", (*Contrast._fields, "customers")), C
     __slots__ = ()
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Comparison(Result[Contrast]):
     """The itemsets that are frequent in some group, as `gpufpm.compare` returns them.
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Real
 from typing import ClassVar
 
 from gpufpm.errors import OptionError
+from gpufpm.frozen import frozen
 from gpufpm.memory import require_memory
 from gpufpm.model.counter import SetCounter
 from gpufpm.model.jagged import Array, Jagged, Rows
@@ -21,7 +22,7 @@ CountSets = Callable[[Jagged], Array]
 """Gives the int64 count, in some database, of each row of codes."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Itemsets(Result[tuple[tuple[Hashable, ...], int]]):
     """Mined itemsets. Iterates as `(items, count)`, with the labels of `items` in order."""
 

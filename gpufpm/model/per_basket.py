@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Self
 
+from gpufpm.frozen import frozen
 from gpufpm.model.collection import Collection, Row
 from gpufpm.model.column_types import Held
 from gpufpm.model.ids import Ids, KeyColumns, Positions
 from gpufpm.model.jagged import Array
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class PerBasket(Collection[Row]):
     """A subclass has `"id": "origins"` in `_stored`."""
 

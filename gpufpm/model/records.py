@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import namedtuple
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from gpufpm.frozen import frozen
 from gpufpm.model.collection import Collection
 from gpufpm.model.column_types import as_list
 from gpufpm.model.jagged import Array
@@ -17,7 +17,7 @@ from gpufpm.model.ordering import order_by
 from gpufpm.model.result import Result, Run
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Records(Result[Any]):
     """All the columns are in `further`, and some hold numbers. Iterates as named tuples.
 
@@ -52,7 +52,7 @@ class Records(Result[Any]):
         return Collection._comparable(self, codes)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Evaluation(Records):
     """What `evaluate` gives: a row for each combination of thresholds, with its hit rates."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from gpufpm.columns import COLUMNS, column_named
 from gpufpm.errors import InputError
+from gpufpm.frozen import frozen
 from gpufpm.memory import require_memory
 from gpufpm.model.collection import Collection, Row
 from gpufpm.model.column_types import Held
@@ -44,7 +45,7 @@ class Launch(NamedTuple):
 
 
 @stable_pickle
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Run:
     """The facts of the run that gave a result."""
 
@@ -75,7 +76,7 @@ class Run:
     launches: list[Launch] = field(default_factory=list, repr=False)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Result(Collection[Row]):
     """A collection that a run found. A subclass has the field `run`."""
 

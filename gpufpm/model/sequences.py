@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from gpufpm.frozen import frozen
 from gpufpm.model.events import Events
 from gpufpm.model.jagged import Array, Jagged, Rows
 from gpufpm.model.labels import Labels
@@ -31,7 +31,7 @@ class Pattern(NamedTuple):
     lift: float
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Sequences(Result[Pattern]):
     """Sequential patterns, as `gpufpm.find_sequences` returns them.
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, field, replace
 from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 
 from gpufpm.errors import InputError, OptionError
+from gpufpm.frozen import frozen
 from gpufpm.model.amounts import Amounts
 from gpufpm.model.categories import ABSENT, Categories
 from gpufpm.model.column_types import Held
@@ -27,7 +28,7 @@ _VALUES_AT_ONCE = 1 << 18
 _NO_GROUPS = Labels(())
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Transactions(PerBasket[tuple[Hashable, ...]]):
     """Baskets of coded items, as `gpufpm.read` returns them.
 

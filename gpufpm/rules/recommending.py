@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 from weakref import WeakKeyDictionary
@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from gpufpm.errors import InputError
+from gpufpm.frozen import frozen
 from gpufpm.model.arrow import from_numpy
 from gpufpm.model.categories import Categories
 from gpufpm.model.column_types import Cells, Held
@@ -48,7 +49,7 @@ class Recommendation(NamedTuple):
 
 
 @stable_pickle
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Reasons:
     """A column that has, for each item of a list, the rule that offers it."""
 
@@ -86,7 +87,7 @@ class _Items(Categories):
         return pa.DictionaryArray.from_arrays(from_numpy(self.codes), self.labels.array)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Offered(Records):
     """Recommendations with a row for each item, as frames and files have them."""
 
@@ -99,7 +100,7 @@ class Offered(Records):
         return super()._key(self.by if name == "score" else name, ascending)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Recommendations(PerBasket[list[Recommendation]], Sequence[list[Recommendation]]):
     """For each basket, a list of `(item, score, rule)`, the best first.
 

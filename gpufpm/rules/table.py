@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from gpufpm.columns import COUNTS, MEASURES
+from gpufpm.frozen import frozen
 from gpufpm.memory import require_memory
 from gpufpm.model.column_types import Held
 from gpufpm.model.filtering import meeting, on_items
@@ -39,7 +40,7 @@ from gpufpm.statistics.corrections import BenjaminiHochberg
 _BYTES_TO_TEST_A_RULE = 350  # with Fisher's test, or against shorter rules
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Rules(Result[Rule]):
     """Association rules. Iterates as named tuples with a field for each column."""
 
