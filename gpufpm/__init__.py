@@ -39,11 +39,11 @@ if TYPE_CHECKING:
     from gpufpm.model.result import Run as Run
     from gpufpm.model.sequences import Sequences as Sequences
     from gpufpm.model.transactions import Transactions as Transactions
+    from gpufpm.opencl.arguments import LocalMemory as LocalMemory
     from gpufpm.opencl.device import Device as Device
     from gpufpm.opencl.device import devices as devices
     from gpufpm.opencl.mempack import MemPack as MemPack
     from gpufpm.opencl.program import CLProgram as CLProgram
-    from gpufpm.opencl.program import LocalMemory as LocalMemory
     from gpufpm.overview import Overview as Overview
     from gpufpm.overview import info as info
     from gpufpm.quest import generate as generate
@@ -71,7 +71,7 @@ _HOMES = {
     "InputError": "errors",
     "Itemsets": "model.itemsets",
     "Launch": "model.result",
-    "LocalMemory": "opencl.program",
+    "LocalMemory": "opencl.arguments",
     "MemPack": "opencl.mempack",
     "OptionError": "errors",
     "OutputError": "errors",

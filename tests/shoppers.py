@@ -97,11 +97,13 @@ def surplus(observations):
 
 def exact_p_value(observations):
     """Within strata, by convolving their hypergeometric distributions."""
-    chances, count = np.ones(1), 0
+    probabilities, count = np.ones(1), 0
     for x, a, c, n in (table.astype(int) for table in margins(observations).values()):
-        chances = np.convolve(chances, stats.hypergeom.pmf(np.arange(min(a, c) + 1), n, a, c))
+        probabilities = np.convolve(
+            probabilities, stats.hypergeom.pmf(np.arange(min(a, c) + 1), n, a, c)
+        )
         count += x
-    return chances[count:].sum()
+    return probabilities[count:].sum()
 
 
 def tail(observations, cut=0.0, effect=1.0):

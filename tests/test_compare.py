@@ -98,9 +98,11 @@ def test_tiny_groups_keep_every_level(sizes):
     for held in range(1, min(sum(sizes), 15)):
         counts = product(*(range(min(size, held) + 1) for size in sizes))
         tables = [table for table in counts if sum(table) == held]
-        chances = np.array([prod(map(comb, sizes, t)) / comb(sum(sizes), held) for t in tables])
+        probabilities = np.array(
+            [prod(map(comb, sizes, t)) / comb(sum(sizes), held) for t in tables]
+        )
         found = p_values(np.array(tables).T, np.array(sizes))
-        assert all(chances[found <= p].sum() <= p * (1 + 1e-9) for p in found)
+        assert all(probabilities[found <= p].sum() <= p * (1 + 1e-9) for p in found)
 
 
 def test_one_basket_in_a_group_of_two_is_no_finding():

@@ -20,8 +20,8 @@ shapes = pytest.mark.parametrize("frequencies", FREQUENCIES)
 
 
 def independent(frequencies, seed, rows=800):
-    chances = FREQUENCIES[frequencies]
-    return np.random.default_rng(seed).random((rows, len(chances))) < chances
+    probabilities = FREQUENCIES[frequencies]
+    return np.random.default_rng(seed).random((rows, len(probabilities))) < probabilities
 
 
 @cache

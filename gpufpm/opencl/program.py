@@ -14,13 +14,12 @@ from typing import Any
 import pyopencl as cl
 
 from gpufpm.errors import AllocationError, OptionError
-from gpufpm.opencl.arguments import LocalMemory, Parameter, parameters_of
+from gpufpm.opencl.arguments import Parameter, parameters_of
 from gpufpm.opencl.building import build, read_source
 from gpufpm.opencl.choice import choose_one
 from gpufpm.opencl.mempack import MemPack
 from gpufpm.opencl.queueing import run_kernel
 
-__all__ = ["CLProgram", "LocalMemory"]
 _GROUP_LIMIT = cl.kernel_work_group_info.WORK_GROUP_SIZE
 _WHOLE = int, Integral  # the first is far quicker to test
 

@@ -103,10 +103,10 @@ class RuleSearch:
         for position in reversed(range(self._longest)):
             joining = self._roots[self._lengths == position + 1]
             weights = np.append(weights, np.ones(len(joining)))
-            chances = np.minimum(_PROBES * weights / max(weights.sum(), 1), 1)
-            drawn = rng.random(len(weights)) < chances
+            probabilities = np.minimum(_PROBES * weights / max(weights.sum(), 1), 1)
+            drawn = rng.random(len(weights)) < probabilities
             wholes, antecedents = (np.append(old, joining)[drawn] for old in (wholes, antecedents))
-            weights = (weights / chances)[drawn]
+            weights = (weights / probabilities)[drawn]
             moves = self._moves(position, wholes, antecedents)
             if (total := total + weights[moves.dropping].sum()) > MOST_SPLITS:
                 raise endless(suggestions)

@@ -32,9 +32,9 @@ def forecast(search: Search, nodes: Nodes, budget: int) -> Iterator[tuple[Nodes,
         occurrences, nbytes = float(promise @ nodes.found.rooms), float(promise @ most_bytes(nodes))
         size = min(_MOST_OCCURRENCES / (occurrences + 1), budget / _BUDGET_SHARE / nbytes)
         size = min(max(size, _LEAST_NODES), _MOST_NODES)
-        chances = np.minimum(size * promise, 1) if len(nodes) > size else np.ones(len(nodes))
-        drawn = random.random(len(nodes)) < chances
-        weights = nodes.tags["weights"] / chances
+        probabilities = np.minimum(size * promise, 1) if len(nodes) > size else np.ones(len(nodes))
+        drawn = random.random(len(nodes)) < probabilities
+        weights = nodes.tags["weights"] / probabilities
         block = replace(nodes, tags=nodes.tags | {"weights": weights}).take(drawn)
         wanted, nodes = search.visit(block, search.counter.extend(block, search.least))
         yield wanted, nodes

@@ -13,7 +13,7 @@ LEVEL = 0.05
 SEEDS = range(20)
 MOST_ERRING = 3  # of twenty data sets: at the level itself, more would happen once in 60
 CUSTOMERS = 300
-CHANCES = 0.3 / np.arange(1, 31)
+PROBABILITIES = 0.3 / np.arange(1, 31)
 HABITS = {"mild": (1.0, 1.0), "strong": (1.5, 0.1)}
 """The spread of the logarithm of a customer's visits, and the shape of their tastes."""
 habits = pytest.mark.parametrize("habit", HABITS)
@@ -23,13 +23,13 @@ def visits(seed, habit):
     """Whose each basket is, and its chance of each item. Tastes for two items are independent."""
     draw, (spread, shape) = np.random.default_rng(seed), HABITS[habit]
     baskets = np.ceil(6 * draw.lognormal(-(spread**2) / 2, spread, CUSTOMERS)).astype(int)
-    tastes = CHANCES * draw.gamma(shape, 1 / shape, (CUSTOMERS, len(CHANCES)))
+    tastes = PROBABILITIES * draw.gamma(shape, 1 / shape, (CUSTOMERS, len(PROBABILITIES)))
     who = np.arange(CUSTOMERS).repeat(baskets)
     return who, tastes[who]
 
 
-def drawn(seed, chances):
-    return np.random.default_rng([seed, 1]).random(chances.shape) < chances
+def drawn(seed, probabilities):
+    return np.random.default_rng([seed, 1]).random(probabilities.shape) < probabilities
 
 
 def dealt(seed, sizes):
@@ -57,8 +57,8 @@ def differences(data, **options):
 def test_habits_rarely_give_a_rule(habit):
     erring = np.zeros(4)
     for seed in SEEDS:
-        who, chances = visits(seed, habit)
-        known = baskets_of(cells := drawn(seed, chances), customer=who)
+        who, probabilities = visits(seed, habit)
+        known = baskets_of(cells := drawn(seed, probabilities), customer=who)
         found = [findings(known), findings(known, correction="bh")]
         found += findings(known, significant=LEVEL), findings(baskets_of(cells))
         erring += [*map(bool, found)]
@@ -71,8 +71,8 @@ def test_habits_rarely_give_a_rule(habit):
 def test_customers_who_are_dealt_to_groups_at_random_rarely_differ(habit, sizes):
     erring = np.zeros(3)
     for seed in SEEDS:
-        who, chances = visits(seed, habit)
-        cells, group = drawn(seed, chances), dealt(seed, sizes)[who]
+        who, probabilities = visits(seed, habit)
+        cells, group = drawn(seed, probabilities), dealt(seed, sizes)[who]
         known = baskets_of(cells, customer=who, group=group)
         found = [differences(known), differences(known, control_for="size", correction="bh")]
         erring += [*map(bool, found), bool(differences(baskets_of(cells, group=group)))]
@@ -85,11 +85,11 @@ def test_customers_who_are_dealt_to_groups_at_random_rarely_differ(habit, sizes)
 def test_a_rule_and_a_difference_that_many_customers_share_are_found(habit, control):
     rules = groups = 0
     for seed in SEEDS[:10]:
-        who, chances = visits(seed, habit)
+        who, probabilities = visits(seed, habit)
         group = dealt(seed, (200, 100))[who]
-        chances[:, 9] = np.where(group, 0.25, 0.05)
-        chances[:, 5] = 0.08
-        cells = drawn(seed, chances)
+        probabilities[:, 9] = np.where(group, 0.25, 0.05)
+        probabilities[:, 5] = 0.08
+        cells = drawn(seed, probabilities)
         cells[:, 20] |= cells[:, 5] & drawn(seed + 100, np.full(len(who), 0.5))
         data = baskets_of(cells, customer=who, group=group)
         rules += (["i5"], ["i20"]) in findings(data, control_for=control)
@@ -102,11 +102,11 @@ def test_a_rule_and_a_difference_that_many_customers_share_are_found(habit, cont
 def test_large_baskets_and_busy_stores_rarely_give_a_rule(control, has_customers):
     erring = np.zeros(3)
     for seed in SEEDS:
-        who, chances = visits(seed, "mild")
+        who, probabilities = visits(seed, "mild")
         if not has_customers:
-            who, chances = np.arange(len(who)), np.tile(CHANCES, (len(who), 1))
+            who, probabilities = np.arange(len(who)), np.tile(PROBABILITIES, (len(who), 1))
         store = np.random.default_rng([seed, 3]).integers(3, size=len(who))
-        cells = drawn(seed, 1 - np.exp(-chances * np.array([0.3, 1, 4])[store, None]))
+        cells = drawn(seed, 1 - np.exp(-probabilities * np.array([0.3, 1, 4])[store, None]))
         data = baskets_of(cells, customer=who, group=store)
         found = [findings(data, control_for=control, max_len=2), findings(data, max_len=2)]
         found.insert(1, findings(data, control_for=control, max_len=2, significant=LEVEL))
