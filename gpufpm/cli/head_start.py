@@ -24,6 +24,10 @@ def begin(arguments: list[str]) -> None:
     from gpufpm.cores import core_limit
     from gpufpm.opencl.drivers import load_early
 
+    if _is_read_whole_by_kernels(arguments):
+        from gpufpm import read_ahead
+
+        read_ahead.begin(arguments[1])
     if cores := core_limit():  # Arrow would start a thread for every core of the machine
         os.environ.setdefault("OMP_NUM_THREADS", str(cores))
     load_early()
@@ -36,6 +40,14 @@ def begin(arguments: list[str]) -> None:
         reading = {"cells": partial(shaped_program, "text/cells.cl")}
         has_large_file = any(map(_is_large_file, arguments))
         build_ahead(None, (reading if has_large_file else {}) | {"search": search_program})
+
+
+def _is_read_whole_by_kernels(arguments: list[str]) -> bool:
+    """Whether the first argument seems to be a FIMI file or a long CSV."""
+    if len(arguments) < 2 or _has(arguments, ("--memory", *_NOT_THE_DEFAULT_SEARCH)):
+        return False
+    is_long = _has(arguments, ("--transaction-column",))
+    return arguments[1].endswith((".csv", ".tsv") if is_long else (".dat", ".fimi", ".txt"))
 
 
 def _is_large_file(argument: str) -> bool:

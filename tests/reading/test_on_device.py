@@ -12,6 +12,7 @@ from portability import workload
 from reading.test_fuzzing import FILES, ROUNDS, mutated
 
 import gpufpm
+from gpufpm import read_ahead
 from gpufpm.opencl.device import KernelFaultError
 from gpufpm.reading import device_text, label_rules, part
 from gpufpm.reading.sources import delimited, fimi
@@ -188,6 +189,18 @@ def test_mining_on_the_host_launches_nothing(save, launches):
     assert not launches
     assert gpufpm.count(path, min_count=1) == {1: 2, 2: 1}
     assert launches["code_words"]
+
+
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_a_file_that_the_command_reads_ahead(save, launches, monkeypatch, end):
+    monkeypatch.setattr(read_ahead, "_LEAST_BYTES", 0)
+    path = save("1 2\n" * 1023 + f"3 45{end}", "a.dat")
+    read_ahead.begin(str(path))
+    assert list(gpufpm.read(path)) == [(1, 2)] * 1023 + [(3, 45)]
+    assert read_ahead.take(path) is None  # the reader has taken it
+    read_ahead.begin(str(path))
+    save("6 7\n", "a.dat")
+    assert list(gpufpm.read(path)) == [(6, 7)]
 
 
 def test_a_program_may_read_and_then_fork(save):

@@ -79,7 +79,7 @@ class File:
         """About how many bytes it holds once decompressed."""
         if self.span is not None:
             return len(self.span)
-        return self.path.stat().st_size * (_USUAL_COMPRESSION_RATIO if self._compression else 1)
+        return self.path.stat().st_size * (_USUAL_COMPRESSION_RATIO if self.compression else 1)
 
     @cached_property
     def magic(self) -> bytes:
@@ -87,7 +87,7 @@ class File:
             return stream.read(8)
 
     @property
-    def _compression(self) -> str | None:
+    def compression(self) -> str | None:
         return next(
             (way for way, mark in _COMPRESSIONS.items() if re.match(mark, self.magic)), None
         )
@@ -114,7 +114,7 @@ class File:
 
     def split(self, size: int, ends_row: Callable[[bytes], bool]) -> list[File]:
         """Parts of about `size` bytes. Cutting stops once `ends_row` rejects some whole lines."""
-        if self._compression or self.span or self.encoding not in (None, "utf-8"):
+        if self.compression or self.span or self.encoding not in (None, "utf-8"):
             return [self]
         cuts, line = [(0, 1)], 1
         with self.path.open("rb") as stream:
@@ -199,14 +199,14 @@ class File:
 
     def open(self) -> Any:
         stream: Any
-        if self._compression == "xz":  # which Arrow lacks
+        if self.compression == "xz":  # which Arrow lacks
             import lzma
 
             stream = lzma.open(self.path)  # noqa: SIM115
-        elif self._compression:
+        elif self.compression:
             import pyarrow as pa
 
-            stream = pa.input_stream(self.path, self._compression)
+            stream = pa.input_stream(self.path, self.compression)
         else:
             stream = self.path.open("rb")
             stream.seek(self.span.start if self.span else 0)
@@ -216,7 +216,7 @@ class File:
 
     def read_into(self, stream: Any, room: memoryview) -> int:
         """Copying a large file into fresh memory is work for every core."""
-        if self._compression:
+        if self.compression:
             return int(self._checked(stream.readinto, room))
         start = stream.tell()
 
@@ -233,7 +233,7 @@ class File:
         try:
             return read(room)
         except Exception as error:  # each codec has errors of its own
-            if not self._compression or isinstance(error, UnicodeError | MemoryError):
+            if not self.compression or isinstance(error, UnicodeError | MemoryError):
                 raise
             raise InputError(f"the compressed data is damaged or cut short ({error})") from None
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
+from gpufpm import read_ahead
 from gpufpm.errors import AllocationError
 from gpufpm.model.jagged import Array
 from gpufpm.opencl.device import Device
@@ -45,8 +47,7 @@ def _windows(file: File, start: int, most_bytes: int, device: Device) -> Iterato
     rest, count = b"", 1
     with file.open() as stream:
         while count:
-            window, stop = np.empty(len(rest) + size + PADDING, np.uint8), len(rest)
-            window.data[:stop] = rest
+            window, stop = _next_window(file, stream, size, rest)
             while count and (room := window[stop:-PADDING].data):
                 count = file.read_into(stream, room)
                 stop += count
@@ -59,3 +60,13 @@ def _windows(file: File, start: int, most_bytes: int, device: Device) -> Iterato
             window[stop : stop + PADDING], skipped = ord("\n"), re.compile(b"")
             if top.end() < stop:
                 yield window[top.end() : stop + PADDING]
+
+
+def _next_window(file: File, stream: Any, size: int, rest: bytes) -> tuple[Array, int]:
+    """Room for `size` more bytes after `rest`, and how many it already holds."""
+    is_whole = size > file.size and not file.compression
+    if is_whole and (text := read_ahead.take(file.path)):
+        return np.frombuffer(text, np.uint8, size + PADDING), stream.seek(file.size)
+    window = np.empty(len(rest) + size + PADDING, np.uint8)
+    window.data[: len(rest)] = rest
+    return window, len(rest)
