@@ -43,7 +43,7 @@ class Report(NamedTuple):
 
 
 def run(bench: Bench) -> None:
-    pip(python_of_release(bench.cache), f"pandas=={version('pandas')}")
+    pip(python_of_release(bench.cache), f"pandas=={version('pandas')}")  # for its `to_pandas`
     rows = [
         _against_release(bench, job, *case)
         for job in _JOBS

@@ -170,6 +170,8 @@ def test_the_seeds_give_rules_for_every_option():
     wanted = RuleKeywords.__annotations__.keys() - Keywords.__annotations__ - {"data", "p_values"}
     # These baskets have no values: test_values.py has the limits on those.
     wanted -= {name for name in wanted if name.endswith("value") and "p_value" not in name}
+    # Nor have they customers or strata, which have tests of their own.
+    wanted -= {"max_customers", "control_for", "min_adjusted_lift", "max_adjusted_lift"}
     assert used >= wanted | {"closed", "maximal", "generators", "holm", "bh"}
     assert used >= {"top_k", "min_len", "max_len", "include", "exclude"}
 
