@@ -6,6 +6,7 @@ its first set, and for each customer with several baskets.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -17,6 +18,7 @@ from gpufpm.model.transactions import Transactions
 from gpufpm.statistics.customers import CAPS, Scores, Tests
 
 _MOST_CELLS = 1 << 22
+_CELLS_OF_A_CHUNK = 1 << 19  # with fewer, the calls for each chunk cost more than they save
 _CELLS_IN_CACHE = 1 << 17
 
 
@@ -45,18 +47,35 @@ class Scorer:
         alone = np.flatnonzero(~repeats & (weights > 0))
         self._chunks = [chunk(alone, None)] if len(alone) else []
         rows = np.flatnonzero(repeats)
-        rows = rows[np.argsort(customers[rows], kind="stable")]
-        owners = np.unique(customers[rows], return_inverse=True)[1]
-        at_once = max(self._most // (int(strata.max(initial=0)) + 1), 1)
-        starts = np.flatnonzero(np.diff(owners // at_once, prepend=-1))
-        for start, stop in pairwise([*starts, len(rows)]):
-            self._chunks.append(chunk(rows[start:stop], owners[start:stop] - owners[start]))
+        for places, owners in _in_chunks(customers[rows], strata[rows], self._most):
+            self._chunks.append(chunk(rows[places], owners))
 
     def __call__(self, tests: Tests) -> Array:
         sums = Scores.zeros(len(tests.first))
         for chunk in self._chunks:
             chunk.add(tests, sums, self._most)
         return sums
+
+
+def _in_chunks(customers: Array, strata: Array, most_cells: int) -> Iterator[tuple[Array, Array]]:
+    """The places of the baskets of each chunk, and their owners, which ascend from 0.
+
+    Most customers never have a large basket. Chunks that hold only those need few strata.
+    """
+    distinct, owners = np.unique(customers, return_inverse=True)
+    widths = np.zeros(len(distinct), np.intp)
+    np.maximum.at(widths, owners, strata + 1)
+    order = np.argsort(widths, kind="stable")
+    owners, widths = order.argsort()[owners], widths[order]
+    places = np.argsort(owners, kind="stable")
+    owners, start, most = owners[places], 0, min(most_cells, _CELLS_OF_A_CHUNK)
+    while start < len(widths):
+        candidates = widths[start : start + most]
+        cells = candidates * np.arange(1, len(candidates) + 1)
+        stop = start + max(int(cells.searchsorted(most, "right")), 1)
+        own = slice(*owners.searchsorted([start, stop]))
+        yield places[own], owners[own] - start
+        start = stop
 
 
 class _Chunk:
@@ -155,9 +174,8 @@ class _Second:
         cells = strata * shape[1] + owners
         stretch = given.stretch.take(cells)
         in_cell = self._stretched_cells.take(cells) / stretch
-        pull = (in_cell - self._shares[strata] * given.cells.take(cells)) * given.per_other.take(
-            cells
-        )
+        pull = in_cell - self._shares[strata] * given.cells.take(cells)
+        pull *= given.per_other.take(cells)
         usual = np.dot(np.concatenate([shares, shares * self._shares]), given.stretched_cells)
         deviations = _table(tests, owners, weights * stretch, shape) - usual[: len(shares)]
         scores = _table(tests, owners, weights * (is_held - self._shares[strata] + pull), shape)
