@@ -14,6 +14,17 @@ from pathlib import Path
 
 import pytest
 
+import gpufpm
+from gpufpm.cli.commands import program
+from gpufpm.columns import COLUMNS
+from gpufpm.options.comparing import COMPARING
+from gpufpm.options.evaluating import EVALUATING
+from gpufpm.options.mining import FOR_MINE
+from gpufpm.options.reading import READING
+from gpufpm.options.reporting import REPORTING
+from gpufpm.options.selecting import RULES
+from gpufpm.options.sequences import SEQUENCES
+
 ROOT = Path(__file__).parents[1]
 RUN = ("python", "sh")
 
@@ -80,3 +91,21 @@ def test_every_link_leads_somewhere():
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     assert [page for page in PAGES[1:] if f"]({page.as_posix()})" not in readme] == []
+
+
+def test_the_manual_names_every_public_name_option_and_flag():
+    text = "\n".join((ROOT / page).read_text(encoding="utf-8") for page in PAGES)
+    prose = re.sub(r"^```.*?^```", "", text, flags=re.DOTALL | re.MULTILINE)
+    code = " ".join(re.findall(r"`([^`\n]+)`", prose))
+    named = {word.lstrip("-").replace("-", "_") for word in re.findall(r"[\w-]+", code)}
+    bounds = {f"{end}_{column}" for column in COLUMNS.keys() & named for end in ("min", "max")}
+    flags = [each for command in program.commands.values() for each in command.params]
+    wanted = {
+        *gpufpm.__all__,
+        *gpufpm.compat.__all__,
+        *gpufpm.plots.__all__,
+        *program.commands,
+        *(each.name for each in flags if each.param_type_name == "option"),
+        *(READING | FOR_MINE | RULES | COMPARING | SEQUENCES | EVALUATING | REPORTING),
+    }
+    assert sorted(wanted - named - bounds) == []
