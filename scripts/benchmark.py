@@ -21,6 +21,7 @@ GROUPS = (
     *("sequences", "sequences_spark"),
     "stand_in",
     "rule_jobs",
+    "streams",
     "short_list",
 )
 

@@ -1,5 +1,6 @@
 // Numbers as text, as the host's JSON library writes them. A double comes as its bits, since some
-// devices have no doubles. A function may write to all of the 24 bytes that a number can take.
+// devices have no doubles. A function may write to all of the 24 bytes that a number can take,
+// and up to a word past its end.
 //
 // The shortest decimal is found by Giulietti's method, Schubfach. Take the highest power of ten
 // that is no wider than the interval of the reals which round to the double. That interval holds

@@ -22,8 +22,7 @@ from gpufpm.cores import usable_cores
 _CASES = ("chess", 2238, 0.9), ("retail", 9, 0.5), ("T10I4D100K", 20, 0.5)
 _JOBS = (*OPTIONS, "sorted", "to_pandas", "Parquet")
 _ONE_CONSEQUENT = ("chess", 1900, 0.9), ("retail", 9, 0.5), ("T10I4D100K", 20, 0.5)
-_STREAMS = ("chess", 1279), ("T10I4D100K", 5)
-_ALONE = (
+ALONE = (
     '"Alone" is the share of processor time that ran on one thread while the other cores were '
     "idle, from the time and the processor time by Amdahl's law."
 )
@@ -51,20 +50,13 @@ def run(bench: Bench) -> None:
         if bench.wants(f"{case[0]} {job}")
     ]
     shares = statistics.mean([row["Alone"] for row in rows] or [0])
-    note = f"Seconds, from the itemsets or the rules. {_ALONE} Its mean is {shares:.2f}."
+    note = f"Seconds, from the itemsets or the rules. {ALONE} Its mean is {shares:.2f}."
     bench.table("Jobs on rules", rows, note)
     bench.table(
         "Rules with one consequent",
         [_against_pyfim(bench, *case) for case in _ONE_CONSEQUENT if bench.wants(f"{case[0]} one")],
         "Seconds from the baskets. pyfim finds no other rules, and its loading is left out.",
     )
-    streams = [
-        _stream(bench, name, count, format)
-        for name, count in _STREAMS
-        for format in ("fimi", "csv", "parquet")
-        if bench.wants(f"{name} stream {format}")
-    ]
-    bench.table("Itemsets streamed to a file", streams, _ALONE)
 
 
 def _against_release(
@@ -72,7 +64,7 @@ def _against_release(
 ) -> dict[str, Any]:
     case = f"{name}, {count}, {confidence}"
     ours, release = (
-        _report(bench, python, job, name, count, confidence)
+        report_of(bench, python, job, name, count, confidence)
         for python in (sys.executable, python_of_release(bench.cache))
     )
     if job == "significant":  # 1.1.0 allowed for too few tests, and so keeps rules of chance
@@ -109,15 +101,7 @@ def _against_pyfim(bench: Bench, name: str, count: int, confidence: float) -> di
     return row | {"gpufpm": ours, "pyfim": theirs, "Ratio": theirs / ours}
 
 
-def _stream(bench: Bench, name: str, count: int, format: str) -> dict[str, Any]:
-    case = f"{name}, {count}, {format}"
-    ours = _report(bench, sys.executable, f"stream {format}", name, count, 0)
-    require_equal(case, ours.rows, sum(gpufpm.count(bench.public(name), min_count=count).values()))
-    row = {"Data, count, format": case, "Itemsets": ours.rows, "Seconds": ours.seconds}
-    return row | {"Alone": ours.alone, "Peak MiB": ours.peak_bytes >> 20}
-
-
-def _report(bench: Bench, python: str | Path, job: str, name: str, *thresholds: float) -> Report:
+def report_of(bench: Bench, python: str | Path, job: str, name: str, *thresholds: float) -> Report:
     """From a process of its own, so that the peak is this job's."""
     script = Path(__file__).with_name("rule_job.py")
     with TemporaryDirectory(dir=bench.cache) as folder:
