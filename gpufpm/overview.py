@@ -57,6 +57,9 @@ class Overview:
     """The warnings that the reading gave."""
     cause: Cause | None = None
     """What makes the itemsets too many at the support where the ladder stops."""
+    customers: int | None = None
+    times: tuple[Any, Any] | None = None
+    """The first and the last."""
 
     @property
     def density(self) -> float:
@@ -70,6 +73,11 @@ class Overview:
             f"density {self.density:.3g}; {self.entries / baskets:.1f} items a transaction on "
             f"average, {self.longest_basket:,} at most",
         ]
+        if self.customers is not None:
+            facts.append(f"{self.customers:,} customers")
+        if self.times:
+            first, last = (str(time).removesuffix(" 00:00:00") for time in self.times)
+            facts.append(f"times from {first} to {last}")
         items = {
             "commonest items": [str(label) for label, _ in self.commonest[:10]],
             "count": [f"{count:,}" for _, count in self.commonest[:10]],
@@ -109,19 +117,23 @@ def info(data: Any, *, seconds: float = 2.0, device: Any = None) -> Overview:
     counts = transactions.item_counts()
     seconds = float(seconds)
     ladder, stopped, support = _descend(transactions, int(counts.max(initial=0)), seconds, device)
-    lengths = transactions.baskets.lengths
-    if transactions.weights is not None:
-        lengths = lengths[transactions.weights > 0]
+    weights = transactions.weights
+    bought = transactions if weights is None else transactions.take(weights > 0)
+    times = bought.times
     return Overview(
         transactions=transactions.total_weight,
         items=len(counts) if transactions.weights is None else int(np.count_nonzero(counts)),
         entries=int(counts.sum()),
-        longest_basket=int(lengths.max(initial=0)),
+        longest_basket=int(bought.baskets.lengths.max(initial=0)),
         commonest=commonest(transactions, _COMMONEST),
         ladder=tuple(ladder),
         stopped=stopped,
         doubts=transactions.doubts,
         cause=_cause(transactions, support, ladder, seconds, device) if support else None,
+        customers=None if bought.customer_codes is None else bought.by_customer().total_weight,
+        times=(times.min().item(), times.max().item())
+        if times is not None and len(times)
+        else None,
     )
 
 

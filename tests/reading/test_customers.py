@@ -159,6 +159,14 @@ def test_by_customer(weighted):
         gpufpm.read(LINES, **LONG).by_customer()
 
 
+def test_info_tells_how_they_were_read():
+    found = gpufpm.info(gpufpm.read(LINES, **LONG, **WHO_WHEN), device="host")
+    _, who, when = zip(*SHOP, strict=True)
+    assert found.customers == len(set(who) - {None}) + who.count(None)
+    assert found.times == (min(when), max(when))
+    assert f"times from {min(when):%Y-%m-%d} to {max(when):%Y-%m-%d}\n" in repr(found)
+
+
 def test_baskets_are_split_by_date():
     baskets = gpufpm.read(LINES, **LONG, **WHO_WHEN)
     early = baskets[baskets.times < np.datetime64("2024-07-01")]
