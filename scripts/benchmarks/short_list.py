@@ -21,7 +21,6 @@ _CASES = (
     ("retail", 88, 0.5, "one", ("pyfim", "rusket")),
     ("retail", 9, 0.5, "any", ("rusket",)),
     ("retail", 9, 0.5, "one", ("pyfim",)),
-    (JOURNEY, 10, 0.5, "any", ("rusket",)),
     (JOURNEY, 10, 0.5, "one", ("pyfim",)),
     ("chess", 2238, 0.9, "any", ("rusket",)),
     ("chess", 1900, 0.9, "one", ("pyfim",)),

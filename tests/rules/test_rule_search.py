@@ -300,7 +300,7 @@ def counting_calls(itemsets):
         calls.append(sets.tuples())
         return itemsets.counter(sets)
 
-    recount.has_values = False
+    recount.has_values = recount.has_customers = False
     return replace(itemsets, counter=recount), calls
 
 
