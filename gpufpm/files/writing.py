@@ -103,7 +103,7 @@ def explore(
     if isinstance(batches.first, Transactions):
         raise OptionError("explore takes Itemsets or Rules; `gpufpm.info` describes baskets")
     if isinstance(batches.first, Records):
-        raise OptionError("explore takes patterns and rules: write this result as csv or xlsx")
+        check_record_format("html")
     return Explorer(html_of(batches, report), positive_integer("height", height))
 
 
@@ -134,7 +134,9 @@ def check_comparison_format(format: str) -> None:
 
 
 def check_record_format(format: str) -> None:
-    if format in ("fimi", "spmf", "html"):
+    if format == "html":
+        raise OptionError("the explorer has no form for this result: write it as csv or xlsx")
+    if format in ("fimi", "spmf"):
         raise OptionError(f"{format} holds only itemsets and rules: set `format` to csv or xlsx")
 
 
