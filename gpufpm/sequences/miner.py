@@ -27,6 +27,8 @@ _POOL_SECONDS = 2.0
 _FIRST_FORECAST_SECONDS, _FIRST_FORECAST_NODES, _FIRST_FORECAST_LEVELS = 0.5, 1 << 19, 64
 _FORECAST_GROWTH = 4
 """Of all three, from one forecast to the next, so that forecasts take a small share of the time."""
+_LEAST_ADVANCE = 0.01
+"""A search of few nodes that has finished so much more of its tree needs no forecast."""
 _MOST_SEARCHED_BYTES = 10**12
 """Some 20 billion patterns. A search through more takes hours at best, and most never end."""
 _BYTES_A_PATTERN = 32  # beside those of its items
@@ -80,7 +82,7 @@ class Miner:
         search, stack = self._search, Stack(self._search.counter, self._budget)
         wanted, roots = search.roots()
         stack.push(roots)
-        found, searched, seconds, scale = 0, 0, 0.0, 1
+        found, searched, seconds, scale, done = 0, 0, 0.0, 1, 0.0
         while True:
             found += len(wanted)
             self._workspace.progress.update(stack.done, f"{found:,} patterns")
@@ -90,10 +92,11 @@ class Miner:
                 return
             spent = max(seconds / _FIRST_FORECAST_SECONDS, searched / _FIRST_FORECAST_NODES)
             if spent >= scale and most_bytes is not None:
-                # A sample from the roots may miss one huge subtree, in which the search then is.
-                for nodes in roots, stack.newest:
-                    self._check_size(nodes, most_bytes, scale * _FIRST_FORECAST_LEVELS)
-                scale = _FORECAST_GROWTH * int(spent)
+                if searched >= _FIRST_FORECAST_NODES or stack.done - done < _LEAST_ADVANCE:
+                    # A sample from the roots may miss one huge subtree, in which the search is.
+                    for nodes in roots, stack.newest:
+                        self._check_size(nodes, most_bytes, scale * _FIRST_FORECAST_LEVELS)
+                scale, done = _FORECAST_GROWTH * int(spent), stack.done
             start = time.monotonic()
             with self._workspace.phase("search"):
                 wanted, growing = search.visit(*stack.pop(search.least))

@@ -27,13 +27,13 @@
         __global Worker *workers, __global Cell *all_cells, __global uint *all_touched,          \
         __global Totals *totals, __global const uint *tasks, uint task_count, int budget
 
-#define BEGIN_WORKER                                                                      \
-    const ulong worker = get_global_id(0);                                                \
-    if (worker >= worker_count) return;                                                   \
-    const Data data = {events, ranks, entry_events, bitmaps,    masks,       item_totals, \
-                       tabled, words, event_count,  first_only, has_min_gap, has_sets};   \
-    __global Cell *cells = all_cells + worker * steps;                                    \
-    Worker self = workers[worker];                                                        \
+#define BEGIN_WORKER                                                                   \
+    const ulong worker = get_global_id(0);                                             \
+    if (worker >= worker_count) return;                                                \
+    const Data data = {events, ranks, entry_events, bitmaps, masks, item_totals,       \
+                       tabled, words, event_count, first_only, has_min_gap, has_sets}; \
+    __global Cell *cells = all_cells + worker * steps;                                 \
+    Worker self = workers[worker];                                                     \
     self.budget = budget
 
 // A task is some children of one parent.

@@ -7,6 +7,7 @@
 #include "state.cl"
 
 #define MOST_IN_A_BYTE 255u
+#define PULLED_AT_ONCE (GPU_SHAPE ? 1 : 1024)
 
 // A bit for each of the 64 events from `first`.
 INLINE ulong events_from(__global const ulong *bitmap, uint first) {
@@ -39,12 +40,21 @@ INLINE bool pull(Data data, Worker *self, Node node, __global const Occurrence *
             const Occurrence at = list[self->made] = source[self->index];
             self->made += bitmap[at.event / 64] >> at.event % 64 & 1;
         }
-    } else if (data.first_only) {
-        for (; self->index < length && self->budget > 0; self->index++, self->budget--) {
-            Occurrence at = source[self->index];
-            at.event = next_event(bitmap, first_after(data, at.event), at.limit, self);
-            list[self->made] = at;
-            self->made += at.event < at.limit;
+    } else if (data.first_only && !data.has_min_gap) {
+        // Most of a dense search is spent here, so the budget is looked at only between runs.
+        while (self->index < length && self->budget > 0) {
+            const uint run = min(length - self->index, (uint)PULLED_AT_ONCE);
+            __global const Occurrence *from = source + self->index, *stop = from + run;
+            __global Occurrence *to = list + self->made;
+            for (; from < stop; from++) {
+                Occurrence at = *from;
+                at.event = next_event(bitmap, at.event + 1, at.limit, self);
+                *to = at;
+                to += at.event < at.limit;
+            }
+            self->made = (uint)(to - list);
+            self->index += run;
+            self->budget -= run;
         }
     } else {
         for (; self->index < length && self->budget > 0; self->index++, self->budget--) {
@@ -54,6 +64,7 @@ INLINE bool pull(Data data, Worker *self, Node node, __global const Occurrence *
             while ((at.event = next_event(bitmap, first, at.limit, self)) < at.limit) {
                 list[self->made++] = at;
                 self->resume = first = at.event + 1;
+                if (data.first_only) break;
                 if (--self->budget <= 0) return false;
             }
         }
