@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import warnings
 import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -98,7 +99,10 @@ class Excel(Grid):
         try:
             with self.file.path.open("rb") as stream:
                 book = calamine.CalamineWorkbook.from_filelike(stream)
-            sheet = self._choose_sheet(book)
+            # It warns that it will stop loading merged ranges, which are not used here. The keyword
+            # that says so is missing before its release 0.12.
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                sheet = self._choose_sheet(book)
             return sheet, book.sheet_names.index(sheet.name)
         except calamine.CalamineError as error:
             raise InputError(
