@@ -22,10 +22,11 @@ from gpufpm.statistics.groups import p_values
 TWO, FIVE = Sales(), Sales(1, 200, shops=(3, 10, 11, 20, 7))
 SAVED = Path(__file__).parent / "saved"
 TARGETS = ["frequent", "closed", "maximal", "generators"]
+LEVEL_WISE = [pytest.param(name, marks=pytest.mark.slow) for name in ("apriori", "gnvdf")]
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("algorithm", ["eclat", "apriori", "gnvdf"])
+@pytest.mark.parametrize("algorithm", ["eclat", *LEVEL_WISE])
 def test_counts_are_exact_in_every_group(shape, algorithm, target):
     found = gpufpm.compare(TWO.data, min_support=0.1, target=target, algorithm=algorithm)
     assert by_group(found) == TWO.counts(min_support=0.1, target=target)

@@ -33,6 +33,7 @@ def findings(data, **options):
     return gpufpm.find_rules(data, device="host", **{"min_confidence": 0, **options})
 
 
+@pytest.mark.slow
 @shapes
 @pytest.mark.parametrize(
     "options",
@@ -130,6 +131,7 @@ def in_groups(cells, sizes):
     return {f"g{number:02}": gpufpm.read(part) for number, part in enumerate(parts)}
 
 
+@pytest.mark.slow
 @shapes
 @pytest.mark.parametrize(
     ("sizes", "threshold"),

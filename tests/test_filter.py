@@ -142,6 +142,7 @@ def test_wrong_options_say_why(kind, options, message):
         results[kind].filter(**options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("target", ["frequent", "closed", "maximal", "generators"])
 @pytest.mark.parametrize("limits", [{}, {"min_len": 3}, {"include": [2]}])

@@ -19,7 +19,8 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="the benchmarks measu
 
 @pytest.fixture(autouse=True)
 def scripts_on_the_path(monkeypatch):
-    monkeypatch.setattr(sys, "path", [os.fspath(SCRIPTS), *sys.path])
+    """A peer's script runs alone, and finds its neighbours in its own folder."""
+    monkeypatch.setattr(sys, "path", [os.fspath(SCRIPTS), *sys.path, str(SCRIPTS / "benchmarks")])
 
 
 @pytest.mark.parametrize("name", MODULES)

@@ -66,6 +66,7 @@ def test_the_search(shape, target):
         check(*random_job(seed, target))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", WAYS[1:], ids=lambda way: "-".join(way.values()))
 def test_the_level_wise_miners(shape, way):
     for seed in range(4 * WAYS.index(way), 4 * WAYS.index(way) + 4):
@@ -81,6 +82,7 @@ def test_two_devices(way):
         check(*random_job(seed, target), device=pair, **way)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("share", [0.3, 0.8])
 def test_data_in_parts(monkeypatch, target, share):

@@ -4,6 +4,7 @@
 // Those rows are copied into one strip. Every later pass is then a flat loop over the strip, with
 // no branch per row.
 
+#include "marks.cl"
 #include "table.cl"
 
 #define ENTRIES_AT_ONCE 16

@@ -3,6 +3,7 @@
 // A launch takes a window of baskets, and each work-item an equal run of them.
 
 #include "../rank_sort.cl"
+#include "marks.cl"
 #include "state.cl"
 
 #define SHORT_BASKET 32  // the lists of each work-item are followed by so many spare entries

@@ -138,6 +138,7 @@ def test_a_prefix_whose_words_are_nearly_all_empty(device, every_shape):
     check(Apriori, baskets, [device], verify="bitmaps", min_count=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("items", [64, 65, 66, 255, 256, 257, 2049, 2051])
 def test_items_on_both_sides_of_a_round_a_byte_and_a_tile(algorithm, device, shape, items):
     baskets = [[(row + step) % items for step in (0, 1, 7)] for row in range(items)] * 2
@@ -288,6 +289,7 @@ def test_a_level_that_passes_the_budget_is_refused(algorithm):
         miner(algorithm, baskets, min_count=2, memory=200_000, target="generators").count()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["frequent", "closed", "maximal"])
 @pytest.mark.parametrize("on_device", [False, True])
 def test_levels_that_do_not_fit_are_mined_by_subtree(algorithm, device, on_device, target):

@@ -57,6 +57,7 @@ def test_lists_below_lists(shape, target):
     check(rows, 2, target=target)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", TARGETS)
 def test_random_options(shape, target):
     rng = random.Random(target)
@@ -100,6 +101,7 @@ def test_a_search_that_is_interrupted_and_regrown_all_the_time(shape, target, mo
         assert len(gpufpm.mine(baskets, min_count=2, target=target).run.launches) > 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("costs", [Costs(10**6, 0, 0), Costs(0, 10**6, 0)], ids=["lists", "bits"])
 @pytest.mark.parametrize("target", TARGETS)
 def test_the_sweep_gives_the_same_in_either_form(target, costs, monkeypatch):
@@ -120,6 +122,7 @@ def test_a_basket_of_thousands_among_short_ones(shape):
     assert dict(found) == dict.fromkeys(pairs, 2)
 
 
+@pytest.mark.slow
 def test_more_columns_than_sixteen_bits_hold(shape):
     pairs = layout.MOST_NARROW_COLUMNS // 2 + 9
     baskets = [[2 * pair, 2 * pair + 1] for pair in range(pairs)] * 2 + [[0, 2 * pairs - 1]] * 2
@@ -170,6 +173,7 @@ def check_weighted(baskets, weights, min_count, **options):
     assert gpufpm.count(data, **options) == oracle.sizes(wanted)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", TARGETS)
 def test_weights_count_as_repeated_rows(shape, target):
     rng = random.Random(target)
@@ -198,6 +202,7 @@ def test_tall_dense_data_is_counted_in_tables(target, monkeypatch):
         assert gpufpm.count(data, **options) == oracle.sizes(wanted)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("items", [24, 33, 64, 65])
 @pytest.mark.parametrize("target", ["frequent", "closed", "generators"])
 def test_the_last_of_many_children_share_a_table(target, items, monkeypatch):

@@ -90,7 +90,7 @@ def stored(growth, sets):
 
 
 def level_of(growth, size):
-    level = Level.first(growth.ranking.counts)
+    level = Level.first(growth.ranking.counts, apart=None)
     while level.size < size:
         level = growth.below(level)
     return level

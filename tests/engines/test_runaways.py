@@ -46,6 +46,7 @@ def test_the_subsets_of_a_long_basket_are_counted():
     assert apart("gpufpm.count(long(20_000), min_count=1)[3]") == str(comb(20_000, 3))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("device", [None, "host"])
 def test_the_closed_sets_of_a_long_basket(shape, device):
     found = f"gpufpm.mine(long(200_000), min_count=1, target='closed', device={device!r})"
@@ -72,6 +73,7 @@ def some_options(rng, **choices):
     return {name: value for name, value in choices.items() if rng.random() < 0.4}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::gpufpm.GpufpmWarning")
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("target", TARGETS[:3])
@@ -98,6 +100,7 @@ def test_twins_in_groups_of_subtrees(monkeypatch, target):
     assert oracle.as_dict(found) == oracle.itemsets(baskets, 3, target=target)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::gpufpm.GpufpmWarning")
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("target", TARGETS)
@@ -115,6 +118,7 @@ def test_ties_that_are_cut_into_parts_give_the_first(monkeypatch, target, way):
         assert list(found) == wanted
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", [{"algorithm": "apriori"}, *WAYS[1:]])
 @pytest.mark.parametrize("target", TARGETS[1:3])
 def test_an_answer_by_subtree_may_be_larger_than_the_working_memory(target, way):

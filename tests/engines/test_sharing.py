@@ -97,6 +97,7 @@ def test_a_short_job_never_opens_the_gpu(monkeypatch, pair, algorithm, device):
     assert not gpu.is_open
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", TARGETS)
 def test_both_share_a_long_job(machine, monkeypatch, target):
     monkeypatch.setattr(sharing, "_FEW_VALUES", 50)  # so that pieces are handed on in parts too

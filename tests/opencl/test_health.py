@@ -268,6 +268,7 @@ def only_pocl():
         pytest.skip("needs a Linux machine whose only driver is PoCL")
 
 
+@pytest.mark.slow
 def test_two_first_uses_at_once(tmp_path, only_pocl):
     with ThreadPoolExecutor(2) as pool:
         for done in pool.map(first_use, [tmp_path] * 2):
@@ -275,6 +276,7 @@ def test_two_first_uses_at_once(tmp_path, only_pocl):
     assert len(list((tmp_path / "gpufpm").iterdir())) <= 1 + len(health._TESTED_BESIDE)
 
 
+@pytest.mark.slow
 def test_a_damaged_cache_is_mended_and_nothing_else_is_deleted(tmp_path, only_pocl):
     assert first_use(tmp_path).returncode == 0
     ours = [*tmp_path.glob("pocl/**/program.bc"), *tmp_path.glob("pocl/**/count_items.so")]

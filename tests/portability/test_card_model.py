@@ -10,6 +10,7 @@ import gpufpm
 SCRIPTS = Path(__file__).parents[2] / "scripts"
 
 
+@pytest.mark.slow
 def test_a_large_card_does_little_more_work_than_a_small_one(tool, monkeypatch):
     monkeypatch.setattr(sys, "path", [os.fspath(SCRIPTS), *sys.path])
     model = import_module("card_model")

@@ -19,6 +19,7 @@ def chip(request, tool):
     return request.param
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", ["cpu", "gpu"])
 def test_every_program_becomes_machine_code(chip, shape):
     for title, source in programs(shape).items():
@@ -36,6 +37,7 @@ def test_the_programs_hold_every_kernel():
     assert any('#line 1 "sweep' in source for source in sources)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", ["cpu", "gpu"])
 def test_no_program_needs_an_extension(tool, tmp_path, shape):
     tool("clang-19")

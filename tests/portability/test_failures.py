@@ -1,6 +1,5 @@
 """A driver call fails, at each position in turn: the answer is right or the error is clear."""
 
-import itertools
 from contextlib import nullcontext
 from functools import partial
 from types import SimpleNamespace
@@ -52,6 +51,7 @@ class Saboteur:
         return True
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("algorithm", workload.ALGORITHMS)
 def test_a_failure_at_any_position(monkeypatch, shape, algorithm, fault):
@@ -149,18 +149,23 @@ def test_one_of_two_devices_fails_at_any_launch(monkeypatch, algorithm, kind):
         return enqueue(queue, *arguments)
 
     monkeypatch.setattr(cl, "enqueue_nd_range_kernel", enqueue_until_lost)
-    for launches in itertools.count():
+    launches = 0
+    for _attempt in range(1000):
         left = launches
         try:
             kind(algorithm=algorithm, device=[sound, failing])
         except gpufpm.DeviceError as error:
             assert str(error).startswith("the second card failed")
             kind(algorithm=algorithm, device=sound)
+            launches += 1
         else:
-            assert launches and left >= 0
-            break
+            assert left >= 0
+            if launches:  # or the first device took all the work, and the job is tried again
+                return
+    pytest.fail("the second device never got work, or never enough launches")
 
 
+@pytest.mark.slow
 def test_any_launch_of_the_search_goes_on_in_less_memory(monkeypatch, shape):
     """The launch fails twice, since a single failure is simply tried again."""
     saboteur = Saboteur(monkeypatch, *FAULTS["allocation reported at launch"])

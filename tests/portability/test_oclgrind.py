@@ -40,6 +40,7 @@ def simulate(tool, tmp_path):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("shape", "group_size"), [("cpu", ""), ("gpu", "5"), ("gpu", "32")])
 def test_every_kernel_runs_clean(simulate, monkeypatch, shape, group_size):
     monkeypatch.setenv("GPUFPM_SHAPE", shape)

@@ -11,6 +11,7 @@ from gpufpm.opencl.choice import choose_one
 SCRIPTS = Path(__file__).parents[2] / "scripts"
 
 
+@pytest.mark.slow
 def test_the_report_needs_no_data_and_shows_what_failed(tmp_path):
     device = choose_one(None)
     tests = tmp_path / "test_two.py"

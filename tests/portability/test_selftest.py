@@ -32,6 +32,7 @@ def launches_of(test, _shape):
     return groups
 
 
+@pytest.mark.slow
 def test_no_kernel_is_used_before_its_self_test(shape, monkeypatch):
     covered = {test: launches_of(test, shape) for test in TESTS}
     tested = set()

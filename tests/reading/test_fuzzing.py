@@ -90,6 +90,7 @@ def survive(load, loader, path, content, options):
         load(loader, path, options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FILES)
 def test_data(load, tmp_path, name):
     (text, options), path = FILES[name], tmp_path / name
@@ -98,6 +99,7 @@ def test_data(load, tmp_path, name):
     survive(load, "read", path, text.encode(), options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SAVED_NAMES)
 def test_saved_files(load, tmp_path, name):
     sample = SAVED / name

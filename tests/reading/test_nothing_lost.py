@@ -143,7 +143,7 @@ def test_itemsets_are_not_mined_as_baskets(tmp_path, refusal):
     gpufpm.write(found, tmp_path / "a.parquet")
     counted = found.to_pandas()[["items", "count"]]
     for source in found, found.to_polars(), counted, tmp_path / "a.parquet":
-        assert "`read_itemsets`" in refusal(source)
+        assert ("not a result" if source is found else "`read_itemsets`") in refusal(source)
         assert len(gpufpm.read(source, item_column="items")) == 3
         assert gpufpm.read(source, weight_column="count").total_weight == 4
 

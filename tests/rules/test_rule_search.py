@@ -153,6 +153,7 @@ def tiny_steps(monkeypatch):
     monkeypatch.setattr(subset_walk, "_STEP_SETS", range(4, 4))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", ["eclat", "apriori", "gnvdf"])
 def test_random_options_on_the_device(shape, algorithm):
     for seed in DEVICE_SEEDS:

@@ -286,6 +286,7 @@ def test_small_data_loads_none_of_this(fimi):
     assert not {"gpufpm.scale", "dask"} & set(loaded)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", ["fimi", "long"])
 @pytest.mark.parametrize("memory", ["17MB", "24MB"])
 def test_a_file_past_the_budget_is_read_by_kernels_a_window_at_a_time(

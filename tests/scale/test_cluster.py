@@ -256,6 +256,7 @@ def death(tmp_path_factory):
     return tmp_path_factory.mktemp("death") / "once"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "task", ["describe", "read", "renumber", "total", "apply", "deal", "shuffle", "answer"]
 )
@@ -265,6 +266,7 @@ def test_a_killed_worker_loses_and_doubles_nothing(client, folder, death, task):
     assert oracle.as_dict(pair for batch in batches for pair in batch) == EXPECTED
 
 
+@pytest.mark.slow
 def test_a_worker_killed_while_baskets_are_gathered_by_key(client, pairs, death):
     frame = dd.from_pandas(pairs, npartitions=4)
     with killing(client, "join", death):
@@ -272,6 +274,7 @@ def test_a_worker_killed_while_baskets_are_gathered_by_key(client, pairs, death)
     assert oracle.as_dict(found) == EXPECTED
 
 
+@pytest.mark.slow
 def test_a_stream_whose_worker_dies_ends_with_an_error(client):
     baskets = [list(range(16))] * 2 + [[20, 21]] * 3
     client.wait_for_workers(2, timeout=300)
@@ -283,6 +286,7 @@ def test_a_stream_whose_worker_dies_ends_with_an_error(client):
                     client.restart_workers([address])
 
 
+@pytest.mark.slow
 def test_a_part_that_differs_when_it_is_read_again_is_an_error(client, death):
     def partition(_):
         items = [1, 2, 3, 4] if death.exists() else [1, 3, 2, 4]
@@ -293,6 +297,7 @@ def test_a_part_that_differs_when_it_is_read_again_is_an_error(client, death):
         gpufpm.mine(scan(frame, **LONG), min_count=1, client=client)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["memory", "frame"])
 def test_values_and_groups(client, form):
     sales = sales_oracle.Sales(rows=300)

@@ -53,6 +53,7 @@ def check(baskets, options, **means):
     assert oracle.as_dict(streamed) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("seed", range(12))
 def test_random_queries(squeeze, target, seed):

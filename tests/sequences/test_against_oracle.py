@@ -135,7 +135,7 @@ def test_top_k_without_ties_is_the_start_of_the_order(place):
 
 
 def test_a_filter_selects_as_the_search_does():
-    data = read(oracle.random_sequences(0))
+    data = read(oracle.random_sequences(0, customers=20))
     every = gpufpm.find_sequences(data, min_count=2, device="host")
     for name in CHOICES.keys() - {"top_k"}:
         for value in CHOICES[name]:
