@@ -92,6 +92,7 @@ def test_nothing_frequent_is_an_empty_frame(name, frame):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("use_colnames", [False, True])
 def test_null_values_match(seed, use_colnames):

@@ -94,6 +94,7 @@ def test_data_in_parts(monkeypatch, target, share):
         check(rows, weights, options, **WAYS[(seed + TARGETS.index(target)) % 4])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", WAYS[:4], ids=["eclat", "apriori", "gnvdf", "host"])
 def test_counts_at_the_limit(shape, way):
     rows = oracle.letters("abc", "ab", "ac", "abcd")

@@ -83,7 +83,8 @@ def _read(source: Any, options: Any) -> Transactions:
         if settings.weights is not None:
             source = with_weights(source, settings.weights)
         return without_long(source, settings.max_basket_len, warn)
-    if isinstance(source, Result) and settings.item_column is None:
+    names_no_column = settings.item_column is None and settings.weight_column is None
+    if isinstance(source, Result) and names_no_column:
         raise InputError(
             f"baskets are needed here, not a result ({type(source).__name__}): give the data "
             "that it was found in"

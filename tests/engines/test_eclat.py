@@ -78,6 +78,7 @@ def test_random_options(shape, target):
         check(baskets, rng.choice([1, 2, 5]), target=target, **chosen)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("max_len", [1, 2, 3])
 @pytest.mark.parametrize("target", TARGETS)
 def test_short_limits(shape, target, max_len):
@@ -113,6 +114,7 @@ def test_the_sweep_gives_the_same_in_either_form(target, costs, monkeypatch):
     check([list(range(12))] * 3 + dense_baskets(8, 30, 12), 3, target=target)
 
 
+@pytest.mark.slow
 def test_a_basket_of_thousands_among_short_ones(shape):
     rng = random.Random(0)
     baskets = [[item] for item in range(6000) for _ in range(rng.randrange(1, 4))]
@@ -131,6 +133,7 @@ def test_more_columns_than_sixteen_bits_hold(shape):
     assert oracle.as_dict(closed) == dict.fromkeys(map(frozenset, baskets), 2)
 
 
+@pytest.mark.slow
 def test_patterns_hundreds_of_items_long(shape):
     baskets = [list(range(length)) for length in range(1, 301)]
     assert gpufpm.count(baskets, min_count=1) == {size: comb(300, size) for size in range(1, 301)}

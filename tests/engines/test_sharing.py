@@ -114,6 +114,7 @@ def test_the_papers_algorithms_give_the_same_beside_a_gpu(machine, algorithm):
     check(algorithm=algorithm, device=[machine.cpu, machine.gpu], target="closed")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["frequent", "closed"])
 def test_nobody_waits_for_a_stalled_gpu(machine, target):
     stalled = stall(machine, machine.gpu, after=0)

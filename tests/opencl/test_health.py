@@ -45,6 +45,7 @@ def child(monkeypatch):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suite", ["search", "verify"])
 def test_this_machine_has_a_device_that_passes(device, suite, tmp_path, monkeypatch, capsys):
     (tmp_path / "random.py").write_text("raise SystemExit('the user has a file of this name')")

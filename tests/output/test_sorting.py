@@ -47,6 +47,7 @@ def test_the_temporary_folder_is_named_only_when_it_is_needed(itemsets, tiny_bud
         list(sorting.in_order(batches_of(itemsets), None, tiny_budget))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
 def test_the_command_sorts_within_the_memory_that_there_is(tmp_path):
     (tmp_path / "one.dat").write_text(" ".join(map(str, range(21))))

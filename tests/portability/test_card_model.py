@@ -5,6 +5,8 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+import pytest
+
 import gpufpm
 
 SCRIPTS = Path(__file__).parents[2] / "scripts"

@@ -11,6 +11,8 @@ MOST_LOCAL_BYTES = 16 << 10
 PLANTED = Path(__file__).with_name("planted.cl").read_text()
 programs = cache(compilers.programs)
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=compilers.CHIPS, ids=lambda chip: chip.name)
 def chip(request, tool):
@@ -19,7 +21,6 @@ def chip(request, tool):
     return request.param
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("shape", ["cpu", "gpu"])
 def test_every_program_becomes_machine_code(chip, shape):
     for title, source in programs(shape).items():
@@ -37,7 +38,6 @@ def test_the_programs_hold_every_kernel():
     assert any('#line 1 "sweep' in source for source in sources)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("shape", ["cpu", "gpu"])
 def test_no_program_needs_an_extension(tool, tmp_path, shape):
     tool("clang-19")

@@ -34,6 +34,7 @@ def repeated(launches):
     return {name for name, before in zip(launches[1:], launches, strict=False) if name == before}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["frequent", "closed"])
 def test_a_visit_past_the_limits_takes_several_launches(launches, monkeypatch, target):
     monkeypatch.setattr(scheduler.Scheduler, "_parts", 4)

@@ -118,6 +118,7 @@ def test_same_baskets(save, sets, shop, layout, form):
     assert sets(save(FORMS[form](rows)), **options) == list(map(set, shop))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("form", ["plain", "CRLF", "all quoted", "blank lines", "bare separators"])
 @pytest.mark.parametrize("size", [7, 100])

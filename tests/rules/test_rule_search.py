@@ -191,6 +191,7 @@ def test_random_limits_and_short_lists(seed, monkeypatch):
     check(seed, further_case, device="host" if seed % 5 else None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", FURTHER_SEEDS)
 def test_a_filter_selects_as_the_search_does_and_uses_no_device(seed, monkeypatch):
     baskets, mining, options = further_case(seed)

@@ -109,6 +109,7 @@ def test_baskets_span_files_under_a_budget(client, pairs, tmp_path):
     assert found == {frozenset(map(str, items)): count for items, count in EXPECTED.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["frame", "memory"])
 def test_weights(client, pairs, source):
     weights = random.Random(0).choices([0, 1, 2, 700], k=len(BASKETS))
@@ -143,6 +144,7 @@ def test_a_stream_too_large_for_a_worker(client):
     assert oracle.as_dict(pair for batch in batches for pair in batch) == oracle.itemsets(baskets)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["bag", "arrays in cells", "array"])
 def test_other_collections(client, kind):
     import dask.array
