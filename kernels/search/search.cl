@@ -84,23 +84,25 @@ INLINE void visit_node(const Job *job, const Memory *memory, Node *node) {
     end_node(job, memory, node);
 }
 
-// Each buffer after `tasks` holds an equal share for every group.
-__kernel void search(const Job launched, __global uchar *root, __global const Column *root_columns,
-                     __global const Interval *intervals, __global uint *tasks,
-                     __global uchar *workers, __global uchar *arenas, __global ulong *tallies,
-                     __global Record *records, __global uint *members) {
-    BEGIN_KERNEL;
+// Apart from its kernel, since PoCL compiles a kernel's own code three times.
+NOT_INLINE void run_worker(const Job *given, ulong group, uint groups, __global uchar *root,
+                           __global const Column *root_columns, __global const Interval *intervals,
+                           __global uint *tasks, __global uchar *workers, __global uchar *arenas,
+                           __global ulong *tallies, __global Record *records,
+                           __global uint *members) {
+    const Job launched = *given;
     const Job *job = &launched;
-    __global Worker *saved = (__global Worker *)(workers + (ulong)GROUP * job->worker_bytes);
+    __global Worker *saved = (__global Worker *)(workers + group * job->worker_bytes);
     Memory memory;
+    memory.workers = groups;
     memory.root = root;
     memory.root_columns = root_columns;
     memory.intervals = intervals;
     memory.trail = (__global Step *)(saved + 1);
-    memory.arena = arenas + GROUP * (job->arena_bytes + ARENA_SLACK);
-    memory.tally = tallies + (job->query.report == TALLY ? GROUP * TALLY_SIDE * TALLY_SIDE : 0);
-    memory.records = records + (ulong)GROUP * job->most_records;
-    memory.members = members + (ulong)GROUP * job->member_places;
+    memory.arena = arenas + group * (job->arena_bytes + ARENA_SLACK);
+    memory.tally = tallies + (job->query.report == TALLY ? group * TALLY_SIDE * TALLY_SIDE : 0);
+    memory.records = records + group * job->most_records;
+    memory.members = members + group * job->member_places;
     const Place top = carve_scratch(job, &memory);
     if (saved->status == UNPREPARED) prepare_worker(job, &memory, top);
 
@@ -114,4 +116,14 @@ __kernel void search(const Job launched, __global uchar *root, __global const Co
     }
     *saved = node.worker;
     atomic_inc(tasks + RESTING_WORKERS);
+}
+
+// Each buffer after `tasks` holds an equal share for every group.
+__kernel void search(const Job job, __global uchar *root, __global const Column *root_columns,
+                     __global const Interval *intervals, __global uint *tasks,
+                     __global uchar *workers, __global uchar *arenas, __global ulong *tallies,
+                     __global Record *records, __global uint *members) {
+    BEGIN_KERNEL;
+    run_worker(&job, GROUP, get_num_groups(0), root, root_columns, intervals, tasks, workers,
+               arenas, tallies, records, members);
 }

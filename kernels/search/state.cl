@@ -153,6 +153,7 @@ typedef struct {
     __global ulong *tally;  // nodes by required and optional members
     __global Record *records;
     __global uint *members;
+    uint workers;  // that share the tasks
 } Memory;
 
 // The node in hand.

@@ -29,7 +29,7 @@ INLINE bool take_task(const Memory *memory, Worker *worker, __global uint *tasks
     return true;
 }
 
-INLINE bool must_pause(const Job *job, Node *node, __global uint *tasks) {
+INLINE bool must_pause(const Job *job, const Memory *memory, Node *node, __global uint *tasks) {
     if (node->worker.records == job->most_records || node->worker.values >= job->most_values ||
         node->members_used > job->most_members)
         return true;
@@ -37,13 +37,13 @@ INLINE bool must_pause(const Job *job, Node *node, __global uint *tasks) {
     if (work < node->next_check) return false;
     node->next_check = work + min((ulong)WORK_BETWEEN_CHECKS, job->budget);
     if (work >= job->budget) return true;
-    return work >= job->patience && 3 * atomic_or(tasks + RESTING_WORKERS, 0u) >= get_num_groups(0);
+    return work >= job->patience && 3 * atomic_or(tasks + RESTING_WORKERS, 0u) >= memory->workers;
 }
 
 INLINE uint next_step(const Job *job, const Memory *memory, Node *node,
                       __global uint *tasks) {
     Worker *worker = &node->worker;
-    if (must_pause(job, node, tasks)) return PAUSED;
+    if (must_pause(job, memory, node, tasks)) return PAUSED;
     if (worker->pending) return RUNNING;
     __global Step *trail = memory->trail;
     uint depth = worker->depth;
