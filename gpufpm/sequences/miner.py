@@ -24,7 +24,7 @@ from gpufpm.workspace import Workspace
 _STACK_SHARE, _MOST_STACK_BYTES = 4, 1 << 31  # of the working memory
 _POOL_SHARE, _MOST_POOL_BYTES = 64, 1 << 24
 _POOL_SECONDS = 2.0
-_FIRST_FORECAST_SECONDS, _FIRST_FORECAST_NODES, _FIRST_FORECAST_LEVELS = 0.5, 1 << 19, 64
+_FIRST_FORECAST_SECONDS, _FIRST_FORECAST_NODES, _FIRST_FORECAST_LEVELS = 2.0, 1 << 19, 64
 _FORECAST_GROWTH = 4
 """Of all three, from one forecast to the next, so that forecasts take a small share of the time."""
 _LEAST_ADVANCE = 0.01
