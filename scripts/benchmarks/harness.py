@@ -57,7 +57,7 @@ class Bench:
     """For generated files, kept between runs."""
     only: str = ""
     peers: bool = True
-    """Whether the file suite also times pyfim and rusket, which takes most of its time."""
+    """Whether the file and heavy suites also time the peers, which takes most of their time."""
     tables: list[dict[str, Any]] = field(default_factory=list)
 
     def wants(self, case: str) -> bool:

@@ -67,8 +67,10 @@ def run(bench: Bench) -> None:
     rows = []
     for job, data in cases(bench):
         ours, sizes = best_of(partial(job.run, data))
-        theirs, their_sizes = Pyfim(data).sizes(job.min_count, job.target)
-        require_equal(str(job), sizes, their_sizes)
-        row = {"Job": str(job), "Itemsets": sizes.total()}
-        rows.append(row | {"gpufpm": ours, "pyfim": theirs, "Ratio": theirs / ours})
+        row = {"Job": str(job), "Itemsets": sizes.total(), "gpufpm": ours}
+        if bench.peers:
+            theirs, their_sizes = Pyfim(data).sizes(job.min_count, job.target)
+            require_equal(str(job), sizes, their_sizes)
+            row |= {"pyfim": theirs, "Ratio": theirs / ours}
+        rows.append(row)
     bench.table("Heavy jobs", rows, "pyfim counts the listed jobs too, and lists nothing.")
