@@ -1,8 +1,9 @@
-"""Rules against mlxtend and release 1.1.0, their filter, and recommendations."""
+"""Rules against mlxtend, their filter, and recommendations."""
 
 from __future__ import annotations
 
 import statistics
+import sys
 import tempfile
 import time
 import tracemalloc
@@ -13,8 +14,8 @@ from typing import Any
 import numpy as np
 
 import gpufpm
-from benchmarks.harness import Bench, best_of, require_equal
-from benchmarks.release import against_release
+from benchmarks.harness import Bench, best_of, require_equal, whole_process
+from benchmarks.release import user_environment
 
 _CARTS = _RULES = 100_000
 _TOP = 5
@@ -40,7 +41,7 @@ def run(bench: Bench) -> None:
         bench.table(
             "Rules, from the file to a CSV",
             [_to_csv(bench, "chess", 2238, 0.9)],
-            "Seconds of whole processes; the ratio is to 1.1.0.",
+            "A whole process.",
         )
     if bench.wants("chess filter"):
         bench.table("Filters", _filters(bench, "chess", 2230, 0.9), "Seconds, from the itemsets.")
@@ -87,14 +88,18 @@ def _against_mlxtend(bench: Bench, name: str, count: int, confidence: float) -> 
 
 
 def _to_csv(bench: Bench, name: str, count: int, confidence: float) -> dict[str, Any]:
-    case = f"{name}, {count}, {confidence}"
+    case, path = f"{name}, {count}, {confidence}", bench.public_path(name)
     with tempfile.TemporaryDirectory(dir=bench.cache) as folder:
         output = Path(folder, "rules.csv")
         flags = f"--min-count {count} --min-confidence {confidence} -o".split()
-        arguments = "rules", bench.public_path(name), *flags, output
-        times = against_release(bench, case, arguments, output, rounds=3)
+        command = sys.executable, "-P", "-m", "gpufpm", "rules", path, *flags, output
+        best = min(whole_process(*command, env=user_environment()) for _ in range(3))
         with output.open("rb") as file:
-            return {"Data, count, confidence": case, "Rules": sum(1 for _ in file) - 1, **times}
+            rows = sum(1 for _ in file) - 1
+        size = output.stat().st_size >> 20
+    rules = gpufpm.find_rules(path, min_count=count, min_confidence=confidence)
+    require_equal(case, rows, len(rules))
+    return {"Data, count, confidence": case, "Rules": rows, "MiB": size, "Seconds": best.seconds}
 
 
 def _filters(bench: Bench, name: str, count: int, confidence: float) -> list[dict[str, Any]]:
