@@ -213,3 +213,14 @@ sys.exit(worker.exitcode)
 """
     path = save("100001 200002 300003\n200002\n" * 320_000, "a.dat")
     subprocess.run([sys.executable, "-c", script, path], check=True)
+
+
+@pytest.mark.parametrize(("last", "is_refused"), [("r1", False), ("r2", True)])
+def test_a_basket_runs_on_from_the_last_row_of_shuffled_lines(
+    save, launches, monkeypatch, last, is_refused
+):
+    lines = [f"r{key},tea" for key in range(1, 30)] + [f"{last},jam"]
+    first = save("\n".join(["key,item", *lines, ""]), "a.csv")
+    second = save("key,item\nr1,milk\nr1,ham\nr40,tea\nr40,jam\n", "b.csv")
+    found = on_both(monkeypatch, [first, second], **KEYS)
+    assert launches and isinstance(found, str) == is_refused
