@@ -10,6 +10,8 @@ import numpy as np
 from gpufpm.model.jagged import Array, Jagged, offsets_of, spans
 from gpufpm.threads import in_parallel
 
+_LONG_ROW = 4
+"""From so many values a row, it is quicker to move whole rows than to sort their values."""
 _VALUES_AT_ONCE = 1 << 18  # their sort stays in the cache
 
 
@@ -41,7 +43,10 @@ def merge_rows(
     """The same for each of so many `baskets`, from all the rows that it owns."""
     if units is not None:
         return _with_sums(np.repeat(owners, rows.lengths), rows.values, units.values, baskets)
-    if (owners[1:] >= owners[:-1]).all():  # as in a file whose baskets' lines stand together
+    are_in_order = (owners[1:] >= owners[:-1]).all()  # as where a basket's lines stand together
+    if not are_in_order and len(rows.values) > _LONG_ROW * len(rows):
+        rows, are_in_order = rows.take(owners.argsort(kind="stable")), True
+    if are_in_order:
         offsets = rows.offsets[offsets_of(np.bincount(owners, minlength=baskets))]
         rows = Jagged(rows.values, offsets)
         runs = (rows.slice(*run) for run in spans(offsets, _VALUES_AT_ONCE))

@@ -43,7 +43,7 @@ def _are_shuffled(text: Text, cells: Array) -> bool:
 def _grouped(keys: Slots, items: Coded) -> tuple[Runs, Coded]:
     """The rows of each key together, in the order in which the keys first appear.
 
-    The last row stays last, since it tells whether a basket runs on into the next file.
+    The last row stays last: it may be a total, or a basket may run on from it into the next file.
     """
     numbers = keys.coded(np.arange(len(keys.used)))
     firsts = np.full(len(keys.used), len(numbers), np.int32)
