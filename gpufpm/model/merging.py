@@ -43,7 +43,7 @@ def merge_rows(
     """The same for each of so many `baskets`, from all the rows that it owns."""
     if units is not None:
         return _with_sums(np.repeat(owners, rows.lengths), rows.values, units.values, baskets)
-    are_in_order = (owners[1:] >= owners[:-1]).all()  # as where a basket's lines stand together
+    are_in_order = not np.any(owners[1:] < owners[:-1])  # as where a basket's lines stand together
     if not are_in_order and len(rows.values) > _LONG_ROW * len(rows):
         rows, are_in_order = rows.take(owners.argsort(kind="stable")), True
     if are_in_order:
