@@ -51,7 +51,7 @@ LINES = lines_of(SHOP)
 
 def layouts():
     items, who, when = zip(*SHOP, strict=True)
-    both = pd.DataFrame({"who": who, "when": when})
+    both = pd.DataFrame({"who": who, "when": when}).astype({"when": "datetime64[ns]"})
     flags = pd.DataFrame([{item: int(item in basket) for item in ITEMS} for basket in items])
     return {
         "long": (LINES, LONG),

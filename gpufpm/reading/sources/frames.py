@@ -71,7 +71,8 @@ class Frame(Grid):
     def batches(self, plan: Plan, piece_bytes: int) -> Iterator[Columns]:
         columns = {at: self.columns[at] for at in plan.used}
         if plan.layout == "onehot" and all(_numpy_kind(columns[at]) in "biuf" for at in plan.items):
-            yield Columns({at: _Numbers(cells) for at, cells in columns.items()}, self.rows)
+            flags: dict[int, Column] = {at: _Numbers(columns.pop(at)) for at in plan.items}
+            yield Columns(flags | {at: _column(cells) for at, cells in columns.items()}, self.rows)
             return
         step = max(_LEAST_ROWS, piece_bytes // (_BYTES_PER_CELL * len(columns)))
         for start in range(0, self.rows, step):
