@@ -43,8 +43,8 @@ def in_order(
         spill = cache(lambda: cleanup.enter_context(_temporary_file()))
         for batch in batches:
             by = batch._ranking(by)  # a wrong one is refused before the whole run is over
-            # By the first batch, the search has taken its memory.
-            budget = budget or max(budget_bytes(memory), _LEAST_BUDGET)
+            # Asked anew, since the search takes more memory as it goes.
+            budget = max(budget_bytes(memory), _LEAST_BUDGET)
             if held and needed + _sorting_bytes(batch) > budget:
                 blocks += _spilled(_sorted(held, by), spill())
                 needed = 0
