@@ -25,6 +25,7 @@ from benchmarks.harness import Bench, Usage, require_equal, whole_process
 from gpufpm.mining import itemsets_of
 from gpufpm.query import open_query
 from gpufpm.quest import generate_batches
+from gpufpm.scale.backend import Mined
 
 SUPPORT = 0.001
 SMALL, LARGE, HUGE = "T10I4D1M", "T10I4D10M", "T10I4D100M"
@@ -47,7 +48,7 @@ with open(facts, "w") as file:
 """
 
 Found = dict[frozenset[Any], int]
-Groups = list[tuple[int, float]]
+Groups = list[Mined]
 
 
 def run(bench: Bench) -> None:
@@ -193,7 +194,7 @@ def _file_to_result(data: Path, memory: str = "") -> tuple[Usage, gpufpm.Itemset
 
 
 def _shuffle_row(case: str, rows: int, groups: Groups) -> dict[str, Any]:
-    sizes, seconds = zip(*groups, strict=True)
+    sizes, seconds, *_ = zip(*groups, strict=True)
     return {
         "Run": case,
         "Groups": len(groups),
