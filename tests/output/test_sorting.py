@@ -49,7 +49,9 @@ def test_the_temporary_folder_is_named_only_when_it_is_needed(itemsets, tiny_bud
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
-def test_the_command_sorts_within_the_memory_that_there_is(tmp_path):
+def test_the_command_sorts_within_the_memory_that_there_is(tmp_path, monkeypatch):
+    # The self-test compiles in a child. Skipped, it leaves the compiler inside the limit.
+    monkeypatch.delenv("GPUFPM_SKIP_SELFTEST")
     (tmp_path / "one.dat").write_text(" ".join(map(str, range(21))))
     script = """
 import resource, sys, psutil, gpufpm
