@@ -38,7 +38,7 @@ GROUPS = (
 @click.option("--device", envvar="GPUFPM_DEVICE", help="As in `gpufpm mine`.")
 @click.option("--cores", type=click.IntRange(1), help="Hold every miner to so many cores (Linux).")
 @click.option("--only", default="", help="Run only the cases whose name holds this text.")
-@click.option("--peers/--no-peers", default=True, help="Time the peers in `files` and `heavy`.")
+@click.option("--peers/--no-peers", default=True, help="Time peers in `*files` and `heavy`.")
 @click.option("--json", "json_path", type=Path, help="Also save the tables here.")
 @click.option("--chart", "chart_path", type=Path, help="Also draw the ratios to pyfim here.")
 def main(

@@ -42,6 +42,13 @@ class OverLimitError(Exception):
     """A peer was stopped."""
 
 
+class Over(float):
+    """A lower bound: the time of a peer that was stopped, or a ratio that follows from it."""
+
+    def __truediv__(self, divisor: float) -> Over:
+        return Over(float(self) / divisor)
+
+
 class Usage(NamedTuple):
     seconds: float
     peak_bytes: int
@@ -57,7 +64,7 @@ class Bench:
     """For generated files, kept between runs."""
     only: str = ""
     peers: bool = True
-    """Whether the file and heavy suites also time the peers, which takes most of their time."""
+    """Whether the file suites and the heavy one also time the peers, which take long."""
     tables: list[dict[str, Any]] = field(default_factory=list)
 
     def wants(self, case: str) -> bool:
@@ -87,7 +94,8 @@ class Bench:
         if "Ratio" in names and len(rows) > 1:
             ratios = [row["Ratio"] for row in rows]
             mean = statistics.geometric_mean(ratios)
-            note = f"Geometric mean {mean:.1f}, lowest {min(ratios):.1f}. {note}"
+            over = "over " if any(isinstance(ratio, Over) for ratio in ratios) else ""
+            note = f"Geometric mean {over}{mean:.1f}, lowest {min(ratios):.1f}. {note}"
         print(f"\n{note}".rstrip(), flush=True)
 
 
@@ -149,6 +157,8 @@ def require_equal(case: str, ours: object, theirs: object) -> None:
 
 
 def _text(cell: Any) -> str:
+    if isinstance(cell, Over):
+        return f"over {int(cell):,}"
     if isinstance(cell, float):
         return f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}"
     return f"{cell:,}" if isinstance(cell, int) else str(cell)

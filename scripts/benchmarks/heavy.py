@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,8 +12,11 @@ import numpy as np
 
 import gpufpm
 from benchmarks import large
-from benchmarks.harness import Bench, best_of, require_equal
-from benchmarks.pyfim import Pyfim
+from benchmarks.harness import Bench, Over, best_of, require_equal
+from benchmarks.pyfim import MINERS, Pyfim
+
+_PEER_SECONDS = 120
+_LOADING_SECONDS = 30  # to start pyfim and time its loading
 
 
 class Job(NamedTuple):
@@ -69,8 +73,25 @@ def run(bench: Bench) -> None:
         ours, sizes = best_of(partial(job.run, data))
         row = {"Job": str(job), "Itemsets": sizes.total(), "gpufpm": ours}
         if bench.peers:
-            theirs, their_sizes = Pyfim(data).sizes(job.min_count, job.target)
-            require_equal(str(job), sizes, their_sizes)
+            theirs = _pyfim_seconds(job, data, sizes)
             row |= {"pyfim": theirs, "Ratio": theirs / ours}
         rows.append(row)
     bench.table("Heavy jobs", rows, "pyfim counts the listed jobs too, and lists nothing.")
+
+
+def _pyfim_seconds(job: Job, data: gpufpm.Transactions, sizes: Counter[int]) -> float:
+    """Each miner runs in a process of its own, which is stopped once it cannot be the quicker."""
+    from multiprocessing import TimeoutError, get_context
+
+    best: float = Over(_PEER_SECONDS)
+    for miner in MINERS:
+        with get_context("spawn").Pool(1) as pool, suppress(TimeoutError):
+            running = pool.apply_async(_pyfim_sizes, (miner, job, data))
+            seconds, their_sizes = running.get(best + _LOADING_SECONDS)
+            require_equal(f"{job}, {miner}", sizes, their_sizes)
+            best = min(best, seconds)
+    return best
+
+
+def _pyfim_sizes(miner: str, job: Job, data: gpufpm.Transactions) -> tuple[float, Counter[int]]:
+    return Pyfim(data, [miner]).sizes(job.min_count, job.target)

@@ -10,9 +10,12 @@ from typing import Any
 import gpufpm
 from benchmarks.harness import best_of, require_equal
 
+MINERS = "fpgrowth", "eclat"
+
 
 class Pyfim:
-    def __init__(self, data: gpufpm.Transactions) -> None:
+    def __init__(self, data: gpufpm.Transactions, miners: Iterable[str] = MINERS) -> None:
+        self._miners = miners
         # Without an empty basket, pyfim omits the itemsets that every basket holds.
         rows = [*data.baskets.tuples(), ()]
         self._baskets: Any = list(map(list, rows))
@@ -27,8 +30,8 @@ class Pyfim:
         import fim  # here, since the model of a card takes its jobs from the suites without it
 
         runs = []
-        for miner in fim.fpgrowth, fim.eclat:
-            call = partial(miner, self._baskets, target=target, report=report, **more)
+        for miner in self._miners:
+            call = partial(getattr(fim, miner), self._baskets, target=target, report=report, **more)
             loading, _ = best_of(partial(call, supp=-self._beyond), 3)
             seconds, answer = best_of(partial(call, supp=-min_count), 3)
             runs.append((seconds - loading, answer))
