@@ -195,13 +195,9 @@ def _device_for(batch: Result, suite: str, variant: int, values: int) -> Device 
     worth_it = _values_seen[suite] > _HOST_VALUES and values > _HOST_VALUES // _LAUNCHES_A_LOAD
     if not worth_it or batch.run.device in ("", "host"):
         return None
-    from gpufpm.opencl.choice import text_device, trusted
-    from gpufpm.opencl.device import devices
+    from gpufpm.opencl.choice import result_device, trusted
 
-    used = next(
-        (each for each in devices() if each.is_open and each.name in batch.run.device), None
-    )
-    device = used and text_device(used)
+    device = result_device(batch.run.device)
     return device if device and trusted(device, suite, variant) else None
 
 

@@ -64,6 +64,18 @@ class SetIndex:
         """Whether every subset of every set was given."""
         return self.links is not None and len(self) == self.empty + 1
 
+    @property
+    def known(self) -> tuple[Jagged, Array]:
+        """Every set by its number, and its count."""
+        return Jagged(self._values, self._offsets[: len(self) + 1]), self._counts[: len(self)]
+
+    @cached_property
+    def distinct_counts(self) -> Array:
+        """Of the given sets and the empty one, ascending."""
+        counts = np.sort(self._counts[: self.empty + 1]).astype(np.int64, copy=False)
+        distinct: Array = counts[np.append(True, counts[1:] != counts[:-1])]
+        return distinct
+
     def has_table_of(self, sets: SetColumn) -> bool:
         return isinstance(sets, SharedSets) and sets.table is self._given
 
@@ -78,7 +90,7 @@ class SetIndex:
         return gather(self._values, gather(self._offsets, sets) + position)
 
     def expanded(self, sets: Array) -> Jagged:
-        return Jagged(self._values, self._offsets[: len(self) + 1]).take(sets)
+        return self.known[0].take(sets)
 
     def column(self, sets: Array) -> SharedSets:
         """If all of them were given, their table is the given one, and nothing is copied."""
@@ -162,8 +174,8 @@ class SetIndex:
     @cached_property
     def _generators(self) -> Array:
         assert self.links is not None
-        sets = Jagged(self._values, self._offsets[: len(self) + 1])
-        equal = self.counts(self.links) == self._counts[: len(self)].repeat(sets.lengths)
+        sets, counts = self.known
+        equal = self.counts(self.links) == counts.repeat(sets.lengths)
         flags: Array = sets.row_sums(equal) == 0
         return flags
 

@@ -10,7 +10,7 @@ import pyopencl as cl
 
 from gpufpm.errors import DeviceError, OptionError, warn
 from gpufpm.opencl.advice import missing_drivers
-from gpufpm.opencl.device import Device, device_of, devices
+from gpufpm.opencl.device import Device, device_of, devices, is_begun
 from gpufpm.opencl.health import Suite, fault_of, kept_fault
 
 _KINDS = ("gpu", "cpu", "accelerator")
@@ -64,6 +64,12 @@ def text_device(beside: Device) -> Device:
         return beside
     cpus = (device for device in _automatic() if device.kind == "cpu")
     return next((cpu for cpu in cpus if not kept_fault(cpu, "search")), beside)
+
+
+def result_device(place: str) -> Device | None:
+    """For work on the result of a run, if this process has a device open that the run names."""
+    used = (each for each in devices() if each.is_open and each.name in place) if is_begun() else ()
+    return next(map(text_device, used), None)
 
 
 def choose_one(wanted: Any) -> Device:

@@ -31,6 +31,7 @@ SUITES = {
     "route": (1, 2, 4),
     "text": (1, 2, 4),
     "rows": (0,),
+    "split": (0,),
     "sequences": (0,),
 }
 """The modules of gpufpm/selftest/, each with the variants in which its program is built."""

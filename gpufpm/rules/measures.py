@@ -6,7 +6,7 @@ None falls when the count of either side falls; the search bounds them by that.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -106,3 +106,11 @@ def measures(names: Iterable[str], counts: Counts, transactions: int) -> dict[st
 
     in_pieces(fill, rules)
     return columns
+
+
+def meet_floors(counts: Counts, floors: Mapping[str, float], transactions: int) -> Array:
+    """Whether each rule has at least these values of some measures."""
+    flags = np.ones(len(counts.both), bool)
+    for name, values in measures(floors, counts, transactions).items():
+        flags &= values >= floors[name]
+    return flags

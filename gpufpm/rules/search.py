@@ -4,7 +4,8 @@ Each itemset starts with all its items in the antecedent, and they cross to the 
 a time. That can only raise the antecedent's count, so a branch ends once no consequent could
 bring it to the thresholds: Agrawal and Srikant's pruning by confidence, for every measure.
 
-A split is two numbers of a `SetIndex`: those of the whole itemset and of the antecedent.
+A split is two numbers of a `SetIndex`: those of the whole itemset and of the antecedent. In a large
+search of itemsets that hold all their subsets, a kernel splits the short ones.
 """
 
 from __future__ import annotations
@@ -23,12 +24,13 @@ from gpufpm.model.jagged import Array, Jagged, Rows, ranges
 from gpufpm.model.packed import gather
 from gpufpm.options.selecting import Criteria
 from gpufpm.progress import Progress
-from gpufpm.rules.measures import Counts, measures
+from gpufpm.rules.device_splits import LONGEST, Splits, Splitter, splitter_for
+from gpufpm.rules.measures import Counts, meet_floors
 from gpufpm.rules.sides import Sides
 from gpufpm.rules.subset_walk import Moves, step_size, walk
 from gpufpm.rules.subsets import index_of
 from gpufpm.rules.table import Rules
-from gpufpm.threads import interleaved, thread_count
+from gpufpm.threads import in_advance, interleaved, thread_count
 
 MOST_SPLITS = 10**10
 """A search that would try more, which takes up to hours, is refused unless it streams rules."""
@@ -81,17 +83,19 @@ class RuleSearch:
         self, finish: Finish, in_threads: bool, progress: Progress, note: str
     ) -> Generator[Rules]:
         """Every rule once, in batches of bounded size that may be empty, each after `finish`."""
-        shares = self._shares() if in_threads and self.index.is_complete else [self._roots]
-        self.tried, done = 0, [0.0] * len(shares)
-
-        def of_share(number: int) -> Iterator[Rules]:
-            for rules, part in self._rules_of(shares[number]):
-                done[number] = part
-                yield finish(rules)
-
-        with closing(interleaved(map(of_share, range(len(shares))))) as batches:
-            for rules in batches:
-                progress.update(sum(done) / len(done), note)
+        self.tried, roots, share = 0, self._roots, 0.0
+        longest = min(_FEW_ITEMS, LONGEST) if self._needs_generators else LONGEST
+        place, splits = self._itemsets.run.device, self._splits(longest)
+        if splitter := splitter_for(place, self.index, self._sides, self._needs_generators, splits):
+            is_short, share = self._lengths <= longest, splits / self._splits()
+            with closing(self._on_device(splitter, roots[is_short], finish, in_threads)) as batches:
+                for rules, done in batches:
+                    progress.update(share * done, note)
+                    yield rules
+            roots = roots[~is_short]
+        with closing(self._on_host(roots, finish, in_threads)) as batches:
+            for rules, done in batches:
+                progress.update(share + (1 - share) * done, note)
                 yield rules
 
     def require_an_end(self, suggestions: str) -> None:
@@ -129,14 +133,39 @@ class RuleSearch:
         fewest = {moved: int(max(math.sqrt(hits[moved]) - 3, 0) ** 2) for moved in sizes}
         return sum(sizes[moved] * fewest[moved] for moved in sizes) > rules * _DRAWS
 
-    def _shares(self) -> list[Array]:
-        """The itemsets, dealt out in short runs so that the shares take about equally long."""
-        roots = self._roots
-        even = len(roots) // (_SHARES_A_THREAD * thread_count()) + 1
-        shares = -(-len(roots) // min(max(even, _SHARE_ITEMSETS.start), _SHARE_ITEMSETS.stop)) or 1
-        starts = np.arange(0, len(roots), _NEIGHBOURS)
-        dealt = (starts[share::shares] for share in range(shares))
-        return [roots[ranges(own, np.minimum(len(roots) - own, _NEIGHBOURS))] for own in dealt]
+    def _on_device(
+        self, splitter: Splitter, roots: Array, finish: Finish, in_threads: bool
+    ) -> Generator[tuple[Rules, float]]:
+        """Finished batches of their rules, each with the share of the work that is done."""
+
+        def finished(splits: Splits) -> tuple[Rules, float]:
+            self.tried += splits.tried
+            rules = self._wanted(splits.counts, splits.antecedents, splits.consequents)
+            return finish(rules), splits.done
+
+        quota = step_size(self._longest, self._memory)
+        found = splitter.splits(_dealt(roots, splitter.workers), lambda: self.floors, quota)
+        yield from in_advance(finished, found) if in_threads else map(finished, found)
+
+    def _on_host(
+        self, roots: Array, finish: Finish, in_threads: bool
+    ) -> Generator[tuple[Rules, float]]:
+        """The same by a walk over the subsets."""
+        shares = [roots]
+        if in_threads and self.index.is_complete:
+            even = len(roots) // (_SHARES_A_THREAD * thread_count()) + 1
+            size = min(max(even, _SHARE_ITEMSETS.start), _SHARE_ITEMSETS.stop)
+            shares = _dealt(roots, -(-len(roots) // size) or 1)
+        done = [0.0] * len(shares)
+
+        def of_share(number: int) -> Iterator[Rules]:
+            for rules, part in self._rules_of(shares[number]):
+                done[number] = part
+                yield finish(rules)
+
+        with closing(interleaved(map(of_share, range(len(shares))))) as batches:
+            for rules in batches:
+                yield rules, sum(done) / len(done)
 
     def _rules_of(self, roots: Array) -> Iterator[tuple[Rules, float]]:
         """Batches of their rules, each with a rough share of the walk that is done."""
@@ -201,9 +230,14 @@ class RuleSearch:
         return np.flatnonzero(keeping), np.flatnonzero(crossing)
 
     def _rules(self, wholes: Array, antecedents: Array, are_hopeful: bool = True) -> Rules:
-        """Those of these splits that are wanted."""
+        consequents = self.index.difference(wholes, antecedents)
+        return self._wanted(self.index.counts(wholes), antecedents, consequents, are_hopeful)
+
+    def _wanted(
+        self, both: Array, antecedents: Array, consequents: Array, are_hopeful: bool = True
+    ) -> Rules:
+        """The rules with these counts and sides that meet the floors and suit the sides."""
         index = self.index
-        both, consequents = index.counts(wholes), index.difference(wholes, antecedents)
         settled = _WITHOUT_CONSEQUENT if are_hopeful else ()
         if floors := {name: floor for name, floor in self.floors.items() if name not in settled}:
             counts = Counts(both, index.counts(antecedents), index.counts(consequents))
@@ -216,14 +250,12 @@ class RuleSearch:
         return rules.take(meeting(rules, self._on_sides)) if self._on_sides else rules
 
     def _meets(self, counts: Counts, floors: dict[str, float]) -> Array:
-        meets = np.ones(len(counts.both), bool)
-        for name, values in measures(floors, counts, self._itemsets.run.transactions).items():
-            meets &= values >= floors[name]
-        return meets
+        return meet_floors(counts, floors, self._itemsets.run.transactions)
 
-    def _splits(self) -> int:
-        """How many there are with sides of allowed lengths, whatever their items."""
-        return sum(sum(self._ways(moved)) for moved in range(1, self._longest))
+    def _splits(self, longest: int | None = None) -> int:
+        """How many the itemsets up to a length have with sides of allowed lengths."""
+        longest = self._longest if longest is None else longest
+        return sum(sum(self._ways(moved)[: longest + 1]) for moved in range(1, longest))
 
     def _ways(self, moved: int) -> list[int]:
         """Those with so many items in the consequent, by the length of the itemset."""
@@ -245,3 +277,10 @@ class RuleSearch:
             wholes = rng.choice(self._roots[self._lengths == length], draws[length])
             items = rng.permuted(self.index.expanded(wholes).values.reshape(-1, length), axis=1)
             yield wholes, Jagged.from_matrix(np.sort(items[:, moved:]))
+
+
+def _dealt(roots: Array, shares: int) -> list[Array]:
+    """In short runs, so that the shares take about equally long."""
+    starts = np.arange(0, len(roots), _NEIGHBOURS)
+    dealt = (starts[share::shares] for share in range(shares))
+    return [roots[ranges(own, np.minimum(len(roots) - own, _NEIGHBOURS))] for own in dealt]

@@ -200,7 +200,9 @@ class Selection:
 
     def _within_cutoff(self, rules: Rules) -> Rules:
         cutoff = self._cutoff
-        return rules if cutoff == math.inf else rules.take(rules._key(self._by) <= cutoff)
+        if cutoff == math.inf or (within := rules._key(self._by) <= cutoff).all():
+            return rules
+        return rules.take(within)
 
     def _batches(self, note: str, finish: Callable[[RuleSearch, Rules], Rules]) -> Iterator[Rules]:
         """What `finish` leaves of the search's rules, unless the search proves to be endless."""
@@ -258,6 +260,7 @@ def _ranked_anew(
     """For a filter of a part of these rules. Keeping them all for that would take their memory."""
     counter = itemsets.counter
     on_host = replace(itemsets, counter=counter and (counter.on_host() or counter))
+    on_host = on_host._with_run(device="host")
     again = Selection(on_host, replace(criteria, correction="bh"), memory, Progress(), min_count)
     again._rank()
     return again._ranked

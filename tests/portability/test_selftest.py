@@ -10,6 +10,7 @@ from portability.compilers import title
 import gpufpm
 from gpufpm.opencl import choice, health
 from gpufpm.opencl.choice import choose_one
+from gpufpm.rules.device_splits import Splitter
 
 TESTS = [(suite, variant) for suite, variants in health.SUITES.items() for variant in variants]
 
@@ -93,6 +94,19 @@ def test_one_wrong_byte_is_noticed(monkeypatch, suite, function):
     monkeypatch.setattr(module, function, lambda *given: [b"".join(real(*given))[:-1], b" "])
     with pytest.raises(gpufpm.DeviceError, match="wrong text"):
         check(suite, health.SUITES[suite][0])
+
+
+def test_one_wrong_rule_is_noticed(monkeypatch):
+    real = Splitter.splits
+
+    def with_a_wrong_count(*arguments, **options):
+        found = list(real(*arguments, **options))
+        found[0].counts[-1] += 1
+        return found
+
+    monkeypatch.setattr(Splitter, "splits", with_a_wrong_count)
+    with pytest.raises(gpufpm.DeviceError, match="wrong rules"):
+        check("split", 0)
 
 
 @pytest.mark.parametrize("job", [workload.write_text, workload.write_rules, workload.route])

@@ -13,6 +13,7 @@ from unittest.mock import patch
 
 import numpy as np
 import oracle
+import rule_oracle
 import sequence_oracle
 
 import gpufpm
@@ -28,6 +29,7 @@ from gpufpm.opencl.choice import choose
 from gpufpm.opencl.device import KERNELS
 from gpufpm.reading import device_text, part
 from gpufpm.reading.sources import delimited
+from gpufpm.rules import device_splits
 from gpufpm.scale import routing
 from gpufpm.sequences import on_device
 from gpufpm.workspace import Method, Workspace
@@ -120,6 +122,16 @@ def _write_both_ways(found):
     with patch.object(lines, "_HOST_VALUES", 0):
         gpufpm.write(found, on_device)
     assert on_device.getvalue() == on_host.getvalue()
+
+
+def split(**options):
+    """Workers pause after a few rules."""
+    always = {"_WORTH_A_KERNEL": 0, "_SPLITS_A_CEILING": 0, "_DEVICE_KINDS": ("cpu", "gpu")}
+    mining = {"min_count": 10}
+    itemsets = gpufpm.mine(DENSE, **mining, memory=MEMORY)
+    with patch.multiple(device_splits, **always):
+        rules = gpufpm.find_rules(itemsets, **options, memory=100)
+    assert rule_oracle.as_dict(rules) == rule_oracle.rules(DENSE, mining, **options) != {}
 
 
 def recount():
@@ -229,6 +241,7 @@ JOBS = [
     *MINING_JOBS,
     *(partial(apart, data) for data in DATA),
     *(partial(tall, target) for target in ("frequent", "closed")),
+    partial(split, min_confidence=0.4, max_antecedent_len=2),
     recount,
     read_text,
     values,
